@@ -1,0 +1,1 @@
+"""Everything below the `Sidekick` object: storage, guards, tools and the verdict."""

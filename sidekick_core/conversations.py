@@ -1,0 +1,66 @@
+"""The list of stored conversations."""
+
+from dataclasses import dataclass
+
+from sidekick_core.database import database
+from sidekick_core.errors import SidekickError
+from sidekick_core.journal import Status, is_running, status_from, vault_of
+from sidekick_core.masking import PLACEHOLDER
+
+MAX_TITLE = 200
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    title: str
+    status: Status
+    updated: float
+
+
+def list_conversations(search: str = "", limit: int = 50) -> list[Conversation]:
+    """Newest first. Each word of `search` must be in the title, or in something that the user or Sidekick said."""
+    conditions, values = ["1"], []
+    for word in search.replace("\0", " ").split()[:20]:
+        # The index is of three-letter runs, so it cannot find a shorter word.
+        test, term = (
+            ("text MATCH ?", '"' + word.replace('"', '""') + '"') if len(word) > 2 else ("instr(text, ?)", word)
+        )
+        said = f"SELECT conversation FROM conversation_text WHERE {test}"
+        conditions.append(f"(instr(lower(title), lower(?)) OR id IN ({said}))")
+        values += [word, term]
+    db = database()
+    rows = db.query(
+        f"SELECT * FROM conversations WHERE {' AND '.join(conditions)} ORDER BY updated DESC LIMIT ?", [*values, limit]
+    )
+    return [
+        Conversation(
+            id,
+            vault_of(db, id).reveal(title) if PLACEHOLDER.search(title) else title,
+            status_from(state, state == "working" and is_running(db, id)),
+            updated,
+        )
+        for id, title, state, updated in rows
+    ]
+
+
+def conversation_exists(conversation: str) -> bool:
+    return bool(database().query("SELECT 1 FROM conversations WHERE id = ?", (conversation,)))
+
+
+def rename_conversation(conversation: str, title: str) -> None:
+    title = " ".join(title.split())
+    if not 0 < len(title) <= MAX_TITLE:
+        raise SidekickError(f"A name needs between 1 and {MAX_TITLE} characters.")
+    db = database()
+    db.query("UPDATE conversations SET title = ? WHERE id = ?", (vault_of(db, conversation).mask(title), conversation))
+
+
+def erase_conversation(conversation: str) -> None:
+    """Its journal only: `Sidekick.delete` also stops its run and deletes its checkpoints."""
+    db = database()
+    with db.transaction():
+        db.query("DELETE FROM conversations WHERE id = ?", (conversation,))
+        db.query("DELETE FROM placeholders WHERE conversation = ?", (conversation,))
+        db.query("DELETE FROM conversation_text WHERE conversation = ?", (conversation,))
+    vault_of(db, conversation).forget()

@@ -1,0 +1,37 @@
+"""The one event loop that owns runs, MCP sessions, the checkpointer and the browser."""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_loop: asyncio.AbstractEventLoop | None = None
+_starting = threading.Lock()
+
+
+def loop() -> asyncio.AbstractEventLoop:
+    global _loop
+    with _starting:
+        if _loop is None:
+            # Jupyter on Windows installs a selector loop policy, whose loops cannot start subprocesses.
+            _loop = getattr(asyncio, "ProactorEventLoop", asyncio.SelectorEventLoop)()
+            threading.Thread(target=_loop.run_forever, name="sidekick-engine", daemon=True).start()
+        return _loop
+
+
+def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start work on the engine, in a fresh context so that a calling agent's callbacks stay behind."""
+    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, work, loop())
+
+
+async def run(work: Coroutine[Any, Any, T]) -> T:
+    """Await work on the engine from any loop."""
+    return await asyncio.wrap_future(submit(work))
+
+
+def is_current_thread() -> bool:
+    return threading.current_thread().name == "sidekick-engine"

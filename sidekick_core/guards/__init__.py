@@ -1,0 +1,1 @@
+"""Middleware around the worker."""

@@ -1,0 +1,122 @@
+"""Settings: the environment first, then `.env` in the working folder. Read when used, never at import."""
+
+import io
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from charset_normalizer import from_bytes
+from dotenv import dotenv_values, set_key
+from platformdirs import user_data_path
+
+from sidekick_core.errors import SidekickError
+
+DEFAULT_MODEL = "gpt-5.4-mini"
+_SECRET_ENDINGS = ("_KEY", "_TOKEN", "_PASSWORD", "_SECRET", "PUSHOVER_USER")
+
+
+@lru_cache(maxsize=4)
+def _decode(saved: bytes) -> str:
+    return str(from_bytes(saved).best() or "")
+
+
+def _env_file_text() -> str:
+    path = Path(".env")
+    return _decode(path.read_bytes()) if path.is_file() else ""
+
+
+@dataclass(frozen=True)
+class Settings:
+    values: Mapping[str, str] = field(repr=False)
+
+    @classmethod
+    def load(cls) -> "Settings":
+        # Without interpolation, a password may contain "${".
+        saved = dotenv_values(stream=io.StringIO(_env_file_text()), interpolate=False)
+        given = [*saved.items(), *os.environ.items()]
+        return cls({name: value.strip() for name, value in given if value and value.strip()})
+
+    def overriding(self, **values: str) -> "Settings":
+        """These settings with some changed, to try them before saving. An empty value unsets its name."""
+        return Settings({name: value.strip() for name, value in {**self.values, **values}.items() if value.strip()})
+
+    def get(self, name: str, default: str = "") -> str:
+        return self.values.get(name, default)
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        value = self.get(name).lower()
+        if value not in ("", "1", "true", "yes", "on", "0", "false", "no", "off"):
+            raise SidekickError(f"{name} must be true or false, not “{value}”.")
+        return value in ("1", "true", "yes", "on") if value else default
+
+    def number(self, name: str, default: float) -> float:
+        if name not in self.values:
+            return default
+        try:
+            if 0 < (value := float(self.values[name])) < math.inf:
+                return value
+        except ValueError:
+            pass
+        raise SidekickError(f"{name} must be a number above zero, such as 3 or 0.5, not “{self.values[name]}”.")
+
+    def count(self, name: str, default: int) -> int:
+        if (value := self.number(name, default)) != int(value):
+            raise SidekickError(f"{name} must be a whole number with no separators, not “{self.values[name]}”.")
+        return int(value)
+
+    @property
+    def home(self) -> Path:
+        """The folder for the database, logins and logs, made on first use."""
+        home = Path(self.get("SIDEKICK_HOME") or user_data_path("sidekick", appauthor=False)).expanduser().absolute()
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return home
+
+    @property
+    def sandbox(self) -> Path:
+        return Path(self.get("SIDEKICK_SANDBOX", "sandbox")).expanduser().absolute()
+
+    @property
+    def base_url(self) -> str:
+        return self.get("OPENAI_BASE_URL")
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self.get("OPENAI_API_KEY") or self.base_url)
+
+    @property
+    def model(self) -> str:
+        return self.get("SIDEKICK_MODEL", DEFAULT_MODEL)
+
+    @property
+    def evaluator_model(self) -> str:
+        return self.get("SIDEKICK_EVALUATOR_MODEL", self.model)
+
+    @property
+    def api(self) -> str:
+        is_openai = not self.base_url or urlsplit(self.base_url).hostname == "api.openai.com"
+        api = self.get("SIDEKICK_API", "responses" if is_openai else "chat").lower()
+        if api not in ("responses", "chat"):
+            raise SidekickError(f"SIDEKICK_API must be “responses” or “chat”, not “{api}”.")
+        return api
+
+    @property
+    def secrets(self) -> list[str]:
+        """Keys and passwords, longest first. Short ones, such as "ollama", would match ordinary words."""
+        found = {value for name, value in self.values.items() if name.endswith(_SECRET_ENDINGS) and len(value) >= 8}
+        return sorted(found, key=len, reverse=True)
+
+
+def save_settings(values: Mapping[str, str]) -> None:
+    """Write values to `.env`, keeping its other lines. They take effect at once."""
+    path = Path(".env")
+    text = _env_file_text()
+    path.touch(mode=0o600)
+    path.write_text(text, encoding="utf-8", newline="")
+    for name, value in values.items():
+        set_key(path, name, value.strip())
+        if name in os.environ:
+            os.environ[name] = value.strip()

@@ -1,0 +1,1 @@
+"""The tools that need more than a few lines."""
