@@ -1,0 +1,61 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.http import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+OURS = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "WIKIPEDIA_", "LANGSMITH_", "LANGCHAIN_", "GRADIO_")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own working folder, home and sandbox, and none of the developer's keys."""
+    for name in list(os.environ):
+        if name.startswith(OURS) and name != "SIDEKICK_BROWSER":
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SIDEKICK_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SIDEKICK_SANDBOX", str(tmp_path / "sandbox"))
+    monkeypatch.setenv("SIDEKICK_HEADLESS", "1")
+    monkeypatch.setenv("GRADIO_ANALYTICS_ENABLED", "False")
+    (tmp_path / "sandbox").mkdir()
+
+
+@pytest.fixture
+def sandbox_dir(tmp_path):
+    return tmp_path / "sandbox"
+
+
+@pytest.fixture
+def site(monkeypatch):
+    """`site(routes)` or `site(a_server)` gives a loopback site that the worker is allowed to visit."""
+    servers = []
+
+    def start(routes=None):
+        servers.append(routes if isinstance(routes, Server) else Server(routes))
+        monkeypatch.setenv("SIDEKICK_ALLOW_HOSTS", ",".join(server.host for server in servers))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The path of a real browser. Tests that ask for it skip where there is none."""
+    from sidekick_core.browser.locate import find_browser
+
+    return find_browser() or pytest.skip("No Chrome, Edge or Chromium: run `uv run playwright install chromium`.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI: {report.longrepr[2]}"
+    return report
