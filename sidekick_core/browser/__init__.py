@@ -1,0 +1,1 @@
+"""Chromium through Playwright MCP: compact page text, what a click would commit, and the live screen."""
