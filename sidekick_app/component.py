@@ -1,0 +1,53 @@
+"""A part of the page: one `gr.HTML` with its script, its styles and the server functions that it calls."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
+from importlib.resources import files
+from typing import Any
+
+import gradio as gr
+
+from sidekick_core.errors import SidekickError
+
+
+def static(name: str) -> str:
+    """The text of a file in `static/`, or nothing where a part has no such file."""
+    path = files("sidekick_app") / "static" / name
+    return path.read_text(encoding="utf-8") if path.is_file() else ""
+
+
+def part(name: str, html: str = "", functions: Sequence[Callable[..., Any]] = ()) -> gr.HTML:
+    """Add the part `name` to the current Blocks, with the element id `name` ("-" for "_").
+
+    `static/NAME.js` runs once, with Gradio's `element` and `upload` and the helpers of `static/part.js` in scope.
+    `static/NAME.css` is nested inside the part's own selector, so write `.dark &` for dark mode.
+    Each function, sync or async, takes one dict and returns JSON. Its SidekickError is thrown by `call` in the script.
+    """
+    return gr.HTML(
+        html,
+        elem_id=name.replace("_", "-"),
+        js_on_load=f"{static('part.js')}\n{{\n{static(f'{name}.js')}\n}}",
+        # As a property, the text is not read as a template.
+        css_template="${css}",
+        css=static(f"{name}.css"),
+        apply_default_css=False,
+        server_functions=[_reporting_refusals(function) for function in functions],
+    )
+
+
+def _reporting_refusals(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    async def served(*args: Any) -> Any:
+        try:
+            if inspect.iscoroutinefunction(function):
+                answer = await function(*args)
+            else:
+                answer = await asyncio.to_thread(function, *args)
+        except SidekickError as error:
+            return {"error": str(error)}
+        # Gradio's client turns a failed request into no answer, so a success always has one.
+        return {} if answer is None else answer
+
+    return served
