@@ -1,0 +1,99 @@
+"""The check that every request to the page passes first, and the headers that every response gets."""
+
+import ipaddress
+import re
+
+from gradio.route_utils import is_cross_origin_browser_request
+from gradio_client.utils import is_http_url_like
+from starlette._utils import get_route_path
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+# The login form and what it is drawn with. Gradio itself calls startup-events, with no login, as it starts.
+_BEFORE_LOGIN = re.compile(
+    r"/(login/?|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte)/.*|gradio_api/startup-events)?"
+)
+_FILE = re.compile(r"/gradio_api/(?:file[=/]|proxy=)(.*)", re.DOTALL)
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host")
+
+_POLICY = (
+    "default-src 'self' data: blob:",
+    "script-src 'self' 'unsafe-inline' 'unsafe-eval'",  # Gradio compiles the scripts of components in the browser
+    "style-src 'self' 'unsafe-inline'",
+    "object-src 'none'",
+    "base-uri 'self'",
+    "form-action 'self'",
+    # Notebooks may frame the page. A web site may not, or it could lure a click onto Approve.
+    "frame-ancestors 'self' localhost:* 127.0.0.1:* vscode-webview: vscode-file:",
+)
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    "Referrer-Policy": "same-origin",
+    "X-DNS-Prefetch-Control": "off",
+}
+_FILE_HEADERS = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone: a name that merely resolves to this machine may be somebody else's."""
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _is_local(request: HTTPConnection) -> bool:
+    host = re.sub(r":\d+$", "", request.headers.get("host", ""))
+    is_relayed = any(name in request.headers for name in _PROXY_HEADERS)
+    return bool(request.client and is_loopback(request.client.host) and is_loopback(host) and not is_relayed)
+
+
+def _is_from_another_site(request: HTTPConnection) -> bool:
+    """Following a link to the page does not count, since the other site cannot read what comes back."""
+    follows_link = request.scope.get("method") == "GET" and request.headers.get("sec-fetch-mode") == "navigate"
+    return not follows_link and is_cross_origin_browser_request(request)  # type: ignore[arg-type]
+
+
+async def _refusal(request: HTTPConnection, path: str) -> Response | None:
+    app = request.app
+    if app.auth is None and app.auth_dependency is None and not _is_local(request):
+        return PlainTextResponse("Sidekick answers only at localhost. To reach it from elsewhere, use --share.", 403)
+    if _is_from_another_site(request):
+        return PlainTextResponse("Sidekick does not answer requests made by other sites.", 403)
+    if not _BEFORE_LOGIN.fullmatch(path) and not await app.is_authenticated(request):
+        # In Gradio's own form, on which its page goes back to the login.
+        return JSONResponse({"detail": {"error": "Not authenticated", "auth_message": app.blocks.auth_message}}, 401)
+    if (file := _FILE.match(path)) and is_http_url_like(file[1]):
+        # Gradio would fetch it, so an image at this address would get round the content policy.
+        return PlainTextResponse("Sidekick does not fetch from other sites for the page.", 403)
+    return None
+
+
+class Gatekeeper:
+    """Refuses by default, so it also covers routes that Gradio leaves open and those added through `app_kwargs`."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self.app(scope, receive, send)
+            return
+        path = get_route_path(scope)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                if _FILE.match(path):
+                    disposition = headers.get("Content-Disposition", "inline")
+                    headers.update(
+                        {**_FILE_HEADERS, "Content-Disposition": re.sub("^inline", "attachment", disposition)}
+                    )
+                else:
+                    headers.update(_PAGE_HEADERS)
+            await send(message)
+
+        answer = await _refusal(HTTPConnection(scope), path) or self.app
+        await answer(scope, receive, send_with_headers)
