@@ -1,0 +1,5 @@
+"""Remembered facts in the settings view."""
+
+
+def build() -> None:
+    """Add this part to the current Blocks context."""

@@ -1,0 +1,5 @@
+"""The user's own MCP servers in the settings view."""
+
+
+def build() -> None:
+    """Add this part to the current Blocks context."""

@@ -1,0 +1,18 @@
+"""Text that outlives its conversation, as remembered facts and standing errands do."""
+
+from sidekick_core.errors import SidekickError
+from sidekick_core.masking import mentions_card, replace_private
+
+
+def holds_card(text: str) -> bool:
+    return mentions_card(replace_private(text, lambda kind, _: f"[{kind}_0]"))
+
+
+def fit_to_keep(text: str, what: str, limit: int) -> str:
+    """The text, trimmed. `what` names it at the start of a refusal."""
+    text = text.encode(errors="replace").decode().strip()
+    if len(text) > limit:
+        raise SidekickError(f"{what} can have at most {limit:,} characters, and this has {len(text):,}.")
+    if holds_card(text):
+        raise SidekickError(f"{what} cannot hold a card number, because Sidekick never stores one.")
+    return text

@@ -1,0 +1,52 @@
+"""The worker's way to propose a standing errand."""
+
+from langchain_core.tools import tool
+
+from sidekick_core.abilities import Ability
+from sidekick_core.errands import Errand, checked, save_errand
+from sidekick_core.errors import SidekickError
+from sidekick_core.events import Approval, Args
+from sidekick_core.schedules import Schedule, in_words
+
+
+@tool
+def schedule_errand(request: str, criteria: str, when: str) -> str:
+    """Save a task to run later or repeatedly. request: one run, self-contained, with URLs. when (local time) is like: weekdays at 08:00 | Mon, Thu at 18:30 | every 6 hours | monthly on day 1 at 09:00 | 2030-01-31 at 09:00"""  # noqa: E501
+    errand = save_errand(Errand(request, criteria, when))
+    return (
+        f"Scheduled: {errand.schedule}. Next run: {in_words(errand.next_run or 0)}. It runs while Sidekick's page "
+        "server is running. Under Errands in the settings, the user can change it or let it notify them unasked."
+    )
+
+
+async def _gate(args: Args) -> Approval:
+    request, criteria, when = (str(args.get(name) or "") for name in ("request", "criteria", "when"))
+    errand = checked(Errand(request, criteria, when))
+    if errand.next_run is None:
+        raise SidekickError("Say when it is to run, such as “weekdays at 08:00”.")
+    # A card that changed with every passing minute could never be approved.
+    is_interval = Schedule.parse(errand.schedule).minutes
+    first = "One interval after you approve" if is_interval else in_words(errand.next_run)
+    return Approval(
+        kind="schedule",
+        title="Run this on a schedule?",
+        details=[
+            ("When", errand.schedule),
+            ("Next run", first),
+            ("Request", errand.request),
+            ("Done means", errand.criteria or "Not given"),
+            ("Budget", f"Up to ${errand.max_dollars:.2f} a run"),
+        ],
+        decisions=["approve", "edit", "reject"],
+        editable=["when", "request", "criteria"],
+    )
+
+
+def schedule_ability() -> Ability:
+    return Ability(
+        schedule_errand,
+        wording=lambda args: f"Scheduling an errand: {args.get('when', '…')}",
+        gate=_gate,
+        reveals=("request", "criteria"),
+        acts=True,
+    )
