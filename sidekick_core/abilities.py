@@ -41,7 +41,7 @@ class Ability:
     acts: bool = False
     # It may run beside other calls. The rest run one at a time, in the order that the model gave them.
     parallel: bool = False
-    # Calls of one lane depend on each other: while one waits for approval or after it fails, later ones are not run.
+    # Calls of one lane depend on each other: later ones wait for an earlier one's approval, and fall with it.
     lane: str = ""
     # Found through tool search instead of being listed in every request.
     deferred: bool = False

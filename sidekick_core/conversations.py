@@ -57,10 +57,13 @@ def rename_conversation(conversation: str, title: str) -> None:
 
 
 def erase_conversation(conversation: str) -> None:
-    """Its journal only: `Sidekick.delete` also stops its run and deletes its checkpoints."""
+    """Its journal and its checkpoints. `Sidekick.delete` stops its run first."""
     db = database()
     with db.transaction():
         db.query("DELETE FROM conversations WHERE id = ?", (conversation,))
         db.query("DELETE FROM placeholders WHERE conversation = ?", (conversation,))
         db.query("DELETE FROM conversation_text WHERE conversation = ?", (conversation,))
+        # LangGraph makes its tables at the first run.
+        for (table,) in db.query("SELECT name FROM sqlite_master WHERE name IN ('checkpoints', 'writes')"):
+            db.query(f"DELETE FROM {table} WHERE thread_id = ?", (conversation,))
     vault_of(db, conversation).forget()

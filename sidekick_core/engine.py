@@ -3,8 +3,8 @@
 import asyncio
 import contextvars
 import threading
-from collections.abc import Coroutine
-from concurrent.futures import Future
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -13,12 +13,30 @@ _loop: asyncio.AbstractEventLoop | None = None
 _starting = threading.Lock()
 
 
+class _DaemonThreads(ThreadPoolExecutor):
+    """A stopped tool's thread cannot be killed, so it must hold up neither other tools nor the exit."""
+
+    def submit(self, job: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+
+        def work() -> None:
+            try:
+                future.set_result(job(*args, **kwargs))
+            except BaseException as error:
+                future.set_exception(error)
+
+        future.set_running_or_notify_cancel()
+        threading.Thread(target=work, daemon=True).start()
+        return future
+
+
 def loop() -> asyncio.AbstractEventLoop:
     global _loop
     with _starting:
         if _loop is None:
             # Jupyter on Windows installs a selector loop policy, whose loops cannot start subprocesses.
             _loop = getattr(asyncio, "ProactorEventLoop", asyncio.SelectorEventLoop)()
+            _loop.set_default_executor(_DaemonThreads())
             threading.Thread(target=_loop.run_forever, name="sidekick-engine", daemon=True).start()
         return _loop
 

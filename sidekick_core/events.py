@@ -177,7 +177,6 @@ class StepFinished(_Event):
 class Replied(_Event):
     type: Literal["reply"] = "reply"
     text: str
-    message_id: str = ""
 
 
 class SentBack(_Event):

@@ -97,8 +97,11 @@ class Journal:
         except SidekickError:
             raise  # refusals come before anything is appended
         except BaseException:
-            self._view = View()  # it may hold events that were rolled back
+            self.forget()  # the view may hold events that were rolled back
             raise
+
+    def forget(self) -> None:
+        self._view = View()
 
     def add(self, event: e.Event) -> None:
         event = self.vault.mask(event)

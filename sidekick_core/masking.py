@@ -51,6 +51,11 @@ def _digits(written: str) -> str:
     return re.sub(r"%20|\D", "", written)
 
 
+def _identity(value: str) -> str:
+    """The same for every way of writing one address or card."""
+    return value.lower() if "@" in value else _digits(value)
+
+
 def card_spans(text: str) -> list[tuple[int, int]]:
     """Where card numbers stand, told from other long numbers by issuer prefix, length and check digit."""
     spans: list[tuple[int, int]] = []
@@ -84,7 +89,7 @@ def replace_private(text: str, replacement: Callable[[str, str], str], known_car
         digits = _digits(text[start:end])
         is_reference = text[start:end] == digits and _REFERENCE_LABEL.search(text[max(0, start - 40) : start])
         if digits in known_cards or not is_reference:
-            pieces += [text[position:start], replacement("card", digits)]
+            pieces += [text[position:start], replacement("card", text[start:end].replace("%20", " "))]
             position = end
     return "".join([*pieces, text[position:]])
 
@@ -95,9 +100,10 @@ def hide_keys(text: str, secrets: list[str]) -> str:
     return text
 
 
-def redact(text: str) -> str:
+def redact(value: T) -> T:
     """Masking with no way back, for logs and traces."""
-    return replace_private(hide_keys(text, Settings.load().secrets), lambda kind, _: f"[{kind}]")
+    secrets = Settings.load().secrets
+    return map_text(value, lambda text: replace_private(hide_keys(text, secrets), lambda kind, _: f"[{kind}]"))
 
 
 def map_text(value: T, change: Callable[[str], str]) -> T:
@@ -107,14 +113,17 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
     if isinstance(value, list | tuple):
         return type(value)(map_text(item, change) for item in value)  # type: ignore[return-value]
     if isinstance(value, dict):
-        return {key: item if key == "base64" else map_text(item, change) for key, item in value.items()}  # type: ignore[return-value]
+        return {
+            key: item if key in ("base64", "encrypted_content") else map_text(item, change)
+            for key, item in value.items()
+        }  # type: ignore[return-value]
     if isinstance(value, BaseModel):
         return value.model_copy(update=map_text(dict(value), change))
     return value
 
 
-class CardForgotten(LookupError):
-    """The placeholder's card number was given before a restart."""
+class UnknownPlaceholder(LookupError):
+    """It was made up, or stands for a card number that was given before a restart."""
 
 
 class Vault:
@@ -140,12 +149,15 @@ class Vault:
         """For the user's eyes. A forgotten card stays a placeholder."""
         return map_text(value, lambda text: PLACEHOLDER.sub(lambda match: self._value(match) or match[0], text))
 
-    def reveal_for_use(self, value: T) -> T:
-        """For a tool, which must never be handed a placeholder in the place of a card."""
-        revealed = self.reveal(value)
-        if mentions_card(revealed):
-            raise CardForgotten
-        return revealed
+    def reveal_for_use(self, value: T, *, bare_cards: bool = False) -> T:
+        """For a tool, which is never handed a placeholder. A form takes a card as bare digits."""
+
+        def real(match: re.Match[str]) -> str:
+            if (known := self._value(match)) is None:
+                raise UnknownPlaceholder(match[0])
+            return _digits(known) if bare_cards and "@" not in known else known
+
+        return map_text(value, lambda text: PLACEHOLDER.sub(real, text))
 
     def searchable(self, text: str) -> str:
         """With addresses but without cards, for the index of conversations."""
@@ -162,11 +174,11 @@ class Vault:
         return self._values.get(placeholder)
 
     def _placeholder(self, kind: str, value: str) -> str:
-        if known := self._placeholders.get(value.lower()):
+        if known := self._placeholders.get(_identity(value)):
             return known
         with self._database.transaction():
             self._read_stored()
-            if value.lower() not in self._placeholders:
+            if _identity(value) not in self._placeholders:
                 # Addresses and cards share one count, so a number is never given out twice.
                 number = len(self._values) + 1
                 placeholder = f"[{kind}_{number}]"
@@ -175,7 +187,7 @@ class Vault:
                     "INSERT INTO placeholders VALUES (?, ?, ?, ?)", (self._conversation, number, placeholder, stored)
                 )
                 self._remember(placeholder, value)
-        return self._placeholders[value.lower()]
+        return self._placeholders[_identity(value)]
 
     def _read_stored(self) -> None:
         """Catch up with what another process added."""
@@ -190,7 +202,7 @@ class Vault:
     def _remember(self, placeholder: str, value: str | None) -> None:
         self._values[placeholder] = value
         if value:
-            self._placeholders[value.lower()] = placeholder
+            self._placeholders[_identity(value)] = placeholder
 
 
 def mentions_card(value: Any) -> bool:

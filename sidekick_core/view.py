@@ -19,7 +19,7 @@ class Usage:
     cached_tokens: int = 0
     output_tokens: int = 0
     dollars: float | None = 0.0  # None once any call's price is unknown
-    last_dollars: float = 0.0
+    dearest_call: float = 0.0
     seconds: float = 0.0  # spent working, not waiting for the user
 
     def add(self, used: e.ModelUsed) -> None:
@@ -28,7 +28,7 @@ class Usage:
         self.cached_tokens += used.cached_tokens
         self.output_tokens += used.output_tokens
         self.dollars = None if self.dollars is None or used.dollars is None else self.dollars + used.dollars
-        self.last_dollars = used.dollars or 0.0
+        self.dearest_call = max(self.dearest_call, used.dollars or 0.0)
 
 
 @dataclass
@@ -83,7 +83,7 @@ class Task:
     turns: list[Turn] = field(default_factory=list)
     todos: list[e.Todo] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
-    spent: Usage = field(default_factory=Usage)  # against the budget, which Keep going renews
+    spent: Usage = field(default_factory=Usage)  # against the budget, which is renewed when the user goes on past a cap
 
     @property
     def steps(self) -> list[Step]:
@@ -148,12 +148,11 @@ class View:
         match event:
             case e.Steered():
                 turn.steering.append(event)
-                turn.reply = None
                 task.criteria = event.criteria or task.criteria
-            case e.KeptGoing():
+            case e.KeptGoing() | e.Answered() if task.turns[-2].capped:
                 task.spent = Usage()
             case e.Resumed():
-                turn.state, turn.failure, self.stop_asked = "open", "", False
+                turn.state, turn.failure, turn.reply, self.stop_asked = "open", "", None, False
             case e.ModelUsed():
                 task.usage.add(event)
                 task.spent.add(event)

@@ -3,7 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
+from sidekick import Sidekick
 from tests.support.http import Server
+from tests.support.model import ModelServer
+from tests.support.services import Pushover, Serper, Wikipedia
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -43,6 +46,61 @@ def site(monkeypatch):
     yield start
     for server in servers:
         server.close()
+
+
+def _serve(server, monkeypatch):
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+    with server:
+        yield server
+
+
+@pytest.fixture(params=["chat", "responses"])
+def api(request):
+    """Ask for this to run a test on both APIs."""
+    return request.param
+
+
+@pytest.fixture
+def model(request, monkeypatch):
+    server = ModelServer(request.getfixturevalue("api") if "api" in request.fixturenames else "chat")
+    yield from _serve(server, monkeypatch)
+    assert not server.refusals, "The model was sent an invalid request."
+    if server.faults:
+        raise server.faults[0]
+
+
+@pytest.fixture
+def pushover(monkeypatch):
+    yield from _serve(Pushover(), monkeypatch)
+
+
+@pytest.fixture
+def serper(monkeypatch):
+    yield from _serve(Serper(), monkeypatch)
+
+
+@pytest.fixture
+def wiki(monkeypatch):
+    yield from _serve(Wikipedia(), monkeypatch)
+
+
+@pytest.fixture
+def open_sidekick(model):
+    opened = []
+
+    def open(conversation_id=None, **options):
+        opened.append(Sidekick(conversation_id, **options))
+        return opened[-1]
+
+    yield open
+    for sidekick in opened:
+        sidekick.cleanup()
+
+
+@pytest.fixture
+def sidekick(open_sidekick):
+    return open_sidekick()
 
 
 @pytest.fixture(scope="session")

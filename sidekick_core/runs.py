@@ -1,0 +1,88 @@
+"""Who may run a conversation: one task in one process at a time, which any other can ask to stop."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from sidekick_core.errors import SidekickError
+from sidekick_core.events import Failed, StopAsked, Stopped
+from sidekick_core.journal import Journal, run_lock
+from sidekick_core.unfinished import close_open_steps
+
+POLL_SECONDS = 0.1
+STOP_SECONDS = 5
+
+
+class Runs:
+    """Lives on the engine's loop."""
+
+    def __init__(self, journal: Journal, work: Callable[[], Awaitable[None]], on_end: Callable[[], None]) -> None:
+        self._journal, self._work, self._on_end = journal, work, on_end
+        self._lock = run_lock(journal.database, journal.conversation)
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._lock.is_locked
+
+    def start(self) -> None:
+        """Call inside `journal.locked()`, having seen that nothing is running."""
+        self._lock.acquire(timeout=STOP_SECONDS)
+        self._task = asyncio.create_task(self._supervise())
+
+    async def wait(self) -> None:
+        while self.running or self._journal.status == "working":
+            if self._task and not self._task.done():
+                await asyncio.wait([self._task])
+            else:
+                await asyncio.sleep(POLL_SECONDS)
+
+    async def stop(self) -> None:
+        with self._journal.locked():
+            status = self._journal.status
+            if status == "working":
+                self._journal.add(StopAsked())
+            elif status == "interrupted" or self._journal.view.pending:
+                self._record_stop()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.wait(), STOP_SECONDS)
+
+    async def _supervise(self) -> None:
+        try:
+            while self._lock.is_locked and self._task is asyncio.current_task():
+                await self._run_once()
+        except BaseException:
+            self._lock.release()
+            raise
+        finally:
+            self._on_end()
+
+    async def _run_once(self) -> None:
+        journal = self._journal
+        work = asyncio.ensure_future(self._work())
+        while not work.done() and not journal.view.stop_asked:
+            await asyncio.wait([work], timeout=POLL_SECONDS)
+        work.cancel()
+        await asyncio.wait([work], timeout=POLL_SECONDS * 4)
+        error = work.exception() if work.done() and not work.cancelled() else None
+        # The last event and the release are one step, so a message or a decision lands in this run or starts the next.
+        with journal.locked() as view:
+            if view.turn.state != "open":
+                pass
+            elif view.stop_asked:
+                self._record_stop()
+            elif error or work.cancelled():
+                journal.add(Failed(text=_explain(error or SidekickError("The run broke off. Retry."))))
+            elif not view.pending:
+                return
+            self._lock.release()
+
+    def _record_stop(self) -> None:
+        close_open_steps(self._journal)
+        self._journal.add(Stopped())
+
+
+def _explain(error: BaseException) -> str:
+    from sidekick_core.faults import explain
+
+    return explain(error)

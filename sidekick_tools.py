@@ -1,0 +1,260 @@
+"""Search, Wikipedia, push and human help, and the toolbox that puts them beside the other tools.
+
+`search`, `wikipedia_lookup` and `send_push_notification` work in any `create_agent`.
+"""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Any, Literal
+
+import requests
+from langchain_core.tools import BaseTool, ToolException, tool
+from sidekick_core.tools.files import file_abilities, files_server
+from sidekick_core.tools.mail.tools import mail_abilities
+from sidekick_core.tools.page_reader import page_reader_ability
+from sidekick_core.tools.python import python_ability
+
+from sidekick_core.abilities import Ability, OutcomeUnknown, result
+from sidekick_core.browser.session import Browser
+from sidekick_core.errors import SidekickError
+from sidekick_core.events import Approval, Args, Source
+from sidekick_core.settings import Settings
+from sidekick_core.tools.encyclopedia import look_up
+from sidekick_core.tools.errands import schedule_ability
+from sidekick_core.tools.memory import memory_ability
+from sidekick_core.tools.sandbox import Sandbox
+from sidekick_core.tools.user_servers import UserServers, ability_for
+
+TIMEOUT = 20
+PUSH_LENGTH = 1024
+Hit = dict[str, Any]
+
+
+# Search
+
+
+def _ask_serper(query: str, recent: str, settings: Settings) -> requests.Response:
+    url = settings.get("SERPER_BASE_URL", "https://google.serper.dev").rstrip("/") + "/search"
+    body = {"q": query} | ({"tbs": f"qdr:{recent[0]}"} if recent else {})
+    try:
+        return requests.post(url, json=body, headers={"X-API-KEY": settings.get("SERPER_API_KEY")}, timeout=TIMEOUT)
+    except (requests.RequestException, UnicodeError) as error:
+        raise ToolException("The search service could not be reached. Try again, or read a known page.") from error
+
+
+def _serper(query: str, recent: str, settings: Settings) -> list[Hit]:
+    response = _ask_serper(query, recent, settings)
+    if response.status_code == 429:  # a parallel batch can outrun the allowance for one second
+        time.sleep(1)
+        response = _ask_serper(query, recent, settings)
+    if response.status_code == 400 and "pattern not allowed" in response.text:
+        response = _ask_serper(re.sub(r'\b\w+:(?=\S)|"', "", query), recent, settings)
+    if response.status_code in (401, 403):
+        raise ToolException("Serper refused the key, so search is unavailable. SERPER_API_KEY needs checking.")
+    if response.status_code == 400 and "credits" in response.text:
+        raise ToolException("The Serper account has no credits left. It needs topping up, or SERPER_API_KEY removing.")
+    if not response.ok:
+        raise ToolException(f"The search service failed (HTTP {response.status_code}). Try again shortly.")
+    found = response.json()
+    answer, graph = found.get("answerBox", {}), found.get("knowledgeGraph", {})
+    boxes = [
+        {**answer, "snippet": answer.get("answer") or answer.get("snippet")},
+        {"title": graph.get("title"), "link": graph.get("website"), "snippet": graph.get("description")},
+    ]
+    return [*(box for box in boxes if box["snippet"]), *found.get("organic", [])]
+
+
+def _keyless_search(query: str, recent: str) -> list[Hit]:
+    from ddgs import DDGS
+    from ddgs.exceptions import DDGSException
+
+    try:
+        found = DDGS(timeout=10).text(
+            query, timelimit=recent[:1] or None, max_results=8, backend="duckduckgo,brave,mojeek"
+        )
+    except DDGSException as error:
+        raise ToolException(
+            "The keyless search found nothing, or was blocked. Try other words; a SERPER_API_KEY makes it dependable."
+        ) from error
+    return [{"title": hit.get("title"), "link": hit.get("href"), "snippet": hit.get("body")} for hit in found]
+
+
+def _find(query: str, recent: str = "") -> list[Hit]:
+    settings = Settings.load()
+    return _serper(query, recent, settings) if settings.get("SERPER_API_KEY") else _keyless_search(query, recent)
+
+
+@tool("web_search", response_format="content_and_artifact")
+def search(query: str, recent: Literal["", "day", "week", "month", "year"] = "") -> tuple[str, Args]:
+    """Search the web. Gives titles, links, dates and snippets."""
+    if not query.strip():
+        raise ToolException("Give some words to search for.")
+    hits = [
+        "\n".join(str(hit[key]) for key in ("title", "link", "date", "snippet") if hit.get(key))
+        for hit in _find(query, recent)
+    ]
+    return result("\n\n".join([f"Retrieved {date.today()}", *hits]) if hits else "No results. Try other words.")
+
+
+def check_search() -> str:
+    try:
+        _find("weather")
+    except ToolException as error:
+        raise SidekickError(str(error)) from error
+    return "Serper answers." if Settings.load().get("SERPER_API_KEY") else "Keyless search answers."
+
+
+# Wikipedia
+
+
+@tool(response_format="content_and_artifact")
+def wikipedia_lookup(query: str) -> tuple[str, Args]:
+    """The introduction of the best Wikipedia article, with its link."""
+    article = look_up(query)
+    others = f"\n\nOther articles: {'; '.join(article.others)}" if article.others else ""
+    text = f"{article.title}\n{article.url} (retrieved {date.today()}; fetch_page reads the rest and its tables)"
+    return result(f"{text}\n\n{article.summary}{others}", sources=[Source(location=article.url, title=article.title)])
+
+
+# Push
+
+
+def _push_keys() -> dict[str, str]:
+    settings = Settings.load()
+    if missing := [name for name in ("PUSHOVER_USER", "PUSHOVER_TOKEN") if not settings.get(name)]:
+        raise ToolException(f"Push notifications are not set up: {' and '.join(missing)} must be put in .env.")
+    return {"user": settings.get("PUSHOVER_USER"), "token": settings.get("PUSHOVER_TOKEN")}
+
+
+def _push_text(text: str) -> str:
+    if not (text := text.strip()):
+        raise ToolException("A notification needs some text.")
+    return text if len(text) <= PUSH_LENGTH else text[: PUSH_LENGTH - 1] + "…"
+
+
+def _ask_pushover(path: str, **fields: str) -> None:
+    """Never retried: Pushover has no way to tell a repeat from a new message."""
+    url = Settings.load().get("PUSHOVER_BASE_URL", "https://api.pushover.net").rstrip("/") + path
+    try:
+        response = requests.post(url, data=_push_keys() | fields, timeout=TIMEOUT)
+    except requests.RequestException as error:
+        if isinstance(error, requests.ConnectTimeout) or "Max retries exceeded" in str(error):  # it never connected
+            raise ToolException("Pushover could not be reached, so nothing was sent.") from error
+        raise OutcomeUnknown("Pushover did not answer.") from error
+    if response.status_code == 429:
+        raise ToolException("This month's Pushover allowance is used up, so nothing was sent.")
+    if response.status_code >= 500:
+        raise OutcomeUnknown(f"Pushover failed (HTTP {response.status_code}).")
+    if not response.ok:
+        said = (
+            "; ".join(response.json().get("errors", [])) if "json" in response.headers.get("content-type", "") else ""
+        )
+        raise ToolException(
+            f"Pushover refused ({said or response.status_code}). Check PUSHOVER_USER and PUSHOVER_TOKEN."
+        )
+
+
+def push(text: str) -> str:
+    """Send a notification, and return its text as sent."""
+    _ask_pushover("/1/messages.json", message=(text := _push_text(text)), title="Sidekick")
+    return text
+
+
+@tool
+def send_push_notification(text: str) -> str:
+    """Send a short plain-text notification to the user's phone."""
+    return f"Sent to the user's phone: {push(text)}"
+
+
+async def _push_card(args: Args) -> Approval:
+    _push_keys()
+    text = _push_text(args["text"])
+    return Approval(
+        kind="push",
+        title="Send this to your phone?",
+        details=[("Message", text)],
+        decisions=["approve", "edit", "reject"],
+        args={"text": text},
+        editable=["text"],
+    )
+
+
+def check_push() -> str:
+    try:
+        _ask_pushover("/1/users/validate.json")
+    except (ToolException, OutcomeUnknown) as error:
+        raise SidekickError(str(error)) from error
+    return "Pushover accepts the keys."
+
+
+# Human help
+
+
+@tool
+def request_human_help(instructions: str) -> str:
+    """Pause while the user does something in the browser that only they can: a login, a captcha, a code."""
+    return "The user says that it is done. Look at the page again before you go on."
+
+
+async def _help_card(args: Args) -> Approval:
+    return Approval(kind="help", title="Sidekick needs a hand", details=[("What to do", args["instructions"])])
+
+
+# In a plain agent too, a failure goes back to the model instead of ending the run.
+search.handle_tool_error = wikipedia_lookup.handle_tool_error = send_push_notification.handle_tool_error = True
+
+_ABILITIES = [
+    Ability(search, lambda args: f"Searching the web for “{args.get('query', '')}”", reads=True, parallel=True),
+    Ability(
+        wikipedia_lookup, lambda args: f"Looking up “{args.get('query', '')}” on Wikipedia", reads=True, parallel=True
+    ),
+    Ability(
+        send_push_notification,
+        lambda _: "Sending a notification to your phone",
+        _push_card,
+        reveals=("text",),
+        acts=True,
+    ),
+    Ability(request_human_help, lambda _: "Asking for your help", _help_card, lane="browser"),
+]
+
+
+class Toolbox:
+    """One conversation's tools, with the browser and the MCP sessions behind them."""
+
+    def __init__(self, own_tools: Sequence[BaseTool], report: Callable[[str], None]) -> None:
+        self._own_tools = own_tools
+        self._sandbox = Sandbox.current()
+        self._files = files_server(self._sandbox)
+        self._user_servers = UserServers()
+        self._reported: set[str] = set()
+        self.browser = Browser(self._sandbox, report)
+
+    async def abilities(self) -> list[Ability]:
+        abilities = [
+            *_ABILITIES,
+            page_reader_ability(),
+            *await file_abilities(self._files),
+            python_ability(self._sandbox),
+            *self.browser.abilities(),
+            *mail_abilities(self._sandbox),
+            memory_ability(),
+            schedule_ability(),
+            *await self._user_servers.abilities(),
+            *(ability_for(own, safe=not (own.metadata or {}).get("approval")) for own in self._own_tools),
+        ]
+        names = ["write_todos", *(ability.tool.name for ability in abilities)]
+        if taken := sorted({name for name in names if names.count(name) > 1}):
+            raise SidekickError(f"Two tools are named {', '.join(taken)}. Give yours another name.")
+        return abilities
+
+    def new_problems(self) -> list[str]:
+        problems = [problem for problem in self._user_servers.problems if problem not in self._reported]
+        self._reported.update(problems)
+        return problems
+
+    async def close(self) -> None:
+        await asyncio.gather(self.browser.close(), self._files.close(), self._user_servers.close())
