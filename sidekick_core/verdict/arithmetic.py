@@ -1,0 +1,132 @@
+"""Whether an amount follows from others by one step: a sum, difference, multiple, percentage or rounding."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import combinations
+
+from sidekick_core.verdict.money import Amount
+
+# Among many operands some pair adds up to almost anything, so only the nearest are tried,
+# and fewer still where no word says that a sum was worked out.
+_NEAR, _NEAR_IF_SAID, _REACH, _MOST_FACTORS = 4, 9, 60, 12
+_WORKED_OUT = re.compile(
+    r"[+×=%]|\b(?:(?:sub)?total\w*|sum|(?:al)?together|combined|both|all.in|in all|overall|plus|includ\w+|comes? to"
+    r"|cheaper|dearer|more|less|sav\w+|diff\w*|left|leaves?|remain\w+|extra|over|under|above|below|change|drop\w*|up"
+    r"|down|gap|each|average|for (?:\d+|two|three|four))\b",
+    re.IGNORECASE,
+)
+_COUNT_WORDS = dict(zip(re.findall(r"\w+", "two three four five six seven eight nine ten"), range(2, 11), strict=True))
+_COUNT_WORDS |= {"half": 2, "both": 2, "couple": 2, "dozen": 12, "twelve": 12, "fortnight": 14, "twenty": 20}
+_COUNT_WORDS |= {"week": 7, "month": 30, "year": 12, "annual": 12, "weekly": 52, "daily": 365}
+_COUNT = re.compile(
+    r"(?<![\w.,:/$€£¥₹-])(?<![A-Z]{2} )(\d{1,5}(?:\.\d{1,4})?)(?![\d:/]|[.,]\d| ?[%€]|\. |h\b|m\b| stops?\b)"
+    rf"|\b(?i:({'|'.join(sorted(_COUNT_WORDS, key=len, reverse=True))})(?:ly|s)?)\b"
+)
+_PERCENT = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,]\d{1,3})?) ?(?:%|per ?cent)")
+
+
+def rounds_to(exact: Decimal, value: Decimal) -> bool:
+    """To the cent, or to the unit where no cents are given."""
+    return abs(exact - value) <= (Decimal("0.5") if value == int(value) and value >= 10 else Decimal("0.01"))
+
+
+def is_round_figure_for(exact: Decimal, value: Decimal) -> bool:
+    """1,200 for 1,204.50, but not 1,000 for 1,400."""
+    last_place = Decimal(1).scaleb(int(value.normalize().as_tuple().exponent))
+    return abs(exact - value) <= min(last_place / 2, value / 20)
+
+
+def derive(amounts: list[Amount], settled: dict[int, Decimal], given: list[Decimal], words: str) -> dict[int, Decimal]:
+    """`settled`, which is by index, and each amount that follows from it. A step that is shown can carry the next.
+
+    `given` are operands from outside the text, and `words` is where counts and percentages are looked for.
+    """
+    known = dict(settled)
+    lines: dict[int, list[Amount]] = defaultdict(list)
+    for amount in amounts:
+        lines[amount.cell.line].append(amount)
+    counts, shares = _factors(words)
+    for _ in range(3):  # a total may stand before its parts, and a grand total before both
+        before = len(known)
+        for index, amount in enumerate(amounts):
+            if index in known:
+                continue
+            cell, value = amount.cell, amount.readings[0]
+            nearby = f"{cell.header} {cell.label} {amount.before} {amount.after}"
+            said = bool(_WORKED_OUT.search(nearby))
+            operands = _nearest(amounts, known, index, _NEAR_IF_SAID if said else _NEAR)
+            own_counts, own_shares = _factors(f"{nearby} {cell.row}")
+            results = _results(operands, given, own_counts + counts, own_shares + shares)
+            if any(rounds_to(result, value) for result in results) or any(
+                is_round_figure_for(operand, value) for operand in operands
+            ):
+                known[index] = value
+        for series in _series(amounts, lines, known, settled):
+            known |= _totals(amounts, series, known)
+        if len(known) in (before, len(amounts)):
+            break
+    return known
+
+
+def _factors(text: str) -> tuple[list[Decimal], list[Decimal]]:
+    counts = (Decimal(digits or _COUNT_WORDS[word.lower()]) for digits, word in _COUNT.findall(text))
+    shares = (Decimal(percent.replace(",", ".")) / 100 for percent in _PERCENT.findall(text))
+    return [*dict.fromkeys(filter(None, counts))][:_MOST_FACTORS], [*dict.fromkeys(shares)][:_MOST_FACTORS]
+
+
+def _nearest(amounts: list[Amount], known: dict[int, Decimal], index: int, most: int) -> list[Decimal]:
+    currency = amounts[index].currency
+    others = (index + side * distance for distance in range(1, _REACH) for side in (-1, 1))
+    fitting = (other for other in others if other in known and amounts[other].currency in (currency, ""))
+    return [*dict.fromkeys(known[other] for other in fitting)][:most]
+
+
+def _results(
+    operands: list[Decimal], given: list[Decimal], counts: list[Decimal], shares: list[Decimal]
+) -> Iterator[Decimal]:
+    for first, second in combinations(operands + given, 2):
+        yield from (first + second, abs(first - second))
+    for size in (3, 4, 5):
+        yield from map(Decimal, map(sum, combinations(operands[:6], size)))
+    for operand in operands[:2]:
+        yield from (operand * times for times in range(2, 13))
+    for operand in operands + given:
+        for count in counts:
+            yield from (operand * count, operand / count)
+        for share in shares:
+            yield from (operand * share, operand * (1 + share), operand * (1 - share), operand / (1 + share))
+
+
+def _series(
+    amounts: list[Amount], lines: dict[int, list[Amount]], known: dict[int, Decimal], settled: dict[int, Decimal]
+) -> Iterator[list[int]]:
+    """Runs that people add up: everything, a column, and the first or the last amount of each line."""
+    groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for index, amount in enumerate(amounts):
+        line = lines[amount.cell.line]
+        places = ["any", amount.cell.column, amount is line[0] and "first", amount is line[-1] and "last"]
+        for place in (place for place in places if place is not None and place is not False):
+            groups[place, amount.currency].append(index)
+            if index not in known or index in settled:  # without its subtotals
+                groups[place, amount.currency, "sourced"].append(index)
+            if index not in known:  # a total in prose may belong to any run
+                for key in [key for key in groups if key[0] != place and groups[key][-1] != index][:40]:
+                    groups[key].append(index)
+    for series in groups.values():
+        yield from (series, series[::-1])
+
+
+def _totals(amounts: list[Amount], series: list[int], known: dict[int, Decimal]) -> dict[int, Decimal]:
+    """Amounts that are the sum of the run that leads up to them, or the mean of all of it."""
+    found: dict[int, Decimal] = {}
+    total, count, starts = Decimal(0), 0, {Decimal(0)}
+    for index in series:
+        value = amounts[index].readings[0]
+        if index in known:
+            total, count = total + known[index], count + 1
+            starts.add(total)
+        elif count and (total - value in starts or rounds_to(total, value) or rounds_to(total / count, value)):
+            found[index] = value
+    return found

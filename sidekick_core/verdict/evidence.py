@@ -1,0 +1,117 @@
+"""The judge's reading: the task's record, cut to a budget that its parts share fairly, and fenced as data."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+from sidekick_core.passages import best_passages
+from sidekick_core.settings import Settings
+from sidekick_core.verdict.files import File
+from sidekick_core.verdict.provenance import text_of
+from sidekick_core.view import Step, View
+
+BUDGET = 24_000
+_MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 2_000, 8_000, 1_200, 300
+_FENCE_COST, _LEAST_OF_A_STEP, _EARLIER_TASKS, _MOST_OF_QUERY = 45, 200, 3, 1_500
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    source: str  # as the judge names it
+    origin: str  # as the user reads it
+    note: str  # facts from code, outside the fence
+    text: str
+    most: int
+    arguments: str = ""
+    shown: str = ""
+
+
+def budget() -> int:
+    """In characters. A small model keeps over half of its context for the instructions and its own reply."""
+    return min(BUDGET, Settings.load().count("SIDEKICK_CONTEXT_TOKENS", BUDGET) * 3 // 2)
+
+
+def exhibits_of(view: View, criteria: str, reply: str, files: list[File]) -> list[Exhibit]:
+    room = budget()
+    request = "\n".join(view.task.user_words)
+    exhibits = [
+        *_context(view),
+        Exhibit("request", "Your request", "", request, room),
+        *_steps(view.task.steps, room),
+        *map(_file, sorted(files, key=lambda file: not file.required)[: room // 1000]),
+        Exhibit("reply", "The answer", f"{len(reply.split())} words", reply, room),
+    ]
+    room -= sum(_FENCE_COST + len(exhibit.note) for exhibit in exhibits)
+    shares = fair_shares([min(len(each.arguments) + len(each.text), each.most) for each in exhibits], room)
+    query = f"{criteria[:_MOST_OF_QUERY]}\n{reply[:_MOST_OF_QUERY]}"
+    return [replace(each, shown=_cut(each, query, share)) for each, share in zip(exhibits, shares, strict=True)]
+
+
+def fair_shares(needs: list[int], room: int) -> list[int]:
+    """Equal shares, with what the small do not need going to the large."""
+    shares = [0] * len(needs)
+    for served, index in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
+        shares[index] = min(needs[index], max(0, room) // (len(needs) - served))
+        room -= shares[index]
+    return shares
+
+
+def fenced(criteria: list[str], exhibits: list[Exhibit]) -> str:
+    # The tag depends on all that it encloses, so no page can hold its closing tag.
+    tag = "data-" + hashlib.sha256("".join(each.shown for each in exhibits).encode(errors="replace")).hexdigest()[:8]
+    blocks = []
+    for each in exhibits:
+        notes = "; ".join(filter(None, [each.note, "excerpts" * (each.text not in each.shown)]))
+        source = each.source.replace("\n", " ").replace(">", "")
+        blocks.append(f"<{tag} {source}{f' ({notes})' * bool(notes)}>\n{each.shown}\n</{tag}>")
+    return "\n".join(["Criteria:", *(f"- {line}" for line in criteria), "", f"Evidence, in {tag} tags:", *blocks])
+
+
+def _cut(exhibit: Exhibit, query: str, share: int) -> str:
+    arguments = best_passages(exhibit.arguments, query, max(share // 2, share - len(exhibit.text)))
+    return arguments + best_passages(exhibit.text, query, share - len(arguments))
+
+
+def _context(view: View) -> list[Exhibit]:
+    """What a follow-up or an answer refers to."""
+    exhibits = []
+    if background := view.task.started.background:
+        exhibits.append(Exhibit("background", "What Sidekick knows about you", "", background, _MOST_OF_CONTEXT))
+    earlier = [turn for task in view.tasks for turn in task.turns][:-1][-_EARLIER_TASKS:]
+    for number, turn in enumerate(earlier, 1):
+        asked = getattr(turn.opening, "request", None) or getattr(turn.opening, "text", "")
+        answer = f"Assistant: {turn.reply.text if turn.reply else '(no answer)'}"
+        origin = "Earlier in this conversation"
+        exhibits.append(Exhibit(f"earlier:{number}", origin, "", answer, _MOST_OF_CONTEXT, f"User: {asked}\n"))
+    return exhibits
+
+
+def _steps(steps: list[Step], room: int) -> list[Exhibit]:
+    """Of too many steps, the actions and the latest stay."""
+    by_worth = sorted(steps, key=lambda step: (bool(step.asked or step.facts.files), step.number), reverse=True)
+    kept = sorted(by_worth[: room // _LEAST_OF_A_STEP], key=lambda step: step.number)
+    last_with = {step.result: step.number for step in kept}
+    exhibits = []
+    for step in kept:
+        same = last_with[step.result]
+        result = f"(as step:{same})" if same != step.number and len(step.result) > _LEAST_OF_A_STEP else step.result
+        arguments = "".join(f"{name}: {text_of(value)}\n" for name, value in step.final_args.items())
+        if step.facts.files and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
+            arguments = f"{arguments[:_MOST_OF_ARGUMENTS]}…\n"
+        if step.decided and step.decided.message:
+            arguments += f"the user said: {step.decided.message}\n"
+        where = next((f" ({source.location})" for source in step.facts.sources[:1]), "")
+        origin = f"Step {step.number}: {step.wording}{where * (where[2:-1] not in step.wording)}"
+        note = f"{step.tool}: {step.outcome or 'unknown'}"
+        exhibits.append(Exhibit(f"step:{step.number}", origin, note, f"→ {result}", _MOST_OF_A_RESULT, arguments))
+    if len(kept) < len(steps):
+        exhibits.insert(0, Exhibit("steps", "", f"{len(steps) - len(kept)} earlier steps are left out", "", 0))
+    return exhibits
+
+
+def _file(file: File) -> Exhibit:
+    if file.size is None:
+        note = "does not exist"
+    else:
+        note = "not text" if file.text is None else f"{len(file.text.split())} words"
+        note += ", written in this task" if file.written else ", not changed in this task"
+    return Exhibit(f"file:{file.path}", f"The file {file.path}", note, file.text or "", _MOST_OF_A_FILE)

@@ -1,0 +1,122 @@
+"""The files that a verdict rests on, read from disk as they are now."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from sidekick_core.errors import SidekickError
+from sidekick_core.tools.sandbox import Sandbox
+from sidekick_core.verdict.layout import sentences, without_programs
+from sidekick_core.verdict.phrases import NEGATED, NOT_DEMANDED, clause_before
+from sidekick_core.view import View
+
+# Of a longer file, the beginning is checked.
+MOST_CHARACTERS = 1_000_000
+_ENDING = r"\.(?:md|txt|csv|tsv|json|xlsx?|docx?|pptx?|pdf|html?|png|jpe?g|svg|ics|ya?ml|xml|py|sh|sql|eml|zip|rtf|tex)"
+_NAME = re.compile(
+    rf"(?<=[`\"“])[^\s`\"“”*][^`\"“”*\n]{{0,80}}{_ENDING}(?=[`\"”])|(?<![\w./\\*:-])[\w./\\-]{{0,200}}\w{_ENDING}(?![\w/]|\.\w)",
+    re.IGNORECASE,
+)
+_URL = re.compile(r"(?:https?://|www\.)\S+")
+_CLAIM = re.compile(
+    r"\b(?:wrote|written|saved|created|updated|exported|generated|stored|added|appended|put|made|produced|recorded"
+    r"|(?:is|are)(?: now| all)? (?:in|ready)|see|find (?:it|them|[\w ]{1,30}) in)\b|^\W*(?:files?|output)\W*:",
+    re.IGNORECASE,
+)
+_CLAIM_AFTER = re.compile(
+    r"\W{0,4}(?:(?:has been|was|is|is now) (?:written|saved|created|updated|ready)|now (?:has|holds|contains|lists))"
+)
+_ADVICE = re.compile(
+    r"\b(?:can|could|would|will|should|shall|if|once|want|['’]ll|you(?:['’]ve| have)?(?= \w+ed))\b", re.I
+)
+_INPUT = re.compile(r"\b(?:from|of|on|using|than|read|reads|renamed|moved)\s+(?:(?:the|your|file)\s+)*\W{0,3}$", re.I)
+_REMOVED = re.compile(r"\b(?:delet|remov|renam|mov)(?:e[sd]?|ing)\b|\bgone\b|no longer|\bnot\b|n['’]t\b", re.I)
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    size: int | None  # None when there is no such file
+    text: str | None = None  # None when it cannot be read as text
+    written: bool = False  # by this task
+    required: bool = False  # the criteria ask for it, or the reply says that it was written
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self.size and (self.text is None or self.text.strip()))
+
+
+def names_in(text: str) -> list[str]:
+    return [match[0] for _, match in _mentions(text)]
+
+
+def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: Callable[[str], str]) -> list[File]:
+    """Those that the task wrote, the criteria name or the reply lays claim to."""
+    written = [path for step in view.task.steps for path in step.facts.files]
+    wanted = dict.fromkeys(written, False)
+    on_disk = [entry.path for entry in sandbox.entries()] if names_in(f"{criteria}\n{reply}") else []
+    for sentence, match, required in [*_asked_for(criteria), *_claimed(reply)]:
+        path = _locate(match[0], sentence[: match.end()], written + on_disk)
+        if path or (required and not _was_met_elsewhere(match[0], view)):
+            wanted[path or match[0]] = required or wanted.get(path or match[0], False)
+    return [_read(path, sandbox, mask, path in written, required) for path, required in wanted.items()]
+
+
+def _mentions(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    for sentence in sentences(_URL.sub("", without_programs(text)).replace("\\_", "_").replace("sandbox:", "")):
+        yield from ((sentence, match) for match in _NAME.finditer(sentence))
+
+
+def _asked_for(criteria: str) -> Iterator[tuple[str, re.Match[str], bool]]:
+    for sentence, match in _mentions(criteria):
+        before, after = clause_before(sentence, match.start()), sentence[match.end() :][:24]
+        is_new_name = re.search(r"\b(?:to|as|into)\W+$", before) and not NEGATED.search(before)
+        is_removed = not is_new_name and (_REMOVED.search(before) or _REMOVED.search(re.split(",| and ", after)[0]))
+        yield sentence, match, not (is_removed or NEGATED.search(before) or NOT_DEMANDED.search(before))
+
+
+def _claimed(reply: str) -> Iterator[tuple[str, re.Match[str], bool]]:
+    # A list of files often follows the sentence that claims them.
+    joined = re.sub(r":\s*\n(?:[ \t]*[-*] .*\n?)+", lambda items: " ".join(items[0].split()) + "\n", reply)
+    for sentence, match in _mentions(joined):
+        before = sentence[max(0, match.start() - 300) : match.start()].split(" but ")[-1]
+        verb = _CLAIM.search(before)
+        leading_up = clause_before(before, verb.start()) if verb else before
+        is_claim = verb or _CLAIM_AFTER.match(sentence, match.end())
+        if is_claim and not (NEGATED.search(leading_up) or _ADVICE.search(leading_up) or _INPUT.search(before)):
+            yield sentence, match, True
+
+
+def _locate(name: str, sentence: str, paths: list[str]) -> str | None:
+    """People and models leave out the folder, change the case and do not quote a name that has spaces."""
+    wanted = re.sub(r"^(?:.*/)?sandbox/|^\.?/", "", name.replace("\\", "/").casefold())
+    tests: list[Callable[[str], bool]] = [
+        lambda path: path == wanted,
+        lambda path: path.endswith(f"/{wanted}"),
+        lambda path: path.endswith(f" {wanted}") and sentence.casefold().endswith(path.rpartition("/")[2]),
+    ]
+    return next((path for test in tests for path in paths if test(path.casefold())), None)
+
+
+def _was_met_elsewhere(name: str, view: View) -> bool:
+    """A document on the web or in a mail is not expected in the sandbox."""
+    steps = [step for step in view.steps.values() if step.outcome == "done" and step.reads and not step.facts.files]
+    in_address = re.compile(rf"://\S{{1,500}}/{re.escape(name)}")
+    return any(
+        in_address.search(f"{step.args} {step.result}") or ("mail" in step.tool and name in step.result)
+        for step in steps
+    )
+
+
+def _read(path: str, sandbox: Sandbox, mask: Callable[[str], str], written: bool, required: bool) -> File:
+    from sidekick_core.tools.documents import to_text
+
+    try:
+        data = sandbox.read(path)
+    except SidekickError:
+        return File(mask(path), None, None, written, required)
+    try:
+        text = mask(to_text(data, path)[:MOST_CHARACTERS]) if data.strip() else ""
+    except SidekickError:
+        text = None
+    return File(mask(path), len(data), text, written, required)

@@ -1,0 +1,143 @@
+"""What the conversation really saw, as opposed to what the worker wrote and then had echoed back."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+from urllib.parse import parse_qsl
+
+from sidekick_core.events import Decided, Steered, TaskStarted
+from sidekick_core.verdict.links import Link, Links, links_seen_in, urls_in
+from sidekick_core.verdict.money import numbers_in, prices_in
+from sidekick_core.view import Step, Task, View
+
+_MOST_ECHOES = 50
+
+
+def strings_of(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from strings_of(item)
+    else:
+        yield str(value)
+
+
+def text_of(value: Any) -> str:
+    return "\n".join(strings_of(value))
+
+
+def user_words(view: View) -> list[str]:
+    """Requests, criteria, background, answers, steering and the reasons given with decisions."""
+    words = [text for task in view.tasks for text in task.user_words]
+    for event in view.events:
+        if isinstance(event, TaskStarted):
+            words += [event.criteria, event.background]
+        elif isinstance(event, Steered):
+            words.append(event.criteria)
+        elif isinstance(event, Decided):
+            words.append(event.message)
+    return [text for text in words if text]
+
+
+def computes(step: Step) -> bool:
+    return step.tool == "run_python"
+
+
+@dataclass
+class _Words:
+    numbers: set[Decimal] = field(default_factory=set)
+    links: set[Link] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, text: str) -> "_Words":
+        return cls(numbers_in(text), set(links_seen_in(text)))
+
+    def __or__(self, other: "_Words") -> "_Words":
+        return _Words(self.numbers | other.numbers, self.links | other.links)
+
+
+class Provenance:
+    """Built in one pass over the conversation's steps."""
+
+    def __init__(self, view: View) -> None:
+        self.amounts: set[Decimal] = {Decimal(0)}
+        self.guesswork: set[Decimal] = set()  # computed, but from nothing that was read or given
+        self.links = Links()
+        self.saw_image = False
+        self.written = _Words()  # what the worker put into files
+        self._files: set[str] = set()
+        self._typed: list[str] = []
+        self._consulted: set[str] = set()
+        self._learn(_Words.of("\n".join(user_words(view))), _Words())
+        for step in view.steps.values():
+            self._take_in(step)
+
+    def has_read_sources(self, task: Task) -> bool:
+        """Or tried to: a price given after a page failed to load is no better founded."""
+        return any(step.id in self._consulted for step in task.steps)
+
+    def take_in_file(self, text: str) -> None:
+        """What a written file holds beyond the worker's own words was computed, downloaded or there before."""
+        self._learn(_Words.of(text), self.written)
+
+    def _take_in(self, step: Step) -> None:
+        own = _Words.of(text_of(step.args))
+        if step.decided and step.decided.args is not None:
+            self._learn(_Words.of(text_of(step.decided.args)), own)
+        places = [source.location for source in step.facts.sources]
+        reads_back = any(place in self._files for place in places)
+        if step.reads and not reads_back and (places or not (computes(step) or step.tool == "list_files")):
+            self._consulted.add(step.id)
+        if step.outcome == "done":
+            self.saw_image |= step.facts.saw_image and not reads_back
+            self.links.update(links_seen_in("\n".join(places + step.facts.links)))
+            if not step.reads:
+                self.links.update(set(links_seen_in(step.result)) - own.links)
+            elif computes(step):
+                self._take_in_computation(step, own)
+            elif reads_back or not (places or step.tool == "web_search" or step.tool.startswith("browser_")):
+                self._learn(_Words(prices_in(step.result), set(links_seen_in(step.result))), own | self.written)
+            else:
+                self._take_in_source(step)
+        if step.facts.files:
+            self._files.update(step.facts.files)
+            self.written.numbers |= own.numbers
+            self.written.links |= own.links
+        elif step.acts:
+            self._typed += self._unfounded_lines(step)
+
+    def _take_in_computation(self, step: Step, own: _Words) -> None:
+        printed = _Words.of(step.result)
+        reads_files = step.facts.sources or re.search(r"\b(?:open|Path|read_\w+)\(", text_of(step.args))
+        if not reads_files and not any(own.numbers & self.amounts):
+            self.guesswork |= printed.numbers - own.numbers
+            printed.numbers = set()
+        self._learn(printed, own | self.written if reads_files else own)
+
+    def _take_in_source(self, step: Step) -> None:
+        text = step.result
+        if url := step.args.get("url"):
+            self.links.update([Link.of(str(url))])
+        # `find` is repeated only in a note on the search, while the passages that match it are real.
+        if find := step.args.get("find"):
+            text = text.replace(f"“{find}”", "")
+        for echo in {*self._typed[-_MOST_ECHOES:], *self._unfounded_lines(step)[:_MOST_ECHOES]}:
+            text = re.sub(rf"(?<![\w$€£.,]){re.escape(echo)}(?![\w/]|[.,]\d)", "", text, flags=re.IGNORECASE)
+        self._learn(_Words(prices_in(text), set(links_seen_in(text))), _Words())
+
+    def _unfounded_lines(self, step: Step) -> list[str]:
+        """What the worker sent out with a figure or a link that it had not seen, and that a site may repeat."""
+        sent = [text_of(value) for name, value in step.args.items() if name not in ("find", "url", "part", "path")]
+        sent += [value for _, value in parse_qsl(str(step.args.get("url", "")).partition("?")[2])]
+        return [
+            line.strip()
+            for line in "\n".join(sent).splitlines()
+            if prices_in(line) - self.amounts or any(Link.of(url) not in self.links for url in urls_in(line))
+        ]
+
+    def _learn(self, seen: _Words, own: _Words) -> None:
+        self.amounts |= seen.numbers - own.numbers
+        self.links.update(seen.links - own.links)
