@@ -6,13 +6,16 @@ import time
 
 from filelock import FileLock
 
+from sidekick import Sidekick
 from sidekick_app import desk
 from sidekick_core import engine
+from sidekick_core.abilities import OutcomeUnknown
 from sidekick_core.conversations import rename_conversation
 from sidekick_core.database import database
 from sidekick_core.errand_runs import PUSH_TOOL, UNDER_WAY, Run, add_run, briefing, note_run, recent_runs
 from sidekick_core.errands import Errand, find_errand, list_errands, move_on, pause_errand
 from sidekick_core.errors import SidekickError
+from sidekick_core.schedules import Schedule
 from sidekick_core.settings import Settings
 
 TICK_SECONDS = 10
@@ -51,7 +54,7 @@ def run_now(errand_id: int) -> str:
         errand = find_errand(errand_id)
         if any(run.status in UNDER_WAY for run in recent_runs(errand)):
             raise SidekickError("Its last run is still working or waiting for you. Finish or stop that one first.")
-        return _start(errand, time.time())
+        return _start(errand, time.time()).conversation_id
 
 
 def _home_setting() -> str:
@@ -89,9 +92,12 @@ def _attend(errand: Errand, now: float) -> list[str]:
         # The reason may quote a page, and nobody has approved sending that anywhere.
         return [f"“{errand.name}” is paused after {FAILURES_BEFORE_PAUSE} failed runs. Errands in Sidekick says why."]
     if errand.next_run <= now:
-        move_on(errand, now)
-        if not any(run.status in UNDER_WAY for run in runs):
-            _start(errand, now)
+        is_busy = any(run.status in UNDER_WAY for run in runs)
+        # A repeating errand skips this time. One that has no later time waits.
+        if not (is_busy and Schedule.parse(errand.schedule).once):
+            move_on(errand, now)
+        if not is_busy:
+            engine.submit(_tidy_after(_start(errand, now)))
     return news
 
 
@@ -103,7 +109,7 @@ def _reason_to_pause(errand: Errand, runs: list[Run]) -> str:
     return f"Paused after {FAILURES_BEFORE_PAUSE} failed runs in a row. The last one: {trouble}"
 
 
-def _start(errand: Errand, now: float) -> str:
+def _start(errand: Errand, now: float) -> Sidekick:
     sidekick = desk.sidekick_for()
     conversation = sidekick.conversation_id
     add_run(errand, conversation, now)
@@ -120,7 +126,14 @@ def _start(errand: Errand, now: float) -> str:
         note_run(conversation, status="failed", trouble=str(error))
         raise
     rename_conversation(conversation, errand.name)
-    return conversation
+    return sidekick
+
+
+async def _tidy_after(sidekick: Sidekick) -> None:
+    """Nobody is watching, so its browser and servers need not linger."""
+    await sidekick.wait()
+    if sidekick.status not in (*UNDER_WAY, "needs_you"):
+        sidekick.cleanup()
 
 
 def _push(text: str) -> None:
@@ -130,5 +143,5 @@ def _push(text: str) -> None:
 
     try:
         push(text)
-    except ToolException as error:
+    except (ToolException, OutcomeUnknown) as error:
         log.info("The phone was not told about an errand: %s", error)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sidekick_core.database import database
 from sidekick_core.errands import Errand
 from sidekick_core.journal import Journal, Status
+from sidekick_core.keeping import reveal_addresses
 from sidekick_core.masking import PLACEHOLDER
 from sidekick_core.prompts import prompt
 from sidekick_core.schedules import in_words
@@ -77,7 +78,8 @@ def _newest(errand: Errand, condition: str, count: int = 1) -> list[Run]:
 
 def _digest(journal: Journal) -> dict[str, str | float | None]:
     def portable(text: str) -> str:
-        return PLACEHOLDER.sub(lambda match: _portable(journal, match[0], match[1]), text)[:MAX_RESULT]
+        """A placeholder means nothing in another conversation, and a card's number is never stored."""
+        return PLACEHOLDER.sub("(a card)", reveal_addresses(journal, text))[:MAX_RESULT]
 
     status = journal.status
     if not (tasks := journal.view.tasks):
@@ -97,8 +99,3 @@ def _digest(journal: Journal) -> dict[str, str | float | None]:
         "dollars": task.usage.dollars,
         "awaits": cards[-1] if status == "paused" and cards else "question" if status == "needs_you" else "",
     }
-
-
-def _portable(journal: Journal, placeholder: str, kind: str) -> str:
-    """A placeholder means nothing in another conversation, and a card's number is never stored."""
-    return journal.vault.reveal(placeholder) if kind.lower() == "email" else "(a card)"

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from sidekick_core import events as e
 from sidekick_core.errors import SidekickError
 from sidekick_core.journal import Journal
-from sidekick_core.masking import PLACEHOLDER
+from sidekick_core.keeping import reveal_addresses
 from sidekick_core.schedules import in_words
 from sidekick_core.view import Step, Task, Turn
 
@@ -22,11 +22,7 @@ def as_markdown(conversation_id: str) -> str:
     if not rows:
         raise SidekickError("There is no such conversation to export.")
     blocks = [f"# {_line(rows[0]['title'])}", *(block for task in journal.view.tasks for block in _task(task))]
-
-    def address(match: re.Match[str]) -> str:
-        return journal.vault.reveal(match[0]) if match[1].lower() == "email" else match[0]
-
-    return PLACEHOLDER.sub(address, "\n\n".join(filter(None, blocks))) + "\n"
+    return reveal_addresses(journal, "\n\n".join(filter(None, blocks))) + "\n"
 
 
 def _task(task: Task) -> list[str]:

@@ -1,7 +1,13 @@
-"""Text that outlives its conversation, as remembered facts and standing errands do."""
+"""Text that outlives its conversation, as remembered facts, standing errands and exports do."""
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.masking import mentions_card, replace_private
+from sidekick_core.journal import Journal
+from sidekick_core.masking import PLACEHOLDER, mentions_card, replace_private
+
+
+def reveal_addresses(journal: Journal, text: str) -> str:
+    """Card numbers stay placeholders."""
+    return PLACEHOLDER.sub(lambda match: match[0] if mentions_card(match[0]) else journal.vault.reveal(match[0]), text)
 
 
 def holds_card(text: str) -> bool:

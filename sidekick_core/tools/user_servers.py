@@ -42,8 +42,7 @@ def ability_for(tool: BaseTool, *, safe: bool, label: str = "") -> Ability:
             name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for name, value in args.items()
         }
-        sends_card = any(holds_card(text) for text in shown.values())
-        if safe and not sends_card:
+        if safe and not any(holds_card(text) for text in shown.values()):
             return None
         return Approval(
             kind="tool",
@@ -51,7 +50,6 @@ def ability_for(tool: BaseTool, *, safe: bool, label: str = "") -> Ability:
             details=[(_spaced(name).capitalize(), text) for name, text in shown.items()],
             decisions=["approve", "edit", "reject"] if args else ["approve", "reject"],
             editable=list(args),
-            warnings=["This gives the tool a card number."] if sends_card else [],
         )
 
     return Ability(tool, lambda _: f"Using {label}", gate, reveals=tuple(tool.args), reads=True, acts=True)
@@ -97,8 +95,8 @@ class _Server(McpServer):
         self.entry, self.problem = entry, ""
         self._log = f"mcp-{_slug(name)[:MAX_NAME]}"
         self._start_seconds = Settings.load().number("SIDEKICK_MCP_START_SECONDS", 30)
-        self._call_seconds = Settings.load().number("SIDEKICK_MCP_CALL_SECONDS", 120)
-        super().__init__(name, self._over_http if entry.url else self._over_stdio, self._call_seconds)
+        call_seconds = Settings.load().number("SIDEKICK_MCP_CALL_SECONDS", 120)
+        super().__init__(name, self._over_http if entry.url else self._over_stdio, call_seconds)
 
     async def start(self) -> list[types.Tool]:
         offered: list[types.Tool] = []
@@ -213,7 +211,7 @@ class _ServerTool(BaseTool):
         if not images:
             return result(text or "The tool finished and returned nothing.", private=True)
         blocks = [{"type": "image", "base64": image.data, "mime_type": image.mimeType} for image in images]  # type: ignore[union-attr]
-        return result([{"type": "text", "text": text or "A picture."}, *blocks], private=True, saw_image=True)
+        return result([{"type": "text", "text": text or "A picture."}, *blocks], private=True)
 
 
 def _is_viewable(block: types.ContentBlock) -> bool:
