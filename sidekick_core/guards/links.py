@@ -1,0 +1,121 @@
+"""Web addresses as a browser would read them, for comparing one with another."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import quote, unquote_plus, urlsplit
+
+from publicsuffixlist import PublicSuffixList
+
+_HOST = r"(?:(?:[\w-]{1,63}\.){1,20}[\w-]{1,63}|localhost|\[[0-9a-f:]+\])(?::\d+)?"
+_REST = r"""[/?#](?:[^\s<>"`()\[\]]|\([^\s<>"()]*\)|\[[^\s<>"\[\]]*\])*"""
+_ADDRESS = re.compile(rf"(?<![\w.@-])(?P<scheme>https?://)?(?P<host>{_HOST})(?:{_REST})?", re.IGNORECASE)
+# Any other subdomain could be the message.
+_USUAL_SUBDOMAINS = re.compile(r"(?:(?:www|m|en|jobs|careers|us|uk|ca|au|nz|ie|in|de|fr|es|it|nl)\.)?")
+_FILE_ENDINGS = (".md", ".py", ".sh", ".rs", ".ps", ".zip", ".mov")  # also the endings of domains
+_BY_NAME = re.compile(r"\b(?i:on|via|search|use|using) (\w+(?:(?:,|,? and|,? or) [A-Z]\w+)*)(?![\w'’-]|\.\w| [A-Z])")
+
+
+@cache
+def _suffixes(only_icann: bool) -> PublicSuffixList:
+    return PublicSuffixList(only_icann=only_icann)
+
+
+def _ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host)
+    return None
+
+
+@dataclass(frozen=True)
+class Link:
+    host: str
+    port: str = ""
+    login: str = ""
+    path: str = ""
+    query: str = ""
+    fragment: str = ""
+
+    @classmethod
+    def parse(cls, url: str) -> "Link":
+        # To a browser a backslash is a slash, so "https://a.example\@b.example" is on a.example.
+        rest = re.sub(r"(?i)^(?:https?:)?/*", "", url.strip().replace("\\", "/"))
+        try:
+            parts = urlsplit(f"//{rest}")
+            port = "" if parts.port in (None, 80, 443) else f":{parts.port}"
+        except ValueError:
+            return cls("", path=url)
+        path, query, fragment = (quote(text, safe="%/:?=&;,+@!$*#", errors="replace") for text in parts[2:])
+        login = parts.netloc.rpartition("@")[0]
+        return cls((parts.hostname or "").rstrip("."), port, login, path.removesuffix("/"), query, fragment)
+
+    @property
+    def after_host(self) -> str:
+        return f"{self.path} {self.query} {self.fragment}"
+
+    @property
+    def site(self) -> str:
+        """What one owner holds: example.co.uk, but alice.github.io."""
+        owned = None if _ip(self.host) else _suffixes(only_icann=False).privatesuffix(self.host)
+        return (owned or self.host or "an unknown site") + self.port
+
+    def is_on(self, site: str) -> bool:
+        return bool(self.host) and f".{self.host}{self.port}".endswith(f".{site}")
+
+    @property
+    def is_in_our_prompt(self) -> bool:
+        is_flights = self.host in ("google.com", "www.google.com") and re.fullmatch(r"/travel/flights[\w/]*", self.path)
+        return bool(is_flights) or self.is_on("wikipedia.org")
+
+    @property
+    def is_home_page(self) -> bool:
+        if self.login or self.after_host.strip():
+            return False
+        if ip := _ip(self.host):
+            return ip.is_private  # the last half of a public IPv6 address is free text
+        # Hosting and tunnel services give out any name under their own, so only a registry's suffix counts.
+        domain = _suffixes(only_icann=True).privatesuffix(self.host)
+        return self.host == "localhost" or bool(
+            domain and not self.port and _USUAL_SUBDOMAINS.fullmatch(self.host.removesuffix(domain))
+        )
+
+    def is_taken_from(self, seen: "Link") -> bool:
+        """The same address, perhaps without its query or fragment, or its host's front page."""
+        if (self.host, self.port, self.login) != (seen.host, seen.port, seen.login):
+            return False
+        is_same = self.path == seen.path and self.query in ("", seen.query) and self.fragment in ("", seen.fragment)
+        return is_same or not self.after_host.strip()
+
+    def could_echo(self, written: "Link") -> bool:
+        """Whether a page could have made this link out of `written`, by cutting it short or wrapping it in another."""
+        own, other = _words(self.host + " " + self.after_host), _words(written.host + " " + written.after_host)
+        return other.startswith(own) or (other in own and not own.startswith(other))
+
+
+def _words(text: str) -> str:
+    return " " + "".join(f"{word} " for word in re.findall(r"[^\W_]+", unquote_plus(text).lower()))
+
+
+def links_in(text: str, host: str = "", *, decoded: bool = False) -> Iterator[Link]:
+    """Where a sentence's punctuation follows a link, both readings are given."""
+    for match in _ADDRESS.finditer(unquote_plus(text) if decoded else text):
+        if host in match["host"].lower():
+            yield from map(Link.parse, {match[0], match[0].rstrip(".,;:!?'*_|。，）")})
+
+
+def named_sites(user_text: str) -> set[str]:
+    """Sites given as an address ("indeed.com") or by name ("on Indeed or LinkedIn")."""
+    sites = {
+        f"{name}.com" for names in _BY_NAME.findall(user_text) for name in re.split(r",? and |,? or |, ", names.lower())
+    }
+    for match in _ADDRESS.finditer(user_text):
+        link = Link.parse(match[0])
+        is_file = not match["scheme"] and link.host.endswith(_FILE_ENDINGS) and link.host.count(".") == 1
+        if not is_file and not _suffixes(only_icann=False).is_public(host := link.host.removeprefix("www.")):
+            sites.add(host + link.port)
+        elif link.host == "localhost" or _ip(link.host):
+            sites.add(link.host + link.port)
+    return sites

@@ -1,0 +1,88 @@
+"""The four mail tools. Only sending asks."""
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.tools import tool
+
+from sidekick_core.abilities import Ability
+from sidekick_core.events import Approval, Args
+from sidekick_core.settings import Settings
+from sidekick_core.tools.mail import incoming, outgoing
+from sidekick_core.tools.mail.account import Account, is_set_up
+from sidekick_core.tools.mail.query import SYNTAX
+from sidekick_core.tools.sandbox import Sandbox
+
+
+def _account() -> Account:
+    return Account.of(Settings.load())
+
+
+def mail_abilities(sandbox: Sandbox) -> list[Ability]:
+    if not is_set_up(Settings.load()):
+        return []
+
+    @tool(
+        description=f"List the user's mail, newest first. query: {SYNTAX}; empty for all.",
+        response_format="content_and_artifact",
+    )
+    async def search_archive(query: str, page: int = 1) -> tuple[str, Any]:
+        return await asyncio.to_thread(incoming.search, _account(), query, page)
+
+    @tool(response_format="content_and_artifact")
+    async def read_mail(
+        id: str, thread: bool = False, save_attachments: bool = False, part: int = 1
+    ) -> tuple[str, Any]:
+        """Read a message by its id from search_archive, or its whole thread. Save attachments to open them."""
+        save_in = sandbox if save_attachments else None
+        if thread:
+            return await asyncio.to_thread(incoming.read_thread, _account(), id, save_in)
+        return await asyncio.to_thread(incoming.read_message, _account(), id, part, save_in)
+
+    @tool
+    async def draft_reply(id: str, body: str, cc: Sequence[str] = ()) -> str:
+        """Save a plain-text reply to a message in Drafts, without sending it."""
+        return await asyncio.to_thread(outgoing.draft_reply, _account(), id, body, list(cc))
+
+    @tool
+    async def send_mail(
+        body: str,
+        to: Sequence[str] = (),
+        subject: str = "",
+        cc: Sequence[str] = (),
+        attachments: Sequence[str] = (),
+        reply_id: str = "",
+    ) -> str:
+        """Send plain-text mail. To reply, give the message's id as reply_id: to and subject are then filled in. attachments: sandbox paths."""  # noqa: E501
+        args = {"to": to, "cc": cc, "subject": subject, "body": body, "attachments": attachments, "reply_id": reply_id}
+        stopped = threading.Event()
+        try:
+            return await asyncio.to_thread(outgoing.send, _account(), sandbox, args, stopped)
+        finally:
+            stopped.set()  # Stop cancels only this task, and the thread must not go on to send
+
+    async def ask_before_sending(args: Args) -> Approval:
+        return await asyncio.to_thread(outgoing.card, _account(), sandbox, args)
+
+    return [
+        Ability(search_archive, _searching, reveals=("query",), reads=True, parallel=True),
+        Ability(read_mail, _reading, reads=True, parallel=True),
+        Ability(draft_reply, lambda _: "Saving a reply in Drafts", reveals=("body", "cc"), acts=True),
+        Ability(send_mail, _sending, gate=ask_before_sending, reveals=tuple(outgoing.EDITABLE), acts=True),
+    ]
+
+
+def _searching(args: Args) -> str:
+    return f"Searching your mail for “{args['query']}”" if args.get("query") else "Looking at your latest mail"
+
+
+def _reading(args: Args) -> str:
+    what = "a mail thread" if args.get("thread") else "a message"
+    return f"Reading {what}" + " and saving its attachments" * bool(args.get("save_attachments"))
+
+
+def _sending(args: Args) -> str:
+    """Without recipients, which the user may yet change."""
+    return "Sending a reply" if args.get("reply_id") else "Sending a mail"
