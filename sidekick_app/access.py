@@ -17,6 +17,7 @@ from starlette.middleware import Middleware
 
 from sidekick_app import invitation
 from sidekick_app.gatekeeper import Gatekeeper, is_loopback
+from sidekick_app.scheduler import start_scheduler
 from sidekick_app.terminal import prepare_terminal
 from sidekick_core.addresses import forbid_own_host, forbid_own_port
 from sidekick_core.database import database
@@ -108,6 +109,7 @@ class GuardedBlocks(gr.Blocks):
         forbid_own_port(self.server_port)
         if self.share_url:
             forbid_own_host(urlsplit(self.share_url).hostname or "")
+        start_scheduler()
         links = [self.share_url] if self.share_url else invitation.network_links(self.local_url, self.server_name)
         for line in [*(f"Link:     {link}" for link in links), *self._login_lines]:
             print(line, flush=True)

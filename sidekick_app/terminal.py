@@ -14,11 +14,23 @@ def harmless(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0]).strip("'"), text.replace("\r\n", "\n"))
 
 
+def tell(text: str) -> None:
+    """Progress, questions and errors go to standard error, which leaves standard output to the result."""
+    print(harmless(text), file=sys.stderr)
+
+
+def labelled(label: str, value: str) -> str:
+    """A value's further lines are marked, so that they cannot pass for other fields."""
+    return "\n  | ".join(f"  {' '.join(label.split())}: {value}".splitlines())
+
+
 def prepare_terminal() -> None:
-    """Show each line at once in any encoding, and treat every request to end like Ctrl-C."""
+    """Show each line at once, whatever its characters, and treat every request to end like Ctrl-C."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace", line_buffering=True)
+            # Windows would give a pipe or a file its legacy code page, which loses most characters.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace", line_buffering=True)
     for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
         # One that is ignored, as under nohup, stays so.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
