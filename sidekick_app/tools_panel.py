@@ -1,5 +1,28 @@
-"""The user's own MCP servers in the settings view."""
+"""The user's own MCP servers in the settings view. The page cannot edit the file, since that would run programs."""
+
+from sidekick_app.rendering import render
+from sidekick_app.settings_list import list_card
+from sidekick_core import engine
+from sidekick_core.events import Args
+from sidekick_core.tools.mcp_config import config_path, read_config, reports
 
 
 def build() -> None:
-    """Add this part to the current Blocks context."""
+    list_card("tools_panel", [show, check])
+
+
+def show(_: Args) -> Args:
+    config = read_config()
+    current = {name: report for name, report in list(reports.items()) if report.entry == config.servers.get(name)}
+    return {"html": render("tools_panel", "items", config, current, config_path())}
+
+
+def check(data: Args) -> Args:
+    from sidekick_core.tools.user_servers import UserServers
+
+    servers = UserServers()
+    try:
+        engine.submit(servers.abilities()).result()
+    finally:
+        engine.submit(servers.close()).result()
+    return show(data)

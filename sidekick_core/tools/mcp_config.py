@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from charset_normalizer import from_bytes
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from sidekick_core.errors import SidekickError
@@ -130,9 +129,12 @@ def _entries(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise SidekickError("is larger than 1 MB.")
-        text = str(from_bytes(path.read_bytes()).best())
+        saved = path.read_bytes()
+        text = saved.decode(json.detect_encoding(saved))
     except FileNotFoundError:
         return {}
+    except UnicodeDecodeError as error:
+        raise SidekickError("is not Unicode text. Save it as UTF-8.") from error
     except OSError as error:
         raise SidekickError(f"cannot be read: {error.strerror}.") from error
     # Editors that share this format allow comments and trailing commas. Blanking them keeps the line numbers.
@@ -163,4 +165,6 @@ def _hint(error: json.JSONDecodeError) -> str:
         return "write each backslash as \\\\, or use /"
     if error.doc[error.pos : error.pos + 1] in ("“", "”", "‘", "'"):
         return 'use straight double quotes (")'
+    if error.doc.startswith("```", error.pos):
+        return "remove the ``` lines"
     return error.msg.lower().removesuffix(" at")

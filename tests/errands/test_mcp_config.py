@@ -44,10 +44,12 @@ def test_an_empty_file_is_no_problem(content):
         (CLEAN.replace('"uvx"', "“uvx”"), "line 4, column 18: use straight double quotes"),
         (json.dumps({"notes": ENTRY}), '{"mcpServers"'),
         ('{"mcpServers": {"a": {"safe": false, "safe": true}}}', "“safe” twice"),
+        (CLEAN.encode("cp1252"), "Save it as UTF-8"),
+        (f"```json\n{CLEAN}\n```", "remove the ``` lines"),
         ("[" * 100_000, "nested too deeply"),
         (" " * 1_000_001, "larger than 1 MB"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_broken_file_says_where(content, message):
     assert message in read(content).problems[0]

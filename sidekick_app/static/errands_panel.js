@@ -1,0 +1,114 @@
+const form = element.querySelector("form");
+const fields = form.elements;
+const openers = element.querySelector(".openers");
+const times = form.querySelector(".times");
+const preview = form.querySelector("[role=status]");
+const MINUTES = { weeks: 10080, days: 1440, hours: 60, minutes: 1 };
+let editing;
+
+/** The controls, as the words that the server reads. */
+function schedule() {
+  const data = new FormData(form);
+  const at = `at ${data.getAll("time").filter(Boolean).join(", ")}`;
+  return {
+    never: "",
+    days: `${data.getAll("day").join(", ")} ${at}`,
+    interval: `every ${fields.count.value} ${fields.unit.value}`,
+    monthly: `monthly on day ${fields.monthday.value} ${at}`,
+    once: `${fields.date.value} ${at}`,
+  }[fields.repeat.value];
+}
+
+function unfilled() {
+  const repeat = fields.repeat.value;
+  if (repeat === "never") return "";
+  if (repeat === "interval") return /^\d+$/.test(fields.count.value) ? "" : "Give the interval as a whole number.";
+  if (repeat === "days" && !form.querySelector("[name=day]:checked")) return "Choose at least one day.";
+  if (repeat === "once" && !fields.date.value) return "Choose a date.";
+  return [...times.children].every((time) => time.value) ? "" : "Fill in the time.";
+}
+
+async function showSchedule() {
+  for (const node of form.querySelectorAll("[data-for]")) node.hidden = !node.dataset.for.includes(fields.repeat.value);
+  fields.fewer.hidden = times.children.length < 2;
+  const words = schedule();
+  const text = unfilled() || (await call("preview", { schedule: words }).then(({ text }) => text, (error) => error.message));
+  if (words === schedule()) preview.textContent = text;
+}
+
+function addTime(value) {
+  times.append(Object.assign(times.firstElementChild.cloneNode(), { value }));
+}
+
+function fillSchedule({ minutes, weekdays, day_of_month: monthday, once, times: clock }) {
+  fields.repeat.value = minutes ? "interval" : once ? "once" : monthday ? "monthly" : "days";
+  if (minutes) {
+    fields.unit.value = Object.keys(MINUTES).find((unit) => minutes % MINUTES[unit] === 0);
+    fields.count.value = minutes / MINUTES[fields.unit.value];
+    return;
+  }
+  if (weekdays.length) fields.day.forEach((box, day) => (box.checked = weekdays.includes(day)));
+  fields.monthday.value = monthday || 1;
+  fields.date.value = once ?? "";
+  clock.forEach(addTime);
+  times.firstElementChild.remove();
+}
+
+function openForm(errand) {
+  if (!errand) return;
+  editing = errand.id;
+  form.reset();
+  times.replaceChildren(times.firstElementChild);
+  for (const name of ["request", "criteria", "title", "dollars"]) if (name in errand) fields[name].value = errand[name];
+  fields.notify.checked = Boolean(errand.notify);
+  if (errand.schedule) fillSchedule(errand.schedule);
+  form.querySelector(".trouble").textContent = preview.textContent = "";
+  [form.hidden, openers.hidden] = [false, true];
+  showSchedule();
+  fields.request.focus();
+  form.scrollIntoView({ block: "nearest" });
+}
+
+function closeForm() {
+  [form.hidden, openers.hidden] = [true, false];
+  openers.firstElementChild.focus();
+}
+
+onButtons({
+  create: () => openForm({}),
+  borrow: async (button) => openForm(await act(button, "borrow", { conversation: window.sidekickConversation })),
+  edit: async (button, id) => openForm(await act(button, "edit", { id })),
+  cancel: closeForm,
+  later: () => (addTime("18:00"), showSchedule()),
+  fewer: () => (times.lastElementChild.remove(), showSchedule()),
+  pause: (button, id) => act(button, "pause", { id }),
+  resume: (button, id) => act(button, "resume", { id }),
+  remove: async (button, id) => (await act(button, "remove", { id })) && id === editing && closeForm(),
+  open: (button) => announce("open-conversation", { id: button.value }),
+  run: async (button, id) => {
+    const started = await act(button, "run", { id });
+    if (started) announce("open-conversation", { id: started.conversation });
+  },
+});
+
+form.querySelector(".when").addEventListener("input", showSchedule);
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const where = form.querySelector(".trouble");
+  if ((where.textContent = unfilled())) return;
+  const errand = {
+    id: editing,
+    request: fields.request.value,
+    criteria: fields.criteria.value,
+    name: fields.title.value,
+    schedule: schedule(),
+    notify: fields.notify.checked,
+    max_dollars: Number(fields.dollars.value),
+  };
+  if (await act(fields.save, "save", errand, where)) closeForm();
+});
+
+whileVisible(() => {
+  openers.lastElementChild.hidden = !window.sidekickConversation;
+  return refresh();
+}, 3000);

@@ -1,0 +1,2 @@
+onButtons({ check: (button) => act(button, "check") });
+whileVisible(refresh, 5000);
