@@ -5,8 +5,21 @@ from typing import Any
 import gradio as gr
 
 import styles
-from sidekick_app import access, errands_panel, files_panel, live_browser, mail_setup, memory_panel, tools_panel
+from sidekick_app import (
+    access,
+    chat,
+    composer,
+    errands_panel,
+    files_panel,
+    live_browser,
+    mail_setup,
+    memory_panel,
+    model_setup,
+    sidebar,
+    tools_panel,
+)
 from sidekick_app.component import part
+from sidekick_app.rendering import render
 
 LAUNCH_STYLE: dict[str, Any] = {
     "theme": styles.THEME,
@@ -17,20 +30,45 @@ LAUNCH_STYLE: dict[str, Any] = {
     "max_file_size": "50mb",
 }
 
+
+def _button(label: str, name: str, look: str = "quiet") -> None:
+    gr.Button(label, elem_id=name, elem_classes=["sk-btn", look])
+
+
+def _dock() -> None:
+    """The boxes and their buttons. The composer's script works them by their ids, so no click waits in a queue."""
+    composer.build()
+    gr.Textbox(
+        label="Request", show_label=False, placeholder="What would you like done?", max_lines=8, elem_id="request"
+    )
+    gr.Textbox(label="Done means", placeholder="Success criteria (optional)", max_lines=6, elem_id="criteria")
+    with gr.Row(elem_id="buttons"):
+        _button("Attach", "attach")
+        _button("Suggest criteria", "suggest")
+        _button("Reset", "reset")
+        _button("Stop", "stop")
+        _button("Go", "go", "primary")
+
+
 with access.GuardedBlocks(title="Sidekick", fill_width=True) as ui, gr.Row(elem_id="shell"):
     with gr.Column(elem_id="left"):
-        part("sidebar", '<button id="open-settings" class="sk-btn quiet">Settings</button>')
-    with gr.Column(elem_id="centre"), gr.Column(elem_id="settings"):
-        mail_setup.build()
-        errands_panel.build()
-        memory_panel.build()
-        tools_panel.build()
+        sidebar.build()
+
+    with gr.Column(elem_id="centre"):
+        part("topbar", render("frame", "topbar"))
+        chat.build()
+        with gr.Column(elem_id="settings"):
+            model_setup.build()
+            mail_setup.build()
+            errands_panel.build()
+            memory_panel.build()
+            tools_panel.build()
+        with gr.Column(elem_id="dock"):
+            _dock()
+
     with gr.Column(elem_id="right"):
-        part(
-            "tabs",
-            '<div role="tablist"><button role="tab" data-tab="files" class="sk-btn quiet">Files</button>'
-            '<button role="tab" data-tab="browser" class="sk-btn quiet">Browser</button></div>',
-        )
+        part("plan", render("frame", "plan", [], False))
+        part("tabs", render("frame", "tabs"))
         with gr.Column(elem_id="files-pane", elem_classes="pane"):
             files_panel.build()
         with gr.Column(elem_id="browser-pane", elem_classes="pane"):

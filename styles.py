@@ -8,7 +8,7 @@ from sidekick_app.component import static
 THEME = gr.themes.Base(
     primary_hue="indigo",
     neutral_hue="zinc",
-    font=[LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"],
+    font=["Plex", "system-ui", "sans-serif"],
     font_mono=[LocalFont("IBM Plex Mono", weights=[400]), "ui-monospace", "monospace"],
 ).set(
     # Plain values, since these are painted before any stylesheet has loaded.

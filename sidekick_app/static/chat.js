@@ -1,0 +1,251 @@
+// Shows one conversation, and keeps it up to date by asking the server for what it has not seen.
+
+const $ = (selector) => element.querySelector(selector);
+const scroller = $(".scroller");
+const turns = $(".turns");
+const POLL_MS = { working: 200, resting: 5000, hidden: 15000 };
+// Longer than the gap in a double click, so that its second half cannot land on the next card.
+const SETTLING_MS = 700;
+
+const shown = new WeakMap();
+let conversation = "";
+let seen = null;
+let timer;
+let delay = 0;
+let polls = 0;
+let following = true;
+let decidedAt = 0;
+let emptyPlan;
+
+/** Replace a node's content only when it differs, which leaves alone what the user opened or typed in it. */
+function fill(node, html) {
+  if (shown.get(node) === html) return false;
+  shown.set(node, html);
+  node.innerHTML = html;
+  return true;
+}
+
+function showPlan(html) {
+  const holder = document.querySelector("#plan .plan")?.parentElement;
+  if (!holder) return;
+  emptyPlan ??= holder.innerHTML;
+  const scrolled = holder.querySelector("ol")?.scrollTop ?? 0;
+  if (fill(holder, html ?? emptyPlan)) holder.querySelector("ol")?.scrollTo(0, scrolled);
+}
+
+function showTurn({ index, open, slots, steps }) {
+  const turn = turns.children[index] ?? turns.appendChild($("template").content.firstElementChild.cloneNode(true));
+  for (const [name, html] of Object.entries(slots)) {
+    const slot = turn.querySelector(`[data-slot=${name}]`);
+    if (fill(slot, html)) arrived[name]?.(slot);
+  }
+  const list = turn.querySelector(".steps");
+  for (const step of steps) fill(list.children[step.index] ?? list.appendChild(document.createElement("li")), step.html);
+  const work = turn.querySelector(".work");
+  work.hidden = !slots.summary;
+  // Steps fold at the end, unless the user has chosen or has scrolled up to read them.
+  if (!work.dataset.chosen && (open || following)) work.open = open;
+}
+
+const arrived = {
+  pictures: (slot) => slot.querySelectorAll("[data-picture]").forEach((figure) => nearView.observe(figure)),
+  verdict: (slot) => say(slot.querySelector("h2")?.textContent),
+  next(slot) {
+    say(slot.querySelector("h2")?.textContent);
+    const wait = decidedAt + SETTLING_MS - Date.now();
+    if (wait <= 0) return;
+    const buttons = slot.querySelectorAll("button");
+    buttons.forEach((button) => (button.disabled = true));
+    setTimeout(() => buttons.forEach((button) => (button.disabled = false)), wait);
+  },
+};
+
+const nearView = new IntersectionObserver((entries) => {
+  for (const { target: figure } of entries.filter((entry) => entry.isIntersecting)) {
+    nearView.unobserve(figure);
+    call("picture", { path: figure.dataset.picture }).then(
+      ({ uri }) => Object.assign(figure.querySelector("img"), { src: uri, hidden: false }),
+      (error) => (figure.textContent = error.message),
+    );
+  }
+}, { root: scroller, rootMargin: "600px" });
+
+function say(words) {
+  if (words && seen) $("[role=status]").textContent = words;
+}
+
+function showTrouble(message) {
+  Object.assign($(".trouble"), { textContent: message, hidden: !message });
+}
+
+function announceState() {
+  const helpWanted = Boolean($(".approval.help"));
+  announce("changed", { conversation, cursor: seen?.cursor ?? 0, status: seen?.status ?? "new", helpWanted });
+}
+
+async function poll() {
+  clearTimeout(timer);
+  if (!conversation) return;
+  const mine = ++polls;
+  const news = await call("poll", { conversation, seen }).catch((error) => ({ trouble: error.message }));
+  if (mine !== polls) return;
+  if (news.gone) return open("", "replaceState");
+  showTrouble(news.trouble ?? "");
+  if (news.seen) {
+    news.turns?.forEach(showTurn);
+    fill($(".progress"), news.progress);
+    if (news.seen.title !== seen?.title) announce("titled", news.seen);
+    seen = news.seen;
+  }
+  if (news.turns) {
+    showPlan(news.plan);
+    announceState();
+  }
+  const slowest = seen?.status === "working" && !news.trouble ? POLL_MS.working * 2 : POLL_MS.resting;
+  delay = news.seen ? POLL_MS.working : Math.min(slowest, delay * 1.3 + 20);
+  timer = setTimeout(poll, document.hidden ? POLL_MS.hidden : delay);
+}
+
+function open(id, remember) {
+  conversation = window.sidekickConversation = id;
+  const url = new URL(location.href);
+  if (id) url.searchParams.set("c", id);
+  else url.searchParams.delete("c");
+  if (url.href !== location.href) history[remember](null, "", url);
+  polls++;
+  seen = null;
+  following = true;
+  turns.replaceChildren();
+  fill($(".progress"), "");
+  showPlan();
+  showTrouble("");
+  $(".welcome").hidden = Boolean(id);
+  $(".latest").hidden = true;
+  announce("titled", { title: "" });
+  announceState();
+  poll();
+}
+
+function openFromUrl() {
+  open(new URLSearchParams(location.search).get("c") ?? "", "replaceState");
+}
+
+// The view follows the end until the user scrolls up or opens something.
+function toEnd() {
+  following = true;
+  $(".latest").hidden = true;
+  // A card that is taller than the view is read from its top.
+  const card = $(".approval");
+  const cardTop = card ? card.getBoundingClientRect().top - scroller.getBoundingClientRect().top : Infinity;
+  scroller.scrollTop = Math.min(scroller.scrollHeight, scroller.scrollTop + cardTop - 8);
+  lastTop = scroller.scrollTop;
+}
+
+let lastTop = 0;
+const distanceToEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+scroller.addEventListener("scroll", () => {
+  if (distanceToEnd() < 24) following = true;
+  else if (scroller.scrollTop < lastTop) following = false;
+  lastTop = scroller.scrollTop;
+  $(".latest").hidden = following || !conversation;
+});
+const resized = new ResizeObserver(() => {
+  if (!conversation) return;
+  if (following && !$(".approval:focus-within")) toEnd();
+  else if (distanceToEnd() < 24) following = true;
+  $(".latest").hidden = following || distanceToEnd() < 200;
+});
+resized.observe($(".thread"));
+resized.observe(scroller);
+
+async function decide(card, approved) {
+  const changed = [...card.querySelectorAll(".fields:not([hidden]) textarea")].filter((box) => box.value !== box.defaultValue);
+  const actions = card.querySelector(".actions");
+  const refusal = card.querySelector(".refusal");
+  card.focus({ preventScroll: true });
+  actions.style.visibility = "hidden";
+  decidedAt = Date.now();
+  try {
+    await call("decide", {
+      conversation,
+      action: card.dataset.action,
+      approved,
+      edits: Object.fromEntries(changed.map((box) => [box.name, box.value])),
+      reason: card.querySelector(".declining input")?.value ?? "",
+    });
+    following = true;
+    if (card.contains(document.activeElement)) scroller.focus({ preventScroll: true });
+  } catch (error) {
+    actions.style.visibility = "";
+    Object.assign(refusal, { textContent: error.message, hidden: false });
+    refusal.scrollIntoView({ block: "center" });
+  }
+  poll();
+}
+
+function toggleEditing(card, button) {
+  const fields = card.querySelector(".fields");
+  const editing = fields.hidden;
+  fields.hidden = !editing;
+  card.querySelector(".shown").hidden = editing;
+  button.textContent = editing ? "Cancel edit" : "Edit";
+  if (editing) fields.querySelector("textarea").focus();
+}
+
+async function copy(button) {
+  const label = button.querySelector("span");
+  try {
+    await navigator.clipboard.writeText(button.dataset.copy);
+    label.textContent = "Copied";
+  } catch {
+    // Browsers give the clipboard only to pages on HTTPS or on this machine.
+    getSelection().selectAllChildren(button.previousElementSibling);
+    label.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  }
+  setTimeout(() => (label.textContent = "Copy"), 2000);
+}
+
+async function carryOn(button) {
+  button.disabled = following = true;
+  await call("carry_on", { conversation }).catch((error) => announce("refused", { message: error.message }));
+  button.disabled = false;
+  poll();
+}
+
+const clicks = {
+  "#approve": (button) => decide(button.closest(".approval"), true),
+  "#decline": (button) => decide(button.closest(".approval"), false),
+  "[data-edit]": (button) => toggleEditing(button.closest(".approval"), button),
+  "[data-enlarge]": (button) => (button.ariaPressed = button.ariaPressed !== "true"),
+  "[data-show-browser]": () => announce("show-browser"),
+  "[data-file]": (button) => announce("open-file", { path: button.dataset.file }),
+  "[data-request]": (button) => announce("example", { ...button.dataset }),
+  "[data-copy]": copy,
+  "[data-carry-on]": carryOn,
+  ".latest": toEnd,
+  summary(summary) {
+    summary.parentElement.dataset.chosen = "yes";
+    following = false;
+  },
+};
+
+element.addEventListener("click", (event) => {
+  for (const [selector, handle] of Object.entries(clicks)) {
+    const target = event.target.closest(selector);
+    if (target) return handle(target);
+  }
+});
+element.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && !event.isComposing && event.target.matches(".declining input")) $("#decline").click();
+});
+
+listen("open-conversation", ({ id }) => open(id, "pushState"));
+listen("acted", () => {
+  toEnd();
+  poll();
+});
+window.addEventListener("popstate", openFromUrl);
+window.addEventListener("focus", poll);
+document.addEventListener("visibilitychange", poll);
+window.sidekickConversation = new URLSearchParams(location.search).get("c") ?? "";
+listen("ready", openFromUrl);

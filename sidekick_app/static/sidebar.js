@@ -1,0 +1,115 @@
+const list = element.querySelector(".listing");
+const search = element.querySelector("input[type=search]");
+const refusal = element.querySelector(".refusal");
+const REFRESH_MS = 10000;
+let stamp = "";
+let pages = 1;
+let asked = 0;
+let lastState;
+
+const titleOf = (row) => row.querySelector("a").title;
+
+async function refresh() {
+  const mine = ++asked;
+  // The conversation says so when the server is away.
+  const news = await call("listing", { search: search.value, pages, stamp }).catch(() => ({}));
+  if (mine !== asked || !news.html || list.querySelector(".tray")) return;
+  const focused = list.querySelector("li:focus-within")?.dataset.id;
+  list.innerHTML = news.html;
+  stamp = news.stamp;
+  markCurrent();
+  list.querySelector(`[data-id="${focused}"] a`)?.focus({ preventScroll: true });
+}
+
+function markCurrent() {
+  for (const row of list.querySelectorAll("li")) {
+    row.querySelector("a").ariaCurrent = row.dataset.id === window.sidekickConversation ? "page" : null;
+  }
+}
+
+function closeTray() {
+  const row = list.querySelector(".tray")?.parentElement;
+  if (!row) return;
+  const menu = row.querySelector("[data-do=menu]");
+  if (row.matches(":focus-within")) menu.focus();
+  menu.ariaExpanded = false;
+  row.querySelector(".tray").remove();
+}
+
+function openTray(row, name) {
+  closeTray();
+  row.append(element.querySelector(`template[data-for=${name}]`).content.cloneNode(true));
+  row.querySelector("[data-do=menu]").ariaExpanded = true;
+  row.querySelector(".tray :is(input, button)").focus();
+}
+
+const actions = {
+  new: () => announce("open-conversation", { id: "" }),
+  open: (row) => announce("open-conversation", { id: row.dataset.id }),
+  more: () => pages++,
+  menu: (row) => (row.querySelector(".tray") ? closeTray() : openTray(row, "menu")),
+  cancel: closeTray,
+  deleting: (row) => openTray(row, "deleting"),
+
+  renaming(row) {
+    openTray(row, "renaming");
+    Object.assign(row.querySelector("input"), { value: titleOf(row) }).select();
+  },
+
+  async rename(row) {
+    await call("rename", { conversation: row.dataset.id, title: row.querySelector("input").value });
+    closeTray();
+    announce("acted");
+  },
+
+  async export(row) {
+    const { markdown } = await call("export", { conversation: row.dataset.id });
+    const href = URL.createObjectURL(new Blob([markdown], { type: "text/markdown" }));
+    const name = titleOf(row).replace(/[^\p{L}\p{N}]+/gu, " ").trim().slice(0, 60) || "Conversation";
+    Object.assign(document.createElement("a"), { href, download: `${name}.md` }).click();
+    URL.revokeObjectURL(href);
+    closeTray();
+  },
+
+  async delete(row) {
+    await call("delete", { conversation: row.dataset.id });
+    closeTray();
+    announce("acted");
+  },
+};
+
+async function act(name, event) {
+  event.preventDefault();
+  refusal.hidden = true;
+  try {
+    await actions[name](event.target.closest("li"));
+  } catch (error) {
+    Object.assign(refusal, { textContent: error.message, hidden: false });
+  }
+  refresh();
+}
+
+element.addEventListener("click", (event) => {
+  const name = event.target.closest("[data-do]")?.dataset.do;
+  const wantsNewTab = name === "open" && (event.ctrlKey || event.metaKey || event.shiftKey);
+  if (name && !wantsNewTab) act(name, event);
+});
+element.addEventListener("submit", (event) => act("rename", event));
+element.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || !list.querySelector(".tray")) return;
+  event.stopPropagation();
+  closeTray();
+});
+document.addEventListener("click", (event) => event.composedPath().includes(list.querySelector("li:has(.tray)")) || closeTray());
+search.addEventListener("input", () => {
+  closeTray();
+  pages = 1;
+  refresh();
+});
+
+listen("acted", refresh);
+listen("changed", ({ conversation, status }) => {
+  markCurrent();
+  if (lastState !== (lastState = `${conversation} ${status}`) && element.offsetParent) refresh();
+});
+whileVisible(refresh, REFRESH_MS);
