@@ -11,42 +11,47 @@ from sidekick_core.verdict.provenance import text_of
 from sidekick_core.view import Step
 
 # Where an order can stand: "Book a table", "… and book it", but not "a book about tables".
-_LEAD = r"(?:^\W*(?:\d+\W+)?|(?:[,:]|\b(?:and|then|also|please|must|should|it|I|I['’]ve|have|has|just|successfully)) )"
+_LEAD = r"(?:^\W{0,9}|(?:(?<=[,:] )|(?<=\band )|(?<=\bthen ))|\b(?:also|please|must|should|I|I['’]ve|ha[sv]e?|just) )"
 _IS = r"\b(?:is|are|was|were|been|be|gets?|got)(?: \w+ly| now| all)? "
-_WORDS = r"(?:[^\s.;]+ ){0,8}?"
-_SENT = rf"{_WORDS}(?:sent|delivered|goes out|went out|arrives?|received)\b"
+_WORDS = r"(?:[^\s;]{1,40} ){0,8}?"
 _PUSH = r"(?:push(?:over)?(?: notification| message)?|notification)"
-_MAIL = r"e-?mails?\b(?! address)"
-_OBJECT = r"(?:the|an?|my|our|your|me|us|you|it|them|one|two|this|that|for|up|\d+)\b"
-_COMMITTED = r"(?:booked|reserved|bought|purchased|submitted|cancell?ed|signed up|registered|(?:un)?subscribed|posted)"
-_COMMITS = re.compile(
-    r"\b(?:book|reserv|order|buy|purchas|pay|submit|sign|regist|(?:un)?subscrib|confirm|send|check ?out|apply|cancel"
-    r"|post|join|thank|success|placed)",
+_MAIL = r"(?:e-?)?mails?\b(?! address)"
+_OBJECT = r"(?:the|an?|my|our|your|me|us|you|it|them|one|two|this|that|for|\d+)\b"
+_COMMITTED = r"(?:booked|reserved|bought|purchased|submitted|cancell?ed|signed up|registered|(?:un)?subscribed)"
+_PAST = re.compile(
+    rf"\b(?:sent|pushed|notified|e?mailed|saved|wrote|written|created|ordered|paid|placed|confirmed|{_COMMITTED})\b",
     re.IGNORECASE,
 )
-_OWN_TOOLS = re.compile(
-    r"browser_|run_python|send_push_notification|send_mail|draft_|.*_file|.*_table|remember|schedul"
+_NOT_YET = re.compile(r"\b(?:will|would|once|when|after)\b|['’]ll\b|\?$", re.IGNORECASE)
+_COMMITS = re.compile(
+    r"\b(?:book|reserv|order|buy|purchas|pay|submit|sign(?! in)|regist|(?:un)?subscrib|confirm|send|check ?out|apply"
+    r"|cancel|join)",
+    re.IGNORECASE,
 )
-_PAST = re.compile(
-    rf"^(?!.*\b(?:will|would|once|when|after)\b).*\b(?:sent|pushed|notified|e?mailed|saved|wrote|written|created|ordered|paid|placed|confirmed|{_COMMITTED})\b",
-    re.I,
-)
+_CONFIRMS = re.compile(r"\bthank(?:s| you)\b|\b(?:confirmed|booked|submitted|placed|successfully)\b", re.IGNORECASE)
+_ONLY_READS = re.compile(r"(?:^|_)(?:get|list|search|find|read|fetch|look\w*|query|check|convert)(?:_|$)", re.I)
 
 
 def _card(step: Step) -> str:
     return step.asked.approval.kind if step.asked else ""
 
 
-def _is_user_tool(step: Step) -> bool:
-    return _card(step) == "tool" or (step.acts and not step.facts.files and not _OWN_TOOLS.match(step.tool))
+def _in_browser(step: Step) -> bool:
+    return (step.acts and step.tool.startswith("browser_")) or _card(step) == "help"
+
+
+def _is_user_tool(step: Step, name: str = "") -> bool:
+    """Such a tool counts as both a source and an action, and only its name says what it does."""
+    is_foreign = step.acts and step.reads and not (step.facts.files or re.match("browser_|run_python", step.tool))
+    return is_foreign and not _ONLY_READS.search(step.tool) and bool(re.search(name, step.tool, re.IGNORECASE))
 
 
 def _commits(step: Step) -> bool:
-    """A click on a cookie banner also acts, so in the browser only a step that asked or confirms counts."""
-    if _card(step) in ("browser", "help") or _is_user_tool(step):
-        return True
-    in_browser = step.acts and step.tool.startswith("browser_")
-    return in_browser and bool(_COMMITS.search(step.wording))
+    """A click on a cookie banner also acts, so a step in the browser counts only if it asked, commits or confirms."""
+    if _card(step) == "help":
+        return bool(_COMMITS.search(text_of(step.args)))
+    looks_final = _card(step) == "browser" or _COMMITS.search(step.wording) or _CONFIRMS.search(step.result[:600])
+    return _is_user_tool(step) or (_in_browser(step) and bool(looks_final))
 
 
 @dataclass(frozen=True)
@@ -61,27 +66,29 @@ class Kind:
 PUSH = Kind(
     "No push notification was sent.",
     rf"\b{_PUSH}\b|\bnotif(?:y|ies|ied)\b|\b(?:my|your|user['’]s) phone\b(?! number)",
-    rf"\b(?:sen[dt]s?|receives?|gets?) {_WORDS}(?:{_PUSH}\b|to (?:my|your) phone)|\b{_PUSH} {_SENT}"
-    rf"|{_LEAD}(?:notif(?:y|ies|ied)|push(?:es|ed)?) {_OBJECT}|\b(?:I am|I['’]m|user is) notified|\bpushed to",
-    lambda step: step.tool == "send_push_notification",
+    rf"\b(?:sen[dt]s?|receives?|gets?) {_WORDS}(?:{_PUSH}\b|to (?:my|your|the user['’]s) phone)"
+    rf"|\b{_PUSH} {_WORDS}(?:sent|delivered|goes out|went out|arrives?|received)\b"
+    rf"|{_LEAD}(?:notif(?:y|ies|ied)|push(?:es|ed)?) {_OBJECT}|\b(?:I am|I['’]m|user is) notified|{_IS}pushed to",
+    lambda step: step.tool == "send_push_notification" or _is_user_tool(step, "push|notif|send|message"),
 )
 MAIL = Kind(
     "No mail was sent.",
-    rf"\b{_MAIL}|\b(?:e-?)?mail(?:ed)?\b(?! address)",
-    rf"\bsen[dt]s? (?:[^\s.;]+ ){{0,3}}?(?:{_MAIL}|mail\b)|\b(?:{_MAIL}|mail|reply) {_WORDS}{_IS}sent\b"
-    rf"|\b(?:{_MAIL}|mail) sent\b(?! by| from)|{_IS}e-?mailed|{_LEAD}e-?mail(?:s|ed)? (?:{_OBJECT}|\[email)"
-    rf"|\bsen[dt]s? {_WORDS}to \[email",
-    lambda step: step.tool == "send_mail" or _is_user_tool(step) or _card(step) == "browser",
+    rf"\b{_MAIL}|\be?-?mailed\b",
+    rf"\bsen[dt]s? (?:[^\s;]{{1,40}} ){{0,3}}?{_MAIL}|\b{_MAIL} {_WORDS}{_IS}sent\b|\b{_MAIL} sent\b(?! by| from)"
+    rf"|{_IS}e-?mailed|{_LEAD}e-?mail(?:s|ed)? (?:{_OBJECT}|\[email)|\bsen[dt]s? {_WORDS}to \[email"
+    rf"|\breply (?:to {_WORDS})?{_IS}sent\b",
+    lambda step: step.tool == "send_mail" or _is_user_tool(step, "mail|send|reply") or _card(step) == "browser",
 )
 COMMIT = Kind(
     "No step booked, ordered or submitted anything.",
     rf"\b(?:{_COMMITTED}|booking|reservation|purchase|payment|checkout|submi\w+|sign.?up|(?:the|an) order|paid)\b"
     rf"|\b(?:books?|buys?|orders?|pays?|reserves?) {_OBJECT}",
-    rf"{_IS}{_COMMITTED}\b|{_IS}(?:ordered|paid)\b(?! (?:by|from|in|per|\w+ly|\w+est))"
-    rf"|^\W*(?:the )?\w+ (?:booked|reserved|purchased|submitted)\b"
+    rf"{_IS}{_COMMITTED}\b|{_IS}(?:ordered|paid)\b(?! (?:by|from|in|per|on|with|\w+ly|\w+est)\b)"
+    rf"|^\W{{0,9}}(?:the )?\w+ (?:booked|reserved|purchased|submitted)\b"
     rf"|\b(?:order|booking|reservation|payment|purchase) (?:{_WORDS}{_IS})?(?:placed|made|confirmed|completed?)\b"
-    rf"|{_LEAD}(?:books?|reserves?|buys?|purchases?|submits?|pays?|paid|cancels?|{_COMMITTED}) {_OBJECT}"
-    rf"|{_LEAD}(?:order(?:s|ed)? {_OBJECT}(?! {_WORDS}by\b)|place[sd]? (?:the|an|my|your) order|sign(?:s|ed)? \w+ up)",
+    rf"|{_LEAD}(?:books?|reserves?|buys?|purchases?|submits?|pays?(?! \d)|paid|cancels?|{_COMMITTED}) {_OBJECT}"
+    rf"|{_LEAD}(?:order(?:s|ed)? {_OBJECT}(?! {_WORDS}(?:by|from \w+est)\b)|place[sd]? (?:the|an|my|your) order"
+    rf"|sign(?:s|ed)? \w+ up|ma[kd]es? (?:an?|the|your) (?:booking|reservation))",
     _commits,
 )
 FILE = Kind(
@@ -95,58 +102,70 @@ FILE = Kind(
 )
 DRAFT = Kind(
     "No draft was saved.",
-    r"\bdrafts\b|\bdraft\b(?= \w+ (?:saved|in))|\bas a draft",
+    r"\bdraft(?:s|ed)?\b",
     rf"\bsave[sd]? {_WORDS}(?:as a draft|(?:in|to) (?:my |the |your )?drafts)|\bdraft {_WORDS}in (?:my |the )?drafts",
-    lambda step: step.tool.startswith("draft_") or bool(step.facts.files),
+    lambda step: "draft" in step.tool or bool(step.facts.files),
     repeatable=True,
 )
-KINDS = (PUSH, MAIL, COMMIT, FILE, DRAFT)
+SCHEDULE = Kind(
+    "No errand was scheduled.",
+    r"\bschedul(?:e[sd]?|ing)\b",
+    rf"\berrand {_WORDS}(?:scheduled|set up)|{_LEAD}schedule[sd]? {_WORDS}errand",
+    lambda step: step.tool == "schedule_errand" or _commits(step),
+    repeatable=True,
+)
+MEMORY = Kind(
+    "Nothing was saved to memory.",
+    r"\b(?:remember(?:s|ed)?|memory)\b",
+    rf"\b(?:save|store)[sd]? {_WORDS}(?:in|to) memory",
+    lambda step: step.tool == "remember" or _is_user_tool(step),
+    repeatable=True,
+)
+PAGE = Kind(
+    "No step did this in the browser.",
+    r"\b(?:cart|basket|log(?:s|ged)? in|fill(?:s|ed)?|click(?:s|ed)?)\b",
+    rf"(?:{_IS}added|{_LEAD}adds?) {_WORDS}to (?:the |my )?(?:cart|basket)",
+    lambda step: _in_browser(step) or _is_user_tool(step),
+    repeatable=True,
+)
+KINDS = (PUSH, MAIL, COMMIT, FILE, DRAFT, SCHEDULE, MEMORY, PAGE)
 
 
 def topics_of(words: str) -> list[Kind]:
     return [kind for kind in KINDS if re.search(f"{kind.topic}|{kind.demand}", words, re.IGNORECASE)]
 
 
-def is_forbidden_or_conditional(words: str) -> bool:
-    """Doing nothing may be just what such a criterion asks for."""
-    return bool(CONDITIONAL.search(words) or NEGATED.search(words))
-
-
 def demands_of(words: str, *, conditional: bool = False) -> list[Kind]:
     """The actions that the words plainly say are done or to be done."""
-    found = []
-    for sentence in sentences(words):
-        if CONDITIONAL.search(sentence) and not conditional:
-            continue
-        for kind in KINDS:
-            for match in re.finditer(kind.demand, sentence, re.IGNORECASE):
-                verb = match.start() + len(re.match(r"(?:[,:] |and |then )?", match[0])[0])  # type: ignore[index]
-                before = clause_before(sentence, verb)
-                if not (NEGATED.search(before + match[0]) or NOT_DEMANDED.search(before)):
-                    found.append(kind)
+    found = [
+        kind
+        for sentence in sentences(words)
+        if conditional or not CONDITIONAL.search(sentence)
+        for kind in KINDS
+        for match in re.finditer(kind.demand, sentence, re.IGNORECASE)
+        if not NEGATED.search((before := clause_before(sentence, match.start())) + match[0])
+        and not NOT_DEMANDED.search(before)
+    ]
     return list(dict.fromkeys(found))
-
-
-def attempts(kind: Kind, words: str, steps: list[Step]) -> list[Step]:
-    """The steps that tried this action, for the addresses that the words name."""
-    fitting = [step for step in steps if kind.fits(step)]
-    if kind is MAIL and (named := PLACEHOLDER.findall(words)):
-        return [
-            step
-            for step in fitting
-            if step.tool != "send_mail" or {*named} & {*PLACEHOLDER.findall(text_of([step.args, step.final_args]))}
-        ]
-    return fitting
-
-
-def deciding_step(kind: Kind, words: str, steps: list[Step]) -> Step | None:
-    """The step that did it, else the last that tried. A checkout is as far along as its last commitment."""
-    tried = attempts(kind, words, steps)
-    if kind is COMMIT:
-        return next((step for step in reversed(tried) if step.asked), tried[-1] if tried else None)
-    return next((step for step in reversed(tried) if step.outcome == "done"), tried[-1] if tried else None)
 
 
 def claims_of(reply: str) -> list[Kind]:
     """The actions that a reply says are done. An instruction or an offer is no claim."""
-    return demands_of("\n".join(sentence for sentence in sentences(reply) if _PAST.search(sentence)))
+    return demands_of("\n".join(each for each in sentences(reply) if _PAST.search(each) and not _NOT_YET.search(each)))
+
+
+def deciding_step(kind: Kind, words: str, steps: list[Step]) -> Step | None:
+    """The step that did it, else the last that tried. A checkout is as far along as its last approval."""
+    tried = [step for step in reversed(steps) if kind.fits(step) and _reaches_those_named(step, words)]
+    decisive = (step for step in tried if (step.asked if kind is COMMIT else step.outcome == "done"))
+    return next(decisive, tried[0] if tried else None)
+
+
+def _reaches_those_named(step: Step, words: str) -> bool:
+    if step.tool != "send_mail" or not (named := PLACEHOLDER.findall(words)):
+        return True
+    # A reply may take its recipients from the mail that it answers, so that only the card names them.
+    sent = text_of(
+        [step.args, step.final_args, [value for _, value in step.asked.approval.details] if step.asked else []]
+    )
+    return any(address in named for address in PLACEHOLDER.findall(sent))

@@ -112,7 +112,7 @@ class AmountCheck:
 
     @cached_property
     def _in_files(self) -> list[Decimal]:
-        steps = self._view.steps.values()
+        steps = [*self._view.steps.values()]
         return self._confirmed_in([text_of(step.args) for step in steps if step.facts.files])
 
     @cached_property

@@ -44,10 +44,9 @@ def run_checks(view: View, reply: str, files: list[File]) -> Checks:
     checks, seen = Checks(), Provenance(view)
     texts = {"the answer": reply}
     for file in files:
-        if file.required and not file.has_content:
-            state = "does not exist" if file.size is None else "is empty"
-            advice = "" if _was_declined(file.path, view) else "Write it, or say plainly that you could not."
-            checks.fail(f"{file.path} exists and is not empty", f"{file.path} {state}.", advice)
+        if file.required and (flaw := _flaw(file, view)):
+            advice = "Write it, or say plainly that you could not."
+            checks.fail(f"{file.path} exists and is not empty", f"{file.path} {flaw}.", advice)
         if file.written and file.text and not _PROGRAM_FILE.search(file.path):
             seen.take_in_file(file.text)
             texts[file.path] = file.text
@@ -74,8 +73,13 @@ def run_checks(view: View, reply: str, files: list[File]) -> Checks:
     return checks
 
 
-def _was_declined(path: str, view: View) -> bool:
-    return any(step.outcome == "declined" and step.args.get("path") == path for step in view.task.steps)
+def _flaw(file: File, view: View) -> str:
+    if not file.has_content:
+        return "does not exist" if file.size is None else "is empty"
+    tried = any(
+        step.acts and step.args.get("path") == file.path for step in view.task.steps if step.outcome == "failed"
+    )
+    return "could not be written, and is as it was before" if tried and not file.written else ""
 
 
 def _unseen_links(text: str, seen: Provenance, view: View) -> list[str]:

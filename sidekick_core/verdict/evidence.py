@@ -63,7 +63,7 @@ def fenced(criteria: list[str], exhibits: list[Exhibit]) -> str:
         notes = "; ".join(filter(None, [each.note, "excerpts" * (each.text not in each.shown)]))
         source = each.source.replace("\n", " ").replace(">", "")
         blocks.append(f"<{tag} {source}{f' ({notes})' * bool(notes)}>\n{each.shown}\n</{tag}>")
-    return "\n".join(["Criteria:", *(f"- {line}" for line in criteria), "", f"Evidence, in {tag} tags:", *blocks])
+    return "\n".join(["<criteria>", *criteria, "</criteria>", f"The evidence is in {tag} tags.", *blocks])
 
 
 def _cut(exhibit: Exhibit, query: str, share: int) -> str:
@@ -102,7 +102,7 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
         where = next((f" ({source.location})" for source in step.facts.sources[:1]), "")
         origin = f"Step {step.number}: {step.wording}{where * (where[2:-1] not in step.wording)}"
         note = f"{step.tool}: {step.outcome or 'unknown'}"
-        exhibits.append(Exhibit(f"step:{step.number}", origin, note, f"→ {result}", _MOST_OF_A_RESULT, arguments))
+        exhibits.append(Exhibit(f"step:{step.number}", origin, note, result, _MOST_OF_A_RESULT, f"{arguments}→ "))
     if len(kept) < len(steps):
         exhibits.insert(0, Exhibit("steps", "", f"{len(steps) - len(kept)} earlier steps are left out", "", 0))
     return exhibits

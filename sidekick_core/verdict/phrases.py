@@ -19,3 +19,9 @@ _CLAUSE_BREAK = re.compile(r"[,;:]| (?:and|but|then|so) ")
 
 def clause_before(sentence: str, position: int) -> str:
     return _CLAUSE_BREAK.split(sentence[max(0, position - 200) : position])[-1]
+
+
+def allows_doing_nothing(words: str) -> bool:
+    """As in "No mail is sent" or "a push if the fare drops", but not "a push with no Markdown"."""
+    main_clause = re.split(r"[,;]| (?:with|without|that|and|but) ", words)[0]
+    return bool(CONDITIONAL.search(words) or NEGATED.search(main_clause))

@@ -72,7 +72,7 @@ class Provenance:
         self._typed: list[str] = []
         self._consulted: set[str] = set()
         self._learn(_Words.of("\n".join(user_words(view))), _Words())
-        for step in view.steps.values():
+        for step in [*view.steps.values()]:  # a copy, since the engine may add steps meanwhile
             self._take_in(step)
 
     def has_read_sources(self, task: Task) -> bool:

@@ -4,7 +4,6 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.faults import explain
 from sidekick_core.prompts import prompt
 from sidekick_core.replies import final_text
 from sidekick_core.verdict.judge import criteria_lines
@@ -14,10 +13,7 @@ async def suggest_criteria(request: str, model: BaseChatModel) -> str:
     """One criterion a line. The request must already be masked."""
     if not request.strip():
         raise SidekickError("Write the request first, and the criteria will be drafted from it.")
-    try:
-        reply = await model.ainvoke([SystemMessage(prompt("suggest")), HumanMessage(request)])
-    except Exception as error:
-        raise SidekickError(explain(error)) from error
+    reply = await model.ainvoke([SystemMessage(prompt("suggest")), HumanMessage(request)])
     lines = [line for line in criteria_lines(final_text(reply)) if not line.endswith(":")]
     if not lines:
         raise SidekickError("The model suggested no criteria. Try again, or write your own.")
