@@ -1,0 +1,85 @@
+"""What kind of file some bytes are, judged by their content, since names and servers are often wrong."""
+
+import io
+import re
+import zipfile
+from pathlib import PurePosixPath
+from typing import Literal
+
+from sidekick_core.errors import SidekickError
+from sidekick_core.tools.sandbox import MEGABYTE, check_size
+
+Kind = Literal["pdf", "docx", "xlsx", "pptx", "image", "html", "text"]
+
+MAX_UNPACKED_BYTES = 250 * MEGABYTE
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
+
+_IMAGE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0|....ftypavif", re.DOTALL
+)
+_OFFICE_FOLDERS: dict[str, Kind] = {"word/": "docx", "xl/": "xlsx", "ppt/": "pptx"}
+# Rare encodings are left out, because a few accents in a table of figures would be taken for one of them.
+_ENCODINGS = re.findall(
+    r"\S+",
+    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 "
+    "cp932 euc-jp gb18030 big5 cp949 mac-roman",
+)
+
+
+def suffix_of(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def kind_of(data: bytes, name: str, content_type: str = "") -> Kind:
+    check_size(name, len(data))
+    if re.match(rb"(?:\xef\xbb\xbf)?\s*%PDF-", data):
+        return "pdf"
+    if _IMAGE.match(data):
+        return "image"
+    if data.startswith(b"PK\x03\x04"):
+        return _office_kind(data, name)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise encrypted(name)
+        raise SidekickError(f"{name} is in an old Office format. It must be saved as DOCX, XLSX, PPTX or PDF first.")
+    if data.startswith(rb"{\rtf"):
+        raise SidekickError(f"{name} is Rich Text. It must be saved as DOCX, PDF or plain text first.")
+    opens_as_html = re.match(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", data, re.IGNORECASE)
+    return "html" if opens_as_html or "html" in content_type or suffix_of(name) in (".html", ".htm") else "text"
+
+
+def decode(data: bytes, name: str, encoding: str = "") -> str:
+    import chardet
+
+    options = {"include_encodings": _ENCODINGS, "prefer_superset": True, "max_bytes": len(data) or 1}
+    if not (encoding := encoding or chardet.detect(data, **options)["encoding"] or ""):  # type: ignore[arg-type]
+        raise SidekickError(
+            f"{name} is a binary file of an unknown kind. PDF, DOCX, XLSX, PPTX, HTML, text and pictures can be read."
+        )
+    return data.decode(encoding, errors="replace").removeprefix("\ufeff")
+
+
+def encrypted(name: str) -> SidekickError:
+    return SidekickError(f"{name} is encrypted. It can be read only from a copy saved without its password.")
+
+
+def damaged(name: str) -> SidekickError:
+    return SidekickError(f"{name} is damaged or incomplete, and cannot be read. A fresh copy is needed.")
+
+
+def _office_kind(data: bytes, name: str) -> Kind:
+    try:
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise damaged(name) from None
+    # zipfile never unpacks more than a member's stated size, so the sum is a true bound.
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise SidekickError(f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE} MB.")
+    if any(member.flag_bits & 1 for member in members):
+        raise encrypted(name)
+    for folder, kind in _OFFICE_FOLDERS.items():
+        if any(member.filename.startswith(folder) for member in members):
+            return kind
+    if suffix_of(name) in (".odt", ".ods", ".odp", ".pages", ".numbers", ".key"):
+        raise SidekickError(f"{name} must be exported as DOCX, XLSX, PPTX or PDF before it can be read.")
+    raise SidekickError(f"{name} is a ZIP archive, which Sidekick does not unpack. Its files must be added one by one.")

@@ -1,0 +1,109 @@
+"""`fetch_page`: a web page or a linked document as compact text, without a browser."""
+
+import asyncio
+import codecs
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from langchain_core.tools import StructuredTool
+
+from sidekick_core.abilities import Ability, Outbound, result
+from sidekick_core.errors import SidekickError
+from sidekick_core.events import Args, Source
+from sidekick_core.passages import excerpt
+from sidekick_core.tools.documents import CONVERSION_SECONDS, to_text
+from sidekick_core.tools.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, Download, download
+from sidekick_core.tools.formats import decode, kind_of
+from sidekick_core.tools.text_cache import TextCache
+
+if TYPE_CHECKING:
+    from sidekick_core.tools.html_text import Page
+
+MAX_UNSHOWN_LINKS = 300
+_CHALLENGE = re.compile(
+    r"just a moment|are you a (?:robot|human)|verify (?:that )?you are (?:a )?human|access denied", re.I
+)
+
+_pages: "TextCache[tuple[list[str], Page]]" = TextCache()
+
+
+def _address(written: str) -> str:
+    """Models leave out the scheme. A fragment never reaches the site."""
+    url = written.strip().partition("#")[0]
+    return url if re.match(r"[A-Za-z][A-Za-z+-]*:(?!\d)", url) else f"https://{url.lstrip('/')}"
+
+
+def _stated_encoding(fetched: Download) -> str:
+    meta = re.search(rb"<meta[^>]{0,200}?(charset[^>]{0,40})", fetched.data[:4096], re.IGNORECASE)
+    stated = re.search(r"charset\s*=\s*[\"']?([\w-]+)", f"{fetched.content_type} {meta[1] if meta else ''!s}", re.I)
+    try:
+        name = codecs.lookup(stated[1]).name if stated else ""
+    except LookupError:
+        return ""
+    return "cp1252" if name in ("iso8859-1", "ascii") else name  # as browsers take them
+
+
+def _read(url: str) -> "tuple[list[str], Page]":
+    from sidekick_core.tools.html_text import Page, read_page
+
+    if kept := _pages.get(url):
+        return kept
+    fetched = download(url)
+    final = fetched.hops[-1]
+    name = unquote(urlsplit(final).path.rpartition("/")[2]) or final
+    kind = kind_of(fetched.data, name, fetched.content_type)
+    if kind == "image":
+        raise SidekickError(f"{final} is a picture. To see it, open it in the browser and take a screenshot.")
+    if kind == "html":
+        page = read_page(decode(fetched.data, name, _stated_encoding(fetched)), final)
+        if len(page.text) < 600 and _CHALLENGE.search(f"{page.title} {page.text}"):
+            page = replace(page, needs_scripts=True)
+    else:
+        encoding = _stated_encoding(fetched) if kind == "text" else ""
+        text = decode(fetched.data, name, encoding) if encoding else to_text(fetched.data, name)
+        page = Page(text, text, title=name)
+    _pages.put(url, (fetched.hops, page), len(page.text) + len(page.everything) + sum(map(len, page.links)))
+    return fetched.hops, page
+
+
+def _report(url: str, find: str, part: int) -> tuple[str, Args]:
+    hops, page = _read(url)
+    lines = [
+        f"Title: {page.title}" if page.title else "",
+        f"URL: {hops[-1]}",
+        f"Published: {page.published}" if page.published else "",
+        excerpt(page.everything if find.strip() else page.text, find=find, part=part) or "[The page has no text.]",
+        f"[Scripts may fill in the rest of this page. If something is missing: {TRY_THE_BROWSER}]" * page.needs_scripts,
+    ]
+    text = "\n".join(filter(None, lines))
+    unshown = [link for link in page.links[:MAX_UNSHOWN_LINKS] if link not in text]
+    source = Source(location=hops[-1], title=page.title, published=page.published)
+    return result(text, sources=[source], links=hops[1:] + unshown)
+
+
+async def fetch_page(url: str, find: str = "", part: int = 0) -> tuple[str, Args]:
+    """Read a web page or a linked PDF or document as text. find: keywords, for only the matching passages."""
+    try:
+        async with asyncio.timeout(DOWNLOAD_SECONDS + CONVERSION_SECONDS):
+            return await asyncio.to_thread(_report, _address(url), find, part or 1)
+    except TimeoutError:
+        raise SidekickError(f"{url} took too long to read. {TRY_THE_BROWSER}") from None
+
+
+def _wording(args: Args) -> str:
+    place = re.sub(r"^https?://(?:www\.)?|[?#].*", "", args.get("url", "a page")).rstrip("/")
+    place = place if len(place) <= 60 else place[:59] + "…"
+    return f"Looking for “{args['find']}” on {place}" if args.get("find") else f"Reading {place}"
+
+
+def page_reader_ability() -> Ability:
+    return Ability(
+        StructuredTool.from_function(coroutine=fetch_page, response_format="content_and_artifact"),
+        _wording,
+        outbound=lambda args: Outbound(_address(str(args.get("url", "")))),
+        reveals=("find",),
+        reads=True,
+        parallel=True,
+    )

@@ -1,0 +1,183 @@
+"""`run_python`: the model's code in Monty, an interpreter that has nothing but what is handed to it here."""
+
+import asyncio
+import re
+from contextlib import suppress
+from typing import Any
+
+import psutil
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import StructuredTool
+from pydantic_monty import Monty, MontyCrashedError, MontyError, MontyRuntimeError, MontySyntaxError, ResourceLimits
+from tzlocal import get_localzone_name
+
+from sidekick_core.abilities import Ability, result
+from sidekick_core.errors import SidekickError
+from sidekick_core.events import Args, Source
+from sidekick_core.tools.python_files import RunFiles
+from sidekick_core.tools.sandbox import MEGABYTE, Sandbox
+from sidekick_core.tools.tables.numbers import text_without_noise
+
+MAX_SECONDS = 30
+MAX_SECONDS_WITH_FILES = 300
+MAX_MEMORY = 1024 * MEGABYTE
+MAX_OUTPUT = 8000
+MODULES = (
+    "base64, bisect, collections, copy, csv, dataclasses, datetime, decimal, fnmatch, functools, hashlib, itertools, "
+    "json, math, os, pathlib, random, re, statistics, time, tomllib, typing, unicodedata"
+)
+DESCRIPTION = (
+    "Run Python (basic stdlib; no pandas, network or state between runs). Returns prints and the last value. Built in: "
+    "read_table(path, sheet=None) -> dicts with typed numbers and dates, from CSV/XLSX; write_table(path, dicts); "
+    "chart(png_path, 'bar'|'line'|'pie'|'scatter', x, y, title), shown to the user; y may be {name: values}."
+)
+
+# Amounts are floats, because models add to 0.0 and multiply by 1.19, and Decimal refuses both. So that they still
+# come out right to the cent, round() takes a half away from zero, as a spreadsheet does, and output loses its noise.
+_PRELUDE = """
+import decimal as _decimal
+_round = round
+
+def round(number, ndigits=None):
+    if ndigits is None or not isinstance(number, float) or not abs(number) < 1e15 or not 0 <= ndigits <= 10:
+        return _round(number, ndigits)
+    written = _decimal.Decimal(f"{number:.15g}")
+    return float(written.quantize(_decimal.Decimal(1).scaleb(-ndigits), rounding=_decimal.ROUND_HALF_UP)) + 0.0
+
+def read_table(path, sheet=None, **options):
+    return _read_table(path, sheet, **options)
+
+def write_table(path, rows):
+    _write_table(path, rows if isinstance(rows, dict) else list(rows))
+
+def chart(png_path=None, kind="bar", x=(), y=None, title="", x_label="", y_label="", path=None):
+    y = list(x.values()) if y is None and isinstance(x, dict) else y or []
+    if isinstance(y, dict) and all(key in y for key in x) and not any(isinstance(one, list) for one in y.values()):
+        y = [y[key] for key in x]
+    y = {name: list(values) for name, values in y.items()} if isinstance(y, dict) else list(y)
+    _chart(png_path or path, kind, list(x), y, title, x_label, y_label)
+"""
+_ADVICE = {
+    r"ModuleNotFoundError|ImportError": f"Only these modules exist: {MODULES}. Without an import there are read_table, "
+    "write_table, chart and open, which also gives the text of a PDF or DOCX.",
+    r"TypeError.*(float.*Decimal|Decimal.*float)": "read_table gives floats, which round(x, 2) makes right to the cent.",
+    r"TypeError.*NoneType": "read_table gives None for an empty cell.",
+    r"'encoding' argument": "Leave encoding out: it is detected.",
+    r"TimeoutError": f"Code may run for {MAX_SECONDS} seconds.",
+    r"MemoryError": f"Code may use {MAX_MEMORY // MEGABYTE} MB of memory.",
+}
+
+
+class _Output:
+    """Keeps the beginning and the end of what is printed."""
+
+    def __init__(self) -> None:
+        self._head, self._tail, self._length = "", "", 0
+
+    def add(self, text: str) -> None:
+        self._length += len(text)
+        room = MAX_OUTPUT * 3 // 4 - len(self._head)
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:])[-MAX_OUTPUT // 4 :]
+
+    def __str__(self) -> str:
+        missing = self._length - len(self._head) - len(self._tail)
+        gap = f"\n[{missing:,} characters left out. Print less, or write a file.]\n" if missing else ""
+        return text_without_noise(self._head + gap + self._tail).rstrip()
+
+
+class _Run:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.files, self.output, self.error = RunFiles(sandbox), _Output(), ""
+        self._worker: psutil.Process | None = None
+        self._stopped = False
+
+    def execute(self, code: str) -> None:
+        limits = ResourceLimits(max_feed_duration_secs=MAX_SECONDS, max_memory=MAX_MEMORY, max_suspensions=2_000_000)
+        policy: Any = {"sleep": "zero", "timezone": get_localzone_name() or "utc"}
+        try:
+            with Monty(max_processes=1) as pool, pool.checkout(limits=limits, os_policy=policy) as session:
+                session.feed_run(_PRELUDE)
+                self._worker = psutil.Process(session.worker_pid)
+                if self._stopped:
+                    return
+                value = session.feed_run(
+                    code,
+                    external_lookup=self.files.functions,
+                    os=self.files,
+                    print_callback=lambda _, text: self.output.add(text),
+                )
+            self.output.add("" if value is None else str(value))
+        except (MontyRuntimeError, MontySyntaxError) as error:
+            self.error = _explained(error)
+        except MontyCrashedError as error:
+            limit = f"{MAX_SECONDS} seconds" if error.timed_out else f"{MAX_MEMORY // MEGABYTE} MB of memory"
+            self.error = f"The code was ended, most likely for taking more than {limit}."
+        except MontyError as error:
+            self.error = str(error)
+
+    def stop(self) -> None:
+        self._stopped = True
+        if self._worker:
+            with suppress(psutil.NoSuchProcess):
+                self._worker.kill()
+
+
+def _explained(error: MontyRuntimeError | MontySyntaxError) -> str:
+    fault = error.display("type-msg")[:1500]
+    own = [frame for frame in error.traceback() if frame.source_line and frame.source_line not in _PRELUDE]
+    place = f"Line {own[-1].line}: {str(own[-1].source_line).strip()[:200]}\n" if own else ""
+    return " ".join([place + fault, *(f"\n{advice}" for sign, advice in _ADVICE.items() if re.search(sign, fault))])
+
+
+class _PythonTool(StructuredTool):
+    """A run that fails has still read files, which the guards must hear of, and an exception would carry no facts."""
+
+    async def arun(self, *args: Any, **kwargs: Any) -> Any:
+        message = await super().arun(*args, **kwargs)
+        if isinstance(message, ToolMessage) and message.artifact.pop("failed"):
+            message.status = "error"
+        return message
+
+
+def _wording(args: Args) -> str:
+    table = re.search(r"""read_table\(\s*["']([^"'\n]+)["']""", args.get("code", ""))
+    return f"Calculating with {table[1]}" if table else "Calculating"
+
+
+def python_ability(sandbox: Sandbox) -> Ability:
+    async def run_python(code: str) -> tuple[str, Args]:
+        run = _Run(sandbox)
+        files = run.files
+        try:
+            await asyncio.wait_for(asyncio.to_thread(run.execute, code), MAX_SECONDS_WITH_FILES)
+        except TimeoutError:
+            run.error = f"The code and its file work were ended after {MAX_SECONDS_WITH_FILES} seconds."
+        finally:
+            run.stop()
+        saved: list[str] = []
+        if not run.error:
+            try:
+                await asyncio.to_thread(files.save)
+            except SidekickError as error:
+                run.error = str(error)
+            saved = list(files.written)
+        lines = [
+            f"Error: {run.error}" if run.error else "",
+            *(f"[{account[:2500]}]" for account in files.accounts[:12]),
+            str(run.output),
+            f"[Saved {', '.join(saved)}]" if saved else "[No file was changed.]" if files.written else "",
+        ]
+        text, facts = result(
+            "\n".join(filter(None, lines)) or "The code ran, but printed nothing and ended on no value.",
+            sources=[Source(location=name) for name in files.read],
+            private=files.private,
+            files=saved,
+            images=[name for name in files.charts if name in saved],
+        )
+        return text, {**facts, "failed": bool(run.error)}
+
+    tool = _PythonTool.from_function(
+        coroutine=run_python, description=DESCRIPTION, response_format="content_and_artifact"
+    )
+    return Ability(tool, _wording, reveals=("code",), reads=True, acts=True)

@@ -1,0 +1,148 @@
+"""Finds the table among a file's rows: its header, and the titles, totals and footnotes that are not data."""
+
+import re
+from collections import Counter
+from statistics import median_high
+from typing import Any
+
+from sidekick_core.errors import SidekickError
+from sidekick_core.tools.tables.columns import NO_VALUE
+from sidekick_core.tools.tables.dates import scan_date
+from sidekick_core.tools.tables.numbers import scan_number
+from sidekick_core.tools.tables.rows import Row
+
+_HEADER_WITHIN = 60
+_TOTAL = re.compile(
+    r"(?:(?:grand|sub|sous)[ -]?)?total[es]?\b.{0,30}|.{1,30} total:?|sum:?|(?:zwischen|gesamt|end)?summe\b.{0,30}"
+    r"|(?:ins)?gesamt(?:betrag)?:?|totaal:?|summa:?|suma:?|razem:?|итого:?|合計|合计"
+    r"|(?:opening|closing|ending) balance:?|(?:anfangs|end)saldo:?",
+    re.IGNORECASE,
+)
+
+
+def find_header(rows: list[Row]) -> Row | None:
+    """The widest row of labels above the data, or None if the table starts with data."""
+    sample = rows[:_HEADER_WITHIN]
+    several = [row for row in rows[: _HEADER_WITHIN * 3] if row.filled > 1] or sample
+    usual_width = median_high(len(row.cells) for row in several)
+    usual_filled = median_high(row.filled for row in several)
+    merits = {}
+    widest_data = 0
+    for index, row in enumerate(sample):
+        starts_block = index == 0 or sample[index - 1].line < row.line - 1
+        if not _is_labels(row):
+            widest_data = max(widest_data, row.filled)
+        elif row.filled * 2 > usual_filled and (starts_block or row.filled > widest_data):
+            below = [other for offset, other in enumerate(sample[index:]) if other.line == row.line + offset][1:]
+            merits[index] = (
+                min(len(row.cells), usual_width),
+                not str(row.cells[0]).endswith(":") and not str(row.cells[0]).startswith("# "),
+                len(row.cells) >= max((len(other.cells) for other in below[:1]), default=0),
+                starts_block,
+                # After a full row of data, only a longer block is the table, and what came before was its preamble.
+                len(below) if below and not _is_labels(below[0]) and index < len(below) * 3 else 0,
+                -index,
+            )
+    return sample[max(merits, key=lambda index: merits[index])] if merits else None
+
+
+def column_names(header: Row | None, width: int) -> list[str]:
+    labels = [" ".join(str(cell).split()) for cell in header.cells] if header else []
+    names: dict[str, None] = {}
+    seen: Counter[str] = Counter()
+    for index, label in enumerate(labels + [""] * (width - len(labels)), 1):
+        name = label = label or f"column_{index}"
+        while name in names:
+            seen[label] += 1
+            name = f"{label}_{seen[label] + 1}"
+        names[name] = None
+    return list(names)
+
+
+def data_rows(rows: list[Row], header: Row | None) -> tuple[list[Row], list[Row]]:
+    """The rows of data, and the others below the header."""
+    body = [row for row in rows if not header or row.line > header.line]
+    width = header.filled if header else max(row.filled for row in rows)
+    others = {row.line for row in body if header and width > 1 and row.cells == header.cells}
+    if width > 1:
+        others |= _remarks(body, width)
+        others |= _totals([row for row in body if row.line not in others])
+    return [row for row in body if row.line not in others], [row for row in body if row.line in others]
+
+
+def check_widths(body: list[Row], header: Row) -> None:
+    """A separator inside an unquoted cell, as in 1,234.50, moves every later cell into the wrong column."""
+    if spilled := next((row for row in body if len(row.cells) > header.width), None):
+        raise SidekickError(
+            f"{spilled} has {len(spilled.cells)} cells, but the header on line {header.line} has {header.width}. "
+            "A cell that holds the separator needs quotation marks; if the header is another line, pass header_row=."
+        )
+
+
+def _is_value(cell: Any) -> bool:
+    return not isinstance(cell, str) or bool(scan_number(cell) or scan_date(cell))
+
+
+def _is_labels(row: Row) -> bool:
+    cells = [cell for cell in row.cells if cell != ""]
+    values = [cell for cell in cells if _is_value(cell) or cell.lower() in NO_VALUE]
+    # Columns are often named after years or months.
+    periods = all(re.fullmatch(r"(?:19|20)\d\d", str(cell)) for cell in values) or (
+        len(values) > 2 and all(scan_date(str(cell)) for cell in values)
+    )
+    return not values or (periods and cells[0] not in values)
+
+
+def _remarks(body: list[Row], width: int) -> set[int]:
+    """Comments, rules, and lone text at the end where data rows begin with a value or are much fuller."""
+    lone = [row for row in body if row.filled == 1 and not _is_value(row.cells[-1])]
+    remarks = {row.line for row in lone if re.match(r"#\s|//|[-=_*]{3}", row.cells[-1])}
+    full = [row for row in body[:_HEADER_WITHIN] if row.filled > 1]
+    if not full:
+        return remarks
+    if all(_is_value(row.cells[0]) for row in full):
+        return remarks | {row.line for row in lone if len(row.cells) == 1}
+    lone_lines = {row.line for row in lone}
+    last = max(row.line for row in body if row.line not in lone_lines)
+    tail = [row for row in lone if row.line > last]
+    if tail and (tail[0].line > last + 1 or (width > 2 and len(str(tail[0].cells[-1]).split()) > 2)):
+        remarks |= {row.line for row in tail}
+    return remarks
+
+
+def _totals(body: list[Row]) -> set[int]:
+    """Rows that would count everything twice. A label is not enough, since Total is also a petrol station."""
+    labelled = {
+        row.line for row in body if any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.cells[:4])
+    }
+    plain = [row for row in body[:-1] if row.line not in labelled] or body[:1]
+    if not body:
+        return set()
+    # Columns in which a row of data always has something, and those where that is a number or a date.
+    always = [i for i in range(min(len(row.cells) for row in plain)) if all(row.cells[i] != "" for row in plain)]
+    valued = [i for i in always if all(_is_value(row.cells[i]) for row in plain[:_HEADER_WITHIN])]
+    totals: set[int] = set()
+    start = 0
+    for index, row in enumerate(body):
+        is_last = row is body[-1] and row.cells[0] == "" and 0 in always and index > 1
+        if row.line in labelled or is_last:
+            cells = row.cells + [""] * (max(always, default=0) + 1 - len(row.cells))
+            dated = any(scan_date(str(cell)) for cell in cells)
+            unlike = any(cells[i] == "" for i in always) or any(not _is_value(cells[i]) for i in valued)
+            groups = [body[start:index], *([[r for r in body[:-1] if r.line not in totals]] if row is body[-1] else [])]
+            if (unlike and not dated and row.line in labelled) or (not dated and any(_adds_up(row, g) for g in groups)):
+                totals.add(row.line)
+            start = index + 1
+    return totals
+
+
+def _adds_up(total: Row, rows: list[Row]) -> bool:
+    def amount(row: Row, column: int, mark: str) -> float:
+        number = scan_number(str(row.cells[column])) if column < len(row.cells) else None
+        return float(number.plain(mark)) if number else 0.0
+
+    return any(
+        (stated := amount(total, column, mark)) and abs(sum(amount(row, column, mark) for row in rows) - stated) < 0.011
+        for column in range(len(total.cells))
+        for mark in ".,"
+    )

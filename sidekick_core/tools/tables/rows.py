@@ -1,0 +1,34 @@
+"""A table's rows before anything is known about them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from sidekick_core.errors import SidekickError
+
+MAX_CELLS = 5_000_000
+
+
+class Row(NamedTuple):
+    line: int  # in the file or sheet, from 1
+    cells: list[Any]  # "" where empty, and with no empty ones at the end
+    width: int  # counting those
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    def __str__(self) -> str:
+        text = " | ".join(str(cell) for cell in self.cells if cell != "")
+        return f"line {self.line} “{text[:80]}{'…' * (len(text) > 80)}”"
+
+
+def filled_rows(numbered: Iterable[tuple[int, list[Any]]], name: str) -> Iterable[Row]:
+    count = 0
+    for line, cells in numbered:
+        width = len(cells)
+        while cells and cells[-1] == "":
+            cells.pop()
+        if (count := count + len(cells)) > MAX_CELLS:
+            raise SidekickError(f"{name} is over the limit of {MAX_CELLS:,} cells. Split it up.")
+        if cells:
+            yield Row(line, cells, width)

@@ -1,0 +1,142 @@
+"""Markdown as a Word document with real headings, lists, tables and links."""
+
+import io
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import unquote
+
+from docx import Document
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.image.exceptions import UnrecognizedImageError
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Inches, Pt, RGBColor
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from sidekick_core.errors import SidekickError
+
+_INK, _LINK = RGBColor(0x1F, 0x2A, 0x3C), RGBColor(0x1A, 0x56, 0xB8)
+_TEXT_WIDTH = Inches(6.25)  # fits both A4 and Letter
+_ALIGNMENTS = {"text-align:right": WD_ALIGN_PARAGRAPH.RIGHT, "text-align:center": WD_ALIGN_PARAGRAPH.CENTER}
+
+
+def word_file(markdown: str, read_picture: Callable[[str], bytes]) -> bytes:
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    writer = _Writer(read_picture)
+    for node in SyntaxTreeNode(parser.parse(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", markdown))).children:
+        writer.block(node)
+    writer.document.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+class _Writer:
+    def __init__(self, read_picture: Callable[[str], bytes]) -> None:
+        self._read_picture = read_picture
+        self.document: Any = Document()
+        properties = self.document.core_properties
+        properties.author = properties.comments = ""  # the template names the library
+        properties.created = properties.modified = datetime.now(UTC)
+        section = self.document.sections[0]
+        section.left_margin = section.right_margin = (section.page_width - _TEXT_WIDTH) // 2
+        normal = self.document.styles["Normal"]
+        normal.font.name, normal.font.size = "Calibri", Pt(11)
+        normal.paragraph_format.space_after, normal.paragraph_format.line_spacing = Pt(8), 1.1
+        for level, size in enumerate((18, 14, 12, 11, 11, 11), 1):
+            heading = self.document.styles[f"Heading {level}"]
+            heading.font.size, heading.font.color.rgb = Pt(size), _INK
+            heading.paragraph_format.space_before, heading.paragraph_format.space_after = Pt(size), Pt(4)
+
+    def block(self, node: SyntaxTreeNode, style: str | None = None, depth: int = 0) -> None:
+        if node.type in ("heading", "paragraph"):
+            name = f"Heading {node.tag[1]}" if node.type == "heading" else style
+            self._inline(self.document.add_paragraph(style=name), node)
+        elif node.type in ("bullet_list", "ordered_list"):
+            self._list(node, depth)
+        elif node.type == "blockquote":
+            for child in node.children:
+                self.block(child, "Quote", depth)
+        elif node.type == "table":
+            self._table(node)
+        elif node.type == "hr":
+            self.document.add_paragraph()
+        else:
+            self.document.add_paragraph().add_run(node.content.rstrip("\n")).font.name = "Consolas"
+
+    def _list(self, node: SyntaxTreeNode, depth: int) -> None:
+        level = ("", " 2", " 3")[min(depth, 2)]
+        style = ("List Number" if node.type == "ordered_list" else "List Bullet") + level
+        count = self._new_count(style, int(node.attrs.get("start", 1))) if node.type == "ordered_list" else None
+        for item in node.children:
+            paragraph = self.document.add_paragraph(style=style)
+            if count:
+                paragraph._p.get_or_add_pPr().get_or_add_numPr().get_or_add_numId().val = count
+            for child in item.children:
+                if child is item.children[0] and child.type == "paragraph":
+                    self._inline(paragraph, child)
+                else:
+                    self.block(child, "List Continue" + level, depth + 1)
+
+    def _new_count(self, style: str, start: int) -> int:
+        """Word would go on counting from the list before."""
+        numbering = self.document.part.numbering_part.element
+        shared = numbering.num_having_numId(self.document.styles[style].element.pPr.numPr.numId.val)
+        count = numbering.add_num(shared.abstractNumId.val)
+        count.add_lvlOverride(ilvl=0).add_startOverride(start)
+        return int(count.numId)
+
+    def _table(self, node: SyntaxTreeNode) -> None:
+        rows = [row for part in node.children for row in part.children]
+        table = self.document.add_table(rows=0, cols=len(rows[0].children), style="Table Grid")
+        for row in rows:
+            for cell, source in zip(table.add_row().cells, row.children, strict=True):
+                paragraph = cell.paragraphs[0]
+                paragraph.alignment = _ALIGNMENTS.get(str(source.attrs.get("style")))
+                paragraph.paragraph_format.space_before = paragraph.paragraph_format.space_after = Pt(2)
+                self._inline(paragraph, source, frozenset({"strong"} if source.type == "th" else ()))
+        self.document.add_paragraph().paragraph_format.space_after = Pt(0)
+
+    def _inline(self, paragraph: Any, node: SyntaxTreeNode, marks: frozenset[str] = frozenset()) -> None:
+        for child in node.children:
+            if child.type == "image":
+                self._picture(paragraph, child)
+            elif child.type == "link":
+                self._link(paragraph, child, marks)
+            elif child.children:
+                self._inline(paragraph, child, marks | {child.type})
+            # A letter's address and signature are typed with single line breaks, and must keep them.
+            elif text := "\n" if child.type.endswith("break") else re.sub(r"<br ?/?>", "\n", child.content):
+                font = paragraph.add_run(text).font
+                font.bold, font.italic, font.strike = (mark in marks or None for mark in ("strong", "em", "s"))
+                if child.type == "code_inline":
+                    font.name = "Consolas"
+                if "link" in marks:
+                    font.underline, font.color.rgb = True, _LINK
+
+    def _link(self, paragraph: Any, node: SyntaxTreeNode, marks: frozenset[str]) -> None:
+        address = str(node.attrs["href"])
+        if not address.lower().startswith(("https://", "http://", "mailto:", "tel:")):
+            self._inline(paragraph, node, marks)
+            return
+        before = len(paragraph.runs)
+        self._inline(paragraph, node, marks | {"link"})
+        link = OxmlElement("w:hyperlink")
+        link.set(qn("r:id"), paragraph.part.relate_to(address, RELATIONSHIP_TYPE.HYPERLINK, is_external=True))
+        link.extend([run._r for run in paragraph.runs[before:]])
+        paragraph._p.append(link)
+
+    def _picture(self, paragraph: Any, node: SyntaxTreeNode) -> None:
+        source = unquote(str(node.attrs["src"]))
+        if "://" in source:
+            raise SidekickError(
+                f"Only pictures in the sandbox can go into a document, not {source}. Link to it instead."
+            )
+        try:
+            picture = paragraph.add_run().add_picture(io.BytesIO(self._read_picture(source)))
+        except UnrecognizedImageError:
+            raise SidekickError(f"{source} is not a PNG, JPEG or GIF picture.") from None
+        if picture.width > _TEXT_WIDTH:
+            picture.width, picture.height = _TEXT_WIDTH, picture.height * _TEXT_WIDTH // picture.width
