@@ -58,13 +58,13 @@ class Endpoint:
             return self.host == "localhost"
 
     def needs_starttls(self, offered: bool) -> bool:
-        if self.starts_encrypted or self.is_loopback:
+        if self.starts_encrypted:
             return False
-        if not offered:
+        if not (offered or self.is_loopback):
             raise SidekickError(
                 f"{self} offers no encryption, so the password was not sent. Try {self.protocol}s://{self.host}"
             )
-        return True
+        return offered
 
     def __str__(self) -> str:
         return f"The {self.protocol.upper()} server {self.host}:{self.port}"
@@ -105,7 +105,7 @@ class Account:
 
     @contextmanager
     def imap(self) -> Iterator[IMAPClient]:
-        server, tls = self.incoming, _checked_tls(self.incoming)
+        server, tls = self.incoming, _checked_tls()
         with (
             _explained(server),
             IMAPClient(
@@ -127,7 +127,7 @@ class Account:
 
     @contextmanager
     def smtp(self) -> Iterator[smtplib.SMTP]:
-        server, tls = self.outgoing, _checked_tls(self.outgoing)
+        server, tls = self.outgoing, _checked_tls()
         # The default greeting would look up this computer's name and put it in every message.
         where = (server.host, server.port, "[127.0.0.1]")
         with (
@@ -169,10 +169,8 @@ def server_words(said: object) -> str:
     return " ".join(text.split())[:300]
 
 
-def _checked_tls(server: Endpoint) -> ssl.SSLContext | None:
+def _checked_tls() -> ssl.SSLContext:
     """Checks the certificate against the system's own store, which Python alone does not read on macOS."""
-    if server.is_loopback and not server.starts_encrypted:
-        return None
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 

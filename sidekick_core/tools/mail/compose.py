@@ -20,7 +20,7 @@ from sidekick_core.tools.sandbox import Sandbox
 MAX_ATTACHED_BYTES = 25_000_000
 MAX_RECIPIENTS = 100
 _KEPT_REFERENCES = 20
-_LOCAL_PART = re.compile(r"[\w!#$%&'*+/=?^`{|}~.-]{1,64}")
+_LOCAL_PART = re.compile(r"(?!\.|.*\.\.|.*=\?)[\w!#$%&'*+/=?^`{|}~.-]{1,64}(?<!\.)")
 
 
 def one_line(text: str) -> str:
@@ -42,7 +42,7 @@ def _address(written: str) -> str:
     named = re.fullmatch(r'(?:"[^"\r\n]*" *|[^<>@\r\n]*)<([^<>]*)>', written)
     local, _, domain = (named[1] if named else written).strip().removeprefix("mailto:").rpartition("@")
     try:
-        if _LOCAL_PART.fullmatch(local) and "=?" not in local and "." in domain.strip("."):
+        if _LOCAL_PART.fullmatch(local) and "." in domain.strip("."):
             # The ASCII form shows a look-alike domain for what it is.
             return f"{local}@{idna.encode(domain.rstrip('.'), uts46=True).decode()}"
     except idna.IDNAError:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 
 from imapclient.imapclient import _literal
 
@@ -72,8 +72,8 @@ def _keys(operator: str, value: str, written: str) -> Keys:
         return [_FIELDS[operator], text_key(value)]
     if operator in _DATES:
         try:
-            return [_DATES[operator], date(*map(int, re.split("[-/]", value, maxsplit=2)))]
-        except (ValueError, TypeError, OverflowError):
+            return [_DATES[operator], datetime.strptime(value.replace("/", "-"), "%Y-%m-%d").date()]
+        except ValueError:
             raise SidekickError(f"Write the date in “{written}” as year-month-day, such as 2026-01-31.") from None
     if state := _STATES.get(f"{operator}:{value.lower()}"):
         return state

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email import message_from_bytes
+from email.headerregistry import Address, Group
 from email.message import EmailMessage
 from email.policy import EmailPolicy
 from email.utils import parsedate_to_datetime
@@ -94,11 +95,23 @@ def addresses(message: EmailMessage, *names: str) -> list[str]:
 def people(message: EmailMessage, name: str) -> list[str]:
     shown = []
     for header in message.get_all(name, []):
-        found = [one for one in getattr(header, "addresses", ()) if one.domain]
-        shown += [f"{one.display_name} <{one.addr_spec}>" if one.display_name else one.addr_spec for one in found]
-        if not found:
-            shown.append(str(header).rstrip(":; "))
+        found = [person for group in getattr(header, "groups", ()) for person in _members(group)]
+        shown += found or [str(header).strip('"')]
     return [_one_line(person) for person in shown if person]
+
+
+def _members(group: Group) -> list[str]:
+    members = [_person(address) for address in group.addresses if address.domain]
+    if group.display_name:
+        return [f"{group.display_name}: {members[0]}", *members[1:]] if members else [group.display_name]
+    return members
+
+
+def _person(address: Address) -> str:
+    name = address.display_name
+    if "," in name or ";" in name:
+        name = f"“{name}”"
+    return f"{name} <{address.addr_spec}>" if name else address.addr_spec
 
 
 @dataclass(frozen=True)
