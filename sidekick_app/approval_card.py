@@ -6,6 +6,7 @@ from typing import Any
 
 from sidekick_app.rendering import render
 from sidekick_core.errors import SidekickError
+from sidekick_core.events import Approval, Args
 
 _LABELS = {"cc": "Cc", "text": "Message", "url": "Address"}
 
@@ -37,6 +38,13 @@ def decision(action: dict[str, Any], approved: bool, edits: dict[str, str], reas
     args = action["args"]
     edited = {name: _value(name, text, args.get(name, "")) for name, text in edits.items()}
     return {"type": "edit", "edited_action": {"name": action["name"], "args": args | edited}}
+
+
+def as_edited(approval: Approval, args: Args) -> Approval:
+    """The card with the user's values in place of its details. A mail is drawn from its arguments anyway."""
+    fields = [_field(name, args.get(name, "")) for name in approval.editable]
+    details = approval.details if approval.kind == "mail" else [(field.label, field.text) for field in fields]
+    return approval.model_copy(update={"details": details})
 
 
 def _is_lines(value: Any) -> bool:

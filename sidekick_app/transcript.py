@@ -112,8 +112,12 @@ def _step(sidekick: Sidekick, step: Step, live: str) -> str:
     else:
         state = {"working": "running", "paused": "queued"}.get(live, "unknown" if step.launched else "unfinished")
     reveal = sidekick.reveal
-    approval = reveal(step.asked.approval) if step.asked and step.decided else None
-    return render("turn", "step", reveal(step.wording), state, approval, reveal(step.decided))
+    if not (step.asked and step.decided):
+        return render("turn", "step", reveal(step.wording), state)
+    approval, args = reveal(step.asked.approval), reveal(step.final_args)
+    if step.decided.decision == "edit":
+        approval = approval_card.as_edited(approval, args)
+    return render("turn", "step", reveal(step.wording), state, approval, reveal(step.decided), args)
 
 
 def _verdict(sidekick: Sidekick, turn: Turn, steps: list[Step]) -> str:

@@ -189,6 +189,7 @@ function toggleEditing(card, button) {
   fields.hidden = !editing;
   card.querySelector(".shown").hidden = editing;
   button.textContent = editing ? "Cancel edit" : "Edit";
+  toEnd();
   if (editing) fields.querySelector("textarea").focus();
 }
 
