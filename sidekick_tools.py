@@ -12,10 +12,6 @@ from typing import Any, Literal
 
 import requests
 from langchain_core.tools import BaseTool, ToolException, tool
-from sidekick_core.tools.files import file_abilities, files_server
-from sidekick_core.tools.mail.tools import mail_abilities
-from sidekick_core.tools.page_reader import page_reader_ability
-from sidekick_core.tools.python import python_ability
 
 from sidekick_core.abilities import Ability, OutcomeUnknown, result
 from sidekick_core.browser.session import Browser
@@ -24,7 +20,11 @@ from sidekick_core.events import Approval, Args, Source
 from sidekick_core.settings import Settings
 from sidekick_core.tools.encyclopedia import look_up
 from sidekick_core.tools.errands import schedule_ability
+from sidekick_core.tools.files import file_abilities, files_server
+from sidekick_core.tools.mail.tools import mail_abilities
 from sidekick_core.tools.memory import memory_ability
+from sidekick_core.tools.page_reader import page_reader_ability
+from sidekick_core.tools.python import python_ability
 from sidekick_core.tools.sandbox import Sandbox
 from sidekick_core.tools.user_servers import UserServers, ability_for
 

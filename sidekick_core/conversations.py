@@ -20,7 +20,8 @@ class Conversation:
 
 def list_conversations(search: str = "", limit: int = 50) -> list[Conversation]:
     """Newest first. Each word of `search` must be in the title, or in something that the user or Sidekick said."""
-    conditions, values = ["1"], []
+    # An hourly errand would bury the list, so its older Met runs show only in a search.
+    conditions, values = ["1" if search.strip() else "id NOT IN superseded_runs"], []
     for word in search.replace("\0", " ").split()[:20]:
         # The index is of three-letter runs, so it cannot find a shorter word.
         test, term = (

@@ -7,6 +7,7 @@ from datetime import datetime
 import httpx2
 import openai
 from langchain_core.exceptions import ContextOverflowError, ModelError, ModelRefusalError
+from pydantic import ValidationError
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.masking import redact
@@ -44,7 +45,7 @@ def diagnose(error: BaseException) -> Fault | None:
     """None for an error that did not come from the model service."""
     # OpenRouter reports a failure during generation inside a 200, with the status as its code.
     status = str(getattr(error, "status_code", None) or getattr(error, "code", ""))
-    text = str(error)
+    text = f"{error} {getattr(error, 'type', '')} {getattr(error, 'code', '')}"
     if status == "402" or any(sign in text for sign in _NO_CREDIT):
         return Fault("The model account is out of credit or has reached its spending limit. Add credit, then retry.")
     if status == "401":
@@ -72,10 +73,12 @@ def diagnose(error: BaseException) -> Fault | None:
         return Fault("The model service could not be reached. Check your connection and its address, then retry.", 3)
     if status.startswith("5") or status in ("408", "409") or (isinstance(error, ModelError) and error.is_retryable):
         return Fault("The model service is having trouble. Wait a little, then retry.", 3)
+    if isinstance(error, ValidationError) and error.title == "AIMessage":
+        return Fault("The model's reply could not be read. Retry, or choose a model that is better with tools.", 3)
     if isinstance(error, ModelRefusalError):
         return Fault("The model refused to answer. Reword the request and try again.")
     if isinstance(error, openai.APIError):
-        said = error.body.get("message", text) if isinstance(error.body, dict) else text
+        said = error.body.get("message", error) if isinstance(error.body, dict) else error
         return Fault(
             f"The model service refused the request: “{redact(str(said))[:300]}” Check its settings, then retry."
         )

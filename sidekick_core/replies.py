@@ -63,7 +63,7 @@ def settle(streamed: AIMessageChunk, used_ids: Collection[str]) -> AIMessage:
             if MALFORMED in calls[-1]["args"]:
                 blocks[position]["arguments"] = json.dumps(calls[-1]["args"])
     # A reasoning item with nothing after it is refused when it is sent back.
-    content = message.content if calls or final_text(message) else "(no reply)"
+    content = message.content if calls or final_text(message) else "The model gave no reply."
     return AIMessage(
         content,
         id=uuid.uuid4().hex,

@@ -34,10 +34,13 @@ from sidekick_core.verdict.suggest import suggest_criteria
 
 
 def _tool_search(abilities: Sequence[Ability]) -> list[Any]:
-    if not (deferred := [ability.tool.name for ability in abilities if ability.deferred]):
+    if not (deferred := [ability.tool for ability in abilities if ability.deferred]):
         return []
+    servers = ", ".join(dict.fromkeys(str((tool.metadata or {}).get("mcp", {}).get("server")) for tool in deferred))
+    description = f"Find tools of the user's own servers ({servers}) by what you need. Run one with call_tool."
     with warnings.catch_warnings(action="ignore", category=LangChainBetaWarning):
-        return [ToolSearchMiddleware(searchable_tools=deferred, loading="dispatch")]
+        names = [tool.name for tool in deferred]
+        return [ToolSearchMiddleware(searchable_tools=names, loading="dispatch", search_tool_description=description)]
 
 
 class Worker:

@@ -1,0 +1,196 @@
+import asyncio
+import threading
+
+import pytest
+from langchain_core.tools import tool
+
+from sidekick_core.errors import SidekickError
+from tests.support.http import Response
+from tests.support.model import call, say
+from tests.support.waiting import until
+
+APPROVE = {"type": "approve"}
+
+
+def push(text):
+    return call("send_push_notification", text=text)
+
+
+def edit(name="send_push_notification", **args):
+    return {"type": "edit", "edited_action": {"name": name, "args": args}}
+
+
+async def test_several_actions_are_decided_one_by_one(api, model, pushover, sidekick):
+    model.script(push("one") + push("two") + push("three"), say("Done."))
+    history = await sidekick.run_turn("Tell me", "", [])
+    assert [action["args"]["text"] for action in sidekick.pending] == ["one", "two", "three"]
+    assert sidekick.pending[0]["allowed_decisions"] == ["approve", "edit", "reject"]
+    await sidekick.resume(history, [APPROVE, {"type": "reject", "message": "Too many."}, edit(text="THREE")])
+    assert pushover.messages == ["one", "THREE"]
+    _, declined, edited = model.worker_requests[-1].results
+    assert "Too many." in declined and "Do not retry" in declined and "THREE" in edited
+    assert [step.outcome for step in sidekick.view.turn.steps] == ["done", "declined", "done"]
+
+
+@pytest.mark.parametrize(
+    "decisions",
+    [
+        [],
+        [APPROVE] * 2,
+        APPROVE,
+        [{"type": "yes"}],
+        ["approve"],
+        [{"type": "edit"}],
+        [edit("write_file", text="x")],
+        [edit(text=" ")],
+        [edit(text=3)],
+    ],
+)
+async def test_bad_decisions_are_refused_and_a_good_one_still_works(model, pushover, sidekick, decisions):
+    model.script(push("one"), say("Done."))
+    history = await sidekick.run_turn("Tell me", "", [])
+    with pytest.raises(SidekickError):
+        await sidekick.resume(history, decisions)
+    assert sidekick.paused
+    await sidekick.resume(history, [APPROVE])
+    assert pushover.messages == ["one"]
+
+
+async def test_a_decision_applies_once_and_only_to_its_own_card(model, pushover, open_sidekick):
+    model.script(push("one"), push("two"), say("Done."))
+    first = open_sidekick()
+    await first.run_turn("Tell me", "", [])
+    second = open_sidekick(first.conversation_id)
+    card = second.pending[0]["id"]
+    clicks = await asyncio.gather(*(tab.decide(card, APPROVE) for tab in (first, second, first)))
+    assert clicks.count(True) == 1
+    await first.wait()
+    assert not await first.decide(card, APPROVE)
+    await second.resume()  # it has seen only the first card
+    assert pushover.messages == ["one"] and first.pending[0]["args"] == {"text": "two"}
+
+
+async def test_concurrent_resumes_send_once(model, pushover, sidekick):
+    model.script(push("one"), push("two"), say("Done."))
+    history = await sidekick.run_turn("Tell me", "", [])
+    await asyncio.gather(sidekick.resume(history), sidekick.resume(history))
+    assert pushover.messages == ["one"] and sidekick.paused
+
+
+async def test_a_declined_action_is_not_asked_again_but_a_changed_one_is(model, pushover, sidekick):
+    model.script(push("one"), push("one"), push("other"), say("Done."))
+    history = await sidekick.run_turn("Tell me", "", [])
+    history = await sidekick.resume(history, [{"type": "reject"}])
+    assert [action["args"]["text"] for action in sidekick.pending] == ["other"]
+    assert "already declined" in model.worker_requests[-1].last_result
+    assert pushover.messages == []
+
+
+async def test_a_message_is_not_sent_twice_in_one_turn(model, pushover, sidekick):
+    model.script(push("one"), push("one"), say("Done."))
+    await sidekick.resume(await sidekick.run_turn("Tell me", "", []))
+    assert pushover.messages == ["one"] and not sidekick.paused
+
+
+async def test_missing_keys_are_reported_before_any_approval(model, sidekick):
+    model.script(push("one"), say("I could not."))
+    history = await sidekick.run_turn("Tell me", "", [])
+    assert "approval" not in [entry["role"] for entry in history]
+    assert "PUSHOVER_TOKEN" in model.worker_requests[-1].last_result
+
+
+async def test_the_card_shows_the_shortened_text_and_unconfirmed_amounts(model, pushover, site, sidekick):
+    shop = site({"/": "<h1>Kettle</h1><p>This kettle costs $40.</p>"})
+    model.script(call("fetch_page", url=shop.url), push("It costs $33. " + "la " * 500), say("Done."))
+    await sidekick.run_turn("Tell me", "", [])
+    action = sidekick.pending[0]
+    assert "$33" in " ".join(action["approval"].warnings)
+    await sidekick.resume()
+    assert pushover.messages == [action["args"]["text"]] and len(pushover.messages[0]) == 1024
+
+
+async def test_an_unanswered_push_is_unknown_and_not_retried(model, pushover, sidekick):
+    pushover.handle = lambda request: Response("Bad gateway", 502)
+    model.script(push("one"), say("It may have gone."))
+    history = await sidekick.resume(await sidekick.run_turn("Tell me", "", []))
+    assert len(pushover.received) == 1
+    assert model.worker_requests[1].last_result.startswith("Outcome unknown")
+    assert any(entry["role"] == "notice" and "unknown" in entry["content"] for entry in history)
+
+
+@pytest.mark.parametrize(("decision", "told"), [(APPROVE, "it is done"), ({"type": "reject"}, "could not do this")])
+async def test_human_help(model, sidekick, decision, told):
+    model.script(call("request_human_help", instructions="Log in."), say("Done."))
+    history = await sidekick.run_turn("Go", "", [])
+    assert "Log in." in history[-1]["content"] and sidekick.pending[0]["allowed_decisions"] == ["approve", "reject"]
+    await sidekick.resume(history, [decision])
+    assert told in model.worker_requests[1].last_result
+
+
+async def test_browser_calls_wait_behind_a_pause_and_fall_with_it(model, site, sidekick):
+    page = site({"/": "Hello"})
+    model.script(
+        call("request_human_help", instructions="Log in.") + call("browser_navigate", url=page.url), say("No.")
+    )
+    await sidekick.run_turn("Go", "", [])
+    assert len(sidekick.pending) == 1 and len(sidekick.view.turn.steps) == 1
+    await sidekick.resume([], [{"type": "reject"}])
+    assert "Not run" in model.worker_requests[1].last_result and page.received == []
+
+
+async def test_typing_during_a_pause_is_refused_and_harms_nothing(model, pushover, sidekick):
+    model.script(push("one"), say("Done."))
+    history = await sidekick.run_turn("Tell me", "", [])
+    with pytest.raises(SidekickError, match="decision"):
+        await sidekick.run_turn("Also this", "", history)
+    await sidekick.resume(history)
+    assert pushover.messages == ["one"]
+
+
+async def test_stop_drops_a_pending_action(api, model, pushover, sidekick):
+    model.script(push("one"), say("Hello."))
+    await sidekick.run_turn("Tell me", "", [])
+    await sidekick.stop()
+    history = await sidekick.run_turn("Never mind", "", [])
+    assert history[-1]["status"] == "met" and pushover.messages == []
+
+
+@pytest.mark.parametrize("from_elsewhere", [False, True])
+async def test_stop_ends_a_slow_tool_and_the_conversation_goes_on(api, model, open_sidekick, from_elsewhere):
+    started, release = threading.Event(), threading.Event()
+
+    @tool
+    def slow() -> str:
+        """Take for ever."""
+        started.set()
+        release.wait(120)
+        return "finished"
+
+    sidekick = open_sidekick(tools=[slow])
+    model.script(call("slow"), say("Hello."))
+    turn = asyncio.ensure_future(sidekick.run_turn("Be slow", "", []))
+    await until(started.is_set)
+    await (open_sidekick(sidekick.conversation_id) if from_elsewhere else sidekick).stop()
+    history = await turn
+    assert history[-1] == {"role": "notice", "content": "Stopped."}
+    history = await sidekick.run_turn("Next", "", history)
+    release.set()
+    assert history[-1]["status"] == "met"
+    assert "Be slow" in model.worker_requests[-1].user_text and "stopped" in model.worker_requests[-1].last_result
+
+
+@pytest.mark.parametrize("during", ["a call", "the answer", "the check"])
+async def test_typing_during_a_run_steers_it(api, model, sidekick, during):
+    hold = threading.Event()
+    first = call("list_files") if during == "a call" else say("Red.")
+    first.hold = None if during == "the check" else hold
+    passing = model.judge
+    model.judge = lambda request: hold.wait(60) and passing(request)
+    model.script(first, say("Blue."))
+    await sidekick.send("A colour?")
+    await until(lambda: model.judge_requests if during == "the check" else model.requests)
+    await sidekick.send("Make it blue")
+    hold.set()
+    await sidekick.wait()
+    assert "Make it blue" in model.worker_requests[1].user_text
+    assert [entry["content"] for entry in sidekick.history[:-1]] == ["A colour?", "Make it blue", "Blue."]

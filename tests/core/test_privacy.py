@@ -1,0 +1,169 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sidekick_core import journal, tracing
+from sidekick_core.journal import Journal
+from sidekick_core.masking import redact
+from tests.support.http import Server
+from tests.support.model import KEY, call, say
+
+CARD, ADDRESS = "4242 4242 4242 4242", "ada@example.org"
+FORM = '<form method="post" action="/join"><input name="email" aria-label="Email"><input name="card" aria-label="Card number"></form>'
+
+
+def stored_bytes(tmp_path):
+    return b"".join(path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
+
+
+def placeholder(request, kind):
+    return re.search(rf"\[{kind}_\d+\]", request.user_text)[0]
+
+
+@pytest.mark.parametrize(
+    "card",
+    [
+        "4111111111111111",
+        "4111-1111-1111-1111",
+        "4111.1111.1111.1111",
+        "4111\u00a01111\u00a01111\u00a01111",
+        "4111%201111%201111%201111",
+        "3782 822463 10005",
+        "3056 930902 5904",
+        "4222222222222",
+        "6011 0009 9013 9424 009",
+        "2223 0031 2200 3222",
+        "3566002020360505",
+    ],
+)
+@pytest.mark.parametrize("context", ["{}", "Since 2024 {} 12/29 123.", "card={}&cvc=1", "カード{}です"])
+def test_cards_are_found(card, context):
+    assert redact(context.format(card)) in (context.format("[card]"), context.format("[card] 009"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "logo@2x.png",
+        "https://unpkg.com/react@18.2.0/index.js",
+        "https://medium.com/@someone",
+        "Order number: 4111111111111111",
+        "Parcel 9400111899223197428490 and 1234567812345670",
+        "4111111111111112",
+        "0.4111111111111111",
+        "DE89 3704 0044 0532 0130 00",
+        "112-4111111-1111111",
+        "2019 2020 2021 2022 2023",
+    ],
+)
+def test_other_things_pass(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("Sam <sam.o'neil+jobs@mail.example.co.uk>.", "Sam <[email]>."),
+        ("'ada@example.org'", "'[email]'"),
+        ("?to=ada%40example.org&x=1", "?to=[email]&x=1"),
+        ("**ada\\_l@example.org**", "**[email]**"),
+        ("jörg@bücher.de", "[email]"),
+        ("連絡はada@example.orgまで", "連絡は[email]まで"),
+    ],
+)
+def test_addresses_are_found(text, masked):
+    assert redact(text) == masked
+
+
+def test_masking_can_be_undone_and_repeated():
+    vault = Journal().vault
+
+    @given(st.lists(st.sampled_from([ADDRESS, "b@c.de", CARD]) | st.text("ab 1.@-\n<", max_size=12)).map(" | ".join))
+    def check(text):
+        masked = vault.mask(text)
+        assert ADDRESS not in masked and CARD not in masked
+        assert vault.mask(masked) == masked and vault.reveal(masked) == text
+
+    check()
+    assert vault.mask("ADA@example.org 4242424242424242") == vault.mask(f"{ADDRESS} {CARD}")
+
+
+async def test_no_model_or_store_gets_a_planted_secret(
+    api, model, site, serper, sidekick, sandbox_dir, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SIDEKICK_CONTEXT_TOKENS", "5000")
+    page = site({"/": "<h1>Contact</h1><p>Write to page@example.net or pay 5555 5555 5555 4444.</p>"})
+    (sandbox_dir / "notes.txt").write_text(f"file@example.net 3782 822463 10005 {KEY}", encoding="utf-8")
+    model.script(
+        lambda r: call("fetch_page", url=page.url) + call("web_search", query=placeholder(r, "email")),
+        lambda r: call("write_file", path="out.txt", content=f"{placeholder(r, 'email')} {placeholder(r, 'card')}"),
+        say("Thinking. " * 400) + call("read_file", path="notes.txt"),
+        lambda r: say(f"Saved {placeholder(r, 'email')} to out.txt."),
+    )
+    history = await sidekick.run_turn(f"Save {ADDRESS} and {CARD}", f"out.txt has {ADDRESS}", [])
+    await sidekick.suggest_criteria(f"Mail {ADDRESS}")
+
+    assert history[-2]["content"] == f"Saved {ADDRESS} to out.txt." and history[-1]["status"] == "met"
+    assert (sandbox_dir / "out.txt").read_text(encoding="utf-8") == f"{ADDRESS} {CARD}"
+    assert sum(request.role == "other" for request in model.requests) >= 2  # the summariser and the suggestion
+    sent = " ".join([*(request.text for request in model.requests), *serper.queries])
+    assert not re.search(rf"@example|4242.?4242|5555.?5555|822463|{KEY}", sent)
+    assert not re.search(rf"4242.?4242|5555.?5555|822463|{KEY}".encode(), stored_bytes(tmp_path))
+
+
+async def test_a_form_gets_the_real_values_and_the_card_needs_approval(model, site, chromium, sidekick, tmp_path):
+    typed = []
+    script = "<script>oninput = e => fetch('/typed', {method: 'POST', body: e.target.value})</script>"
+    shop = site({"/": FORM + script, "/typed": lambda request: typed.append(request.body.decode()) or ""})
+
+    def fill(label, kind):
+        def step(request):
+            target = re.search(rf'"{label}".*?\[ref=(\w+)\]', request.results[0])[1]
+            return call("browser_type", target=target, text=placeholder(request, kind))
+
+        return step
+
+    model.script(
+        call("browser_navigate", url=shop.url), fill("Email", "email"), fill("Card number", "card"), say("Done.")
+    )
+    await sidekick.run_turn(f"Sign me up with {ADDRESS} and {CARD}", "", [])
+    assert typed == [ADDRESS] and sidekick.pending[0]["approval"].kind == "card"
+    await sidekick.resume()
+    assert typed == [ADDRESS, CARD.replace(" ", "")]
+    assert not re.search(rb"4242.?4242", stored_bytes(tmp_path) + b"".join(request.raw for request in model.requests))
+
+
+async def test_after_a_restart_the_address_is_known_and_the_card_is_asked_for(model, open_sidekick, sandbox_dir):
+    first = open_sidekick()
+    await first.run_turn(f"Keep {ADDRESS} and {CARD}", "", [])
+    journal.vault_of.cache_clear()
+    model.script(
+        lambda r: (
+            call("write_file", path="a.txt", content=placeholder(r, "email"))
+            + call("write_file", path="b.txt", content=placeholder(r, "card"))
+        ),
+        say("Please give the card again."),
+    )
+    await open_sidekick(first.conversation_id).run_turn("Write them down", "", [])
+    assert [(path.name, path.read_text(encoding="utf-8")) for path in sandbox_dir.iterdir()] == [("a.txt", ADDRESS)]
+    assert "Ask the user" in model.worker_requests[-1].last_result
+
+
+@pytest.mark.parametrize("switched_on", [True, False])
+async def test_traces_go_out_only_when_asked_for_and_hold_no_secret(model, sidekick, tmp_path, switched_on):
+    with Server({"/info": {}, "/runs/batch": {}, "/runs/multipart": {}}) as langsmith:
+        lines = f"LANGSMITH_TRACING={switched_on}\nLANGSMITH_API_KEY=lsv2-test-key\nLANGSMITH_ENDPOINT={langsmith.url}"
+        (tmp_path / ".env").write_text(lines, encoding="utf-8")
+        model.script(
+            lambda r: call("write_file", path="a.txt", content=f"{placeholder(r, 'email')} {placeholder(r, 'card')}"),
+            call("read_file", path="a.txt"),
+            say("Done."),
+        )
+        await sidekick.run_turn(f"Keep {ADDRESS} and {CARD}", "", [])
+        if switched_on:
+            tracing._client(langsmith.url, "lsv2-test-key", "").flush()
+        traced = b"".join(request.body for request in langsmith.received)
+    assert (b"write_file" in traced) is switched_on
+    assert not re.search(rf"ada@|4242.?4242|{KEY}".encode(), traced)
