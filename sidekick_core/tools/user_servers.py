@@ -4,23 +4,18 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import httpx
 from langchain_core.tools import BaseTool, ToolException
-from mcp import ClientSession, McpError, StdioServerParameters, types
-from mcp.client.streamable_http import streamable_http_client
+from mcp import types
 
-from sidekick_core.abilities import Ability, OutcomeUnknown, result
-from sidekick_core.errors import SidekickError
+from sidekick_core.abilities import Ability, result
 from sidekick_core.events import Approval, Args
 from sidekick_core.keeping import holds_card
-from sidekick_core.mcp_sessions import McpServer, ServerLost, stdio_session
-from sidekick_core.settings import Settings
-from sidekick_core.tools.mcp_config import Report, ServerEntry, read_config, reports
+from sidekick_core.tools.mcp_config import read_config
+from sidekick_core.tools.server_link import ServerLink, slug
 
 # Past either of these, the worker finds the tools by search instead of being sent them all with every request.
 MAX_LISTED_TOOLS = 6
@@ -58,13 +53,13 @@ def ability_for(tool: BaseTool, *, safe: bool, label: str = "") -> Ability:
 class UserServers:
     def __init__(self) -> None:
         self.problems: list[str] = []
-        self._servers: list[_Server] = []
+        self._servers: list[ServerLink] = []
 
     async def abilities(self) -> list[Ability]:
         """Start the servers together. Those that fail are left out and named in `problems`."""
         await self.close()
         config = await asyncio.to_thread(read_config)
-        self._servers = [_Server(name, entry) for name, entry in config.servers.items()]
+        self._servers = [ServerLink(name, entry) for name, entry in config.servers.items()]
         offers = await asyncio.gather(*(server.start() for server in self._servers))
         self.problems = config.problems + [server.problem for server in self._servers if server.problem]
 
@@ -90,108 +85,10 @@ class UserServers:
         await asyncio.gather(*(server.close() for server in self._servers))
 
 
-class _Server(McpServer):
-    def __init__(self, name: str, entry: ServerEntry) -> None:
-        self.entry, self.problem = entry, ""
-        self._log = f"mcp-{_slug(name)[:MAX_NAME]}"
-        self._start_seconds = Settings.load().number("SIDEKICK_MCP_START_SECONDS", 30)
-        call_seconds = Settings.load().number("SIDEKICK_MCP_CALL_SECONDS", 120)
-        super().__init__(name, self._over_http if entry.url else self._over_stdio, call_seconds)
-
-    async def start(self) -> list[types.Tool]:
-        offered: list[types.Tool] = []
-        try:
-            async with asyncio.timeout(self._start_seconds):
-                offered = await self._offered()
-        except Exception as error:
-            await self.close()
-            self.problem = f"{self._explain(error)} Its tools are left out."
-        tools = {tool.name: tool.description or "" for tool in offered}
-        marked = self.entry.safe if isinstance(self.entry.safe, list) else []
-        if not self.problem and (unknown := [name for name in marked if name not in tools]):
-            self.problem = f"In mcp.json, “safe” of “{self.name}” names “{unknown[0]}”, which is not one of its tools."
-        reports[self.name] = Report(self.entry, tools, self.problem)
-        return offered
-
-    async def use(self, name: str, arguments: Args) -> types.CallToolResult:
-        await self._wake()
-        try:
-            return await self.call_tool(name, arguments)
-        except McpError as error:
-            raise ToolException(f"The {self.name} server refused: {error}"[:MAX_RESULT]) from error
-        except (ServerLost, RuntimeError, ValueError) as error:  # the last two: an answer that breaks the protocol
-            if self.entry.is_safe(name):
-                raise ToolException(str(error)[:MAX_RESULT]) from error
-            raise OutcomeUnknown(f"The {self.name} server gave no proper answer to the call.") from error
-
-    async def _wake(self) -> None:
-        """A server that died or dropped its session while idle is reopened now, when nothing is yet in doubt."""
-        if self.is_open:
-            try:
-                async with asyncio.timeout(self._start_seconds):
-                    await self._ask(lambda session: session.send_ping())
-                return
-            except (ServerLost, McpError, TimeoutError):
-                await self.close()
-        await self.list_tools()
-
-    async def _offered(self) -> list[types.Tool]:
-        pages = [await self.list_tools()]
-        while cursor := pages[-1].nextCursor:
-            pages.append(await self.list_tools(cursor))
-        return list({tool.name: tool for page in pages for tool in page.tools}.values())
-
-    def _explain(self, error: Exception) -> str:
-        if isinstance(error, TimeoutError):
-            words = f"The {self.name} server did not answer within {self._start_seconds:g} seconds."
-        elif isinstance(error, ServerLost):
-            words = str(error).removesuffix(".") + "."
-        else:
-            words = f"The {self.name} server did not list its tools: {str(error)[:200]}."
-        log = Settings.load().home / "logs" / f"{self._log}.log"
-        return f"{words} Its own output is in {log}." if log.exists() and log.stat().st_size else words
-
-    @asynccontextmanager
-    async def _over_stdio(self) -> AsyncIterator[ClientSession]:
-        entry = self.entry
-        parameters = StdioServerParameters(
-            command=entry.command,
-            args=entry.args,
-            env=entry.env,
-            cwd=Settings.load().home / entry.cwd,
-            encoding_error_handler="replace",
-        )
-        try:
-            async with stdio_session(self._log, parameters) as session:
-                yield session
-        except FileNotFoundError as error:
-            advice = "Give “command” the full path of one program, and put what follows it in “args”"
-            missing = error.filename or entry.command
-            raise SidekickError(f"“{missing}” was not found" + (f". {advice}" * (missing == entry.command))) from error
-
-    @asynccontextmanager
-    async def _over_http(self) -> AsyncIterator[ClientSession]:
-        # httpx's own messages quote the URL or a header, and either may hold a key.
-        try:
-            async with (
-                httpx.AsyncClient(headers=self.entry.headers, timeout=httpx.Timeout(30, read=None)) as client,
-                streamable_http_client(self.entry.url, http_client=client) as (incoming, outgoing, _),
-                ClientSession(incoming, outgoing) as session,
-            ):
-                await session.initialize()
-                yield session
-        except* httpx.HTTPError as errors:
-            error = errors.exceptions[0]
-            if not isinstance(error, httpx.HTTPStatusError):
-                raise SidekickError(f"it could not be reached ({type(error).__name__}). Check “url”") from None
-            field = "headers" if error.response.status_code in (401, 403) else "url"
-            raise SidekickError(f"it answered HTTP {error.response.status_code}. Check “{field}”") from None
-
-
 class _ServerTool(BaseTool):
     """The adapters' tools lose arguments named "config" or "runtime", and pass on results of any size and kind."""
 
-    server: _Server
+    server: ServerLink
     remote_name: str
     response_format: Any = "content_and_artifact"
 
@@ -246,14 +143,10 @@ def _is_refused(schema: Any) -> bool:
 
 def _unique_name(server: str, tool: str, taken: dict[str, Ability]) -> str:
     """No built-in tool has a double underscore."""
-    name = f"{_slug(server)[:24]}__{_slug(tool)}"
+    name = f"{slug(server)[:24]}__{slug(tool)}"
     if len(name) > MAX_NAME or name in taken:
         return f"{name[: MAX_NAME - 9]}_{hashlib.sha256(json.dumps([server, tool]).encode()).hexdigest()[:8]}"
     return name
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9-]+", "_", name).strip("_") or "tool"
 
 
 def _spaced(name: str) -> str:

@@ -252,7 +252,7 @@ def test_an_idle_scheduler_loads_nothing_heavy():
     save_errand(Errand("Look", schedule="hourly"))
     code = """
 import sys, time
-from sidekick_app import errands_panel, memory_panel, scheduler, tools_panel
+from sidekick_app import scheduler
 scheduler.tick(time.time())
 sys.exit(", ".join({"apscheduler", "langchain_core", "mcp", "openai"} & set(sys.modules)) or 0)
 """

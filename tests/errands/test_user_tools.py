@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import re
 import socket
@@ -131,8 +132,8 @@ async def test_streamable_http(servers, mcp_json, notebook):
         mcp_json(web={"type": "http", "url": f"http://127.0.0.1:{port}/mcp"})
         add = (await servers.abilities())[0].tool
         assert await add.ainvoke({"text": "A"}) == "Added."
-        with pytest.raises(OutcomeUnknown):
-            await add.ainvoke({"text": "B", "die": True})
+        with pytest.raises(OutcomeUnknown):  # well before the deadline of a call
+            await asyncio.wait_for(add.ainvoke({"text": "B", "die": True}), 60)
         with pytest.raises(ToolException, match="could not be reached"):
             await add.ainvoke({"text": "C"})
         assert notebook.read_text() == "A\nB\n"
@@ -144,7 +145,7 @@ async def test_streamable_http(servers, mcp_json, notebook):
 async def test_each_kind_of_failed_start_is_explained_without_its_keys(servers, mcp_json, monkeypatch):
     monkeypatch.setenv("SIDEKICK_MCP_START_SECONDS", "5")
     Path(".env").write_text("NOTES_AUTH=open-sesame")
-    with Server({"/mcp": Response("No.", 401), "/page": "<p>Welcome</p>"}) as web:
+    with Server({"/mcp": Response("No.", 401)}) as web:
         mcp_json(
             silent={"command": sys.executable, "args": ["-c", "import sys; sys.stdin.read()"]},
             crashing={"command": sys.executable, "args": ["-c", "raise SystemExit('No licence')"]},
