@@ -38,7 +38,7 @@ def test_a_phone_logs_in_and_approves_and_fetches_nothing_from_elsewhere(
     assert phone.locator("#request").count() == 0
     phone.get_by_role("button", name="Login").tap()
     phone.wait_for_selector("#shell[data-tab]")
-    ask(phone, "Send me a push")
+    ask(phone, f"Send me this, and repeat it: {image}")
     phone.tap("#approve")
     expect_verdict(phone)
 
