@@ -6,6 +6,7 @@ import psutil
 
 
 def family(pid: int) -> list[psutil.Process]:
+    """A process and its descendants. Noted early, they can still be found after the parent has died."""
     with suppress(psutil.Error):
         parent = psutil.Process(pid)
         return [parent, *parent.children(recursive=True)]
@@ -13,6 +14,7 @@ def family(pid: int) -> list[psutil.Process]:
 
 
 def end(processes: list[psutil.Process]) -> None:
-    for process in processes:
+    """Kill these processes and whatever they have started since."""
+    for process in {member for one in processes if one.is_running() for member in family(one.pid)}:
         with suppress(psutil.Error):
             process.kill()

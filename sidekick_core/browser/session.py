@@ -1,17 +1,193 @@
-"""One conversation's browser."""
+"""One conversation's browser: starting it on need, noticing its loss, and sharing it with the user."""
 
-from collections.abc import Callable
+import asyncio
+import logging
+import re
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
+from langchain_core.tools import ToolException
+
+from sidekick_core import engine
 from sidekick_core.abilities import Ability
+from sidekick_core.browser import logins
+from sidekick_core.browser.driver import Driver, PageError
+from sidekick_core.browser.locate import find_browser, has_screen, install_browser
+from sidekick_core.browser.page import Page
+from sidekick_core.browser.tools import browser_abilities
+from sidekick_core.errors import SidekickError
+from sidekick_core.mcp_sessions import ServerLost
+from sidekick_core.settings import Settings
+from sidekick_core.tools.sandbox import Sandbox
+
+log = logging.getLogger(__name__)
 
 
 class Browser:
-    def __init__(self, sandbox: Any, report: Callable[[str], None]) -> None:
-        self.is_open = False
+    """Its public methods work from any event loop."""
+
+    def __init__(self, sandbox: Sandbox, report: Callable[[str], None]) -> None:
+        self._report = report
+        self._page = Page(sandbox)
+        self._driver: Driver | None = None
+        self._starting: asyncio.Task[None] | None = None
+        self._closing: asyncio.Task[None] | None = None
+        self._turns = asyncio.Lock()
+        self._handed_back = asyncio.Event()
+        self._handed_back.set()
+        self._signed_in: set[str] = set()
+
+    @property
+    def is_open(self) -> bool:
+        return self._driver is not None and self._driver.is_alive
+
+    @property
+    def taken_over(self) -> bool:
+        return not self._handed_back.is_set()
 
     def abilities(self) -> list[Ability]:
-        return []
+        return browser_abilities(self._page, self._turn)
 
     async def close(self) -> None:
-        pass
+        await engine.run(self._close())
+
+    async def take_over(self, taken: bool) -> None:
+        """Make the worker's browser tools wait for the user, or go on."""
+
+        async def change() -> None:
+            (self._handed_back.clear if taken and self.is_open else self._handed_back.set)()
+
+        await engine.run(change())
+
+    async def screen(self, after: int) -> dict[str, Any]:
+        """The current tab, with its latest frame unless that is number `after`."""
+        return await engine.run(self._for_user("screen", after=after))
+
+    async def by_hand(self, events: list[dict[str, Any]]) -> None:
+        await engine.run(self._for_user("hand", slow=True, events=events))
+
+    async def stay_signed_in(self) -> str:
+        url = (await self.screen(0))["url"]
+        site = await asyncio.to_thread(logins.keep, url, await engine.run(self._for_user("storage")))
+        self._signed_in.add(site)
+        return site
+
+    async def _for_user(self, method: str, **parameters: Any) -> Any:
+        if self._driver:
+            with suppress(ServerLost):
+                try:
+                    return await self._driver.ask(method, **parameters)
+                except PageError as error:
+                    raise SidekickError(f"The browser could not do that: {error}") from None
+        raise SidekickError("The browser is closed.")
+
+    @asynccontextmanager
+    async def _turn(self, opens: bool) -> AsyncIterator[None]:
+        """The worker's sole use of the page. Only an action that `opens` a page can go on after a loss."""
+        async with self._turns:
+            await self._wait_for_user()
+            try:
+                await self._begin(opens)
+                yield
+            except ServerLost:
+                loss = self._page.loss()
+                self._discard()
+                raise ToolException(f"{loss} Open the page again with browser_navigate.") from None
+
+    async def _wait_for_user(self) -> None:
+        if self.taken_over:
+            self._report("Waiting for you to hand the browser back…")
+            try:
+                while self.taken_over and self.is_open:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._handed_back.wait(), 1)
+            finally:
+                self._report("")
+
+    async def _begin(self, opens: bool) -> None:
+        try:
+            if not self._driver:
+                raise ServerLost
+            await self._page.begin(self._driver)
+        except ServerLost:
+            if not opens:
+                raise
+            if self._page.url:
+                self._page.notes.append(self._page.loss())
+            self._discard()
+            # A start goes on after Stop, which takes effect at once and leaves nothing half made.
+            self._starting = self._starting or asyncio.create_task(self._start())
+            await asyncio.shield(self._starting)
+            assert self._driver
+            await self._page.begin(self._driver)
+        if opens:
+            await self._follow_logins(self._driver)
+
+    async def _start(self) -> None:
+        try:
+            executable = await asyncio.to_thread(find_browser) or await install_browser(self._report)
+            try:
+                self._driver = await self._launch(executable, sandboxed=True)
+            except PageError as error:
+                if sys.platform != "linux" or not re.search("sandbox", error.log, re.I):
+                    raise
+                log.info("Chromium's own sandbox is not available to this user, so it runs without.")
+                self._driver = await self._launch(executable, sandboxed=False)
+        except (PageError, ServerLost, TimeoutError) as error:
+            raise SidekickError(
+                f"The browser at {executable} did not start ({error}). Set SIDEKICK_BROWSER to a working Chrome, "
+                "Edge or Chromium, or SIDEKICK_HEADLESS=true if there is no screen. Reading pages works without one."
+            ) from None
+        finally:
+            self._starting = None
+
+    async def _launch(self, executable: str, sandboxed: bool) -> Driver:
+        driver, kept = Driver(), await asyncio.to_thread(logins.kept)
+        headless = Settings.load().flag("SIDEKICK_HEADLESS", not has_screen())
+        try:
+            await driver.start(executable, headless=headless, sandboxed=sandboxed)
+            if kept:
+                state = {key: [item for site in kept.values() for item in site[key]] for key in ("cookies", "origins")}
+                await driver.ask("restore", state=state)
+        except BaseException:
+            await driver.close()
+            raise
+        self._signed_in = set(kept)
+        return driver
+
+    async def _follow_logins(self, driver: Driver) -> None:
+        """Catch up with logins that were kept in another conversation, or forgotten."""
+        kept = await asyncio.to_thread(logins.kept)
+        if kept.keys() != self._signed_in:
+            add = [cookie for site in kept.keys() - self._signed_in for cookie in kept[site]["cookies"]]
+            await driver.ask("changeLogins", add=add, forget=sorted(self._signed_in - kept.keys()))
+            self._signed_in = set(kept)
+
+    def _discard(self) -> None:
+        driver, self._driver = self._driver, None
+        self._handed_back.set()
+        self._page.forget()
+        if driver:
+            self._closing = asyncio.create_task(_close_after(self._closing, driver))
+
+    async def _close(self) -> None:
+        if self._starting:
+            self._starting.cancel()
+            await asyncio.wait([self._starting])
+        if self._driver and self.is_open:
+            with suppress(ToolException, SidekickError, TimeoutError):
+                await asyncio.wait_for(self._save(self._driver), 5)
+        self._discard()
+        if self._closing:
+            await asyncio.shield(self._closing)
+
+    async def _save(self, driver: Driver) -> None:
+        await self._page.collect_downloads()
+        if used := {site for url in self._page.visited for site in logins.covering(url, self._signed_in)}:
+            await asyncio.to_thread(logins.refresh, used, await driver.ask("storage"))
+
+
+async def _close_after(earlier: asyncio.Task[None] | None, driver: Driver) -> None:
+    await asyncio.gather(driver.close(), *filter(None, [earlier]))

@@ -1,0 +1,195 @@
+"""Whether an action would commit the user to something, judged from the live page alone."""
+
+import re
+from urllib.parse import urlsplit
+
+from sidekick_core.browser.controls import Control
+from sidekick_core.browser.vocabulary import fold, pattern, says, starts_with
+
+_CHOICES = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
+_PASSIVE = (*_CHOICES, "textbox", "searchbox", "combobox", "select", "slider", "tab", "summary", "file", "treeitem")
+_MOVING_KEYS = re.compile(r"(Shift\+)?(Arrow\w+|Page(Up|Down)|Home|End|Tab|Escape)")
+_ACTING_ADDRESS = re.compile(r"\b(buy|pay|purchase|charge|subscribe|send|confirm|approve|cancel|remove|vote)\b", re.I)
+_ACTING_HINTS = re.compile(r"\b(buy|pay|purchase|place order|send|publish|subscribe|delete|trash|destroy)\b", re.I)
+_NOT_TYPED = ("hidden", "checkbox", "radio", "select-one", "select-multiple", "range", "date", "month", "time")
+
+
+def click_commits(control: Control) -> bool:
+    if control.role in _PASSIVE and not control.submits:
+        return _is_live_switch(control)
+    if control.role == "link" and control.href and not (control.scripted or control.submits):
+        return _link_commits(control)
+    if control.role == "option" and not control.submits:
+        return choice_commits(control.name)
+    if _only_tidies(control) or (control.disclosure and not control.submits):
+        return False
+    if any(map(_name_commits, control.names)):
+        return not (_is_search_form(control) and control.submits and not _names_a_deal(control))
+    if _is_cookie_banner(control):
+        return False
+    if says("harmless", *control.names):
+        return control.submits and _holds_card(control) and not _narrows(control.name)
+    if _sends_form(control):
+        return not _is_search_form(control)
+    if any(starts_with("looking", name) for name in control.names):
+        return False
+    return _surroundings_commit(control)
+
+
+def key_commits(control: Control, key: str) -> bool:
+    """For a key pressed while this control has the keyboard."""
+    is_typing = control.field is not None and control.role not in _CHOICES
+    if _MOVING_KEYS.fullmatch(key):
+        return False
+    if key.endswith("Enter") and control.field:
+        return _enter_commits(control)
+    if key in ("Enter", "NumpadEnter", "Space", " "):
+        return control.role != "page" and not is_typing and click_commits(control)
+    # Outside a field, a key is a shortcut that may do anything, such as delete a message.
+    return not is_typing or bool(re.match(r"(Alt|Control|Meta)\w*\+(?![azAZ]$|Backspace|Arrow)", key))
+
+
+def choice_commits(option: str) -> bool:
+    """A dropdown of actions may carry one out as soon as it is chosen."""
+    return starts_with("final", option)
+
+
+def dialog_commits(kind: str, message: str) -> bool:
+    """A page asks "are you sure?" for a reason, so accepting commits unless the question is recognisably harmless."""
+    if kind in ("alert", "beforeunload"):
+        return False
+    if _name_commits(message) or says("stakes", message):
+        return True
+    return not any(says(words, message) for words in ("harmless", "cookies", "leaving"))
+
+
+def is_search_box(control: Control) -> bool:
+    return control.field is not None and (
+        control.field.type == "search" or control.in_search or says("search", *control.names)
+    )
+
+
+def _name_commits(name: str) -> bool:
+    rest = pattern("harmless").sub("~", fold(name))
+    if starts_with("looking", name) and not starts_with("final", name):
+        _, *joined = pattern("joining").split(rest, maxsplit=1)
+        rest = joined[-1] if joined and joined[-1] else ""
+    return says("commit", rest) or says("final", rest)
+
+
+def _names_a_deal(control: Control) -> bool:
+    """Search forms are also sent with "Send", in many languages, but never with "Book"."""
+    return not all(
+        re.fullmatch(r"send|(ab)?senden|envoyer|enviar|invia|送信|отправить", fold(n)) for n in control.names
+    )
+
+
+def _link_commits(control: Control) -> bool:
+    """A link leads to a page, unless its words or its address say that following it is the deed."""
+    if any(starts_with("looking", name) or name.endswith("?") or len(name) > 50 for name in control.names):
+        return False
+    if says("final", *(pattern("harmless").sub("~", fold(name)) for name in control.names)):
+        return not _only_tidies(control) and not re.search(r"/(help|support|faq|blog|docs|wiki)\b", control.href)
+    address = urlsplit(control.href)
+    acts = _ACTING_ADDRESS.search(f"{address.path} {address.query}".replace("_", " "))
+    is_deed = any(map(_name_commits, control.names)) or says("cancel", control.name) or says("remove", control.name)
+    return bool(acts and is_deed and re.search(r"\d|=", address.path + address.query) and not _only_tidies(control))
+
+
+def _only_tidies(control: Control) -> bool:
+    """Taking a line out of a basket, or a chip out of a filter."""
+    removes = says("remove", control.name) or (says("final", control.name) and len(control.name.split()) == 1)
+    place = (control.heading, control.around_hints, control.hints)
+    return removes and (says("basket", *place) or says("harmless", control.around_hints, control.hints))
+
+
+def _is_live_switch(control: Control) -> bool:
+    """A switch with no form to save it takes effect at once."""
+    if control.role != "switch" or control.in_form or _is_cookie_banner(control):
+        return False
+    return any(map(_name_commits, control.names)) or bool(re.search(r"renew|auto.?pay", control.name, re.I))
+
+
+def _is_cookie_banner(control: Control) -> bool:
+    has_typing = any(field.type not in _NOT_TYPED for field in control.fields if control.in_form)
+    is_about_cookies = says("cookies", control.around.replace("consent", ""), control.around_hints, *control.names)
+    return is_about_cookies and not has_typing and not says("stakes", control.around) and not _is_shop(control.around)
+
+
+def _is_shop(text: str) -> bool:
+    """A bakery's cookies have a total."""
+    return says("total", text)
+
+
+def _holds_card(control: Control) -> bool:
+    return any(field.secret == "card" for field in control.fields)
+
+
+def _is_personal(control: Control) -> bool:
+    return any(field.secret or field.type in ("textarea", "email", "tel", "file") for field in control.fields)
+
+
+def _narrows(*texts: str) -> bool:
+    return says("narrowing", *texts)
+
+
+def _sends_form(control: Control) -> bool:
+    """Scripts post forms that name no method, so a form with personal fields counts too."""
+    return control.submits and (control.posts or _is_personal(control))
+
+
+def _is_search_form(control: Control) -> bool:
+    if _is_personal(control):
+        return False
+    typed = [field for field in control.fields if field.type not in _NOT_TYPED]
+    if control.in_search or says("harmless", urlsplit(control.action).path.replace("_", " ").replace("-", " ")):
+        return True
+    if typed and all(field.type == "search" or says("search", field.label) for field in typed):
+        return True
+    shown = [field.label for field in control.fields if field.type != "hidden"]
+    is_coupon = says("apply", control.name) and bool(typed) and all(_narrows(field.label) for field in typed)
+    return (
+        is_coupon or says("search", control.around_hints) or (bool(shown) and all(says("harmless", s) for s in shown))
+    )
+
+
+def _surroundings_commit(control: Control) -> bool:
+    """For a name that says too little: "OK", "Apply", "Cancel", an icon, or a language that is not known."""
+    name, place = control.name, (control.heading, control.around_hints, control.hints)
+    narrows = _is_search_form(control) or _narrows(*place, *(field.label for field in control.fields))
+    if says("cancel", name):
+        backs_out = control.in_dialog or bool(control.fields)
+        return not backs_out and (len(name.split()) > 1 or says("holdings", control.heading, control.around))
+    if says("remove", name):
+        return not narrows
+    if says("apply", name):
+        return not (narrows or (control.fields and not _is_personal(control)))
+    if says("submit", name):
+        is_plain_query = control.submits and not control.posts and narrows
+        return _is_personal(control) or says("stakes", control.around) or not (is_plain_query or _narrows(*place))
+    is_unnamed = not re.search(r"[^\W\d]{2}|[\u3040-\u9fff]", name)
+    if is_unnamed and _ACTING_HINTS.search(control.hints):
+        return True
+    has_message = any(field.type == "textarea" and field.value for field in control.fields)
+    if has_message or (_holds_card(control) and (control.submits or not control.in_form or says("proceed", name))):
+        return True
+    asks_to_commit = control.in_dialog and any(map(_name_commits, re.split(r"(?<=[.?!]) ", control.around)))
+    is_at_stake = says("stakes", control.around, control.heading) or asks_to_commit
+    return is_at_stake and (says("proceed", name) or (control.in_dialog and not is_unnamed))
+
+
+def _enter_commits(control: Control) -> bool:
+    if control.default_button and control.field and control.field.type != "textarea":
+        return click_commits(control.default_button)
+    if is_search_box(control):
+        return False
+    if control.in_form:
+        sending = control.model_copy(update={"submits": True, "role": "button", "names": []})
+        return (
+            _is_personal(control)
+            or click_commits(sending)
+            or not (_narrows(*control.names) or _is_search_form(control))
+        )
+    # With no form, Enter may send a chat message.
+    is_picker = control.disclosure or control.role != "textbox" or control.field.type in _NOT_TYPED  # type: ignore[union-attr]
+    return not (is_picker or _narrows(*control.names))

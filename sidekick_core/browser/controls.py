@@ -1,0 +1,47 @@
+"""A control as the live page describes it (js/describe.js)."""
+
+from pydantic import BaseModel
+
+
+class Field(BaseModel):
+    label: str
+    type: str
+    value: str  # masked if secret
+    secret: str = ""  # "password", "code" or "card"
+    digest: str = ""  # stands for a secret value
+
+
+class Control(BaseModel):
+    role: str  # "page" when nothing has the keyboard
+    url: str = ""
+    frame_url: str = ""
+    names: list[str] = []  # its label first, then its visible text, its pictures' names and its tooltip
+    hints: str = ""  # words in its id and classes
+    href: str = ""
+    scripted: bool = False
+    disclosure: bool = False  # it only opens and closes something
+    expanded: bool = False
+    restyled: bool = False  # hidden behind a drawing of itself
+    field: Field | None = None
+    options: list[tuple[str, str]] = []  # a native dropdown's labels and values
+    in_form: bool = False
+    submits: bool = False
+    posts: bool = False
+    action: str = ""
+    fields: list[Field] = []  # of its form, or standing beside it
+    default_button: "Control | None" = None  # what Enter presses
+    in_search: bool = False
+    in_dialog: bool = False
+    heading: str = ""
+    around: str = ""
+    around_hints: str = ""
+    row: str = ""
+    texts: list[str] = []  # of its form and its page, for finding a total
+
+    @property
+    def name(self) -> str:
+        return self.names[0] if self.names else ""
+
+    def posting(self) -> "Control":
+        """This control, if it turned out to post a form."""
+        return self.model_copy(update={"submits": True, "posts": True})

@@ -1,0 +1,238 @@
+// Playwright MCP loads this for each tab. It answers what the server's tools cannot: what a control is, whether the
+// page is busy, and what is on the screen. It calls Sidekick and listens on no port, so no page can reach it.
+const fs = require("node:fs");
+const net = require("node:net");
+const readline = require("node:readline");
+const live = require("./live.cjs");
+const { markFields, maskControl, maskTree, scrub } = require("./secrets.cjs");
+const { Tabs, inPage, sleep, within } = require("./tabs.cjs");
+
+let tabs;
+let actedIn; // the frame of the last action's control
+
+// The element that a selector names, or with none the one that has the keyboard.
+async function find(selector) {
+  const { page } = tabs.current;
+  if (selector) {
+    const found = await page.locator(selector).elementHandles().catch(() => []);
+    return found.length === 1 ? found[0] : null;
+  }
+  for (let frame = page.mainFrame(); ; ) {
+    const element = await frame.evaluateHandle(() => window[Symbol.for("sidekick")].focused());
+    frame = await element.contentFrame();
+    if (!frame) return element;
+  }
+}
+
+async function describe(element, click, texts) {
+  const control = await element.evaluate((target, [click, texts]) => {
+    const sidekick = window[Symbol.for("sidekick")];
+    if (target.matches("html, body") && !target.isContentEditable) return { role: "page" };
+    const element = click ? sidekick.clicked(target) : (target.control ?? target);
+    return { ...sidekick.describe(element), texts: texts ? sidekick.textsAround(element) : [] };
+  }, [click, texts]);
+  const { page } = tabs.current;
+  // A payment frame's total stands in the page around it.
+  if (texts && (await element.ownerFrame()) !== page.mainFrame()) control.texts?.push(await page.innerText("body"));
+  return scrub({ ...maskControl({ fields: [], ...control }), url: page.url() });
+}
+
+function overview() {
+  const { id, page, loadedAt, title, status, dialog, chooser } = tabs.current;
+  return {
+    tab: id,
+    loaded_at: loadedAt,
+    url: page.url(),
+    title,
+    status,
+    tabs: tabs.all.map((tab) => ({ id: tab.id, title: tab.title || tab.page.url() })),
+    dialog: dialog && { type: dialog.type(), message: dialog.message().slice(0, 2000) },
+    choosing_file: Boolean(chooser),
+  };
+}
+
+async function unlessDialog(work) {
+  const tab = tabs.current;
+  let interrupt;
+  const opened = new Promise((resolve) => tab.page.on("dialog", (interrupt = () => resolve(null))));
+  try {
+    return tab.dialog ? null : await Promise.race([work(tab), opened]);
+  } finally {
+    tab.page.off("dialog", interrupt);
+  }
+}
+
+// The viewer that Chromium shows for a PDF has no text to read.
+async function savePdf(tab) {
+  if (tab.savedAt === tab.loadedAt) return;
+  tab.savedAt = tab.loadedAt;
+  const started = tab.page.waitForEvent("download", { timeout: 5000 }).catch(() => null);
+  await tab.page.evaluate(() => Object.assign(document.createElement("a"), { href: location.href, download: "" }).click());
+  if (await started) await tabs.settle();
+}
+
+async function readTree(tab) {
+  const children = await tab.page.ariaSnapshotJSON({ mode: "ai", timeout: 20000 });
+  const [baseURI, type, title] = await tab.page.evaluate(() => [document.baseURI, document.contentType, document.title]);
+  const tree = { role: "generic", children, baseURI };
+  await maskTree(tab.page, tree);
+  tab.title = String(title).slice(0, 200);
+  if (type === "application/pdf") await savePdf(tab);
+  return tree;
+}
+
+const METHODS = {
+  async begin() {
+    await tabs.context.cookies("http://localhost"); // only a browser that is not frozen answers
+    await tabs.abandonNavigation();
+    await live.restoreSize(tabs.current);
+    tabs.since = Date.now();
+    actedIn = null;
+    return scrub(overview());
+  },
+
+  async inspect({ selector, click, texts }) {
+    const element = await find(selector);
+    return element && describe(element, click, texts);
+  },
+
+  async aim({ selector, click, hold, focus }) {
+    const element = await find(selector);
+    actedIn = await element?.ownerFrame();
+    await element?.evaluate((target, [click, hold, focus]) => {
+      const sidekick = window[Symbol.for("sidekick")];
+      const element = click ? sidekick.clicked(target) : target;
+      if (hold) sidekick.holdPosts(element);
+      if (focus) element.focus();
+    }, [click, hold, focus]);
+  },
+
+  async settle() {
+    await tabs.settle(actedIn);
+    return scrub(overview());
+  },
+
+  async look() {
+    const finished = await tabs.settle(actedIn);
+    const unanswered = await tabs.abandonNavigation();
+    const held = actedIn && !tabs.current.dialog && (await within(1000, inPage(actedIn, "releasePosts"), false));
+    let tree;
+    for (let attempt = 1; tree === undefined; attempt++) {
+      // A page may move on, or close, in the middle of being read.
+      tree = await unlessDialog(readTree).catch(async (error) => {
+        if (attempt === 3 || error.name === "TimeoutError") throw error;
+        await tabs.settle();
+      });
+    }
+    const notes = tabs.notes.splice(0);
+    return scrub({ ...overview(), tree, finished, unanswered, held: Boolean(held), notes });
+  },
+
+  downloads: () => tabs.downloads.splice(0),
+
+  select({ id }) {
+    tabs.current = tabs.all.find((tab) => tab.id === id);
+  },
+
+  async scroll({ selector, up }) {
+    const element = selector ? await find(selector) : await tabs.current.page.locator(":root").elementHandle();
+    await element.evaluate((target, up) => {
+      const { findAll, parent } = window[Symbol.for("sidekick")];
+      const scrolls = (box) => box.scrollHeight > box.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(box).overflowY);
+      const isRoot = target === document.documentElement;
+      while (!isRoot && target && !scrolls(target)) target = parent(target);
+      const area = (box) => box.clientWidth * box.clientHeight;
+      const largest = isRoot && findAll(document, "*").filter(scrolls).sort((a, b) => area(b) - area(a))[0];
+      for (const box of isRoot || !target ? [document.scrollingElement, largest] : [target]) {
+        if (!box) continue;
+        // A list that draws only the rows in view leaves its end empty, and must be read a screen at a time.
+        const rows = [...box.querySelectorAll(":not(:has(*))")].map((row) => row.getBoundingClientRect().bottom);
+        const top = box === document.scrollingElement ? 0 : box.getBoundingClientRect().top;
+        const drawn = rows.reduce((a, b) => Math.max(a, b), 0) - top;
+        box.scrollBy({ top: up ? -box.clientHeight : Math.max(drawn - 40, box.clientHeight - 40), behavior: "instant" });
+      }
+    }, up);
+    await sleep(50); // scroll events and intersection observers run with the next frame
+  },
+
+  async upload({ paths }) {
+    await tabs.current.chooser.setFiles(paths);
+    tabs.current.chooser = null;
+  },
+
+  async inspectChooser() {
+    return describe(tabs.current.chooser.element(), false, true);
+  },
+
+  async screenshot({ marked }) {
+    const { page } = tabs.current;
+    const element = marked === null ? null : await find(marked);
+    const outline = await element?.evaluateHandle((target) => {
+      target.scrollIntoView({ block: "center", behavior: "instant" });
+      const look = { outline: "4px solid #e11d48", outlineOffset: "3px" };
+      return target.animate([look, look], { duration: 20000 });
+    });
+    try {
+      const frames = await markFields(page);
+      const mask = frames.map((frame) => frame.locator("[data-sidekick-secret]"));
+      // A frame that could not be searched for secrets is covered whole.
+      if (frames.length < page.frames().length) mask.push(page.locator("iframe"));
+      const options = { type: "jpeg", quality: 60, scale: "css", mask, maskColor: "#444", timeout: 10000 };
+      return (await page.screenshot(options)).toString("base64");
+    } finally {
+      await outline?.evaluate((animation) => animation.cancel());
+    }
+  },
+
+  async screen({ after }) {
+    const { data, ...frame } = (await live.latestFrame(tabs.current.page)) ?? {};
+    return { ...scrub(overview()), frame: data && frame.number !== after ? { ...frame, jpeg: data.toString("base64") } : null };
+  },
+
+  hand: ({ events }) => live.handle(tabs, events),
+
+  storage: () => tabs.context.storageState({ indexedDB: true }),
+
+  restore: ({ state }) => tabs.context.setStorageState(state),
+
+  async changeLogins({ add, forget }) {
+    const isForgotten = (host) => forget.some((site) => `.${host}`.endsWith(`.${site}`));
+    const { cookies, origins } = await tabs.context.storageState({ indexedDB: true });
+    for (const { domain } of cookies) if (isForgotten(domain)) await tabs.context.clearCookies({ domain });
+    for (const { origin } of origins) {
+      if (!isForgotten(new URL(origin).hostname)) continue;
+      await (await tabs.current.session).send("Storage.clearDataForOrigin", { origin, storageTypes: "all" });
+    }
+    await tabs.context.addCookies(add);
+  },
+};
+
+function callSidekick(page) {
+  const { SIDEKICK_PORT, SIDEKICK_TOKEN } = process.env;
+  const socket = net.connect({ host: "127.0.0.1", port: Number(SIDEKICK_PORT), noDelay: true }).on("error", () => {});
+  const send = (message) => socket.write(`${JSON.stringify(message)}\n`);
+  socket.write(`${SIDEKICK_TOKEN} ${process.pid}\n`);
+  readline.createInterface({ input: socket }).on("error", () => {}).on("line", async (line) => {
+    const { id, method, parameters } = JSON.parse(line);
+    try {
+      send({ id, result: await METHODS[method](parameters) });
+    } catch (error) {
+      send({ id, error: scrub(String(error.message)), hung: error.name === "TimeoutError" && method === "look" });
+    }
+  });
+  tabs = new Tabs(page, () => socket.destroy());
+  // If Sidekick was killed, nobody else is left to clear the scratch folder.
+  const scratch = process.cwd();
+  process.on("exit", () => {
+    process.chdir("..");
+    fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  });
+}
+
+exports.default = async ({ page }) => {
+  if (!tabs) callSidekick(page);
+  // The server would write what a page logs to a file, and refuse every tool while a file chooser is open.
+  for (const event of ["console", "pageerror", "download", "filechooser"]) page.removeAllListeners(event);
+  page.on("download", (download) => tabs.download(download));
+  page.on("filechooser", (chooser) => (tabs.all.find((tab) => tab.page === page).chooser = chooser));
+};

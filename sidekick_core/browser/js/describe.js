@@ -1,0 +1,135 @@
+// Runs in every frame before the page's own scripts. Says what a control really is and what stands around it.
+(() => {
+  const sidekick = window[Symbol.for("sidekick")];
+  const { FIELD, tidy, parent, findAll, shownText, labelOf, splitWords, mark, valueOf } = sidekick;
+  const BUTTON = "button, input[type=submit], input[type=image], input[type=button], input[type=reset], [role=button]";
+  const CONTROL = `${BUTTON}, ${FIELD}, a[href], summary, label, [onclick], [role=link], [role^=menuitem],
+    [role=option], [role=tab], [role=checkbox], [role=radio], [role=switch]`;
+  const DIALOG = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true], .modal";
+  const ROW = "li, tr, article, [role=row], [role=listitem]";
+  const SCRIPTED = "[onclick], [data-method], [data-turbo-method], [hx-post], [hx-put], [hx-delete], [role=button]";
+  const SENDS = "[data-method]:not([data-method=get i]), [data-turbo-method], [hx-post], [hx-put], [hx-delete]";
+
+  function ancestors(element) {
+    const all = [];
+    for (let node = element; node; node = parent(node)) all.push(node);
+    return all;
+  }
+  const closest = (element, selector) => ancestors(element).find((node) => node.matches(selector));
+  const attributes = (element, ...names) => names.map((name) => element?.getAttribute(name) ?? "").join(" ");
+  const hintsOf = (element) => splitWords(attributes(element, "id", "class", "name", "data-testid", "data-action"));
+  const isSubmit = (element) => element.matches("button, input") && /submit|image/.test(element.type);
+
+  function roleOf(element) {
+    if (element.matches("select")) return "select";
+    if (element.matches("input[type=checkbox], input[type=radio], input[type=file]")) return element.role ?? element.type;
+    if (element.matches(BUTTON) && !element.role) return "button";
+    if (element.matches("input, textarea") || element.isContentEditable) return "textbox";
+    return element.role ?? { a: "link", summary: "summary" }[element.localName] ?? "button";
+  }
+
+  function namesOf(element) {
+    if (element.matches(FIELD)) return [labelOf(element), element.getAttribute("placeholder"), element.title, element.name];
+    const pictures = findAll(element, "[alt], [aria-label], svg title").map((part) => part.alt ?? part.ariaLabel ?? part.textContent);
+    const own = element.matches("input") ? element.alt || element.value || (isSubmit(element) ? "Submit" : "") : "";
+    return [labelOf(element), own, shownText(element), pictures.join(" "), element.title];
+  }
+  const distinctNames = (element) => [...new Set(namesOf(element).map((name) => tidy(name).slice(0, 200)))].filter(Boolean);
+
+  function describeField(field) {
+    const isSearch = field.matches("[type=search], [role=searchbox], [enterkeyhint=search], [name=q]");
+    return {
+      label: distinctNames(field)[0] ?? "",
+      type: isSearch ? "search" : field.isContentEditable ? "textarea" : (field.type ?? "text"),
+      value: valueOf(field),
+      secret: mark(field),
+    };
+  }
+
+  // The nearest wrapper that says something besides the control, short of the whole of a long page.
+  function surroundings(element) {
+    const own = tidy(shownText(element)).length;
+    let best = element;
+    for (const node of ancestors(element).slice(1)) {
+      const length = tidy(shownText(node)).length;
+      if (length > 1200) break;
+      best = node;
+      const buttons = findAll(node, `${BUTTON}, a`).reduce((sum, button) => sum + tidy(shownText(button)).length, 0);
+      if (length - Math.max(own, buttons) > 12 || node.matches(`${DIALOG}, form, body`)) break;
+    }
+    return best;
+  }
+
+  // Scripts often send fields that stand in no form.
+  function fieldsBeside(element) {
+    for (const node of ancestors(element).slice(1, 7)) {
+      const fields = findAll(node, FIELD).filter((field) => field.checkVisibility() && !field.form);
+      if (fields.length || node.matches(`${DIALOG}, ${ROW}, nav, header, footer, section`)) return fields;
+    }
+    return [];
+  }
+
+  // A click lands on the control around its target, or on the one in the target's middle.
+  function clicked(target) {
+    const box = target.getBoundingClientRect();
+    const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+    const inMiddle = (part) => [...part.getClientRects()].some((r) => r.left <= x && x <= r.right && r.top <= y && y <= r.bottom);
+    const element = findAll(target, CONTROL).findLast(inMiddle) ?? closest(target, CONTROL) ?? target;
+    return element.control ?? element;
+  }
+
+  function describe(element) {
+    const form = element.form ?? closest(element, "form");
+    const dialog = closest(element, DIALOG);
+    const row = closest(element, ROW);
+    const around = dialog ?? surroundings(element);
+    const isField = element.matches(FIELD);
+    // Read through the prototype, since a field named "elements" or "action" hides the form's own property.
+    const members = form ? [...Reflect.get(HTMLFormElement.prototype, "elements", form)] : [];
+    const fields = form ? new Set([...members.filter((one) => one.matches(FIELD)), ...findAll(form, FIELD)]) : fieldsBeside(element);
+    const sendsItself = sidekick.posts(element) || element.matches(SENDS);
+    const submits = Boolean(form) && (isSubmit(element) || /submit\(/i.test(attributes(element, "onclick", "onchange", "href")));
+    const address = (value) => URL.parse(value ?? "", document.baseURI)?.href ?? "";
+    const href = element.getAttribute("href") ?? "#";
+    const box = element.getBoundingClientRect();
+    const headings = findAll(document, "h1, h2, h3, h4, legend, [role=heading]").filter((one) => one.checkVisibility());
+    const heading = headings.findLast((one) => one.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING);
+    const defaultButton = isField && form && (members.find(isSubmit) ?? findAll(form, "input[type=image]")[0]);
+    return {
+      role: roleOf(element),
+      names: distinctNames(element),
+      hints: [element, ...findAll(element, "i, svg, span").slice(0, 3)].map(hintsOf).join(" "),
+      frame_url: location.href,
+      href: /^(#|javascript:)/i.test(href) ? "" : address(href),
+      scripted: element.matches(SCRIPTED),
+      disclosure: element.hasAttribute("aria-expanded"),
+      expanded: element.ariaExpanded === "true",
+      restyled: box.width <= 2 || getComputedStyle(element).opacity === "0",
+      field: isField || element.ariaChecked ? describeField(element) : null,
+      options: element.localName === "select" ? [...element.options].map((one) => [one.label, one.value]) : [],
+      in_form: Boolean(form),
+      submits: submits || sendsItself,
+      posts: sendsItself || /post/i.test(element.getAttribute("formmethod") ?? form?.getAttribute("method")),
+      action: form ? address(element.getAttribute("formaction") ?? form.getAttribute("action")) : "",
+      in_search: Boolean(closest(element, "search, [role=search]")),
+      fields: [...fields].filter((field) => !field.disabled).slice(0, 300).map(describeField),
+      in_dialog: Boolean(dialog),
+      heading: heading ? tidy(shownText(heading)) : "",
+      around: tidy(`${labelOf(around)} ${shownText(around)}`).slice(0, 1200),
+      around_hints: ancestors(element).slice(1, 6).filter((node) => !node.matches("body, html")).map(hintsOf).join(" "),
+      row: row ? tidy(shownText(row)).slice(0, 200) : "",
+      default_button: defaultButton ? describe(defaultButton) : null,
+    };
+  }
+
+  Object.assign(sidekick, {
+    clicked,
+    describe,
+    textsAround: (element) => [closest(element, `${DIALOG}, form`), document.body].filter(Boolean).map(shownText),
+    focused() {
+      let element = document.activeElement;
+      while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
+      return element ?? document.documentElement;
+    },
+  });
+})();

@@ -1,0 +1,85 @@
+// Runs in every frame before the page's own scripts. Reads fields, and knows which of them hold a secret.
+(() => {
+  const MARK = "data-sidekick-secret";
+  const FIELD = `input:not([type=submit], [type=button], [type=image], [type=reset]), select, textarea,
+    [contenteditable]:not([contenteditable=false]), [role=textbox], [role=combobox]:not(:has(input))`;
+  const CARD = new RegExp(
+    "cc.?(num|csc|exp|cvv)|card.?(num|no\\b|code|exp|verif)|(credit|debit).?card|\\b(cv[vcn]2?|csc|card|pan)\\s*($|\\n)|" +
+      "\\bcv[vc]|mm ?/ ?(yy|aa|jj)|kartennummer|pr[üu]fnummer|de (la )?carte|cryptogramme|tarjeta|cart[ãa]o|" +
+      "(della|di) carta|kaartnummer|номер карты|カード番号|卡号|卡號|카드 ?번호",
+    "i",
+  );
+  const SECRET = new RegExp(
+    "pass.?(word|code|phrase|wort)|passwd|\\b(pwd?|pass|pin|t?otp|[2m]fa|tan|token)\\b|one.?time|secret|kennwort|" +
+      "mot de passe|contrase|senha|wachtwoord|пароль|パスワード|暗証|密码|密碼|비밀번호",
+    "i",
+  );
+  const CODE = /code\b|c[óo]digo|codice|\bkod|код|コード|验证码|驗證碼|인증/i;
+  const OPEN_CODE =
+    /post|zip|promo|coupon|discount|voucher|gutschein|rabatt|descuento|countr|area|dial|airport|iata|sort|product|bar|source|booking|промо|クーポン/i;
+
+  const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
+  const parent = (node) => node.assignedSlot ?? node.parentElement ?? node.getRootNode().host ?? null;
+
+  function findAll(root, selector) {
+    const hosts = [root, ...root.querySelectorAll("*")].filter((element) => element.shadowRoot);
+    return [...root.querySelectorAll(selector), ...hosts.flatMap((host) => findAll(host.shadowRoot, selector))];
+  }
+
+  // Like innerText, but it enters shadow roots and leaves out what fields hold.
+  function shownText(node) {
+    if (node.nodeType === Node.TEXT_NODE) return node.data.replace(/\s+/g, " ");
+    if (node.nodeType !== Node.ELEMENT_NODE || node.matches("select, textarea, [role=timer]")) return "";
+    const { display } = getComputedStyle(node);
+    if (display === "none") return "";
+    const slotted = node.assignedNodes?.() ?? [];
+    const text = [...(slotted.length ? slotted : (node.shadowRoot ?? node).childNodes)].map(shownText).join("");
+    if (display === "inline" || display === "contents") return node.localName === "br" ? "\n" : text;
+    return display.startsWith("inline") || display === "table-cell" ? ` ${text} ` : `\n${text}\n`;
+  }
+
+  function labelOf(element) {
+    const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
+    const named = ids.map((id) => element.getRootNode().getElementById(id)).filter(Boolean);
+    const textOf = (labels) => tidy([...labels].map((label) => shownText(label) || label.textContent).join(" "));
+    return textOf(named) || tidy(element.ariaLabel) || textOf(element.labels ?? []);
+  }
+
+  const splitWords = (text) => text.replace(/([a-z])([A-Z])/g, "$1 $2").replace(/[_\-[\]./]+/g, " ");
+
+  function secretKind(field) {
+    if (field.hasAttribute(MARK)) return field.getAttribute(MARK);
+    if (!field.matches("input, select") || /checkbox|radio|hidden|file|submit|button/.test(field.type)) return "";
+    const label = labelOf(field) || tidy(field.parentElement?.closest("td")?.previousElementSibling?.textContent);
+    const names = ["autocomplete", "name", "id"].map((name) => splitWords(field.getAttribute(name) ?? ""));
+    const words = [label, field.placeholder ?? "", ...names].join("\n");
+    if (CARD.test(words) && !/holder|name|titular|type/i.test(label)) return "card";
+    if (field.localName === "select") return "";
+    if (field.type === "password" || getComputedStyle(field).webkitTextSecurity !== "none") return "password";
+    return SECRET.test(words) || field.maxLength === 1 || (CODE.test(words) && !OPEN_CODE.test(words)) ? "code" : "";
+  }
+
+  // The mark outlasts a "show password" switch, and is what screenshots cover.
+  function mark(field) {
+    const kind = secretKind(field);
+    if (kind && !field.hasAttribute(MARK)) field.setAttribute(MARK, kind);
+    return kind;
+  }
+  addEventListener("input", (event) => mark(event.composedPath()[0]), true);
+  new MutationObserver((changes) => {
+    for (const change of changes) if (change.oldValue === "password") change.target.setAttribute(MARK, "password");
+  }).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+
+  function valueOf(field) {
+    if (field.localName === "select") return [...field.selectedOptions].map((option) => option.label).join(", ");
+    if (/checkbox|radio/.test(field.type)) return field.checked ? "checked" : "";
+    if (field.ariaChecked) return field.ariaChecked === "true" ? "checked" : "";
+    if (field.type === "file") return [...field.files].map((file) => file.name).join(", ");
+    return field.matches("input, textarea") ? field.value : tidy(shownText(field));
+  }
+
+  Object.assign(window[Symbol.for("sidekick")], {
+    FIELD, tidy, parent, findAll, shownText, labelOf, splitWords, mark, valueOf,
+    markSecrets: () => findAll(document, "input, select").filter(mark).map(valueOf),
+  });
+})();

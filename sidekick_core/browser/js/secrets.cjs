@@ -1,0 +1,58 @@
+// What password, code and card fields hold is taken out here, so that it never reaches Sidekick's own process.
+const { createHmac, randomBytes } = require("node:crypto");
+const { inPage, within } = require("./tabs.cjs");
+
+const MASK = "••••";
+const FIELD_ROLES = ["textbox", "searchbox", "spinbutton", "combobox"];
+const known = new Set();
+const key = randomBytes(32);
+
+// A page may repeat a secret in its text or its address. Short ones would match ordinary words and numbers.
+function remember(value) {
+  if (value.length < 6) return;
+  const inForm = new URLSearchParams({ value }).toString().slice("value=".length);
+  for (const form of [value, encodeURIComponent(value.toWellFormed()), inForm]) known.add(form);
+}
+
+// Marks the secret fields of every frame, and returns the frames that answered.
+async function markFields(page) {
+  const values = await Promise.all(page.frames().map((frame) => within(1000, inPage(frame, "markSecrets"), null)));
+  values.flat().filter(Boolean).forEach(remember);
+  return page.frames().filter((_, index) => values[index]);
+}
+
+// Returns the values that it hid, since a row or a label takes its name from the fields inside it.
+async function maskTree(page, node) {
+  if (typeof node === "string") return [];
+  const value = node.text ?? node.children?.find((child) => child.selected)?.name;
+  if (FIELD_ROLES.includes(node.role) && value) {
+    const mark = (field) => window[Symbol.for("sidekick")].mark(field);
+    const isSecret = node.ref ? await within(5000, page.getByRef(node.ref).evaluate(mark), true) : Boolean(node.text);
+    if (!isSecret) return [];
+    if (node.ref) remember(value);
+    Object.assign(node, { text: MASK, children: undefined, name: node.name?.replaceAll(value, MASK) });
+    return [value];
+  }
+  const hidden = (await Promise.all((node.children ?? []).map((child) => maskTree(page, child)))).flat();
+  for (const secret of hidden) node.name &&= node.name.replaceAll(secret, MASK);
+  return hidden;
+}
+
+// The digest shows that a value changed without giving it away.
+function maskControl(control) {
+  for (const field of [control.field, ...control.fields]) {
+    if (!field?.secret || !field.value) continue;
+    Object.assign(field, { value: MASK, digest: createHmac("sha256", key).update(field.value).digest("hex").slice(0, 16) });
+  }
+  if (control.default_button) maskControl(control.default_button);
+  return control;
+}
+
+function scrub(value) {
+  const secrets = [...known].sort((a, b) => b.length - a.length);
+  const clean = (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, MASK), text.toWellFormed());
+  const structural = ["role", "ref", "type", "secret", "selector", "path"];
+  return JSON.parse(JSON.stringify(value, (name, item) => (typeof item === "string" && !structural.includes(name) ? clean(item) : item)));
+}
+
+module.exports = { markFields, maskControl, maskTree, scrub };

@@ -1,0 +1,125 @@
+// The open tabs and what is going on in them: dialogs, requests and downloads.
+const AWAITED = ["document", "xhr", "fetch", "script", "stylesheet"];
+const REQUEST_PATIENCE = 5000; // longer, and it is a long poll
+const NAVIGATION_PATIENCE = 40000;
+const DOWNLOAD_PATIENCE = 20000;
+const FOLLOW_UP = 3000; // work that begins later than this is not the action's doing
+const MOVEMENT = 500;
+
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+// A frame that is loading, hung or showing a dialog never answers.
+const within = (ms, promise, otherwise) => Promise.race([promise.catch(() => otherwise), sleep(ms).then(() => otherwise)]);
+const inPage = (frame, method, argument) =>
+  frame.evaluate(([name, value]) => window[Symbol.for("sidekick")][name](value), [method, argument]);
+
+class Tabs {
+  constructor(first, onAllClosed) {
+    this.context = first.context();
+    this.onAllClosed = onAllClosed;
+    this.all = [];
+    this.opened = 0;
+    this.work = new Map(); // anything under way, to when it began and how long it is worth waiting for
+    this.downloads = [];
+    this.notes = [];
+    this.since = 0;
+    this.context.on("request", (request) => this.requested(request));
+    this.context.on("requestfinished", (request) => this.work.delete(request));
+    this.context.on("requestfailed", (request) => this.work.delete(request));
+    this.context.on("page", (page) => this.add(page));
+    this.add(first);
+  }
+
+  add(page) {
+    const tab = { id: ++this.opened, page, title: "", status: 200, loadedAt: 0, dialog: null, chooser: null };
+    this.all.push(tab);
+    if (this.current) this.notes.push("A new tab opened.");
+    this.current = tab;
+    this.work.delete("new tab");
+    page.on("close", () => this.remove(tab));
+    page.on("crash", () => page.close().catch(() => {}));
+    page.on("dialog", (dialog) => (tab.dialog = dialog));
+    page.on("dialogclosed", (dialog) => tab.dialog === dialog && (tab.dialog = null));
+    page.on("domcontentloaded", () => Object.assign(tab, { loadedAt: Date.now(), chooser: null }));
+    page.on("response", (response) => this.isNavigation(response.request(), page) && (tab.status = response.status()));
+    page.on("websocket", (socket) => {
+      socket.on("framesent", () => this.start(socket, 1500));
+      for (const event of ["framereceived", "close"]) socket.on(event, () => this.work.delete(socket));
+    });
+    tab.session = this.context.newCDPSession(page).then(async (session) => {
+      session.on("Page.windowOpen", () => this.start("new tab", REQUEST_PATIENCE));
+      await session.send("Page.enable");
+      return session;
+    });
+    tab.session.catch(() => {});
+  }
+
+  remove(tab) {
+    this.all = this.all.filter((other) => other !== tab);
+    if (!this.all.length) return this.onAllClosed();
+    if (this.current !== tab) return;
+    this.current = this.all.at(-1);
+    this.notes.push("The tab closed, so this is another one.");
+  }
+
+  isNavigation(request, page) {
+    try {
+      return request.isNavigationRequest() && request.frame() === page.mainFrame();
+    } catch {
+      return false; // the first request of a new tab has no frame yet
+    }
+  }
+
+  start(what, patience) {
+    this.work.set(what, { at: Date.now(), patience });
+  }
+
+  requested(request) {
+    if (this.isNavigation(request, this.current.page)) this.start(request, NAVIGATION_PATIENCE);
+    else if (AWAITED.includes(request.resourceType())) this.start(request, REQUEST_PATIENCE);
+  }
+
+  async download(download) {
+    const name = download.suggestedFilename();
+    this.work.delete("new tab");
+    this.start(download, DOWNLOAD_PATIENCE);
+    try {
+      this.downloads.push({ name, path: await download.path() });
+    } catch {
+      this.notes.push(`The download of ${name} failed.`);
+    }
+    this.work.delete(download);
+  }
+
+  // Waits while the page works on what was done since `since`. Returns whether it finished.
+  async settle(actedIn) {
+    const began = Date.now();
+    let busyAt = began;
+    for (let calm = 0; calm < 2; ) {
+      await sleep(calm ? 10 : 15);
+      const { page, dialog, loadedAt } = this.current;
+      if (dialog) return true;
+      const cutoff = Math.min(Math.max(began, loadedAt), began + NAVIGATION_PATIENCE) + FOLLOW_UP;
+      const frames = [...new Set([page.mainFrame(), actedIn ?? page.mainFrame()])].filter((frame) => !frame.isDetached());
+      const states = await Promise.all(frames.map((frame) => within(250, inPage(frame, "activity", this.since), { waiting: true })));
+      const now = Date.now();
+      const working = this.underWay().some(({ at, patience }) => at < cutoff && now < at + patience);
+      if (working || (now < cutoff && states.some((state) => state.waiting))) busyAt = now;
+      calm = busyAt === now || (now < busyAt + MOVEMENT && states.some((state) => state.moving)) ? 0 : calm + 1;
+    }
+    return !this.underWay().some(({ at, patience }) => Date.now() >= at + patience && patience >= REQUEST_PATIENCE);
+  }
+
+  underWay() {
+    return [...this.work.values()].filter(({ at }) => at >= this.since);
+  }
+
+  // While a navigation waits for its answer, the page can be neither read nor used.
+  async abandonNavigation() {
+    const { page, session } = this.current;
+    const stuck = [...this.work].filter(([request, { patience }]) => patience === NAVIGATION_PATIENCE && !request.existingResponse() && this.isNavigation(request, page));
+    if (stuck.length) await (await session).send("Page.stopLoading");
+    return stuck.length > 0;
+  }
+}
+
+module.exports = { Tabs, inPage, sleep, within };

@@ -1,0 +1,231 @@
+"""Playwright's accessibility tree as compact text: wrappers folded, a row on one line, refs only on controls."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urljoin
+
+Node = dict[str, Any]
+
+_FIELDS = {"textbox", "searchbox", "combobox", "spinbutton", "slider"}
+_CONTROLS = _FIELDS | {"button", "link", "checkbox", "radio", "switch", "tab", "option", "treeitem"}
+_CONTROLS |= {"menuitem", "menuitemcheckbox", "menuitemradio"}
+_ROWS = {"row", "listitem"}
+_INLINE = {"strong", "emphasis", "code", "mark", "subscript", "superscript", "time", "insertion", "deletion"}
+_ANNOUNCED = {"dialog", "alertdialog", "alert", "iframe"}
+_LISTS = {"list", "table", "grid", "treegrid", "rowgroup", "feed", "tree"}
+_STATES = ("checked", "selected", "pressed", "expanded", "disabled", "invalid", "required")
+_LINE_LENGTH = 160  # what stands in one wrapper shares a line up to this length
+_OPTIONS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class Target:
+    tab: int
+    ref: str  # Playwright's own
+    role: str
+    name: str
+
+
+class Refs:
+    """Short refs that are never given out twice, so an old one cannot land on another tab's or a new page's control."""
+
+    def __init__(self) -> None:
+        self.targets: dict[str, Target] = {}
+        self._given: dict[tuple[int, str], str] = {}
+        self._numbers = itertools.count(1)
+
+    def give(self, target: Target) -> str:
+        ref = self._given.get((target.tab, target.ref)) or f"e{next(self._numbers)}"
+        self._given[target.tab, target.ref], self.targets[ref] = ref, target
+        return ref
+
+    def forget(self, tab: int | None = None) -> None:
+        self.targets = {ref: target for ref, target in self.targets.items() if tab not in (None, target.tab)}
+        self._given = {(target.tab, target.ref): ref for ref, target in self.targets.items()}
+
+
+@dataclass
+class _Piece:
+    text: str
+    inline: bool = False  # part of a sentence
+    alone: bool = False  # keeps a line to itself
+
+
+@dataclass
+class PageText:
+    refs: Refs
+    tab: int
+    with_urls: bool = False
+    links: list[str] = field(default_factory=list)
+    given: list[str] = field(default_factory=list)
+
+    def lines(self, tree: Node) -> list[str]:
+        return [piece.text for piece in self._pieces(tree, tree["baseURI"])]
+
+    def _pieces(self, node: Node | str, base: str) -> list[_Piece]:
+        if isinstance(node, str):
+            return [_Piece(_plain(node), inline=True)]
+        role, base = node["role"], node.get("baseURI", base)
+        is_clickable = node.get("cursor") or (role == "gridcell" and "children" not in node)
+        if "ref" in node and (role in _CONTROLS or (is_clickable and not any(_controls_in(node)))):
+            return self._control(node, base)
+        pieces = self._content(node, base)
+        if is_clickable and "ref" in node:
+            pieces.append(_Piece(f"clickable [ref={self._ref(node, 'clickable', _words(node))}]"))
+        if role in _ANNOUNCED and pieces:
+            if len(lines := _fold(pieces)) == 1:
+                return [_Piece(f"{role}: {lines[0].text}", alone=True)]
+            return [_Piece(f"{role}:", alone=True), *lines, _Piece(f"end of {role}", alone=True)]
+        if role in ("cell", "gridcell", "columnheader", "rowheader") and not any(piece.alone for piece in pieces):
+            return [_Piece(" ".join(piece.text for piece in pieces))]  # an empty cell keeps its column
+        if not pieces:
+            return []
+        if role == "heading":
+            return [_Piece("#" * node.get("level", 2) + " " + _join(pieces))]
+        if role in _INLINE and not any(piece.alone for piece in pieces):
+            return [_Piece(f"~{_join(pieces)}~" if role == "deletion" else _join(pieces), inline=True)]
+        if role in _ROWS and sum(piece.alone for piece in pieces) < 8 and not _holds_table(node):
+            return [_Piece(_join(pieces), alone=True)]
+        return pieces if role in _LISTS else _fold(pieces)
+
+    def _content(self, node: Node, base: str) -> list[_Piece]:
+        pieces = [piece for child in _children(node) for piece in self._pieces(child, base)]
+        # A wrapper's name is often just its content over again.
+        name = _plain(node.get("name", ""))
+        if name and not _says(" ".join(piece.text for piece in pieces), name):
+            pieces.insert(0, _Piece(f"img {_quoted(name)}" if node["role"] == "img" else name))
+        return pieces
+
+    def _control(self, node: Node, base: str) -> list[_Piece]:
+        role = node["role"] if node["role"] in _CONTROLS else "clickable"
+        name, tail, inner = node.get("name", ""), "", []
+        options = [one for one in _descendants(node) if one["role"] == "option" and "ref" not in one]
+        if options:
+            tail = _dropdown(options)
+        elif any(_controls_in(node)) or _holds_table(node):
+            inner = [piece for child in _children(node) for piece in self._pieces(child, base)]
+        elif role in _FIELDS:
+            value, hint = _words({**node, "name": ""}), node.get("placeholder")
+            tail = f" = {_quoted(value)}" if value else f" (placeholder {_quoted(hint)})" if hint else ""
+        else:
+            name = _words(node)
+        states = "".join(f" [{'mixed' if node[state] == 'mixed' else state}]" for state in _STATES if node.get(state))
+        if url := _link(base, node.get("url")):
+            self.links.append(url)
+            tail += f" <{url}>" * self.with_urls
+        label = f"{role} {_quoted(name)}" if name else role
+        return [_Piece(f"{label} [ref={self._ref(node, role, name)}]{states}{tail}"), *inner]
+
+    def _ref(self, node: Node, role: str, name: str) -> str:
+        self.given.append(self.refs.give(Target(self.tab, node["ref"], role, name)))
+        return self.given[-1]
+
+
+def describe_change(before: list[str], after: list[str]) -> str | None:
+    """What changed, or None where the page itself is the better answer."""
+    gone, new = _only_in(before, after), _only_in(after, before)
+    kept = [line for index, line in enumerate(before) if index not in gone]
+    if not kept or kept != [line for index, line in enumerate(after) if index not in new]:
+        return None
+    if not gone and not new:
+        return "The page did not change."
+    report = ["The page is as before, except:", *(f"- {_shortened(before[index])}" for index in sorted(gone))]
+    for index in sorted(new):
+        if index and index - 1 not in new and not gone:
+            report.append(f"  {_shortened(after[index - 1])}")
+        report.append(f"+ {after[index]}")
+    text = "\n".join(report)
+    return text if len(text) < sum(len(line) + 1 for line in after) else None
+
+
+def _only_in(lines: list[str], others: list[str]) -> set[int]:
+    unmatched, found = Counter(others), set()
+    for index, line in enumerate(lines):
+        unmatched[line] -= 1
+        if unmatched[line] < 0:
+            found.add(index)
+    return found
+
+
+def _shortened(line: str) -> str:
+    line = re.sub(r" \[ref=e\d+\]", "", line)
+    return line if len(line) <= 100 else line[:99] + "…"
+
+
+def _children(node: Node) -> list[Node | str]:
+    return [node["text"]] if node.get("text") else node.get("children", [])
+
+
+def _descendants(node: Node) -> Iterator[Node]:
+    for child in node.get("children", []):
+        if not isinstance(child, str):
+            yield child
+            yield from _descendants(child)
+
+
+def _controls_in(node: Node) -> Iterator[Node]:
+    return (one for one in _descendants(node) if one["role"] in _CONTROLS and "ref" in one)
+
+
+def _holds_table(node: Node) -> bool:
+    return any(one["role"] == "row" for one in _descendants(node))
+
+
+def _words(node: Node | str) -> str:
+    """Everything that a node says, once."""
+    if isinstance(node, str):
+        return node
+    name, content = node.get("name", ""), " ".join(filter(None, map(_words, _children(node))))
+    return content if _says(content, name) else name if _says(name, content) else f"{name}: {content}"
+
+
+def _says(text: str, words: str) -> bool:
+    return "".join(words.split()) in "".join(text.split())
+
+
+def _plain(text: str) -> str:
+    """A page's own words cannot pose as a control."""
+    return text.replace("[ref=", "[ref ")
+
+
+def _quoted(text: str) -> str:
+    return '"' + _plain(text).replace('"', "'") + '"'
+
+
+def _dropdown(options: list[Node]) -> str:
+    chosen = ", ".join(option.get("name", "") for option in options if option.get("selected"))
+    names = "; ".join(_plain(option.get("name", "")) for option in options[:_OPTIONS_SHOWN])
+    more = f"; {len(options) - _OPTIONS_SHOWN} more" if len(options) > _OPTIONS_SHOWN else ""
+    return f" = {_quoted(chosen)} (options: {names}{more})"
+
+
+def _link(base: str, url: str | None) -> str:
+    with suppress(ValueError):
+        if url and (whole := urljoin(base, url)).startswith(("http:", "https:", "mailto:", "tel:")):
+            return whole
+    return ""
+
+
+def _join(pieces: list[_Piece]) -> str:
+    gaps = ["", *(" " if one.inline or other.inline else "|" for one, other in itertools.pairwise(pieces))]
+    return "".join(gap + piece.text for gap, piece in zip(gaps, pieces, strict=True))
+
+
+def _fold(pieces: list[_Piece]) -> list[_Piece]:
+    """One line for a short wrapper. In a long one, only the pieces of a sentence are joined."""
+    is_short = sum(len(piece.text) for piece in pieces) <= _LINE_LENGTH
+    if is_short and not any(piece.alone or piece.text.startswith("#") for piece in pieces):
+        return [_Piece(_join(pieces))]
+    runs = [[pieces[0]]]
+    for previous, piece in itertools.pairwise(pieces):
+        is_apart = any(one.alone or one.text.startswith("#") for one in (previous, piece))
+        if (previous.inline or piece.inline) and not is_apart:
+            runs[-1].append(piece)
+        else:
+            runs.append([piece])
+    return [_Piece(_join(run), alone=run[0].alone) for run in runs]
