@@ -92,6 +92,7 @@ def _convert(kind: str, data: bytes, name: str) -> str:
 def _tidy(markdown: str) -> str:
     """Without the padding and the stubs of embedded pictures, which a model would pay for."""
     markdown = re.sub(r"!\[([^\]\n]{0,500})\]\([^)\n]{0,500}\)", lambda image: f"[picture: {image[1]}]", markdown)
+    markdown = re.sub("</?u>", "", markdown)
     lines = (
         re.sub(r"-{4,}", "-", re.sub(r" {2,}", " ", line)) if line.startswith("|") else line.rstrip()
         for line in markdown.splitlines()

@@ -26,8 +26,6 @@ _CHALLENGE = re.compile(
     r"just a moment|are you a (?:robot|human)|verify (?:that )?you are (?:a )?human|access denied", re.I
 )
 
-_pages: "TextCache[tuple[list[str], Page]]" = TextCache()
-
 
 def _address(written: str) -> str:
     """Models leave out the scheme. A fragment never reaches the site."""
@@ -48,8 +46,6 @@ def _stated_encoding(fetched: Download) -> str:
 def _read(url: str) -> "tuple[list[str], Page]":
     from sidekick_core.tools.html_text import Page, read_page
 
-    if kept := _pages.get(url):
-        return kept
     fetched = download(url)
     final = fetched.hops[-1]
     name = unquote(urlsplit(final).path.rpartition("/")[2]) or final
@@ -64,12 +60,10 @@ def _read(url: str) -> "tuple[list[str], Page]":
         encoding = _stated_encoding(fetched) if kind == "text" else ""
         text = decode(fetched.data, name, encoding) if encoding else to_text(fetched.data, name)
         page = Page(text, text, title=name)
-    _pages.put(url, (fetched.hops, page), len(page.text) + len(page.everything) + sum(map(len, page.links)))
     return fetched.hops, page
 
 
-def _report(url: str, find: str, part: int) -> tuple[str, Args]:
-    hops, page = _read(url)
+def _report(hops: list[str], page: "Page", find: str, part: int) -> tuple[str, Args]:
     lines = [
         f"Title: {page.title}" if page.title else "",
         f"URL: {hops[-1]}",
@@ -83,15 +77,6 @@ def _report(url: str, find: str, part: int) -> tuple[str, Args]:
     return result(text, sources=[source], links=hops[1:] + unshown)
 
 
-async def fetch_page(url: str, find: str = "", part: int = 0) -> tuple[str, Args]:
-    """Read a web page or a linked PDF or document as text. find: keywords, for only the matching passages."""
-    try:
-        async with asyncio.timeout(DOWNLOAD_SECONDS + CONVERSION_SECONDS):
-            return await asyncio.to_thread(_report, _address(url), find, part or 1)
-    except TimeoutError:
-        raise SidekickError(f"{url} took too long to read. {TRY_THE_BROWSER}") from None
-
-
 def _wording(args: Args) -> str:
     place = re.sub(r"^https?://(?:www\.)?|[?#].*", "", args.get("url", "a page")).rstrip("/")
     place = place if len(place) <= 60 else place[:59] + "…"
@@ -99,6 +84,20 @@ def _wording(args: Args) -> str:
 
 
 def page_reader_ability() -> Ability:
+    # Each conversation has its own, so that a standing errand never reports what its last run saw.
+    cache: TextCache[tuple[list[str], Page]] = TextCache()
+
+    async def fetch_page(url: str, find: str = "", part: int = 0, fresh: bool = False) -> tuple[str, Args]:
+        """Read a web page or linked document. find: keywords, for only the matching passages. fresh: skip the cache."""
+        url = _address(url)
+        if fresh or not (read := cache.get(url)):
+            try:
+                read = await asyncio.wait_for(asyncio.to_thread(_read, url), DOWNLOAD_SECONDS + CONVERSION_SECONDS)
+            except TimeoutError:
+                raise SidekickError(f"{url} took too long to read. {TRY_THE_BROWSER}") from None
+            cache.put(url, read, len(read[1].text) + len(read[1].everything) + sum(map(len, read[1].links)))
+        return await asyncio.to_thread(_report, *read, find, part or 1)
+
     return Ability(
         StructuredTool.from_function(coroutine=fetch_page, response_format="content_and_artifact"),
         _wording,

@@ -60,7 +60,7 @@ def chart(png_path=None, kind="bar", x=(), y=None, title="", x_label="", y_label
 _ADVICE = {
     r"ModuleNotFoundError|ImportError": f"Only these modules exist: {MODULES}. Without an import there are read_table, "
     "write_table, chart and open, which also gives the text of a PDF or DOCX.",
-    r"TypeError.*(float.*Decimal|Decimal.*float)": "read_table gives floats, which round(x, 2) makes right to the cent.",
+    r"TypeError.*(float.*Decimal|Decimal.*float)": "read_table gives floats, which round(x, 2) makes exact.",
     r"TypeError.*NoneType": "read_table gives None for an empty cell.",
     r"'encoding' argument": "Leave encoding out: it is detected.",
     r"TimeoutError": f"Code may run for {MAX_SECONDS} seconds.",
@@ -74,7 +74,7 @@ class _Output:
     def __init__(self) -> None:
         self._head, self._tail, self._length = "", "", 0
 
-    def add(self, text: str) -> None:
+    def add(self, _stream: str, text: str) -> None:
         self._length += len(text)
         room = MAX_OUTPUT * 3 // 4 - len(self._head)
         self._head += text[:room]
@@ -105,9 +105,10 @@ class _Run:
                     code,
                     external_lookup=self.files.functions,
                     os=self.files,
-                    print_callback=lambda _, text: self.output.add(text),
+                    print_callback=self.output.add,
                 )
-            self.output.add("" if value is None else str(value))
+                if value is not None:  # turned into text in there, where the limits hold
+                    session.feed_run("print(_last)", inputs={"_last": value}, print_callback=self.output.add)
         except (MontyRuntimeError, MontySyntaxError) as error:
             self.error = _explained(error)
         except MontyCrashedError as error:
@@ -127,7 +128,7 @@ def _explained(error: MontyRuntimeError | MontySyntaxError) -> str:
     fault = error.display("type-msg")[:1500]
     own = [frame for frame in error.traceback() if frame.source_line and frame.source_line not in _PRELUDE]
     place = f"Line {own[-1].line}: {str(own[-1].source_line).strip()[:200]}\n" if own else ""
-    return " ".join([place + fault, *(f"\n{advice}" for sign, advice in _ADVICE.items() if re.search(sign, fault))])
+    return "\n".join([place + fault, *(advice for sign, advice in _ADVICE.items() if re.search(sign, fault))])
 
 
 class _PythonTool(StructuredTool):

@@ -5,9 +5,16 @@ import shutil
 import sys
 import unicodedata
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
+
+
+@cache
+def _lock_of(home: Path) -> FileLock:
+    """One object for the process, since only then may a thread that holds it take it again."""
+    return FileLock(home / "versions.lock")
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Versions:
         self._file = file
         self._folder = home / "versions" / hashlib.sha256(name.encode(errors="replace")).hexdigest()[:24]
         self._authored = self._folder / "authored"
-        self.lock = FileLock(home / "versions.lock")
+        self.lock = _lock_of(home)
 
     def earlier(self) -> list[Version]:
         """Newest first."""

@@ -97,6 +97,7 @@ class _Writer:
                 paragraph.alignment = _ALIGNMENTS.get(str(source.attrs.get("style")))
                 paragraph.paragraph_format.space_before = paragraph.paragraph_format.space_after = Pt(2)
                 self._inline(paragraph, source, frozenset({"strong"} if source.type == "th" else ()))
+        table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # repeated on each page
         self.document.add_paragraph().paragraph_format.space_after = Pt(0)
 
     def _inline(self, paragraph: Any, node: SyntaxTreeNode, marks: frozenset[str] = frozenset()) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.tables.dates import scan_date
-from sidekick_core.tools.tables.numbers import Written, scan_number, to_number
+from sidekick_core.tools.tables.numbers import narrowed, scan_number, to_number
 
 T = TypeVar("T")
 
@@ -106,7 +106,7 @@ class Column:
         if shortened := next((text for text in self._numbers if re.fullmatch(r"\d[.,]\d{1,5}E\+1\d", text)), None):
             self.notes.append(f"If {self.name} holds identifiers, {self._where(shortened)} lost digits when saved.")
         has_fractions = any(re.search("[.,]", text) for text in self._numbers)
-        return not has_fractions and any(map(_IDENTIFIER.fullmatch, self._texts))
+        return not has_fractions and any(map(_IDENTIFIER.fullmatch, map(narrowed, self._texts)))
 
     def _has_mixed_meanings(self) -> bool:
         numbers = self._numbers.values()
@@ -126,7 +126,7 @@ class Column:
         marks = self.marks
         mark = next(iter(marks)) if len(marks) == 1 else table_mark
         if not mark and (doubtful := next((text for text, n in self._numbers.items() if n.in_doubt), None)):
-            number: Written = self._numbers[doubtful]
+            number = self._numbers[doubtful]
             raise SidekickError(
                 f"In column {self.name}, {self._where(doubtful)} is ambiguous: {number.with_point} with a decimal "
                 f'point, {number.with_comma} with a decimal comma. Pass decimal="." or decimal=",", or ask the user.'

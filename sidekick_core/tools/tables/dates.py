@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, time
 
+from sidekick_core.tools.tables.numbers import narrowed
+
 ORDERS = ("DMY", "MDY", "YMD")
 
 _MONTHS = [
@@ -37,7 +39,7 @@ _DATE = re.compile(
 
 def scan_date(text: str) -> dict[str, date] | None:
     """What a text means in each order in which it is a date. The key is "" where the order is beyond doubt."""
-    if len(text) > 50 or not (match := _DATE.fullmatch(text.lower())):
+    if len(text) > 50 or not (match := _DATE.fullmatch(narrowed(text).lower())):
         return None
     first, gap, second, third = match.group(1, 2, 3, 4)
     if not first.isdigit():

@@ -9,7 +9,7 @@ from statistics import mode
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.sandbox import MAX_FILE_BYTES
 from sidekick_core.tools.tables.numbers import scan_number
-from sidekick_core.tools.tables.rows import Row, filled_rows
+from sidekick_core.tools.tables.rows import Row, filled_rows, trimmed
 
 _DELIMITERS = "\t;|,"  # a comma last, since it also stands inside numbers and names
 _NO_DELIMITER = "\x1f"
@@ -37,7 +37,7 @@ def _records(lines: list[str], delimiter: str, name: str) -> Iterator[tuple[int,
                     f"{name}, line {start + 1}: a quotation mark opens a cell and is never closed, which would swallow "
                     "the rows after it. Remove or close it."
                 ) from None
-        yield start + 1, [cell.strip() for cell in cells]
+        yield start + 1, [trimmed(cell) for cell in cells]
         start = reader.line_num
 
 

@@ -65,7 +65,7 @@ def data_rows(rows: list[Row], header: Row | None) -> tuple[list[Row], list[Row]
     width = header.filled if header else max(row.filled for row in rows)
     others = {row.line for row in body if header and width > 1 and row.cells == header.cells}
     if width > 1:
-        others |= _remarks(body, width)
+        others |= _remarks(body, width) | _units_row(body)
         others |= _totals([row for row in body if row.line not in others])
     return [row for row in body if row.line not in others], [row for row in body if row.line in others]
 
@@ -93,6 +93,19 @@ def _is_labels(row: Row) -> bool:
     return not values or (periods and cells[0] not in values)
 
 
+def _units_row(body: list[Row]) -> set[int]:
+    """A second line of the header, such as “EUR” or “(kg)”, has words above every column of numbers or dates."""
+    if len(body) < 3 or any(map(_is_value, body[0].cells)):
+        return set()
+    first, below = body[0], body[1:_HEADER_WITHIN]
+    words = [index for index, cell in enumerate(first.cells) if cell.lower() not in NO_VALUE]
+    valued = [
+        i for i in words if all(_is_value(row.cells[i]) for row in below if row.cells[i : i + 1] not in ([], [""]))
+    ]
+    are_units = all(re.fullmatch(r"[(\[].{1,20}[)\]]|\S{1,4}", first.cells[index]) for index in words)
+    return {first.line} if valued and are_units and (0 not in words or 0 in valued) else set()
+
+
 def _remarks(body: list[Row], width: int) -> set[int]:
     """Comments, rules, and lone text at the end where data rows begin with a value or are much fuller."""
     lone = [row for row in body if row.filled == 1 and not _is_value(row.cells[-1])]
@@ -115,16 +128,16 @@ def _totals(body: list[Row]) -> set[int]:
     labelled = {
         row.line for row in body if any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.cells[:4])
     }
-    plain = [row for row in body[:-1] if row.line not in labelled] or body[:1]
-    if not body:
+    if not body or not (labelled or _is_bare_figures(body[-1])):
         return set()
+    plain = [row for row in body[:-1] if row.line not in labelled] or body[:1]
     # Columns in which a row of data always has something, and those where that is a number or a date.
     always = [i for i in range(min(len(row.cells) for row in plain)) if all(row.cells[i] != "" for row in plain)]
     valued = [i for i in always if all(_is_value(row.cells[i]) for row in plain[:_HEADER_WITHIN])]
     totals: set[int] = set()
     start = 0
     for index, row in enumerate(body):
-        is_last = row is body[-1] and row.cells[0] == "" and 0 in always and index > 1
+        is_last = row is body[-1] and 0 in always and index > 1 and _is_bare_figures(row)
         if row.line in labelled or is_last:
             cells = row.cells + [""] * (max(always, default=0) + 1 - len(row.cells))
             dated = any(scan_date(str(cell)) for cell in cells)
@@ -134,6 +147,10 @@ def _totals(body: list[Row]) -> set[int]:
                 totals.add(row.line)
             start = index + 1
     return totals
+
+
+def _is_bare_figures(row: Row) -> bool:
+    return row.cells[0] == "" and all(cell == "" or _is_value(cell) for cell in row.cells)
 
 
 def _adds_up(total: Row, rows: list[Row]) -> bool:

@@ -16,6 +16,7 @@ _NUMBER = re.compile(
 )
 # With a decimal point; swapping points and commas gives the other form. Groups of two are Indian.
 _WELL_FORMED = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:([,'’\s])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _SWAP = str.maketrans(".,", ",.")
 _NOT_DIGITS = re.compile(r"[^\d.]")
 _LONG_FLOAT = re.compile(r"(?<![\w.])\d+\.\d{5,}(?!\w|\.\d)")
@@ -42,8 +43,13 @@ class Written(NamedTuple):
         return str(self.with_comma if (self.mark or mark) == "," else self.with_point)
 
 
+def narrowed(text: str) -> str:
+    """Full-width digits and signs, as East Asian keyboards type them, in their ASCII form."""
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
+
+
 def scan_number(text: str) -> Written | None:
-    if len(text) > 60 or not (match := _NUMBER.fullmatch(text)):
+    if len(text) > 60 or not (match := _NUMBER.fullmatch(narrowed(text))):
         return None
     opening, sign, before, inner, digits, power, shut, after, end = match.groups("")
     marks = opening + sign + inner + shut + end

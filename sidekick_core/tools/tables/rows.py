@@ -1,11 +1,13 @@
 """A table's rows before anything is known about them."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sidekick_core.errors import SidekickError
 
 MAX_CELLS = 5_000_000
+_INVISIBLE = str.maketrans("\xa0\u202f\u2007\u2009\u3000", " " * 5, "\u200b\u200e\u200f\ufeff\xad")
 
 
 class Row(NamedTuple):
@@ -20,6 +22,13 @@ class Row(NamedTuple):
     def __str__(self) -> str:
         text = " | ".join(str(cell) for cell in self.cells if cell != "")
         return f"line {self.line} “{text[:80]}{'…' * (len(text) > 80)}”"
+
+
+def trimmed(text: str) -> str:
+    """Without what nobody sees, and what would make two equal categories differ."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return text.strip(" \t\r\n\0")
 
 
 def filled_rows(numbered: Iterable[tuple[int, list[Any]]], name: str) -> Iterable[Row]:

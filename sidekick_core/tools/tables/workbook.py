@@ -14,7 +14,7 @@ from openpyxl.utils import range_boundaries
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.formats import damaged
-from sidekick_core.tools.tables.rows import Row, filled_rows
+from sidekick_core.tools.tables.rows import Row, filled_rows, trimmed
 
 # openpyxl warns about styling that it would not save again.
 warnings.filterwarnings("ignore", module="openpyxl")
@@ -90,11 +90,11 @@ def _is_label(cells: list[Any], column: int) -> bool:
 def _shown(cell: Any) -> Any:
     value = cell.value
     if value is None or isinstance(value, str):
-        return (value or "").strip()
+        return trimmed(value or "")
     if isinstance(value, datetime):
         return value.date() if value.time() == time() else value
     if isinstance(value, float):
-        return float(f"{value:.15g}")
+        value = int(value) if value.is_integer() and abs(value) < 1e15 else float(f"{value:.15g}")
     if type(value) is int and value >= 0 and re.fullmatch("00+", cell.number_format):
         padded = str(value).zfill(len(cell.number_format))
         return padded if padded.startswith("0") else value
