@@ -29,6 +29,7 @@ class Run:
     dollars: float | None
     awaits: str
     announced: str
+    followed_up: bool
     digested: float | None
 
 
@@ -96,6 +97,7 @@ def _digest(journal: Journal) -> dict[str, str | float | None]:
         "result": portable(turn.reply.text) if turn.reply and turn.verdict else "",
         "trouble": "" if status == "met" else portable(trouble),
         "pushed": portable("\n".join(str(step.final_args.get("text", "")) for step in pushes)),
+        "followed_up": len(tasks) > 1,
         "dollars": task.usage.dollars,
         "awaits": cards[-1] if status == "paused" and cards else "question" if status == "needs_you" else "",
     }

@@ -33,9 +33,9 @@ async function act(button, name, data, where = trouble) {
   }
 }
 
-/** `handlers` has a function for each `data-do`. A button with `data-confirm` must be pressed twice. */
+/** `handlers` has a function for each `data-do`. A button with `data-confirm` must be pressed again, and not by a double click. */
 function onButtons(handlers) {
-  element.addEventListener("click", ({ target }) => {
+  element.addEventListener("click", ({ target, detail: clicks }) => {
     const button = target.closest("[data-do]");
     if (!button) return;
     const { confirm } = button.dataset;
@@ -44,7 +44,7 @@ function onButtons(handlers) {
       button.textContent = confirm;
       button.focus();
       button.addEventListener("blur", () => (button.textContent = words), { once: true });
-    } else {
+    } else if (!confirm || clicks < 2) {
       handlers[button.dataset.do](button, Number(button.closest("[data-id]")?.dataset.id));
     }
   });

@@ -29,6 +29,7 @@ CREATE TABLE errand_runs (
     dollars REAL,
     awaits TEXT NOT NULL DEFAULT '', -- the card or question that waits for the user
     announced TEXT NOT NULL DEFAULT '', -- the last of those that their phone was told about
+    followed_up INTEGER NOT NULL DEFAULT 0, -- the user gave its conversation a further task
     digested REAL -- the conversation's `updated` when this row was written
 );
 CREATE INDEX errand_runs_by_errand ON errand_runs (errand, id);
@@ -36,4 +37,5 @@ CREATE INDEX errand_runs_by_errand ON errand_runs (errand, id);
 -- Runs that went well and have been followed by another. They would crowd out the list of conversations.
 CREATE VIEW superseded_runs AS
 SELECT conversation FROM errand_runs AS run
-WHERE status = 'met' AND EXISTS (SELECT 1 FROM errand_runs WHERE errand = run.errand AND id > run.id);
+WHERE status = 'met' AND NOT followed_up
+    AND EXISTS (SELECT 1 FROM errand_runs WHERE errand = run.errand AND id > run.id);

@@ -33,6 +33,7 @@ class ServerLink(McpServer):
 
     async def start(self) -> list[types.Tool]:
         offered: list[types.Tool] = []
+        self.problem = ""
         try:
             async with asyncio.timeout(self._start_seconds):
                 offered = await self._offered()

@@ -57,9 +57,10 @@ class UserServers:
 
     async def abilities(self) -> list[Ability]:
         """Start the servers together. Those that fail are left out and named in `problems`."""
-        await self.close()
         config = await asyncio.to_thread(read_config)
-        self._servers = [ServerLink(name, entry) for name, entry in config.servers.items()]
+        kept = {server.name: server for server in self._servers if server.entry == config.servers.get(server.name)}
+        await asyncio.gather(*(server.close() for server in self._servers if server.name not in kept))
+        self._servers = [kept.get(name) or ServerLink(name, entry) for name, entry in config.servers.items()]
         offers = await asyncio.gather(*(server.start() for server in self._servers))
         self.problems = config.problems + [server.problem for server in self._servers if server.problem]
 

@@ -3,9 +3,11 @@
 import os
 import sys
 from pathlib import Path
+from typing import Annotated
 
 from mcp.server.fastmcp import FastMCP, Image
 from mcp.types import ToolAnnotations
+from pydantic import WithJsonSchema
 
 server = FastMCP("notes", port=int(sys.argv[1]) if sys.argv[1:] else 0, log_level="ERROR")
 
@@ -33,6 +35,12 @@ def read_all() -> list:
 @server.tool()
 def environment() -> str:
     raise ValueError(" ".join(os.environ))
+
+
+@server.tool()
+def tag(tags: Annotated[list, WithJsonSchema({"type": "array"})]) -> str:
+    """OpenAI refuses an array without `items`."""
+    return "Tagged."
 
 
 server.run("streamable-http" if sys.argv[1:] else "stdio")

@@ -147,6 +147,7 @@ def test_a_later_task_in_a_runs_conversation_is_not_its_result(model):
     run_when_due(errand)
     assert "Twelve seats." in model.worker_requests[-1].text
     assert "limerick" not in model.worker_requests[-1].text
+    assert len(list_conversations()) == 2
 
 
 def test_the_last_result_carries_addresses_but_never_a_card(model, sandbox_dir):

@@ -102,9 +102,10 @@ async def test_a_server_lost_in_a_call_leaves_the_outcome_unknown(model, sidekic
 async def test_names_results_and_the_environment_are_kept_in_bounds(servers, mcp_json, notes, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-servers")
     mcp_json(**{"My Notes ✎": {**notes, "safe": ["notes.add", "nope"]}})
-    tools = [ability.tool for ability in await servers.abilities()]
-    add, process_id, read_all, environment = tools
-    assert len({tool.name for tool in tools if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name)}) == 4
+    abilities = await servers.abilities()
+    add, process_id, read_all, environment, tag = tools = [ability.tool for ability in abilities]
+    assert [ability.tool for ability in abilities if ability.deferred] == [tag]
+    assert len({tool.name for tool in tools if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name)}) == 5
     assert servers.problems == ["In mcp.json, “safe” of “My Notes ✎” names “nope”, which is not one of its tools."]
 
     text, *images = await read_all.ainvoke({})
@@ -114,8 +115,12 @@ async def test_names_results_and_the_environment_are_kept_in_bounds(servers, mcp
         await environment.ainvoke({})
     assert "OPENAI_API_KEY" not in str(failure.value)
 
+    first = psutil.Process(int(await process_id.ainvoke({})))
+    await servers.abilities()
+    assert first.is_running(), "Loading the tools again restarted a server that had not changed."
+
     # A server that dies between calls leaves nothing in doubt.
-    (first := psutil.Process(int(await process_id.ainvoke({})))).kill()
+    first.kill()
     await until(lambda: not first.is_running())
     second = psutil.Process(int(await process_id.ainvoke({})))
     with pytest.raises(ToolException, match="closed"):
