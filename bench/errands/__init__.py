@@ -1,0 +1,1 @@
+"""Errands on local sites and files, each scored by code from the state that it leaves."""
