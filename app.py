@@ -1,5 +1,6 @@
 """Sidekick's page. Run it with `uv run app.py [--share] [--port N]`."""
 
+from importlib.resources import files
 from typing import Any
 
 import gradio as gr
@@ -25,6 +26,7 @@ LAUNCH_STYLE: dict[str, Any] = {
     "theme": styles.THEME,
     "css": styles.CSS,
     "js": styles.JS,
+    "favicon_path": str(files("sidekick_app") / "static" / "favicon.svg"),
     "footer_links": [],
     "height": 760,
     "max_file_size": "50mb",

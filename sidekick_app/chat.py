@@ -1,6 +1,5 @@
 """The conversation: what a tab polls for, and the buttons on its cards."""
 
-import base64
 from typing import Any
 
 from sidekick_app import approval_card, transcript
@@ -9,9 +8,8 @@ from sidekick_app.desk import sidekick_for
 from sidekick_app.rendering import render
 from sidekick_core.database import database
 from sidekick_core.errors import SidekickError
+from sidekick_core.tools.pictures import encoded_picture
 from sidekick_core.tools.sandbox import Sandbox
-
-MAX_PICTURE_BYTES = 10_000_000
 
 EXAMPLES = [
     (
@@ -80,9 +78,5 @@ async def carry_on(asked: dict[str, Any]) -> None:
 
 def picture(asked: dict[str, Any]) -> dict[str, str]:
     """A chart as a data: URI, since no file of the sandbox is served from the page's origin."""
-    if not transcript.is_file(asked["path"]):
-        raise SidekickError(f"{asked['path']} is no longer in your files.")
-    path = Sandbox.current().resolve(asked["path"])
-    if path.stat().st_size > MAX_PICTURE_BYTES:
-        raise SidekickError(f"{asked['path']} is too large to show here.")
-    return {"uri": "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()}
+    encoded, media_type = encoded_picture(Sandbox.current().read(asked["path"]), asked["path"])
+    return {"uri": f"data:{media_type};base64,{encoded}"}

@@ -17,7 +17,7 @@ def build() -> None:
 
 
 async def send(asked: dict[str, Any]) -> dict[str, str]:
-    attachments = [_uploaded(path) for path in asked["attachments"]]
+    attachments = [uploaded(path) for path in asked["attachments"]]
     sidekick = sidekick_for(asked["conversation"] or None)
     await sidekick.send(asked["request"], asked["criteria"], attachments=attachments)
     return {"conversation": sidekick.conversation_id}
@@ -37,7 +37,7 @@ async def reset(asked: dict[str, Any]) -> None:
     await asyncio.to_thread(sidekick.cleanup)
 
 
-def _uploaded(given: str) -> Path:
+def uploaded(given: str) -> Path:
     """The tab names the path, so it must be one that an upload made."""
     path = Path(given).resolve()
     if not (path.is_relative_to(Path(get_upload_folder()).resolve()) and path.is_file()):

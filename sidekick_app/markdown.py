@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-_FILE_NAME = r"(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]\w{0,4}\b"
+_FILE_NAME = r"(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]\w{0,4}"
 _FILE_BUTTON = Markup('<button type="button" class="file-link" data-file="{}">')
 
 
@@ -19,8 +19,10 @@ def is_web_address(text: str) -> bool:
 
 
 def to_html(text: str, is_file: Callable[[str], bool], names: Iterable[str] = ()) -> Markup:
-    """`is_file` says whether a path is in the sandbox. `names` are paths to spot even though they hold spaces."""
-    spotted = re.compile("|".join([*map(re.escape, sorted(names, key=len, reverse=True)), _FILE_NAME]))
+    """`is_file` says whether a path is in the sandbox. `names` are paths to spot whatever characters they hold."""
+    choices = "|".join([*map(re.escape, sorted(names, key=len, reverse=True)), _FILE_NAME])
+    # ASCII, or a name would swallow the sentence around it in a script that is written without spaces.
+    spotted = re.compile(rf"(?:{choices})(?!\.?\w)", re.ASCII)
     return Markup(_parser().render(text, {"is_file": is_file, "spotted": spotted, "closing": []}))
 
 

@@ -89,7 +89,7 @@ def _slots(sidekick: Sidekick, task: Task, turn: Turn, live: str) -> dict[str, s
         "opening": render("turn", "opening", reveal(turn.opening)),
         "summary": render("turn", "summary", turn, task.usage if turn is task.turns[-1] else None),
         "asides": render("turn", "asides", reveal(turn.steering), reveal(turn.notices)),
-        "answer": render("turn", "answer", reply, _answer_html(sidekick, reply, steps)) if reply else "",
+        "answer": render("turn", "answer", reply, _answer_html(sidekick, reply, task, steps)) if reply else "",
         "pictures": render("turn", "pictures", reveal(list(pictures.items()))),
         "verdict": _verdict(sidekick, turn, steps),
         "next": approval_card.card(sidekick.pending)
@@ -98,8 +98,9 @@ def _slots(sidekick: Sidekick, task: Task, turn: Turn, live: str) -> dict[str, s
     }
 
 
-def _answer_html(sidekick: Sidekick, reply: str, steps: list[Step]) -> Markup:
-    attached = [path for said in sidekick.view.said for path in getattr(said, "attachments", [])]
+def _answer_html(sidekick: Sidekick, reply: str, task: Task, steps: list[Step]) -> Markup:
+    messages = [message for turn in task.turns for message in (turn.opening, *turn.steering)]
+    attached = [path for message in messages for path in getattr(message, "attachments", [])]
     names = sidekick.reveal([*attached, *(path for step in steps for path in step.facts.files)])
     return to_html(reply, is_file, set(names))
 

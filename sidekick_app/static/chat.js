@@ -65,7 +65,7 @@ const nearView = new IntersectionObserver((entries) => {
     nearView.unobserve(figure);
     call("picture", { path: figure.dataset.picture }).then(
       ({ uri }) => Object.assign(figure.querySelector("img"), { src: uri, hidden: false }),
-      (error) => (figure.textContent = error.message),
+      () => (figure.textContent = `${figure.dataset.picture} could not be shown.`),
     );
   }
 }, { root: scroller, rootMargin: "600px" });

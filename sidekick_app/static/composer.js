@@ -104,6 +104,7 @@ async function act(name) {
   }
 }
 
+const isTouch = () => matchMedia("(pointer: coarse)").matches;
 const inBoxes = (event) => event.target.matches?.("#dock textarea");
 
 document.addEventListener("click", (event) => {
@@ -112,8 +113,7 @@ document.addEventListener("click", (event) => {
 });
 // Enter sends and Shift+Enter breaks the line. A phone's keyboard has no Shift, so there Enter breaks the line.
 document.addEventListener("keydown", (event) => {
-  if (!inBoxes(event) || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  if (matchMedia("(pointer: coarse)").matches) return;
+  if (!inBoxes(event) || event.key !== "Enter" || event.shiftKey || event.isComposing || isTouch()) return;
   event.preventDefault();
   act("go");
 });
@@ -142,6 +142,8 @@ document.addEventListener("input", (event) => {
 });
 listen("ready", () => {
   for (const id of ["request", "criteria"]) if (!box(id).value) write(id, sessionStorage.getItem(`sidekick-${id}`) ?? "");
+  // Not in a notebook, where it would take the keyboard from the cell, nor on a phone, where it would raise one.
+  if (window === top && !isTouch()) box("request").focus();
 });
 
 listen("example", (example) => {
@@ -149,6 +151,7 @@ listen("example", (example) => {
   write("criteria", example.criteria);
   box("request").focus();
 });
+listen("attach", ({ files }) => attach(files));
 listen("refused", (refusal) => tell(refusal.message));
 listen("changed", (now) => {
   if (now.status !== status && status !== "working") tell("");

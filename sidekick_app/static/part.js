@@ -3,7 +3,7 @@
 /** Call one of the part's server functions. A refusal or a lost connection throws an Error worded for the user. */
 async function call(name, data = {}) {
   const answer = await server[name](data).catch(() => undefined);
-  if (answer == null) throw new Error("Sidekick is not answering. Check that it is still running.");
+  if (answer == null) throw new Error("Sidekick is not answering. Check that it is still running, or reload the page.");
   if (answer.error) throw new Error(answer.error);
   return answer;
 }

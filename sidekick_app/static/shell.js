@@ -59,7 +59,7 @@ async () => {
     } else if (shell.dataset.drawer === "left" && !event.composedPath().includes($("#left"))) showDrawer("");
   });
   shell.addEventListener("keydown", ({ key, target, defaultPrevented }) => {
-    if (key === "Escape" && !defaultPrevented && !target.closest("#browser-pane")) showDrawer("");
+    if (key === "Escape" && !defaultPrevented && !target.closest("#browser-pane, dialog")) showDrawer("");
     if (["ArrowLeft", "ArrowRight"].includes(key) && target.matches("#tabs [role=tab]")) {
       const other = target.nextElementSibling ?? target.previousElementSibling;
       showTab(other.dataset.tab);

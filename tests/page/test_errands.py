@@ -32,6 +32,7 @@ def test_the_flight_errand(api, model, pushover, site, open_page):
     expect(page.locator(".work > summary")).to_contain_text(re.compile(r"\d+ steps · .* s · [\d,]+ tokens · \$"))
     page.locator(".answer").get_by_role("button", name="flights.md").click()
     expect(page.locator("#files-pane")).to_contain_text(re.search(r"\$\d+", on_card)[0])
+    page.keyboard.press("Escape")
 
     sidekick = sidekick_for(page.evaluate("sidekickConversation"))
     assert sidekick.browser.is_open

@@ -13,7 +13,7 @@ class Parsed(HTMLParser):
     def __init__(self, markdown, names=()):
         super().__init__()
         self.tags, self.text = [], ""
-        self.feed(to_html(markdown, FILES.__contains__, names))
+        self.feed(str(to_html(markdown, FILES.__contains__, names)))
 
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))
@@ -52,6 +52,7 @@ def test_only_web_links_are_links():
         ("See `notes/trip.md` and **flights.md**", ["notes/trip.md", "flights.md"]),
         ("[the list](sandbox:/flights.md) and [flights.md](flights.md)", ["flights.md", "flights.md"]),
         ("I read My CV.pdf and [it](My%20CV.pdf)", ["My CV.pdf", "My CV.pdf"]),
+        ("已保存到flights.md。", ["flights.md"]),
         ('`a"b.txt`', ['a"b.txt']),
         ("missing.md, old-flights.md and https://example.com/flights.md", []),
     ],

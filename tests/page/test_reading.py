@@ -91,7 +91,7 @@ def test_a_tab_outlasts_the_server_being_away(model, open_page):
     page = open_page(journal.conversation)
     expect(page.locator(".halt")).to_contain_text("Interrupted")
     page.context.set_offline(True)
-    expect(page.locator(".trouble")).to_contain_text("not answering")
+    expect(page.locator("#chat .trouble")).to_contain_text("not answering")
     page.fill("#request textarea", "Not lost")
     page.click("#go")
     expect(page.locator("#composer .message")).to_contain_text("not answering")
@@ -99,7 +99,7 @@ def test_a_tab_outlasts_the_server_being_away(model, open_page):
     page.context.set_offline(False)
     page.get_by_role("button", name="Continue").click()
     expect_verdict(page)
-    expect(page.locator(".trouble")).to_be_hidden()
+    expect(page.locator("#chat .trouble")).to_be_hidden()
     expect(page.locator("#request textarea")).to_have_value("Not lost")
 
 
