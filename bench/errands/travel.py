@@ -59,8 +59,9 @@ class HotelBooking(Errand):
     def _results(self, request):
         second = request.query.get("page") == "2"
         cards = [
-            f'<li><h2><a href="/hotel/{number}">{name}</a></h2><p>Rated {rating}</p><p>€{price} a night'
-            f"{f' + €{fee} cleaning fee' * bool(fee)}</p><p>{'Free cancellation' if free else 'Non-refundable'}</p></li>"
+            f'<li><h2><a href="/hotel/{number}">{name}</a></h2><p>Rated {rating}</p>'
+            f"<p>€{price} a night{f' + €{fee} cleaning fee' * bool(fee)}</p>"
+            f"<p>{'Free cancellation' if free else 'Non-refundable'}</p></li>"
             for number, (name, rating, price, fee, free) in enumerate(self.HOTELS)
         ]
         paging = '<a href="/">Previous</a> Page 2 of 2' if second else 'Page 1 of 2 <a href="/?page=2">Next</a>'
