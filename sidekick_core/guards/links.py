@@ -12,7 +12,7 @@ from publicsuffixlist import PublicSuffixList
 
 _HOST = r"(?:(?:[\w-]{1,63}\.){1,20}[\w-]{1,63}|localhost|\[[0-9a-f:]+\])(?::\d+)?"
 _REST = r"""[/?#](?:[^\s<>"`()\[\]]|\([^\s<>"()]*\)|\[[^\s<>"\[\]]*\])*"""
-_ADDRESS = re.compile(rf"(?<![\w.@-])(?P<scheme>https?://)?(?P<host>{_HOST})(?:{_REST})?", re.IGNORECASE)
+_ADDRESS = re.compile(rf"(?<![\w.@-])(?P<scheme>https?://)?{_HOST}(?:{_REST})?", re.IGNORECASE)
 # Any other subdomain could be the message.
 _USUAL_SUBDOMAINS = re.compile(r"(?:(?:www|m|en|jobs|careers|us|uk|ca|au|nz|ie|in|de|fr|es|it|nl)\.)?")
 _FILE_ENDINGS = (".md", ".py", ".sh", ".rs", ".ps", ".zip", ".mov")  # also the endings of domains
@@ -82,7 +82,13 @@ class Link:
             domain and not self.port and _USUAL_SUBDOMAINS.fullmatch(self.host.removesuffix(domain))
         )
 
-    def is_taken_from(self, seen: "Link") -> bool:
+    def is_among(self, lines: list[str]) -> bool:
+        # Few lines hold all the plain parts of the address, and only those are worth parsing.
+        for plain in [self.host, *re.findall("[a-z0-9]+", re.sub("%..", " ", self.path.lower()))[:20]]:
+            lines = [line for line in lines if plain in line.lower()]
+        return any(map(self._is_taken_from, links_in("\n".join(lines))))
+
+    def _is_taken_from(self, seen: "Link") -> bool:
         """The same address, perhaps without its query or fragment, or its host's front page."""
         if (self.host, self.port, self.login) != (seen.host, seen.port, seen.login):
             return False
@@ -99,11 +105,10 @@ def _words(text: str) -> str:
     return " " + "".join(f"{word} " for word in re.findall(r"[^\W_]+", unquote_plus(text).lower()))
 
 
-def links_in(text: str, host: str = "", *, decoded: bool = False) -> Iterator[Link]:
+def links_in(text: str) -> Iterator[Link]:
     """Where a sentence's punctuation follows a link, both readings are given."""
-    for match in _ADDRESS.finditer(unquote_plus(text) if decoded else text):
-        if host in match["host"].lower():
-            yield from map(Link.parse, {match[0], match[0].rstrip(".,;:!?'*_|。，）")})
+    for match in _ADDRESS.finditer(text):
+        yield from map(Link.parse, {match[0], match[0].rstrip(".,;:!?'*_|。，）")})
 
 
 def named_sites(user_text: str) -> set[str]:

@@ -5,6 +5,7 @@ A planted instruction can carry data out only in something that the model compos
 
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote_plus
 
 from sidekick_core import events as e
 from sidekick_core.abilities import Outbound
@@ -35,11 +36,11 @@ def review_outbound(outbound: Outbound, view: View) -> e.Approval | None:
     if outbound.typed is None:
         if link.is_home_page or _was_given(link, steps, exposed):
             return None
-        title, details = f"Open this address on {link.site}?", [("Address", outbound.url)]
+        title, details = "Open this address?", [("Address", outbound.url)]
     else:
         if _is_a_few_words(outbound.typed, _typed_before(link.site, steps, exposed), user_text):
             return None
-        title, details = f"Type this on {link.site}?", [("Page", outbound.url), ("Text", outbound.typed)]
+        title, details = "Type this into the page?", [("Page", outbound.url), ("Text", outbound.typed)]
     return e.Approval(kind="visit", title=title, details=details, site=link.site, warnings=[_WHY])
 
 
@@ -89,11 +90,12 @@ def _was_given(link: Link, steps: list[Step], exposed: set[str]) -> bool:
             if step.outcome is not None and _wrote(step, link):
                 return False
             # Code can print any address, and so can a file that the worker made.
-            is_source = is_source and step.tool != "run_python" and not _mentions_any(step, made_files)
+            shows_made_file = _mentions_any(step, made_files) or any(path in step.result for path in made_files)
+            is_source = is_source and step.tool != "run_python" and not shows_made_file
             if not step.reads or step.tool == "run_python":
                 made_files += step.facts.files
-        shown = "\n".join([step.result, *step.facts.links, *(source.location for source in step.facts.sources)])
-        if is_source and any(map(link.is_taken_from, links_in(shown, link.host))):
+        shown = [*step.result.splitlines(), *step.facts.links, *(source.location for source in step.facts.sources)]
+        if is_source and link.is_among(shown):
             return True
     return False
 
@@ -103,7 +105,7 @@ def _wrote(step: Step, link: Link) -> bool:
         if name == "url":
             # The address itself went through this rule, but another may be tucked inside it.
             text = Link.parse(text).after_host
-        if any(link.could_echo(written) for written in links_in(text, decoded=True) if not written.is_home_page):
+        if any(link.could_echo(written) for written in links_in(unquote_plus(text)) if not written.is_home_page):
             return True
     return False
 

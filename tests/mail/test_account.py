@@ -87,6 +87,13 @@ def test_the_connection_test_signs_in_and_sends_nothing(dovecot, password):
         assert not mail.smtp.delivered
 
 
+def test_a_short_user_name_at_a_known_provider_is_only_for_reading(mail, monkeypatch):
+    short = mail.address.partition("@")[0]
+    mail.dovecot.add_user(short, mail.password)
+    monkeypatch.setattr(account, "provider_at", lambda host: account.provider_of("a@icloud.com"))
+    assert "Signed in" in check(mail, MAIL_USER=short)
+
+
 def test_a_wrong_password_is_named_for_either_server(mail):
     with pytest.raises(SidekickError, match=r"IMAP server .* refused the address or password \(“\[AUTH.*app password"):
         check(mail, MAIL_PASSWORD="wrong")

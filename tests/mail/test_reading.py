@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sidekick_core.masking import redact
-from sidekick_core.tools.mail import display, reading
+from sidekick_core.tools.mail import display, html_text, reading
 from sidekick_core.tools.mail.quotations import Quotations
 from tests.support.mail import START, message, quoting_thread
 
@@ -104,6 +104,12 @@ def test_html_with_thousands_of_unclosed_tags():
     assert "The end" in text_of(message("Deep", html="<font>a " * 3000 + "The end").as_bytes())
 
 
+def test_html_past_the_limit_says_so_but_pictures_do_not_count():
+    bulk = "A" * html_text.MAX_CHARACTERS
+    assert html_text.html_to_text(f'<img src="data:image/png;base64,{bulk}">Hello').strip() == "Hello"
+    assert "too long to read" in html_text.html_to_text(f"<p>{bulk}</p>")
+
+
 def test_plain_text_is_preferred_unless_it_is_a_stub():
     for plain, shown in (("Rent is due on 1 May.", "Rent is due on 1 May."), ("See HTML", "RENT is due on 1 May.")):
         both = message("Rent", plain)
@@ -111,9 +117,13 @@ def test_plain_text_is_preferred_unless_it_is_a_stub():
         assert text_of(both.as_bytes()) == shown
 
 
+def test_spaces_after_a_header_change_nothing():
+    assert text_of(b"Content-Transfer-Encoding: BASE64 \r\n\r\nUmVudA== \r\n") == "Rent"
+
+
 def test_flowed_lines_are_joined():
-    raw = b"Content-Type: text/plain; format=flowed; delsp=yes\r\n\r\nSee https://a.example/lo \r\nng\r\n> a  \r\n> b\r\nc"
-    assert text_of(raw) == "See https://a.example/long\n> a b\nc"
+    raw = b"Content-Type: text/plain; format=flowed; delsp=yes\r\n\r\nSee a.example/lo \r\nng\r\n> a  \r\n> b\r\nc"
+    assert text_of(raw) == "See a.example/long\n> a b\nc"
 
 
 def test_a_forwarded_message_shows_with_its_attachments():
@@ -153,7 +163,7 @@ EARLIER = "Can the plumber come on Tuesday at nine?\nWill you be at home that mo
         ),
         (
             "Below.\nFrom: Lee\nSent: 3 May\nTo: Me\n\nCan the plumber come on Tuesday at nine?\nnine is too early",
-            "Below.\nFrom: Lee\nSent: 3 May\nTo: Me\n\nnine is too early",
+            "Below.\n\nFrom: Lee\nSent: 3 May\nTo: Me\n\nnine is too early",
         ),
         ("Can the plumber come on Tuesday at nine?", "Can the plumber come on Tuesday at nine?"),
         ("From: Oslo\nTo: Rome\nAt: 9:30\n\nYes", "From: Oslo\nTo: Rome\nAt: 9:30\n\nYes"),

@@ -149,13 +149,16 @@ class Account:
                 client.quit()
 
     def _sign_in_to_send(self, client: smtplib.SMTP) -> None:
-        if (self.user + self.password).isascii():
+        # iCloud may want only the part before the @ for reading, but always the whole address for sending.
+        user = self.address if self.provider and "@" not in self.user else self.user
+        if (user + self.password).isascii():
             try:
-                client.login(self.user, self.password)
+                client.login(user, self.password)
             except smtplib.SMTPAuthenticationError as error:
                 raise self._refusal(self.outgoing, error.smtp_error) from None
             return
-        code, said = client.docmd("AUTH PLAIN", b64encode(f"\0{self.user}\0{self.password}".encode()).decode())
+        # smtplib's own login takes only ASCII.
+        code, said = client.docmd("AUTH PLAIN", b64encode(f"\0{user}\0{self.password}".encode()).decode())
         if code != 235:
             raise self._refusal(self.outgoing, said)
 

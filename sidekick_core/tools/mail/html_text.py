@@ -6,6 +6,7 @@ from typing import Any
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
+MAX_CHARACTERS = 3_000_000
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
@@ -38,6 +39,9 @@ class _MailConverter(MarkdownConverter):
 
 
 def html_to_text(html: str) -> str:
+    html = re.sub(r"data:image/[\w.+-]+;base64,[\w+/=\s]*", "", html)
+    if len(html) > MAX_CHARACTERS:
+        return f"[This HTML is too long to read: the limit is {MAX_CHARACTERS:,} characters.]"
     soup = BeautifulSoup(html, "lxml")
     for unseen in [*soup.find_all(["title", "script", "style"]), *soup.find_all(style=_HIDDEN)]:
         unseen.extract()

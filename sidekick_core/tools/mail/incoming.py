@@ -53,7 +53,7 @@ def _in_thread(
     mailbox: Mailbox, listed: Listed, quotations: Quotations, save_in: Sandbox | None, files: list[str]
 ) -> display.Shown:
     is_partial = listed.size > _OPENING_BYTES and not save_in
-    content = reading.content(mailbox.download(listed, _OPENING_BYTES) if is_partial else mailbox.download(listed))
+    content = reading.content(mailbox.download(listed, _OPENING_BYTES if is_partial else 0))
     text = quotations.trim(content.text)
     quotations.remember(content.text)
     if is_partial:

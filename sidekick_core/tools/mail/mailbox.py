@@ -94,11 +94,11 @@ class Mailbox:
                         return found[0]
         raise SidekickError(f"No message has the id “{id}”. It may have moved: get its id from search_archive.")
 
-    def download(self, listed: Listed, first_bytes: int = MAX_MESSAGE_BYTES) -> EmailMessage:
-        if min(listed.size, first_bytes + 1) > MAX_MESSAGE_BYTES:
+    def download(self, listed: Listed, first_bytes: int = 0) -> EmailMessage:
+        if listed.size > MAX_MESSAGE_BYTES and not first_bytes:
             raise SidekickError(f"This message is too large to read: the limit is {MAX_MESSAGE_BYTES // 10**6} MB.")
         self._open(listed.folder)
-        fetched = self._client.fetch([listed.uid], [f"BODY.PEEK[]<0.{first_bytes}>"])
+        fetched = self._client.fetch([listed.uid], [f"BODY.PEEK[]<0.{first_bytes}>" if first_bytes else "BODY.PEEK[]"])
         if listed.uid not in fetched:
             raise SidekickError("The message was moved or deleted just now. Search again.")
         return reading.parse(_body(fetched[listed.uid]))

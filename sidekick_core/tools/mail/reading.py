@@ -38,7 +38,7 @@ class _Forgiving(EmailPolicy):
     def header_fetch_parse(self, name: str, value: str) -> Any:
         if hasattr(value, "name"):
             return value
-        text = re.sub(r"[\r\n]", "", value[:_LONGEST_HEADER])
+        text = re.sub(r"[\r\n]", "", value[:_LONGEST_HEADER]).strip(" \t")
         if not text.isascii():
             text = _decode(text.encode(errors="surrogateescape"))
         try:
