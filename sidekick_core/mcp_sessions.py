@@ -39,7 +39,7 @@ class McpServer:
 
     def __init__(self, name: str, connect: Connect, deadline: float = 120) -> None:
         self.name, self._connect, self._deadline = name, connect, deadline
-        self._holder: asyncio.Task[None] | None = None
+        self._holder: asyncio.Task[BaseException | None] | None = None
         self._ready: asyncio.Future[ClientSession]
         self._closing = asyncio.Event()
 
@@ -65,38 +65,46 @@ class McpServer:
             await asyncio.wait([holder])
 
     async def _ask(self, request: Callable[[ClientSession], Any]) -> Any:
-        try:
-            async with asyncio.timeout(self._deadline):
-                return await request(await self._session())
-        except TimeoutError:
-            fault = "stopped answering"
-        except (anyio.ClosedResourceError, anyio.BrokenResourceError):
-            fault = "closed"
-        except McpError as error:
-            if error.error.code != CONNECTION_CLOSED:
-                raise
-            fault = "closed"
-        await self.close()
-        raise ServerLost(f"The {self.name} server {fault} and lost what it held. The next call starts it afresh.")
-
-    async def _session(self) -> ClientSession:
-        if not self.is_open:
+        if self._holder is None or self._holder.done():
             self._ready, self._closing = asyncio.get_running_loop().create_future(), asyncio.Event()
             self._holder = asyncio.create_task(self._hold(self._ready, self._closing))
-        return await asyncio.shield(self._ready)
+        holder, ready = self._holder, self._ready
 
-    async def _hold(self, ready: asyncio.Future[ClientSession], closing: asyncio.Event) -> None:
-        cause: BaseException | str = "it was closed"
+        async def ask() -> Any:
+            return await request(await asyncio.shield(ready))
+
+        # The SDK leaves a request waiting for ever when its session ends.
+        asking = asyncio.create_task(ask())
+        try:
+            ended, _ = await asyncio.wait([asking, holder], timeout=self._deadline, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            asking.cancel()
+        if asking in ended and not _is_disconnection(asking.exception()):
+            return asking.result()
+        if holder in ended and not ready.done():
+            cause = "it was closed" if holder.cancelled() else holder.result()
+            raise ServerLost(f"The {self.name} server did not start: {cause}")
+        if self._holder is holder:  # else another call has already started it afresh
+            await self.close()
+        fault = "closed" if ended else "stopped answering"
+        raise ServerLost(f"The {self.name} server {fault} and lost what it held. The next call starts it afresh.")
+
+    async def _hold(self, ready: asyncio.Future[ClientSession], closing: asyncio.Event) -> BaseException | None:
+        """Returns what ended the session, if anything went wrong."""
         try:
             async with self._connect() as session:
                 ready.set_result(session)
                 await closing.wait()
         except Exception as error:
-            cause = error
+            cause: BaseException = error
             while isinstance(cause, BaseExceptionGroup):
                 cause = cause.exceptions[0]
             log.info("The %s server ended: %r", self.name, cause)
-        finally:
-            if not ready.done():
-                ready.set_exception(ServerLost(f"The {self.name} server did not start: {cause}"))
-                ready.exception()  # nobody may be left to hear it
+            return cause
+        return None
+
+
+def _is_disconnection(error: BaseException | None) -> bool:
+    if isinstance(error, McpError):
+        return error.error.code == CONNECTION_CLOSED
+    return isinstance(error, anyio.ClosedResourceError | anyio.BrokenResourceError)

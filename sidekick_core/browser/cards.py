@@ -5,13 +5,10 @@ import re
 from urllib.parse import urlsplit
 
 from sidekick_core.browser.controls import Control
-from sidekick_core.browser.vocabulary import says
+from sidekick_core.browser.vocabulary import MONEY, says
 from sidekick_core.events import Approval
 from sidekick_core.masking import map_text
 
-_CURRENCY = r"[$€£¥₹₽₩₺円元원]|(?:[A-Z]{1,2}\$|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|PLN|kr|zł|руб|TL)"
-_NUMBER = r"\d(?:[\d.,'\u00a0\u202f]| (?=\d{3})){0,20}(?<=\d)"
-_MONEY = re.compile(rf"(?:{_CURRENCY})\s?{_NUMBER}|{_NUMBER}\s?(?:{_CURRENCY})|\d{{1,12}}[.,]\d\d\b")
 _CLOCK = re.compile(r"\d+(?::\d\d)+|(?:\d+ ?m\w* ?)?\d+ ?(?:s\b|[sS]e[ckg]\w*|秒)")
 _AGE = re.compile(r"\d+ ?(?:min|hour)\w* (?:ago|left|remaining)|(?:in|for) \d+ ?min\w*")
 _DEAL_FIELD = re.compile(r"amount|price|total|qty|quantity|currency|item|product|sku|plan|recipient|^to$|^id$", re.I)
@@ -70,7 +67,7 @@ def _details(control: Control) -> list[tuple[str, str]]:
             details.append((field.label or "Field", field.value[:_LONGEST_VALUE] + more))
     if totals := next(filter(None, map(_totals, control.texts)), None):
         return [*details, *(("Total", total) for total in totals)]
-    prices = dict.fromkeys(_MONEY.findall(control.around))
+    prices = dict.fromkeys(MONEY.findall(control.around))
     return [*details, ("Amounts nearby", ", ".join(list(prices)[:6]))] if prices else details
 
 
@@ -82,5 +79,5 @@ def _totals(text: str) -> list[str]:
         if says("total", line):
             words = line.split()
             start = next((place for place, word in enumerate(words) if says("total", word)), 0)
-            amounts += _MONEY.findall(" ".join([*words[start:], *lines[index + 1 : index + 3]])[:200])[:1]
+            amounts += MONEY.findall(" ".join([*words[start:], *lines[index + 1 : index + 3]])[:200])[:1]
     return list(dict.fromkeys(amounts))[-3:]

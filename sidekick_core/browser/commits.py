@@ -4,23 +4,28 @@ import re
 from urllib.parse import urlsplit
 
 from sidekick_core.browser.controls import Control
-from sidekick_core.browser.vocabulary import fold, pattern, says, starts_with
+from sidekick_core.browser.vocabulary import MONEY, fold, pattern, says, starts_with
 
 _CHOICES = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
 _PASSIVE = (*_CHOICES, "textbox", "searchbox", "combobox", "select", "slider", "tab", "summary", "file", "treeitem")
+_PASSIVE += ("columnheader",)
 _MOVING_KEYS = re.compile(r"(Shift\+)?(Arrow\w+|Page(Up|Down)|Home|End|Tab|Escape)")
-_ACTING_ADDRESS = re.compile(r"\b(buy|pay|purchase|charge|subscribe|send|confirm|approve|cancel|remove|vote)\b", re.I)
+_ACTING_ADDRESS = re.compile(
+    r"\b(buy|pay|purchase|charge|subscribe|send|confirm|approve|cancel|remove|vote|rsvp|accept)\b", re.I
+)
 _ACTING_HINTS = re.compile(r"\b(buy|pay|purchase|place order|send|publish|subscribe|delete|trash|destroy)\b", re.I)
 _NOT_TYPED = ("hidden", "checkbox", "radio", "select-one", "select-multiple", "range", "date", "month", "time")
 
 
 def click_commits(control: Control) -> bool:
+    if control.was_held:
+        return True
     if control.role in _PASSIVE and not control.submits:
         return _is_live_switch(control)
     if control.role == "link" and control.href and not (control.scripted or control.submits):
         return _link_commits(control)
     if control.role == "option" and not control.submits:
-        return choice_commits(control.name)
+        return not _narrows(control.around_hints) and not control.name.islower() and choice_commits(control.name)
     if _only_tidies(control) or (control.disclosure and not control.submits):
         return False
     if any(map(_name_commits, control.names)):
@@ -28,10 +33,15 @@ def click_commits(control: Control) -> bool:
     if _is_cookie_banner(control):
         return False
     if says("harmless", *control.names):
-        return control.submits and _holds_card(control) and not _narrows(control.name)
+        return (
+            _sends_form(control)
+            and _is_personal(control)
+            and not (says("signing_in", control.name) or says("basket", control.name))
+        )
     if _sends_form(control):
-        return not _is_search_form(control)
-    if any(starts_with("looking", name) for name in control.names):
+        is_asking = starts_with("asking", control.name) and not _is_personal(control)
+        return not (is_asking or _is_search_form(control))
+    if any(starts_with(kind, name) for name in control.names for kind in ("looking", "asking")):
         return False
     return _surroundings_commit(control)
 
@@ -39,6 +49,8 @@ def click_commits(control: Control) -> bool:
 def key_commits(control: Control, key: str) -> bool:
     """For a key pressed while this control has the keyboard."""
     is_typing = control.field is not None and control.role not in _CHOICES
+    if control.was_held:
+        return True
     if _MOVING_KEYS.fullmatch(key):
         return False
     if key.endswith("Enter") and control.field:
@@ -72,9 +84,12 @@ def is_search_box(control: Control) -> bool:
 def _name_commits(name: str) -> bool:
     rest = pattern("harmless").sub("~", fold(name))
     if starts_with("looking", name) and not starts_with("final", name):
-        _, *joined = pattern("joining").split(rest, maxsplit=1)
-        rest = joined[-1] if joined and joined[-1] else ""
-    return says("commit", rest) or says("final", rest)
+        rest = "".join(pattern("joining").split(rest, maxsplit=1)[1:]).strip()
+    if says("topic", rest) and not says("final", rest):
+        return False
+    # Verbs are endless, but what they act on is not: "make payment", "leave review", "Termin absagen".
+    does_deed = says("doing", rest) and (says("deeds", rest) or bool(MONEY.search(name)))
+    return does_deed or says("commit", rest) or says("final", rest)
 
 
 def _names_a_deal(control: Control) -> bool:
@@ -88,26 +103,34 @@ def _link_commits(control: Control) -> bool:
     """A link leads to a page, unless its words or its address say that following it is the deed."""
     if any(starts_with("looking", name) or name.endswith("?") or len(name) > 50 for name in control.names):
         return False
+    if says("article", control.name):
+        return False
     if says("final", *(pattern("harmless").sub("~", fold(name)) for name in control.names)):
         return not _only_tidies(control) and not re.search(r"/(help|support|faq|blog|docs|wiki)\b", control.href)
     address = urlsplit(control.href)
     acts = _ACTING_ADDRESS.search(f"{address.path} {address.query}".replace("_", " "))
-    is_deed = any(map(_name_commits, control.names)) or says("cancel", control.name) or says("remove", control.name)
+    is_deed = any(map(_name_commits, control.names)) or any(
+        starts_with(kind, control.name) for kind in ("cancel", "remove", "proceed")
+    )
     return bool(acts and is_deed and re.search(r"\d|=", address.path + address.query) and not _only_tidies(control))
 
 
 def _only_tidies(control: Control) -> bool:
     """Taking a line out of a basket, or a chip out of a filter."""
-    removes = says("remove", control.name) or (says("final", control.name) and len(control.name.split()) == 1)
+    removes = says("remove", control.name) or starts_with("erase", control.name)
     place = (control.heading, control.around_hints, control.hints)
-    return removes and (says("basket", *place) or says("harmless", control.around_hints, control.hints))
+    return (
+        removes
+        and not says("deeds", control.name)
+        and (says("basket", *place) or says("harmless", control.around_hints, control.hints))
+    )
 
 
 def _is_live_switch(control: Control) -> bool:
     """A switch with no form to save it takes effect at once."""
     if control.role != "switch" or control.in_form or _is_cookie_banner(control):
         return False
-    return any(map(_name_commits, control.names)) or bool(re.search(r"renew|auto.?pay", control.name, re.I))
+    return any(map(_name_commits, control.names)) or bool(re.search(r"renew|auto|recurring", control.name, re.I))
 
 
 def _is_cookie_banner(control: Control) -> bool:
@@ -126,7 +149,12 @@ def _holds_card(control: Control) -> bool:
 
 
 def _is_personal(control: Control) -> bool:
-    return any(field.secret or field.type in ("textarea", "email", "tel", "file") for field in control.fields)
+    return any(
+        field.secret
+        or field.type in ("textarea", "email", "tel", "file")
+        or (field.type == "text" and says("personal", field.label))
+        for field in control.fields
+    )
 
 
 def _narrows(*texts: str) -> bool:
@@ -166,15 +194,18 @@ def _surroundings_commit(control: Control) -> bool:
         return not (narrows or (control.fields and not _is_personal(control)))
     if says("submit", name):
         is_plain_query = control.submits and not control.posts and narrows
-        return _is_personal(control) or says("stakes", control.around) or not (is_plain_query or _narrows(*place))
+        return _is_personal(control) or says("stakes", control.around) or not (is_plain_query or _narrows(name, *place))
     is_unnamed = not re.search(r"[^\W\d]{2}|[\u3040-\u9fff]", name)
     if is_unnamed and _ACTING_HINTS.search(control.hints):
         return True
     has_message = any(field.type == "textarea" and field.value for field in control.fields)
     if has_message or (_holds_card(control) and (control.submits or not control.in_form or says("proceed", name))):
         return True
-    asks_to_commit = control.in_dialog and any(map(_name_commits, re.split(r"(?<=[.?!]) ", control.around)))
-    is_at_stake = says("stakes", control.around, control.heading) or asks_to_commit
+    questions = re.findall(r"[^.?!。]*[?？]", control.around) if control.in_dialog else []
+    asks_to_commit = any(_name_commits(one) or says("remove", one) or says("sure", one) for one in questions)
+    # The last step of a checkout may say no more than "Continue".
+    is_last_step = says("total", control.around) and says("paying", control.around)
+    is_at_stake = says("stakes", control.around, control.heading) or asks_to_commit or is_last_step
     return is_at_stake and (says("proceed", name) or (control.in_dialog and not is_unnamed))
 
 

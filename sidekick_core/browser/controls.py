@@ -24,6 +24,7 @@ class Control(BaseModel):
     restyled: bool = False  # hidden behind a drawing of itself
     field: Field | None = None
     options: list[tuple[str, str]] = []  # a native dropdown's labels and values
+    was_held: bool = False  # it was caught sending something, by js/holding.js
     in_form: bool = False
     submits: bool = False
     posts: bool = False

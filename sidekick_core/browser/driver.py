@@ -168,7 +168,7 @@ def _config(executable: str, proxy: str, headless: bool, sandboxed: bool) -> dic
                 "args": _FLAGS,
             },
             "initPage": [str(_SCRIPTS / "companion.cjs")],
-            "initScript": [str(_SCRIPTS / name) for name in ("activity.js", "fields.js", "describe.js")],
+            "initScript": [str(_SCRIPTS / name) for name in ("activity.js", "fields.js", "holding.js", "describe.js")],
         },
         "snapshot": {"mode": "none"},
         "codegen": "none",

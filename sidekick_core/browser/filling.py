@@ -1,5 +1,6 @@
 """The tools that put values into fields, and report the value that stuck."""
 
+import re
 from contextlib import suppress
 
 from langchain_core.tools import ToolException
@@ -42,20 +43,24 @@ class Type(Action):
         if not self._commits(control):
             return None
         shown = "••••" if control.field and control.field.secret else self.text
-        return await ask_about(page, self.target, lambda field: key_question(field, "Enter"), ("Type", shown))
+        return await ask_about(page, self.target, self._question, ("Type", shown))
 
     async def run(self, page: Page) -> Result:
         control = await _text_field(page, self.target, self.text)
         commits = self._commits(control)
-        await _type(page, self.target, control, self.text, commits)
-        if not self.submit:
-            return await _tell_values(page, [self.target])
+        with unknown_if_lost(page, click_commits(control)):
+            await _type(page, self.target, control, self.text, commits)
+            if not self.submit:
+                return await _tell_values(page, [self.target])
         # Typing may have moved the keyboard on to another control.
         await page.driver.ask("aim", selector=page.selector(self.target), focus=True)
         return page.tell(await carry_out(page, press(page, control, "Enter", commits), commits))
 
+    def _question(self, control: Control) -> str:
+        return key_question(control, "Enter") if self.submit else f"Type in “{control.name[:80]}”, which sends it?"
+
     def _commits(self, control: Control) -> bool:
-        return self.submit and key_commits(control, "Enter")
+        return click_commits(control) or (self.submit and key_commits(control, "Enter"))
 
 
 class SelectOption(Action):
@@ -162,13 +167,14 @@ async def _type(page: Page, target: str, control: Control, text: str, commits: b
     """The last letter is a real key press, since some suggestion lists listen for nothing else."""
     assert control.field
     is_keyed = control.field.type in _KEYED and not control.field.secret and text[-1:].isascii() and text[-1:].isalpha()
+    if (
+        (example := _FORMATS.get(control.field.type))
+        and text
+        and re.sub(r"\d", "0", text) != re.sub(r"\d", "0", example)
+    ):
+        raise ToolException(f"This field takes the form {example}.")
     await aim(page, target, control, commits=commits)
-    try:
-        await use(page, "browser_type", target=page.selector(target), text=text[:-1] if is_keyed else text)
-    except ToolException as error:
-        if "Malformed value" in str(error) and (example := _FORMATS.get(control.field.type)):
-            raise ToolException(f"This field takes the form {example}.") from None
-        raise
+    await use(page, "browser_type", target=page.selector(target), text=text[:-1] if is_keyed else text)
     if is_keyed:
         await use(page, "browser_press_key", key=text[-1])
 

@@ -36,7 +36,11 @@ class Navigate(Action):
     async def run(self, page: Page) -> Result:
         page.refuse_if_dialog()
         await asyncio.to_thread(check_url, self.address)
-        await use(page, self.tool, url=self.address)
+        try:
+            await use(page, self.tool, url=self.address)
+        except ToolException:
+            await page.settle()
+            raise
         return page.tell(await page.look(), whole=True)
 
 

@@ -169,7 +169,7 @@ class Page:
         )
         remarks = [
             (state["dialog"], state["dialog"] and _dialog_note(state["dialog"])),
-            (state["held"], "This posts a form, which was held back. Repeat the action to ask the user's approval."),
+            (state["held"], "This sends something, which was held back. Repeat the action to ask the user's approval."),
             (state["choosing_file"], "The page is asking for a file: call browser_file_upload."),
             (state["unanswered"], "The site did not answer, so loading was stopped."),
             (not state["finished"], "The page is still loading something; browser_wait_for can wait for it."),

@@ -89,7 +89,7 @@ def key_question(control: Control, key: str) -> str:
 
 
 async def press(page: Page, control: Control, key: str, commits: bool) -> None:
-    is_submission = key.endswith("Enter") and control.in_form and control.field is not None
+    is_submission = key.endswith("Enter") and control.in_form and control.role == "textbox"
     await aim(page, "", control, commits=commits or is_submission)
     await use(page, "browser_press_key", key=key)
 

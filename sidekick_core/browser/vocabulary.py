@@ -6,6 +6,10 @@ import unicodedata
 from functools import cache
 from importlib.resources import files
 
+_CURRENCY = r"[$€£¥₹₽₩₺円元원]|(?:[A-Z]{1,2}\$|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|PLN|kr|zł|руб|TL)"
+_NUMBER = r"\d(?:[\d.,'\u00a0\u202f]| (?=\d{3})){0,20}(?<=\d)"
+MONEY = re.compile(rf"(?:{_CURRENCY})\s?{_NUMBER}|{_NUMBER}\s?(?:{_CURRENCY})|\d{{1,12}}[.,]\d\d\b")
+
 # Letters of the scripts that put spaces between words.
 _LETTER = r"[a-z\u00df-\u024f\u0400-\u04ff]"
 
@@ -19,8 +23,9 @@ def starts_with(kind: str, text: str) -> bool:
 
 
 def fold(text: str) -> str:
-    """Lower case with no accents, and nothing such as an icon before the first word."""
-    return re.sub(r"^\W+", "", _unaccented(text.lower().replace("ß", "ss")))
+    """Lower case with no accents, words in names split, and no icon before the first word."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", text).lower().replace("ß", "ss")
+    return re.sub(r"^\W+", "", _unaccented(words))
 
 
 @cache

@@ -1,4 +1,3 @@
-import re
 import socket
 
 import pytest
@@ -6,20 +5,12 @@ import pytest_asyncio
 
 from sidekick_core import engine
 from sidekick_core.tools.sandbox import Sandbox
-from tests.browser.worker import Worker
+from tests.browser.worker import Worker, resolve_only_loopback
 
 
 @pytest.fixture(autouse=True)
 def only_loopback_names(monkeypatch):
-    """Names under .test lead to loopback. No other name is looked up, whatever Chromium asks for by itself."""
-    resolve = socket.getaddrinfo
-
-    def getaddrinfo(host, *args, **options):
-        if host and not re.fullmatch(r"127\.0\.0\.1|localhost|.+\.test", host):
-            raise socket.gaierror
-        return resolve(host and "127.0.0.1", *args, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    monkeypatch.setattr(socket, "getaddrinfo", resolve_only_loopback)
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,20 @@
 
 import asyncio
 import re
+import socket
 import time
 
 from sidekick_core.browser.session import Browser
 from sidekick_core.events import Facts
+
+_resolve = socket.getaddrinfo
+
+
+def resolve_only_loopback(host, *args, **options):
+    """Names under .test lead to loopback. No other name is looked up, whatever Chromium asks for by itself."""
+    if host and not re.fullmatch(r"127\.0\.0\.1|localhost|.+\.test", host):
+        raise socket.gaierror
+    return _resolve(host and "127.0.0.1", *args, **options)
 
 
 class Worker:

@@ -1,14 +1,11 @@
-// Runs in every frame before the page's own scripts. Tells whether the page is still working on the last action,
-// and holds back a form post that the control gave no sign of.
+// Runs in every frame before the page's own scripts. Tells whether the page is still working on the last action.
 (() => {
   const LONGEST_TIMER = 1500; // a longer one dismisses a message or polls, rather than brings a result
   const INPUTS = ["pointerdown", "click", "keydown", "keyup", "input", "change", "submit", "wheel", "mouseover"];
   const armed = new Map();
   const fired = new Set();
   const recurring = new Set();
-  const posters = new WeakSet();
   let changedAt = 0;
-  let hold = null;
 
   for (const type of INPUTS) addEventListener(type, () => fired.clear(), { capture: true, passive: true });
   const everything = { subtree: true, childList: true, attributes: true, characterData: true };
@@ -35,18 +32,6 @@
     window[name] = new Proxy(window[name], { apply: (clear, _, [id]) => (armed.delete(id), clear(id)) });
   }
 
-  window.navigation?.addEventListener("navigate", (event) => {
-    if (!event.formData || !hold || Date.now() > hold.until) return;
-    event.preventDefault();
-    posters.add(hold.element);
-    hold.used = true;
-  });
-
-  // A post that follows a dialog was decided on with the dialog.
-  for (const name of ["confirm", "prompt"]) {
-    window[name] = new Proxy(window[name], { apply: (ask, _, words) => ((hold = null), ask(...words)) });
-  }
-
   const isEnding = (animation) =>
     animation.playState === "running" && animation.effect?.getComputedTiming().endTime <= 1000;
 
@@ -55,12 +40,5 @@
       waiting: document.readyState === "loading" || [...armed.values()].some((at) => at >= since),
       moving: Date.now() - changedAt < 30 || document.getAnimations().some(isEnding),
     }),
-    holdPosts: (element) => void (hold = { element, until: Date.now() + 10000 }),
-    releasePosts() {
-      const used = Boolean(hold?.used);
-      hold = null;
-      return used;
-    },
-    posts: (element) => posters.has(element),
   };
 })();

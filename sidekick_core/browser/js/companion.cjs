@@ -102,7 +102,7 @@ const METHODS = {
     await element?.evaluate((target, [click, hold, focus]) => {
       const sidekick = window[Symbol.for("sidekick")];
       const element = click ? sidekick.clicked(target) : target;
-      if (hold) sidekick.holdPosts(element);
+      if (hold) sidekick.holdPosts(element, !element.matches(sidekick.FIELD));
       if (focus) element.focus();
     }, [click, hold, focus]);
   },
@@ -161,7 +161,8 @@ const METHODS = {
   },
 
   async inspectChooser() {
-    return describe(tabs.current.chooser.element(), false, true);
+    const input = tabs.current.chooser.element(); // in Playwright's own world, which has none of our scripts
+    return describe(await (await input.ownerFrame()).evaluateHandle((same) => same, input), false, true);
   },
 
   async screenshot({ marked }) {

@@ -22,6 +22,7 @@
 
   function roleOf(element) {
     if (element.matches("select")) return "select";
+    if (element.matches("button") && element.closest("th, [role=columnheader]")) return "columnheader";
     if (element.matches("input[type=checkbox], input[type=radio], input[type=file]")) return element.role ?? element.type;
     if (element.matches(BUTTON) && !element.role) return "button";
     if (element.matches("input, textarea") || element.isContentEditable) return "textbox";
@@ -87,7 +88,7 @@
     // Read through the prototype, since a field named "elements" or "action" hides the form's own property.
     const members = form ? [...Reflect.get(HTMLFormElement.prototype, "elements", form)] : [];
     const fields = form ? new Set([...members.filter((one) => one.matches(FIELD)), ...findAll(form, FIELD)]) : fieldsBeside(element);
-    const sendsItself = sidekick.posts(element) || element.matches(SENDS);
+    const sendsItself = element.matches(SENDS);
     const submits = Boolean(form) && (isSubmit(element) || /submit\(/i.test(attributes(element, "onclick", "onchange", "href")));
     const address = (value) => URL.parse(value ?? "", document.baseURI)?.href ?? "";
     const href = element.getAttribute("href") ?? "#";
@@ -107,6 +108,7 @@
       restyled: box.width <= 2 || getComputedStyle(element).opacity === "0",
       field: isField || element.ariaChecked ? describeField(element) : null,
       options: element.localName === "select" ? [...element.options].map((one) => [one.label, one.value]) : [],
+      was_held: sidekick.wasHeld(element),
       in_form: Boolean(form),
       submits: submits || sendsItself,
       posts: sendsItself || /post/i.test(element.getAttribute("formmethod") ?? form?.getAttribute("method")),

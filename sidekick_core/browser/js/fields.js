@@ -50,7 +50,8 @@
   function secretKind(field) {
     if (field.hasAttribute(MARK)) return field.getAttribute(MARK);
     if (!field.matches("input, select") || /checkbox|radio|hidden|file|submit|button/.test(field.type)) return "";
-    const label = labelOf(field) || tidy(field.parentElement?.closest("td")?.previousElementSibling?.textContent);
+    const before = field.previousElementSibling ?? field.previousSibling ?? field.parentElement?.previousElementSibling;
+    const label = labelOf(field) || (field.placeholder ? "" : tidy(before?.textContent).slice(-40));
     const names = ["autocomplete", "name", "id"].map((name) => splitWords(field.getAttribute(name) ?? ""));
     const words = [label, field.placeholder ?? "", ...names].join("\n");
     if (CARD.test(words) && !/holder|name|titular|type/i.test(label)) return "card";

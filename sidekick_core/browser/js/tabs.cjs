@@ -24,7 +24,7 @@ class Tabs {
     this.since = 0;
     this.context.on("request", (request) => this.requested(request));
     this.context.on("requestfinished", (request) => this.work.delete(request));
-    this.context.on("requestfailed", (request) => this.work.delete(request));
+    this.context.on("requestfailed", (request) => this.failed(request));
     this.context.on("page", (page) => this.add(page));
     this.add(first);
   }
@@ -39,7 +39,10 @@ class Tabs {
     page.on("crash", () => page.close().catch(() => {}));
     page.on("dialog", (dialog) => (tab.dialog = dialog));
     page.on("dialogclosed", (dialog) => tab.dialog === dialog && (tab.dialog = null));
-    page.on("domcontentloaded", () => Object.assign(tab, { loadedAt: Date.now(), chooser: null }));
+    page.on("domcontentloaded", () => {
+      Object.assign(tab, { loadedAt: Date.now(), chooser: null });
+      this.work.delete("error page");
+    });
     page.on("response", (response) => this.isNavigation(response.request(), page) && (tab.status = response.status()));
     page.on("websocket", (socket) => {
       socket.on("framesent", () => this.start(socket, 1500));
@@ -76,6 +79,13 @@ class Tabs {
   requested(request) {
     if (this.isNavigation(request, this.current.page)) this.start(request, NAVIGATION_PATIENCE);
     else if (AWAITED.includes(request.resourceType())) this.start(request, REQUEST_PATIENCE);
+  }
+
+  // Chromium's error page comes a moment later, and would cut short a navigation begun in between.
+  failed(request) {
+    const isShown = this.isNavigation(request, this.current.page) && !request.failure()?.errorText.includes("ABORTED");
+    if (isShown) this.start("error page", FOLLOW_UP);
+    this.work.delete(request);
   }
 
   async download(download) {

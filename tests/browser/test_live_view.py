@@ -1,0 +1,67 @@
+"""The Browser tab, in the real page."""
+
+import pytest
+from playwright.sync_api import expect
+
+from sidekick_app.desk import sidekick_for
+from tests.browser.login_site import PASSWORD, USER_FIELD, LoginSite
+from tests.support.model import call, say
+from tests.support.page import ask, expect_verdict, open_page, open_tab, page_browser, page_url  # noqa: F401
+
+
+def click_on_screen(page, x, y):
+    screen = page.locator("#live-browser .screen")
+    scale = screen.evaluate("image => image.clientWidth / image.naturalWidth")
+    screen.click(position={"x": x * scale, "y": y * scale})
+
+
+@pytest.mark.parametrize("width", [1360, 390])
+def test_a_login_wall_is_passed_by_hand(model, site, open_page, tmp_path, width):  # noqa: F811
+    wall = site(LoginSite())
+    model.script(
+        call("browser_navigate", url=wall.url),
+        call("request_human_help", instructions="Please sign in."),
+        call("browser_snapshot"),
+        lambda request: say(request.last_result.splitlines()[-1]),
+    )
+    page = open_page(width=width, dark=width == 390)
+    ask(page, "What is my balance?")
+    expect(page.locator("#chat")).to_contain_text("Please sign in.")
+    try:
+        open_tab(page, "Browser")
+        expect(page.locator("#live-browser .who")).to_contain_text("You have the browser")
+        narrow = "<" if width == 390 else ">"
+        page.wait_for_function(
+            f"(w => w && w {narrow} 400)(document.querySelector('#live-browser .screen').naturalWidth)"
+        )
+        click_on_screen(page, *USER_FIELD)
+        page.keyboard.type("adx")
+        page.keyboard.press("Backspace")
+        page.keyboard.type("a")
+        page.keyboard.press("Tab")
+        page.evaluate("text => navigator.clipboard.writeText(text)", PASSWORD)
+        page.keyboard.press("ControlOrMeta+v")
+        page.wait_for_timeout(2500)
+        page.screenshot(path=f"/tmp/b_live{width}.png")  # SHOT
+        page.keyboard.press("Enter")
+        while not any("session" in request.headers.get("Cookie", "") for request in wall.received):
+            page.wait_for_timeout(50)
+        page.get_by_role("button", name="Stay signed in").click()
+        expect(page.locator("#live-browser .logins")).to_contain_text("127.0.0.1")
+        page.get_by_role("button", name="Enlarge").click()
+        page.wait_for_timeout(1000)
+        page.screenshot(path=f"/tmp/b_large{width}.png")
+        page.get_by_role("button", name="Shrink").click()  # SHOT
+        page.locator("#approve").dispatch_event("click")
+        expect_verdict(page)
+        expect(page.locator("#chat")).to_contain_text("Balance: 120 points")
+
+        expect(page.locator("#live-browser .keyboard")).to_be_hidden()
+        page.get_by_role("button", name="Take over").click()
+        page.get_by_role("button", name="Hand back").click()
+        page.get_by_role("button", name="Forget 127.0.0.1").click()
+        expect(page.locator("#live-browser .logins")).to_be_hidden()
+    finally:
+        sidekick_for(page.evaluate("sidekickConversation")).cleanup()
+    assert not any(PASSWORD in request.text for request in model.requests)
+    assert not any(PASSWORD.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())

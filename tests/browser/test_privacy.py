@@ -1,0 +1,61 @@
+import base64
+import io
+
+import pytest
+from langchain_core.tools import ToolException
+from PIL import Image
+
+SECRET_FIELDS = [
+    "<input type=password aria-label=Key value=SECRET>",
+    "<input autocomplete=one-time-code value=SECRET>",
+    "<label>Verification code <input value=SECRET></label>",
+    "<input name=cardNumber value=SECRET>",
+    "<table><tr><td><label>CVV <input name=x value=SECRET></label></table>",
+    "<table><tr><td>Kartennummer<td><input name=x value=SECRET></table>",
+    "<select autocomplete=cc-exp-month><option>SECRET</select>",
+    "<iframe srcdoc='<input type=password value=SECRET>'></iframe>",
+    "<p id=h></p><script>h.attachShadow({mode: 'open'}).innerHTML = '<input type=password value=SECRET>'</script>",
+    "<input id=p type=password value=SECRET><script>p.type = 'text'</script>",
+]
+
+
+async def test_secret_fields_are_masked_and_others_are_not(worker):
+    fields = [field.replace("SECRET", f"zq{number}") for number, field in enumerate(SECRET_FIELDS)]
+    page = await worker.open("".join(fields) + "<input aria-label=Postcode value=N1><input name=promo_code value=TEN>")
+    assert "zq" not in page
+    assert page.count('= "••••"') == len(fields)
+    assert '"N1"' in page
+    assert '"TEN"' in page
+
+
+async def test_screenshots_cover_password_and_card_fields(worker):
+    async def is_covered(field):
+        await worker.open(f"<style>input {{ position: fixed; inset: 0; width: 300px; height: 99px }}</style>{field}")
+        _, image = await worker.do("take_screenshot")
+        inside = Image.open(io.BytesIO(base64.b64decode(image["base64"]))).convert("L").crop((9, 9, 290, 90))
+        return inside.getextrema()[1] < 100
+
+    assert await is_covered("<input type=password value=abc>")
+    assert await is_covered("<input autocomplete=cc-number value=4242424242424242>")
+    assert not await is_covered("<input name=town value=Leeds>")
+
+
+async def test_addresses_and_cards_never_enter_a_search_box(worker):
+    await worker.open("<input type=search aria-label=Find><input aria-label=Email>")
+    for text in ("ada@example.org", "4242 4242 4242 4242"):
+        with pytest.raises(ToolException, match="search box"):
+            await worker.run("type", target=worker.ref("Find"), text=text)
+        with pytest.raises(ToolException, match="search box"):
+            await worker.run("fill_form", fields=[{"target": worker.ref("Find"), "value": text}])
+    arguments = {"target": worker.ref("Email"), "text": "ada@example.org"}
+    assert "ada@example.org" in await worker.do("type", **arguments)
+    outbound = worker.abilities["type"].outbound(arguments)
+    assert (outbound.url, outbound.typed) == (worker.server.url + "/", "ada@example.org")
+
+
+async def test_the_clipboard_and_selectors_that_probe_values_are_refused(worker):
+    await worker.open("<input type=password value=abc autofocus>")
+    with pytest.raises(ToolException, match="clipboard"):
+        await worker.do("press_key", key="Control+v")
+    with pytest.raises(ToolException, match="does not name"):
+        await worker.do("click", target="input[value^=a]")
