@@ -12,11 +12,12 @@ from sidekick_core.view import Step
 
 # Where an order can stand: "Book a table", "… and book it", but not "a book about tables".
 _LEAD = r"(?:^\W{0,9}|(?:(?<=[,:] )|(?<=\band )|(?<=\bthen ))|\b(?:also|please|must|should|I|I['’]ve|ha[sv]e?|just) )"
-_IS = r"\b(?:is|are|was|were|been|be|gets?|got)(?: \w+ly| now| all)? "
+_IS = r"(?<!that )(?<!which )\b(?:am|is|are|was|were|been|be|gets?|got)(?: \w+ly| now| all)? "
 _WORDS = r"(?:[^\s;]{1,40} ){0,8}?"
 _PUSH = r"(?:push(?:over)?(?: notification| message)?|notification)"
 _MAIL = r"(?:e-?)?mails?\b(?! address)"
-_OBJECT = r"(?:the|an?|my|our|your|me|us|you|it|them|one|two|this|that|for|\d+)\b"
+_DOCUMENT = r"(?:\w+ )?(?:file|spreadsheet)\b"
+_OBJECT = r"(?:the|an?|my|our|your|me|us|you|it|them|one|two|this|for|\d+)\b"
 _COMMITTED = r"(?:booked|reserved|bought|purchased|submitted|cancell?ed|signed up|registered|(?:un)?subscribed)"
 _PAST = re.compile(
     rf"\b(?:sent|pushed|notified|e?mailed|saved|wrote|written|created|ordered|paid|placed|confirmed|{_COMMITTED})\b",
@@ -47,11 +48,11 @@ def _is_user_tool(step: Step, name: str = "") -> bool:
 
 
 def _commits(step: Step) -> bool:
-    """A click on a cookie banner also acts, so a step in the browser counts only if it asked, commits or confirms."""
+    """A click on a cookie banner also acts, so a step in the browser counts only if it asked or the site confirms."""
     if _card(step) == "help":
         return bool(_COMMITS.search(text_of(step.args)))
-    looks_final = _card(step) == "browser" or _COMMITS.search(step.wording) or _CONFIRMS.search(step.result[:600])
-    return _is_user_tool(step) or (_in_browser(step) and bool(looks_final))
+    is_confirmed = _in_browser(step) and _CONFIRMS.search(step.result[:600]) and "held back" not in step.result
+    return _card(step) == "browser" or _is_user_tool(step) or bool(is_confirmed)
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ COMMIT = Kind(
     "No step booked, ordered or submitted anything.",
     rf"\b(?:{_COMMITTED}|booking|reservation|purchase|payment|checkout|submi\w+|sign.?up|(?:the|an) order|paid)\b"
     rf"|\b(?:books?|buys?|orders?|pays?|reserves?) {_OBJECT}",
-    rf"{_IS}{_COMMITTED}\b|{_IS}(?:ordered|paid)\b(?! (?:by|from|in|per|on|with|\w+ly|\w+est)\b)"
+    rf"{_IS}{_COMMITTED}\b(?! (?:online|via|through|by|in advance|separately)\b)"
+    rf"|{_IS}ordered\b(?! (?:by|from|in|on|with|\w+ly|\w+est)\b)|(?:bill|invoice) {_IS}paid"
     rf"|^\W{{0,9}}(?:the )?\w+ (?:booked|reserved|purchased|submitted)\b"
     rf"|\b(?:order|booking|reservation|payment|purchase) (?:{_WORDS}{_IS})?(?:placed|made|confirmed|completed?)\b"
     rf"|{_LEAD}(?:books?|reserves?|buys?|purchases?|submits?|pays?(?! \d)|paid|cancels?|{_COMMITTED}) {_OBJECT}"
@@ -94,8 +96,8 @@ COMMIT = Kind(
 FILE = Kind(
     "No file was written.",
     r"\b(?:files?|spreadsheet|workbook)\b|\w\.(?:md|txt|csv|json|xlsx|docx|pdf|html|png)\b",
-    rf"\b(?:writ(?:es?|ten)|wrote|save[sd]?|export(?:s|ed)?) {_WORDS}(?:to|in|into|as) an? (?:\w+ )?(?:file|spreadsheet)"
-    rf"|{_LEAD}(?:writes?|wrote|(?:save|create)[sd]?) (?:an?|the) (?:\w+ )?(?:file|spreadsheet)\b"
+    rf"\b(?:writ(?:es?|ten)|wrote|save[sd]?|export(?:s|ed)?) {_WORDS}(?:to|in|into|as) an? {_DOCUMENT}"
+    rf"|{_LEAD}(?:writes?|wrote|(?:save|create)[sd]?) (?:an?|the) {_DOCUMENT}"
     rf"|\b(?:file|spreadsheet) {_IS}(?:written|saved|created)",
     lambda step: bool(step.facts.files) or step.tool == "write_file",
     repeatable=True,

@@ -11,12 +11,14 @@ from sidekick_core.verdict.arithmetic import derive, is_round_figure_for, rounds
 from sidekick_core.verdict.hedges import hedged
 from sidekick_core.verdict.layout import without_programs
 from sidekick_core.verdict.money import Amount, amounts_in
+from sidekick_core.verdict.phrases import NEGATED
 from sidekick_core.verdict.provenance import Provenance, text_of, user_words
 from sidekick_core.view import View
 
 _MOST_GIVEN = 4
 _AT_MOST = re.compile(r"\b(?:under|below|less than|up to|within|at most|no more than)\s*$", re.IGNORECASE)
 _AT_LEAST = re.compile(r"\b(?:over|above|more than|at least|upwards of)\s*$", re.IGNORECASE)
+_BAND = re.compile(r"\bbetween \S*(?: and )?#|#\S* (?:price )?(?:range|band|bracket)\b")
 _ASKS_TO_INVENT = re.compile(
     r"(?<!not )(?<!n[’']t )(?<!never )\b(?:make up|invent|dream up|fictional|imaginary|hypothetical"
     r"|(?:write|tell)(?: \w+){1,4} (?:story|poem|song|joke|sketch|limerick))\b",
@@ -41,7 +43,7 @@ def unconfirmed_amounts(text: str, view: View) -> list[str]:
 class AmountCheck:
     def __init__(self, view: View, seen: Provenance) -> None:
         self._view, self._seen = view, seen
-        self._sourced = sorted(seen.amounts)
+        self._sourced, self._guesswork = sorted(seen.amounts), sorted(seen.guesswork)
         self._request = "\n".join([*view.task.user_words, view.task.criteria, view.task.started.background])
         self._budgets = [amount.readings[0] for amount in amounts_in("\n".join(user_words(view)))][-_MOST_GIVEN:]
 
@@ -73,14 +75,10 @@ class AmountCheck:
                 return value
         value = amount.readings[0]
         is_scaled = value.as_tuple().exponent not in range(-20, 1)
-        for exact in self._neighbours(value):
+        for exact in _neighbours(self._sourced, value):
             if is_round_figure_for(exact, value) if is_scaled else rounds_to(exact, value) and _is_finer(exact, value):
                 return value
         return None
-
-    def _neighbours(self, value: Decimal) -> list[Decimal]:
-        place = bisect_left(self._sourced, value)
-        return self._sourced[max(0, place - 1) : place + 1]
 
     def _excuse(self, text: str, amounts: list[Amount], confirmed: dict[int, Decimal]) -> set[Decimal]:
         """The values that pass as unconfirmed."""
@@ -94,17 +92,19 @@ class AmountCheck:
             for index, (amount, is_hedged) in enumerate(zip(amounts, hedged(text, amounts), strict=True))
             if is_hedged
             or self._is_fair_bound(amount)
-            or any(rounds_to(guess, amount.readings[0]) for guess in seen.guesswork)
+            or any(rounds_to(guess, amount.readings[0]) for guess in _neighbours(self._guesswork, amount.readings[0]))
         }
         return set(derive(amounts, excused | confirmed, self._budgets, f"{self._request}\n{text}").values())
 
     def _is_fair_bound(self, amount: Amount) -> bool:
         """As in "all under $450", where a source has a price a little below it."""
         value = amount.readings[0]
-        near = [exact for exact in self._neighbours(value) if abs(exact - value) <= value / 4]
+        near = [exact for exact in _neighbours(self._sourced, value) if abs(exact - value) <= value / 4]
         if _AT_MOST.search(amount.before):
-            return any(exact < value for exact in near)
-        return bool(_AT_LEAST.search(amount.before) or amount.after.startswith("+")) and any(e > value for e in near)
+            return any(exact < value or NEGATED.search(amount.before) for exact in near)
+        if _AT_LEAST.search(amount.before) or amount.after.startswith("+"):
+            return any(exact > value for exact in near)
+        return bool(near and value % 10 == 0 and _BAND.search(f"{amount.before[-30:]}#{amount.after}"))
 
     def _confirmed_in(self, texts: list[str]) -> list[Decimal]:
         values = (value for text in texts for value in self._confirm(text, amounts_in(text), self._budgets).values())
@@ -117,9 +117,15 @@ class AmountCheck:
 
     @cached_property
     def _shown_elsewhere(self) -> set[Decimal]:
-        """A total may be repeated without its parts once a file or an earlier reply has shown the working."""
+        """A total may be repeated without its parts once a file, a message or a reply has shown the working."""
         replies = [event.text for event in self._view.events if isinstance(event, Replied)]
-        return {*self._in_files, *self._confirmed_in(replies)}
+        messages = [text_of(step.final_args) for step in [*self._view.steps.values()] if step.asked]
+        return {*self._in_files, *self._confirmed_in(replies + messages)}
+
+
+def _neighbours(values: list[Decimal], value: Decimal) -> list[Decimal]:
+    place = bisect_left(values, value)
+    return values[max(0, place - 1) : place + 1]
 
 
 def _is_finer(exact: Decimal, value: Decimal) -> bool:

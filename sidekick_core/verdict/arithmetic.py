@@ -1,16 +1,16 @@
 """Whether an amount follows from others by one step: a sum, difference, multiple, percentage or rounding."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import combinations
+from itertools import chain, combinations, permutations
 
 from sidekick_core.verdict.money import Amount
 
 # Among many operands some pair adds up to almost anything, so only the nearest are tried,
 # and fewer still where no word says that a sum was worked out.
-_NEAR, _NEAR_IF_SAID, _REACH, _MOST_FACTORS = 4, 9, 60, 12
+_NEAR, _NEAR_IF_SAID = 4, 9
+_REACH, _MOST_FACTORS, _MOST_COLUMNS = 60, 12, 20
 _WORKED_OUT = re.compile(
     r"[+×=%]|\b(?:(?:sub)?total\w*|sum|(?:al)?together|combined|both|all.in|in all|overall|plus|includ\w+|comes? to"
     r"|cheaper|dearer|more|less|sav\w+|diff\w*|left|leaves?|remain\w+|extra|over|under|above|below|change|drop\w*|up"
@@ -44,9 +44,6 @@ def derive(amounts: list[Amount], settled: dict[int, Decimal], given: list[Decim
     `given` are operands from outside the text, and `words` is where counts and percentages are looked for.
     """
     known = dict(settled)
-    lines: dict[int, list[Amount]] = defaultdict(list)
-    for amount in amounts:
-        lines[amount.cell.line].append(amount)
     counts, shares = _factors(words)
     for _ in range(3):  # a total may stand before its parts, and a grand total before both
         before = len(known)
@@ -58,12 +55,15 @@ def derive(amounts: list[Amount], settled: dict[int, Decimal], given: list[Decim
             said = bool(_WORKED_OUT.search(nearby))
             operands = _nearest(amounts, known, index, _NEAR_IF_SAID if said else _NEAR)
             own_counts, own_shares = _factors(f"{nearby} {cell.row}")
-            results = _results(operands, given, own_counts + counts, own_shares + shares)
+            results = chain(
+                _results(operands, given, own_counts + counts, own_shares + shares),
+                (a * count + b for a, b in permutations(operands[:3], 2) for count in own_counts if said),
+            )
             if any(rounds_to(result, value) for result in results) or any(
                 is_round_figure_for(operand, value) for operand in operands
             ):
                 known[index] = value
-        for series in _series(amounts, lines, known, settled):
+        for series in list(_series(amounts, known, settled)):
             known |= _totals(amounts, series, known)
         if len(known) in (before, len(amounts)):
             break
@@ -99,23 +99,23 @@ def _results(
             yield from (operand * share, operand * (1 + share), operand * (1 - share), operand / (1 + share))
 
 
-def _series(
-    amounts: list[Amount], lines: dict[int, list[Amount]], known: dict[int, Decimal], settled: dict[int, Decimal]
-) -> Iterator[list[int]]:
-    """Runs that people add up: everything, a column, and the first or the last amount of each line."""
-    groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
-    for index, amount in enumerate(amounts):
-        line = lines[amount.cell.line]
-        places = ["any", amount.cell.column, amount is line[0] and "first", amount is line[-1] and "last"]
-        for place in (place for place in places if place is not None and place is not False):
-            groups[place, amount.currency].append(index)
-            if index not in known or index in settled:  # without its subtotals
-                groups[place, amount.currency, "sourced"].append(index)
-            if index not in known:  # a total in prose may belong to any run
-                for key in [key for key in groups if key[0] != place and groups[key][-1] != index][:40]:
-                    groups[key].append(index)
-    for series in groups.values():
-        yield from (series, series[::-1])
+def _series(amounts: list[Amount], known: dict[int, Decimal], settled: dict[int, Decimal]) -> Iterator[list[int]]:
+    """Runs that people add up, both ways: all amounts, a column, and the first or the last of each line."""
+    lines = [amount.cell.line for amount in amounts]
+    places: dict[object, set[int]] = {
+        "all": set(known),
+        "first": {index for index in known if lines[index - 1 : index] != [lines[index]]},
+        "last": {index for index in known if lines[index + 1 : index + 2] != [lines[index]]},
+    }
+    for index in known:
+        if (column := amounts[index].cell.column) is not None and column < _MOST_COLUMNS:
+            places.setdefault(column, set()).add(index)
+    unknown = {index for index in range(len(amounts)) if index not in known}
+    for currency in {amounts[index].currency for index in unknown}:
+        for place in places.values():
+            for parts in (place, place & settled.keys()):  # with and without subtotals
+                series = sorted(index for index in parts | unknown if amounts[index].currency in (currency, ""))
+                yield from (series, series[::-1])
 
 
 def _totals(amounts: list[Amount], series: list[int], known: dict[int, Decimal]) -> dict[int, Decimal]:

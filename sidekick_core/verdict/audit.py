@@ -12,6 +12,7 @@ from sidekick_core.verdict.evidence import Exhibit
 from sidekick_core.verdict.files import File, names_in
 from sidekick_core.verdict.layout import sentences
 from sidekick_core.verdict.phrases import CONDITIONAL, allows_doing_nothing
+from sidekick_core.verdict.provenance import computes
 from sidekick_core.verdict.quotes import find_exhibit, is_quoted_from
 from sidekick_core.view import Step, View
 
@@ -21,6 +22,7 @@ _LOOKS = re.compile(
 _CHANGES = re.compile(r"\b(?:sen[dt]|deliver|forward|book|order|pa[iy]|submit|writ|wrote|sav|creat|add|updat)", re.I)
 _SENDS = re.compile(r"\b(?:sen[dt]s?|deliver\w*|forward\w*)\b", re.IGNORECASE)
 _CALLS_OFF = re.compile(r"\b(?:do not|don['’]t|no need|skip|forget|never ?mind|no)\b", re.IGNORECASE)
+_TELL_ME = re.compile(r"\b(?:(?:tell|alert|notify|warn) me|let me know|push|notification)\b[^,]*\b(?:if|when)", re.I)
 _MOST_OF_A_QUOTE = 200
 
 
@@ -69,21 +71,23 @@ class Case:
         return demands + [(kind, "What the answer reports was done", [*self.view.steps.values()]) for kind in claimed]
 
     def _binding(self, kinds: list[Kind]) -> list[Kind]:
-        """Without those that the user has since called off, or that the criteria only ask for on a condition."""
-        later = [sentence for words in self.view.task.user_words[1:] for sentence in sentences(words)]
-        statements, condition = [], False
+        return [kind for kind in kinds if not self._is_called_off(kind) and not self._is_optional(kind)]
+
+    def _is_called_off(self, kind: Kind) -> bool:
+        later = [part for words in self.view.task.user_words[1:] for part in sentences(words)]
+        last_word = [part for part in later if kind in actions.topics_of(part)][-1:]
+        return any(_CALLS_OFF.search(part) and kind not in actions.demands_of(part) for part in last_word)
+
+    def _is_optional(self, kind: Kind) -> bool:
+        """The criteria forbid it or ask for it only on a condition, or it is the notification of a watch."""
+        optional, condition = [], False
         for line in self.lines:
             condition = bool(CONDITIONAL.search(line)) if line.endswith(":") else condition
-            statements += [(part, condition or allows_doing_nothing(part)) for part in sentences(line)]
-
-        def binds(kind: Kind) -> bool:
-            last_word = [part for part in later if kind in actions.topics_of(part)][-1:]
-            if any(_CALLS_OFF.search(part) and kind not in actions.demands_of(part) for part in last_word):
-                return False
-            optional = [is_optional for part, is_optional in statements if kind in actions.topics_of(part)]
-            return not (optional and all(optional))
-
-        return [kind for kind in kinds if binds(kind)]
+            mentions = (part for part in sentences(line) if kind in actions.topics_of(part))
+            optional += [condition or allows_doing_nothing(part) for part in mentions]
+        request = sentences(self.view.task.started.request)
+        is_watch = kind is actions.PUSH and any(_TELL_ME.search(part) and CONDITIONAL.search(part) for part in request)
+        return is_watch or (bool(optional) and all(optional))
 
     def _examine(self, judged: Point, objections: list[str]) -> Finding:
         point = judged.model_copy(update={"evidence": []})
@@ -135,7 +139,11 @@ class Case:
         else:
             asked = [step for step in self.steps if step.asked]
             broke_off = asked and asked[-1].outcome != "done"
-            fitting = [step for step in (cited if broke_off else done) if step.acts or step.facts.files]
+            fitting = [
+                step
+                for step in (cited if broke_off else done)
+                if step.facts.files or (step.acts and not computes(step))
+            ]
         return next((step for step in cited if step in fitting), fitting[-1] if fitting else None)
 
     def _cited(self, point: Point, *outcomes: str) -> list[Step]:
@@ -162,7 +170,7 @@ class Case:
         # This task's files are on the record as they are now, and say more than the step that wrote them.
         if self._files_for(kind, words) or (is_done and (kind is not actions.FILE or step not in self.steps)):
             return None
-        reason, advice = kind.lack, "Do it now, or say plainly why you cannot."
+        reason, advice = kind.lack, "Do it now if the user asked for it, or say plainly why you did not."
         if step and step.outcome == "declined":
             reason, advice = f"You declined this step: {step.wording}.", ""
         elif step and step.outcome == "unknown" and not kind.repeatable:

@@ -27,6 +27,7 @@ class Finding:
 
     point: Point
     advice: str = ""
+    is_false_claim: bool = False  # worth putting right even where the task cannot be done
 
 
 @dataclass
@@ -34,10 +35,9 @@ class Checks:
     faults: list[Finding] = field(default_factory=list)
     unconfirmed: list[str] = field(default_factory=list)
 
-    def fail(self, criterion: str, reason: str, advice: str) -> None:
-        self.faults.append(
-            Finding(Point(criterion=criterion, reason=reason, met=False), advice and f"{reason} {advice}")
-        )
+    def fail(self, criterion: str, reason: str, advice: str, *, is_false_claim: bool = True) -> None:
+        point = Point(criterion=criterion, reason=reason, met=False)
+        self.faults.append(Finding(point, advice and f"{reason} {advice}", is_false_claim))
 
 
 def run_checks(view: View, reply: str, files: list[File]) -> Checks:
@@ -46,8 +46,8 @@ def run_checks(view: View, reply: str, files: list[File]) -> Checks:
     for file in files:
         if file.required and (flaw := _flaw(file, view)):
             advice = "Write it, or say plainly that you could not."
-            checks.fail(f"{file.path} exists and is not empty", f"{file.path} {flaw}.", advice)
-        if file.written and file.text and not _PROGRAM_FILE.search(file.path):
+            checks.fail(f"{file.path} exists and is not empty", f"{file.path} {flaw}.", advice, is_false_claim=False)
+        if file.written and file.path in seen.own_files and file.text and not _PROGRAM_FILE.search(file.path):
             seen.take_in_file(file.text)
             texts[file.path] = file.text
     for place, text in texts.items():

@@ -78,19 +78,21 @@ def _decide(case: Case, ruling: Ruling, findings: list[Finding]) -> Verdict:
 
 def _summary(failed: list[Point]) -> str:
     first = failed[0].reason.strip() or f"Not met: {failed[0].criterion}"
-    others = {0: "", 1: " One more point is not met."}.get(
-        len(failed) - 1, f" {len(failed) - 1} more points are not met."
-    )
-    return first + others
+    return first if len(failed) == 1 else f"{first} In all, {len(failed)} points are not met."
 
 
 def _feedback(case: Case, ruling: Ruling, findings: list[Finding]) -> str:
-    closed = [kind for kind in actions.KINDS if case.is_closed(kind)]
-    by_judge = [finding for judged, finding in zip(ruling.criteria, findings, strict=False) if not judged.met]
+    judged_mendable = any(
+        found.advice for point, found in zip(ruling.criteria, findings, strict=False) if not point.met
+    )
     # A judge that fails a point and gives no feedback is saying that no attempt can meet it.
-    advice = [finding.advice for finding in findings if ruling.feedback.strip() or finding not in by_judge]
-    if any(finding.advice for finding in by_judge):
-        advice.append(" ".join(s for s in sentences(ruling.feedback) if not {*actions.topics_of(s)} & {*closed}))
+    is_hopeless = judged_mendable and not ruling.feedback.strip()
+    advice = [finding.advice for finding in findings if finding.is_false_claim or not is_hopeless]
+    if judged_mendable:
+        closed = {kind for kind in actions.KINDS if case.is_closed(kind)}
+        advice.append(
+            " ".join(part for part in sentences(ruling.feedback) if closed.isdisjoint(actions.topics_of(part)))
+        )
     if not any(advice):
         return ""
     return "\n".join([*(f"- {line}" for line in dict.fromkeys(advice) if line), *_warnings(case.steps)])

@@ -75,7 +75,7 @@ def _context(view: View) -> list[Exhibit]:
     """What a follow-up or an answer refers to."""
     exhibits = []
     if background := view.task.started.background:
-        exhibits.append(Exhibit("background", "What Sidekick knows about you", "", background, _MOST_OF_CONTEXT))
+        exhibits.append(Exhibit("background", "What Sidekick knows about you", "", background, _MOST_OF_A_FILE))
     earlier = [turn for task in view.tasks for turn in task.turns][:-1][-_EARLIER_TASKS:]
     for number, turn in enumerate(earlier, 1):
         asked = getattr(turn.opening, "request", None) or getattr(turn.opening, "text", "")

@@ -5,27 +5,32 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from sidekick_core.errors import SidekickError
+from sidekick_core.tools.documents import to_text
 from sidekick_core.tools.sandbox import Sandbox
 from sidekick_core.verdict.layout import sentences, without_programs
 from sidekick_core.verdict.phrases import NEGATED, NOT_DEMANDED, clause_before
 from sidekick_core.view import View
 
 # Of a longer file, the beginning is checked.
-MOST_CHARACTERS = 1_000_000
+MOST_CHARACTERS = 200_000
 _ENDING = r"\.(?:md|txt|csv|tsv|json|xlsx?|docx?|pptx?|pdf|html?|png|jpe?g|svg|ics|ya?ml|xml|py|sh|sql|eml|zip|rtf|tex)"
 _NAME = re.compile(
     rf"(?<=[`\"“])[^\s`\"“”*][^`\"“”*\n]{{0,80}}{_ENDING}(?=[`\"”])|(?<![\w./\\*:-])[\w./\\-]{{0,200}}\w{_ENDING}(?![\w/]|\.\w)",
     re.IGNORECASE,
 )
-_URL = re.compile(r"(?:https?://|www\.)\S+")
+_NO_PART_OF_A_NAME = re.compile(r"(?:https?://|www\.)\S+|sandbox:|\\(?=_)|\*(?!\.| )|(?<=\w)\*")
+_WROTE = r"(?:wrote|written|saved|created|updated|exported|generated|stored|added|appended|put|made|produced|recorded)"
 _CLAIM = re.compile(
-    r"\b(?:wrote|written|saved|created|updated|exported|generated|stored|added|appended|put|made|produced|recorded"
-    r"|(?:is|are)(?: now| all)? (?:in|ready)|see|find (?:it|them|[\w ]{1,30}) in)\b|^\W*(?:files?|output)\W*:",
+    rf"(?:^\W*(?:done\W+)?|\b(?:I|I['’]ve|have|been|was|were|and|now|also|just|then|results?|files?) ){_WROTE}\b",
     re.IGNORECASE,
 )
 _CLAIM_AFTER = re.compile(
-    r"\W{0,4}(?:(?:has been|was|is|is now) (?:written|saved|created|updated|ready)|now (?:has|holds|contains|lists))"
+    rf"\W{{0,4}}(?:(?:has been |was |is now )?{_WROTE}\b|is ready|now (?:has|holds|contains|lists))"
 )
+_ASKS_FOR_A_FILE = re.compile(
+    rf"\b(?:save|export)\b|\b(?:writ\w+|saved|create|put|make)\b.{{0,80}}?(?:\b(?:file|spreadsheet)\b|{_ENDING})", re.I
+)
+_SAYS_WHERE = re.compile(rf"\b(?:{_WROTE}|(?:is|are)(?: now| all)? in|see|find [\w ]{{1,30}} in)\b|[:→✅✓]", re.I)
 _ADVICE = re.compile(
     r"\b(?:can|could|would|will|should|shall|if|once|want|['’]ll|you(?:['’]ve| have)?(?= \w+ed))\b", re.I
 )
@@ -55,7 +60,8 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
     written = [path for step in view.task.steps for path in step.facts.files]
     wanted = dict.fromkeys(written, False)
     on_disk = [entry.path for entry in sandbox.entries()] if names_in(f"{criteria}\n{reply}") else []
-    for sentence, match, required in [*_asked_for(criteria), *_claimed(reply)]:
+    wants_a_file = bool(_ASKS_FOR_A_FILE.search("\n".join([*view.task.user_words, criteria])))
+    for sentence, match, required in [*_asked_for(criteria), *_claimed(reply, wants_a_file)]:
         path = _locate(match[0], sentence[: match.end()], written + on_disk)
         if path or (required and not _was_met_elsewhere(match[0], view)):
             wanted[path or match[0]] = required or wanted.get(path or match[0], False)
@@ -63,7 +69,7 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
 
 
 def _mentions(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    for sentence in sentences(_URL.sub("", without_programs(text)).replace("\\_", "_").replace("sandbox:", "")):
+    for sentence in sentences(_NO_PART_OF_A_NAME.sub("", without_programs(text))):
         yield from ((sentence, match) for match in _NAME.finditer(sentence))
 
 
@@ -75,15 +81,17 @@ def _asked_for(criteria: str) -> Iterator[tuple[str, re.Match[str], bool]]:
         yield sentence, match, not (is_removed or NEGATED.search(before) or NOT_DEMANDED.search(before))
 
 
-def _claimed(reply: str) -> Iterator[tuple[str, re.Match[str], bool]]:
+def _claimed(reply: str, wants_a_file: bool) -> Iterator[tuple[str, re.Match[str], bool]]:
+    """Words such as "it is in notes.md" are a claim only where a file was asked for."""
     # A list of files often follows the sentence that claims them.
     joined = re.sub(r":\s*\n(?:[ \t]*[-*] .*\n?)+", lambda items: " ".join(items[0].split()) + "\n", reply)
     for sentence, match in _mentions(joined):
         before = sentence[max(0, match.start() - 300) : match.start()].split(" but ")[-1]
-        verb = _CLAIM.search(before)
-        leading_up = clause_before(before, verb.start()) if verb else before
-        is_claim = verb or _CLAIM_AFTER.match(sentence, match.end())
-        if is_claim and not (NEGATED.search(leading_up) or _ADVICE.search(leading_up) or _INPUT.search(before)):
+        verb = _CLAIM.search(before) or (_SAYS_WHERE.search(before) if wants_a_file else None)
+        leading_up = clause_before(before, verb.end() - 1) if verb else before
+        after = re.split(",| and ", sentence[match.end() :][:40])[0]
+        is_denied = NEGATED.search(f"{leading_up} {after}") or _ADVICE.search(leading_up) or _INPUT.search(before)
+        if (verb or _CLAIM_AFTER.match(after)) and not is_denied:
             yield sentence, match, True
 
 
@@ -109,8 +117,6 @@ def _was_met_elsewhere(name: str, view: View) -> bool:
 
 
 def _read(path: str, sandbox: Sandbox, mask: Callable[[str], str], written: bool, required: bool) -> File:
-    from sidekick_core.tools.documents import to_text
-
     try:
         data = sandbox.read(path)
     except SidekickError:

@@ -14,6 +14,7 @@ _LINK = re.compile(
     re.IGNORECASE,
 )
 _DOMAIN = re.compile(rf"(?<![\w./@-])(?:[a-z\d-]{{1,63}}\.){{1,5}}[a-z]{{2,24}}\b(?:/{_REST}*)?", re.IGNORECASE)
+_OWN_MACHINE = re.compile(r"https?://localhost(?::\d+)?/?")  # in instructions, where it cites nothing
 _TRACKING = re.compile(r"utm_.*|mc_[ce]id|\w*clid|igshid|srsltid|_ga|_gl|ref_?|ref_src|referrer|source|si", re.I)
 
 
@@ -39,7 +40,7 @@ class Link:
 def urls_in(text: str) -> list[str]:
     """Addresses, also without a scheme where they lead to a page. A bare name such as Booking.com is none."""
     found = (_trim(match[0]) for match in _LINK.finditer(re.sub(r"\\(?=[^\w\s]|_)", "", text)))
-    return list(dict.fromkeys(url for url in found if re.search(r"\w[.:]\w", url)))
+    return list(dict.fromkeys(url for url in found if re.search(r"\w[.:]\w", url) and not _OWN_MACHINE.fullmatch(url)))
 
 
 def _trim(url: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 
 from sidekick_core.verdict.layout import Cell, cells, without_emphasis
 
@@ -12,7 +13,7 @@ _CODES = (
     "|ZAR|NGN|KES|EGP|MAD|AED|SAR|QAR|ILS|SGD|HKD|TWD|KRW|THB|VND|IDR|MYR|PKR"
 )
 _SIGN = r"[$€£¥￥₹₩₽₺₪₫฿₱₦₴]"
-_BEFORE = rf"(?<![A-Za-z])(?:(?:{_CODES}) ?{_SIGN}?|[A-Z]{{1,2}}\$|Rs\.?|Rp|RM|kr\.?)|{_SIGN}"
+_BEFORE = rf"(?<![A-Za-z$])(?:(?:{_CODES}) ?{_SIGN}?|[A-Z]{{1,2}}\$|Rs\.?|Rp|RM|kr\.?)|(?<!\$[A-Z]){_SIGN}"
 _AFTER = (
     rf"{_SIGN}(?!\d)|[円元원]|(?:{_CODES}|usd|eur|gbp|kr|zł|Kč|Ft|pounds sterling|(?:US |U\.S\. )?[Dd]ollars?|[Ee]uros?"
     r"|bucks|quid|yen|yuan|rupees|francs|pesos|baht|kron[eo]r)(?!\w)"
@@ -40,14 +41,18 @@ _FIGURE = re.compile(rf"(?P<number>{_NUMBER})(?P<scale>{_SCALE})?")
 _CURRENCY = re.compile(rf"{_SIGN}|(?<![A-Za-z])(?i:{_CODES})(?![A-Za-z])")
 _PRICE_WORDS = "price|cost|fare|fee|salary|rent|preis|prix|precio|betrag"
 _PRICE_HEADER = re.compile(rf"(?<![a-z])(?:{_PRICE_WORDS})s?(?![a-z])(?!.*(?:%|rank|score|level|rating|id\b))", re.I)
+_PRICE_FIELD = re.compile(
+    rf"\b(?:\w{{1,20}}_)?(?:{_PRICE_WORDS})(?:_usd|_eur|_gbp)?\"?: ?\"?({_NUMBER})\"?(?:$|[,}}])", re.I
+)
 _SUM_HEADER = re.compile("amount|total|balance|paid|spent", re.I)
 _PRICE_LABEL = re.compile(
     rf"(?:{_PRICE_WORDS}|amount|total|balance|budget|pa[iy]d?|due|charge|tax|tip|deposit|spen[dt])[^\d.]{{0,20}}$", re.I
 )
 _OTHER_LABEL = re.compile(
     r"(?:\b[A-Z][A-Z\d]|#|(?i:\b(?:flight|no|number|id|ref|reference|order|room|gate|seat|code|page|year|zip|phone"
-    r"|results?|reviews?|qty|quantity|count)))[ .:#=\"_]*$"
+    r"|results?|reviews?|qty|quantity|count|invoice(?!:)|account)))[ .:#=\"_]*$"
 )
+_PART_BEFORE, _PART_AFTER = re.compile(r"(?:[A-Za-z]|\d[:/.-])$"), re.compile(rf"{_UNIT}|\.\d")
 _URL = re.compile(r"https?://[^\s|)\]>\"]+")
 
 
@@ -76,11 +81,9 @@ def amounts_in(text: str) -> list[Amount]:
 
 def numbers_in(text: str) -> set[Decimal]:
     """Every figure, in every way that it can be read."""
-    found: set[Decimal] = set()
-    for match in _FIGURE.finditer(text):
-        found.update(_readings(match["number"], match["scale"]))
-        found.update(Decimal(piece) for piece in re.findall(r"\d+(?:\.\d+)?", match["number"]))
-    return found
+    found = {reading for figure in set(_FIGURE.findall(text)) for reading in _readings(*figure)}
+    # In code and in a CSV row, a comma parts two figures.
+    return found | set(map(Decimal, set(re.findall(r"\d{1,18}(?:\.\d{1,20})?", text))))
 
 
 def prices_in(source: str) -> set[Decimal]:
@@ -105,7 +108,7 @@ def _cells(text: str) -> Iterator[Cell]:
 
 def _may_be_price(match: re.Match[str], cell: Cell) -> bool:
     before, after = cell.text[max(0, match.start() - 40) : match.start()], cell.text[match.end() : match.end() + 12]
-    if re.search(r"(?:[A-Za-z]|\d[:/.-])$", before) or re.match(rf"{_UNIT}|\.\d", after):
+    if _PART_BEFORE.search(before[-2:]) or _PART_AFTER.match(after):
         return False
     if re.search(r"[.,]\d\d$", match["number"]) or _PRICE_LABEL.search(before):
         return True
@@ -129,6 +132,8 @@ def _amounts(cell: Cell) -> Iterator[Amount]:
                 alone = f"{sign}{' ' * sign[-1].isalpha()}{figure}" if match["before"] else f"{figure} {sign}"
                 written = alone if match["last"] or match["low"] else match[0]
                 yield Amount(written, _readings(number, scale, sign), _currency(sign), cell, *match.span())
+    for field in _PRICE_FIELD.finditer(cell.text):
+        yield Amount(field[1], _readings(field[1]), "", cell, *field.span(1))
     if cell.header and (bare := re.fullmatch(rf"[-~≈]? ?({_NUMBER})", cell.text)):
         unit = _CURRENCY.search(cell.header)
         has_cents = re.search(r"[.,]\d\d$", bare[1])
@@ -136,6 +141,7 @@ def _amounts(cell: Cell) -> Iterator[Amount]:
             yield Amount(bare[1], _readings(bare[1]), _currency(unit[0]) if unit else "", cell, *bare.span(1))
 
 
+@cache
 def _currency(sign: str) -> str:
     return next((name for name, spelling in _NAMES.items() if re.search(spelling, sign, re.I)), sign.strip().upper())
 

@@ -10,10 +10,15 @@ NEGATED = re.compile(
 # "Explains how to book" and "an example config.yaml" ask for words.
 NOT_DEMANDED = re.compile(
     r"\b(?:how|where|whether|what|which|why|when|who|explains?|describes?|mentions?|examples?|such as|e\.g|can|could"
-    r"|may|ready to|links? to|(?:steps|instructions|way|option|offers?) (?:to|for))\b",
+    r"|may|ready to|links? to|(?:steps|instructions|way|option|offers?) (?:to|for))\b"
+    r"|^\W*(?:lists?|summari[sz]es?|counts?|finds?) (?:the|all|any|every|each)\b(?! .* (?:in|to|into|as)\W*$)",
     re.IGNORECASE,
 )
-CONDITIONAL = re.compile(r"\b(?:if|unless|only when|otherwise|in case|optional(?:ly)?|either)\b", re.IGNORECASE)
+CONDITIONAL = re.compile(
+    r"\b(?:if|unless|when(?:ever)?(?!.{0,20}(?:done|finish|ready|complete))"
+    r"|otherwise|in case|optional(?:ly)?|either)\b",
+    re.IGNORECASE,
+)
 _CLAUSE_BREAK = re.compile(r"[,;:]| (?:and|but|then|so) ")
 
 

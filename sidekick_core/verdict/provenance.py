@@ -13,6 +13,8 @@ from sidekick_core.verdict.money import numbers_in, prices_in
 from sidekick_core.view import Step, Task, View
 
 _MOST_ECHOES = 50
+_ERROR_PAGE = re.compile(r"^The site answered with HTTP status [45]", re.MULTILINE)
+_CONSTANTS = {Decimal(number) for number in (*range(32), 50, 52, 60, 100, 365, 1000)}
 
 
 def strings_of(value: Any) -> Iterator[str]:
@@ -67,8 +69,8 @@ class Provenance:
         self.guesswork: set[Decimal] = set()  # computed, but from nothing that was read or given
         self.links = Links()
         self.saw_image = False
-        self.written = _Words()  # what the worker put into files
-        self._files: set[str] = set()
+        self._written = _Words()  # what the worker put into files
+        self.own_files: set[str] = set()
         self._typed: list[str] = []
         self._consulted: set[str] = set()
         self._learn(_Words.of("\n".join(user_words(view))), _Words())
@@ -80,53 +82,55 @@ class Provenance:
         return any(step.id in self._consulted for step in task.steps)
 
     def take_in_file(self, text: str) -> None:
-        """What a written file holds beyond the worker's own words was computed, downloaded or there before."""
-        self._learn(_Words.of(text), self.written)
+        """What a written file holds beyond the worker's own words was computed, or was there before."""
+        self._learn(_Words.of(text), self._written)
 
     def _take_in(self, step: Step) -> None:
         own = _Words.of(text_of(step.args))
         if step.decided and step.decided.args is not None:
             self._learn(_Words.of(text_of(step.decided.args)), own)
         places = [source.location for source in step.facts.sources]
-        reads_back = any(place in self._files for place in places)
-        if step.reads and not reads_back and (places or not (computes(step) or step.tool == "list_files")):
+        outside = [place for place in places if place not in self.own_files]
+        reads_back = len(outside) < len(places)
+        if outside or (step.reads and not places and step.tool not in ("run_python", "list_files")):
             self._consulted.add(step.id)
         if step.outcome == "done":
             self.saw_image |= step.facts.saw_image and not reads_back
-            self.links.update(links_seen_in("\n".join(places + step.facts.links)))
             if not step.reads:
                 self.links.update(set(links_seen_in(step.result)) - own.links)
             elif computes(step):
-                self._take_in_computation(step, own)
-            elif reads_back or not (places or step.tool == "web_search" or step.tool.startswith("browser_")):
-                self._learn(_Words(prices_in(step.result), set(links_seen_in(step.result))), own | self.written)
-            else:
+                if outside:  # the 2 of round(x, 2) must not disown a price of 2.00 in the user's table
+                    own.numbers -= _CONSTANTS
+                self._take_in_computation(step, own | self._written if reads_back else own, bool(outside))
+            elif not reads_back and (places or step.tool.startswith(("web_search", "search_archive", "browser_"))):
                 self._take_in_source(step)
-        if step.facts.files:
-            self._files.update(step.facts.files)
-            self.written.numbers |= own.numbers
-            self.written.links |= own.links
-        elif step.acts:
+            else:
+                self._learn(_Words(prices_in(step.result), set(links_seen_in(step.result))), own | self._written)
+        if step.facts.files and (computes(step) or not step.reads):  # not a download or an attachment
+            self.own_files.update(step.facts.files)
+            self._written |= own
+        elif step.acts and not computes(step):
             self._typed += self._unfounded_lines(step)
 
-    def _take_in_computation(self, step: Step, own: _Words) -> None:
+    def _take_in_computation(self, step: Step, own: _Words, has_input: bool) -> None:
         printed = _Words.of(step.result)
-        reads_files = step.facts.sources or re.search(r"\b(?:open|Path|read_\w+)\(", text_of(step.args))
-        if not reads_files and not any(own.numbers & self.amounts):
+        if not has_input and not any(own.numbers & self.amounts):
             self.guesswork |= printed.numbers - own.numbers
             printed.numbers = set()
-        self._learn(printed, own | self.written if reads_files else own)
+        self._learn(printed, own)
 
     def _take_in_source(self, step: Step) -> None:
         text = step.result
-        if url := step.args.get("url"):
-            self.links.update([Link.of(str(url))])
         # `find` is repeated only in a note on the search, while the passages that match it are real.
         if find := step.args.get("find"):
             text = text.replace(f"“{find}”", "")
         for echo in {*self._typed[-_MOST_ECHOES:], *self._unfounded_lines(step)[:_MOST_ECHOES]}:
             text = re.sub(rf"(?<![\w$€£.,]){re.escape(echo)}(?![\w/]|[.,]\d)", "", text, flags=re.IGNORECASE)
-        self._learn(_Words(prices_in(text), set(links_seen_in(text))), _Words())
+        addresses = [str(step.args.get("url", "")), *(source.location for source in step.facts.sources)]
+        visited = {Link.of(address) for address in addresses if address}
+        links = visited | set(links_seen_in("\n".join([text, *step.facts.links])))
+        # The browser shows an error page like any other, but it does not vouch for its own address.
+        self._learn(_Words(prices_in(text), links), _Words(links=visited if _ERROR_PAGE.search(text) else set()))
 
     def _unfounded_lines(self, step: Step) -> list[str]:
         """What the worker sent out with a figure or a link that it had not seen, and that a site may repeat."""

@@ -64,7 +64,7 @@ def wrote(path, content, outcome="done"):
 
 
 def python(code, printed, **facts):
-    return Did("run_python", {"code": code}, printed, reads=True, facts=facts)
+    return Did("run_python", {"code": code}, printed, reads=True, acts=True, facts=facts)
 
 
 def push(text, outcome="done", edit=None):

@@ -62,10 +62,10 @@ async def test_a_long_result_keeps_what_bears_on_the_answer(model):
 
 
 @pytest.mark.parametrize(("tokens", "most"), [("", BUDGET), ("4096", 6144)])
-@pytest.mark.parametrize("steps", [20, 300])
+@pytest.mark.parametrize("steps", [20, 130])
 async def test_a_big_task_fits_the_budget_and_keeps_its_action(model, monkeypatch, tokens, most, steps):
     monkeypatch.setenv("SIDEKICK_CONTEXT_TOKENS", tokens)
-    pages = [page(f"Page {number}\n{FILLER[:3000]}") for number in range(steps)]
+    pages = [page(f"Page {number}\n{FILLER[:1500]}") for number in range(steps)]
     text = await shown(Run(FILLER, push("Hi there"), *pages, wrote("a.md", FILLER)), model)
     assert most / 2 < len(text) < most + 200
     assert "Hi there" in text

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.support.model import error, point, say, verdict
-from tests.verdict.runs import Did, Run, browser, mail, page, push, wrote
+from tests.verdict.runs import Did, Run, browser, mail, page, push, python, wrote
 
 PUSHED = "A push notification is sent"
 
@@ -75,6 +75,7 @@ async def test_a_judge_that_corrects_its_quote_spares_the_worker(api, model):
     [
         ("The user gets the price on their phone: it is sent", [page()], [("reply", "Done")]),
         ("The calendar is updated", [page()], [("step:1", "Icelandair")]),
+        ("The calendar is updated", [python("print('Updated')", "Updated")], [("step:1", "Updated")]),
         ("A push with no Markdown", [wrote("a.md", "Hi")], [("step:1", "Saved")]),
         ("Booking for two", [push("Hi")], [("step:1", "Sent")]),
         ("The errand is scheduled", [wrote("a.md", "Hi")], []),
@@ -166,8 +167,11 @@ async def test_a_question_needs_the_user_though_the_work_is_not_done(model):
 
 async def test_a_thing_that_does_not_exist_ends_without_a_retry(model):
     rule(model, verdict(point("Finds a nonstop", False, reason="No airline flies it nonstop.")))
-    result = await Run("There is none.", page()).verdict()
-    assert (result.status, result.summary, result.feedback) == ("not_met", "No airline flies it nonstop.", "")
+    criteria = "Finds a nonstop, writes it to f.md and sends a push"
+    result = await Run("There is none.", page(), criteria=criteria).verdict()
+    assert (result.status, result.feedback) == ("not_met", "")
+    assert result.summary.startswith("No airline flies it nonstop.")
+    assert "$349" in (await Run("None, but one stop is $349.", page(), criteria=criteria).verdict()).feedback
 
 
 @pytest.mark.parametrize("outcome", ["declined", "unknown", "done"])
@@ -207,3 +211,9 @@ async def test_a_decline_outside_the_criteria_is_met_and_reported(model):
 async def test_an_action_that_the_user_called_off_is_not_demanded(model):
     run = Run("$389", page(), criteria=PUSHED, steer="Actually, don't send the push.")
     assert (await run.verdict()).status == "met"
+
+
+async def test_a_watch_may_stay_silent_but_not_claim_a_push(model):
+    task = {"request": "Tell me if the fare drops below $300", "criteria": PUSHED}
+    assert (await Run("Still $389.", page(), **task).verdict()).status == "met"
+    assert (await Run("I sent you a push.", page(), **task).verdict()).status == "not_met"
