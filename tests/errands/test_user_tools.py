@@ -10,7 +10,9 @@ import psutil
 import pytest
 from langchain_core.tools import ToolException, tool
 
+from sidekick_app import scheduler
 from sidekick_core.abilities import OutcomeUnknown
+from sidekick_core.errands import Errand, save_errand
 from sidekick_core.tools.user_servers import MAX_RESULT, UserServers
 from tests.support.http import Response, Server
 from tests.support.model import call, say
@@ -193,3 +195,11 @@ async def test_python_tools_ask_only_when_marked_or_given_a_card(model, open_sid
     assert sidekick.pending[0]["approval"].warnings
     await sidekick.resume(decisions=[{"type": "reject"}])
     assert used == ["ann@example.org", 2]
+
+
+async def test_a_scheduled_run_closes_its_servers_when_it_ends(model, tidy_desk, mcp_json, notes):
+    mcp_json(my={**notes, "safe": True})
+    model.script(lambda request: call(next(name for name in request.tools if "notes_add_" in name)), say("Done."))
+    scheduler.tick(save_errand(Errand("Ask for its process id", schedule="hourly")).next_run)
+    await until(lambda: model.judge_requests, 200)
+    await until(lambda: not psutil.pid_exists(int(model.worker_requests[-1].last_result)))
