@@ -21,6 +21,8 @@ def test_the_flight_errand(api, model, pushover, site, open_page):
     expect(page.locator(".approval")).to_contain_text("Top pick")
     expect(page.locator("#plan .in_progress")).to_have_text(PLAN[2])
     expect(page.locator("#chat").get_by_text("Saving flights.md")).to_be_visible()
+    sidekick = sidekick_for(page.evaluate("sidekickConversation"))
+    assert [step.result for step in sidekick.view.task.steps if step.outcome == "failed"] == []
     assert pushover.messages == []
     on_card = page.inner_text(".approval .words")
 
@@ -34,7 +36,6 @@ def test_the_flight_errand(api, model, pushover, site, open_page):
     expect(page.locator("#files-pane")).to_contain_text(re.search(r"\$\d+", on_card)[0])
     page.keyboard.press("Escape")
 
-    sidekick = sidekick_for(page.evaluate("sidekickConversation"))
     assert sidekick.browser.is_open
     with page.expect_response(lambda response: '"reset"' in (response.request.post_data or "")):
         page.click("#reset")

@@ -89,6 +89,19 @@ def test_edits_keep_each_argument_s_type():
         approval_card.decision(action, True, {"count": "three"}, "")
 
 
+async def test_a_stale_click_does_not_land_on_the_next_card():
+    journal = begun()
+    for title in ("First?", "Second?"):
+        add_card(journal, e.Approval(kind="tool", title=title))
+    first, second = journal.view.pending
+    click = {"conversation": journal.conversation, "action": first.asked.action}
+    click |= {"approved": True, "edits": {}, "reason": ""}
+    await chat.decide(click)
+    with pytest.raises(SidekickError, match="already decided"):
+        await chat.decide(click)
+    assert journal.view.pending == [second]
+
+
 async def test_only_uploads_can_be_attached(tmp_path, sandbox_dir):
     (tmp_path / "private.txt").write_text("private")
     asked = {"conversation": "", "request": "Read it", "criteria": "", "attachments": [str(tmp_path / "private.txt")]}
