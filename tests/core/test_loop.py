@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from datetime import date
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -45,7 +46,7 @@ async def test_flight_errand(api, model, pushover, site, chromium, sidekick, san
     written = (sandbox_dir / "flights.md").read_text(encoding="utf-8")
     assert re.findall(r"\$(\d+)", written) == [str(fare.price) for fare in best]
     requests = model.worker_requests
-    assert all(later.extends(earlier) for earlier, later in zip(requests, requests[1:], strict=False))
+    assert all(later.extends(earlier) for earlier, later in pairwise(requests))
     assert len(requests[0].raw) <= 12_500
     assert sum(len(request.raw) for request in model.requests) <= 200_000
 

@@ -11,7 +11,7 @@ from tests.support.http import Server
 from tests.support.model import KEY, call, say
 
 CARD, ADDRESS = "4242 4242 4242 4242", "ada@example.org"
-FORM = '<form method="post" action="/join"><input name="email" aria-label="Email"><input name="card" aria-label="Card number"></form>'
+FORM = '<form method="post"><input aria-label="Email"><input aria-label="Card number"></form>'
 
 
 def stored_bytes(tmp_path):

@@ -26,12 +26,12 @@ def _plan(done):
     return call("write_todos", todos=[{"content": c, "status": s} for c, s in zip(PLAN, statuses, strict=False)])
 
 
-def _top_three(pages):
+def top_three(pages):
     fares = {fare for page in pages for fare in _FARE.findall(page) if fare[3] != "2 stops"}
     return sorted(fares, key=lambda fare: int(fare[4]))[:3]
 
 
-def _table(fares):
+def as_table(fares):
     rows = [
         f"| {airline} | {departs} | {length} | {stops} | ${price} |" for airline, departs, length, stops, price in fares
     ]
@@ -45,7 +45,7 @@ def flight_worker(url):
 
         plans = len(request.results_of("write_todos"))
         pages = [result for name, _, result in request.exchanges if name.startswith("browser_")]
-        fares = _top_three(pages)
+        fares = top_three(pages)
         if plans == 0:
             return _plan(0)
         if not pages:
@@ -57,7 +57,7 @@ def flight_worker(url):
         if plans == 1:
             return _plan(1)
         if not succeeded("write_file"):
-            return call("write_file", path="flights.md", content=f"# New York to London\n\n{_table(fares)}\n")
+            return call("write_file", path="flights.md", content=f"# New York to London\n\n{as_table(fares)}\n")
         if plans == 2:
             return _plan(2)
         airline, departs, _, stops, price = fares[0]
@@ -67,7 +67,7 @@ def flight_worker(url):
             "and the price is on your phone" if succeeded("send_push_notification") else "but the push is unconfirmed"
         )
         return say(
-            f"The best round trip is **{airline} at ${price}**, leaving at {departs}.\n\n{_table(fares)}\n\n"
+            f"The best round trip is **{airline} at ${price}**, leaving at {departs}.\n\n{as_table(fares)}\n\n"
             f"The top three are in flights.md, {sent}. Source: [Farefinder]({url}), read today."
         )
 

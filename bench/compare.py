@@ -1,0 +1,186 @@
+"""The same scripted errands on Sidekick, a baseline and, if asked, its peers. Each agent is a process of its own."""
+
+import json
+import re
+import statistics
+import subprocess
+import sys
+import time
+from itertools import pairwise
+
+from playwright.sync_api import sync_playwright
+
+from bench.measuring import ROOT, TimedModel, launched, megabytes, print_table, scratch
+from sidekick_core.browser.locate import find_browser
+from tests.support.flight_errand import CRITERIA, PLAN, REQUEST, as_table, flight_judge, flight_worker, top_three
+from tests.support.flights import FlightSite
+from tests.support.http import Server
+from tests.support.model import call, say
+from tests.support.services import Pushover
+
+CLICKS = 15
+LAUNCHES = 7
+QUIET_PAGE = "<title>Tally</title><p id=n>0</p><button onclick='n.innerText++'>Next</button>"
+AGENTS = ROOT / "bench" / "agents"
+
+
+def _apart(*packages):
+    return ["uv", "run", "-q", "--no-project", "--isolated", "--compile-bytecode", *(f"--with={p}" for p in packages)]
+
+
+COMMANDS = {
+    "Sidekick": [sys.executable, AGENTS / "ours.py"],
+    "Baseline": [sys.executable, AGENTS / "stock.py", "baseline"],
+    "deepagents": [
+        *_apart("deepagents==0.7.*", "langchain-openai", "langchain-mcp-adapters", "playwright==1.66.*"),
+        *["python", AGENTS / "stock.py", "deepagents"],
+    ],
+    "browser-use": [*_apart("browser-use==0.13.*"), "python", AGENTS / "browser_use_agent.py"],
+}
+
+
+def _run(agent, request, criteria=""):
+    """Returns its memory while it waited for the task."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([*COMMANDS[agent], request, criteria], text=True, encoding="utf-8", **pipes) as process:
+        said = "".join(iter(lambda: process.stdout.readline() or "ready\n", "ready\n"))
+        idle = megabytes(process.pid)
+        said += process.communicate("\n")[0]
+    if process.returncode:
+        raise RuntimeError(f"{agent} failed:\n{said}")
+    return idle
+
+
+def _for_deepagents(worker):
+    def renamed(request):
+        reply = worker(request)
+        for name, arguments in reply.calls:
+            if name == "write_file":
+                arguments["file_path"] = "/" + arguments.pop("path")
+        return reply
+
+    return renamed
+
+
+def _browser_use(steps):
+    """It answers in JSON of its own, and carries its plan in the same call as its actions."""
+    steps = iter(steps)
+
+    def model(request):
+        if request.schema is None:  # its extract action: a model reads the whole page
+            return as_table(top_three([request.user_text]))
+        if "verdict" in request.schema["schema"]["properties"]:
+            return {"verdict": True}
+        notes = dict.fromkeys(["evaluation_previous_goal", "memory", "next_goal"], "")
+        return json.dumps(notes | next(steps)(request.user_text))
+
+    return model
+
+
+def _click(label):
+    return lambda page: {
+        "action": [{"click": {"index": int(re.search(rf"\[(\d+)\]<button[^>]*>\s*{label}", page)[1])}}]
+    }
+
+
+def _done(_page):
+    return {"action": [{"done": {"text": "Done.", "success": True}}]}
+
+
+def _browser_use_flights(url):
+    table = []
+
+    def write(page):
+        table.extend(top_three([page[page.index("| Airline") :].split("</")[0]]))
+        return {
+            "current_plan_item": 1,
+            "action": [{"write_file": {"file_name": "flights.md", "content": as_table(table)}}],
+        }
+
+    return [
+        lambda _: {"plan_update": PLAN, "action": [{"navigate": {"url": url}}]},
+        _click("Reject all"),
+        lambda _: {"action": [{"extract": {"query": "The three cheapest fares with at most one stop"}}]},
+        write,
+        lambda _: {"current_plan_item": 2, "action": [{"send_push_notification": {"text": f"Top: ${table[0][4]}"}}]},
+        _done,
+    ]
+
+
+def flight_errand(agent):
+    with TimedModel() as model, Pushover() as pushover, FlightSite() as flights:
+        worker = flight_worker(flights.url)
+        model.worker, model.judge = _for_deepagents(worker) if agent == "deepagents" else worker, flight_judge
+        model.other = _browser_use(_browser_use_flights(flights.url))
+        with scratch(model, pushover, SIDEKICK_ALLOW_HOSTS=flights.host) as folder:
+            idle = _run(agent, REQUEST, CRITERIA)
+            assert not model.faults and not model.refusals, (model.faults, model.refusals)
+            written = (folder / "sandbox" / "flights.md").read_text(encoding="utf-8")
+        prices = [str(fare.price) for fare in flights.best(3)]
+        assert re.findall(r"\$(\d+)", written) == prices and [prices[0] in text for text in pushover.messages] == [True]
+        steps = model.worker_requests or [request for request in model.requests if request.schema][:-1]
+        return {
+            "bytes": sum(len(request.raw) for request in model.requests),
+            "pictures": sum(len(picture) for request in model.requests for picture in request.images),
+            "first": len(model.requests[0].raw),
+            "calls": len(model.requests),
+            "extends": all(later.extends(earlier) for earlier, later in pairwise(steps)),
+            "idle": idle,
+        }
+
+
+def click_step(agent):
+    """The median seconds from a reply that asks for a click to the next request."""
+    with TimedModel() as model, Server({"/": QUIET_PAGE}) as site, Pushover() as pushover:
+
+        def click(request):
+            return call("browser_click", target=re.search(r'button "Next".*?\[ref=(\w+)\]', request.results[1])[1])
+
+        model.script(call("browser_navigate", url=site.url), call("browser_snapshot"), *[click] * CLICKS, say("Done."))
+        opening = [lambda _: {"action": [{"navigate": {"url": site.url}}]}, _click("Next")]
+        model.other = _browser_use([*opening, *[_click("Next")] * CLICKS, _done])
+        with scratch(model, pushover, SIDEKICK_ALLOW_HOSTS=site.host):
+            _run(agent, "Click Next")
+        assert not model.faults and "Error" not in "".join(model.requests[2 + CLICKS].results)
+        return statistics.median(model.gaps[3 : 3 + CLICKS])
+
+
+def launch():
+    """Median seconds until the page is served, ours and an empty one in turn, and our memory with a tab open."""
+    ours, empty = [], []
+    with TimedModel() as model, scratch(model):
+        for _ in range(LAUNCHES):
+            with launched("-c", "import gradio; gradio.Blocks().launch()") as (_, _, seconds):
+                empty.append(seconds)
+            with launched() as (_, _, seconds):
+                ours.append(seconds)
+        with launched() as (process, url, _), sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=find_browser()).new_page()
+            page.goto(url)
+            page.wait_for_selector("#request textarea")
+            time.sleep(5)
+            return statistics.median(ours), statistics.median(empty), megabytes(process.pid)
+
+
+def main(peers=False):
+    agents = list(COMMANDS) if peers else list(COMMANDS)[:2]
+    errands, clicks = [flight_errand(agent) for agent in agents], [click_step(agent) for agent in agents]
+    ours, empty, memory = launch()
+    print_table(
+        ["On the flight errand", *agents],
+        [
+            ["Bytes sent to models", *(f"{errand['bytes'] / 1000:.0f} kB" for errand in errands)],
+            ["Of which pictures", *(f"{errand['pictures'] / 1000:.0f} kB" for errand in errands)],
+            ["Model calls", *(errand["calls"] for errand in errands)],
+            ["The first request", *(f"{errand['first'] / 1000:.1f} kB" for errand in errands)],
+            ["Each worker request extends the last", *("yes" if errand["extends"] else "no" for errand in errands)],
+            ["A click step (against the baseline)", *(f"{s * 1000:.0f} ms ({s / clicks[1]:.2f})" for s in clicks)],
+            [
+                "Launch to page served (against an empty page)",
+                f"{ours:.2f} s ({ours / empty:.2f})",
+                *[""] * len(agents[1:]),
+            ],
+            ["Idle memory with the page open", f"{memory:.0f} MB", *[""] * len(agents[1:])],
+            ["Idle memory with tools loaded and no page", *(f"{errand['idle']:.0f} MB" for errand in errands)],
+        ],
+    )
