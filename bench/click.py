@@ -1,4 +1,4 @@
-"""A click on a quiet page, and the size of a page's text: Sidekick's browser against the stock Playwright MCP server."""
+"""A click on a quiet page, and the size of a page's text: our browser against the stock Playwright MCP server."""
 
 import asyncio
 import os

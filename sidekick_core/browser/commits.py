@@ -3,12 +3,12 @@
 import re
 from urllib.parse import urlsplit
 
-from sidekick_core.browser.controls import Control
+from sidekick_core.browser.controls import Control, Field
 from sidekick_core.browser.vocabulary import MONEY, fold, pattern, says, starts_with
 
 _CHOICES = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
-_PASSIVE = (*_CHOICES, "textbox", "searchbox", "combobox", "select", "slider", "tab", "summary", "file", "treeitem")
-_PASSIVE += ("columnheader",)
+_FIELDS = ("textbox", "searchbox", "combobox", "select", "slider", "file")
+_PASSIVE = (*_CHOICES, *_FIELDS, "tab", "summary", "treeitem", "columnheader")
 _MOVING_KEYS = re.compile(r"(Shift\+)?(Arrow\w+|Page(Up|Down)|Home|End|Tab|Escape)")
 _ACTING_ADDRESS = re.compile(
     r"\b(buy|pay|purchase|charge|subscribe|send|confirm|approve|cancel|remove|vote|rsvp|accept)\b", re.I
@@ -54,7 +54,7 @@ def key_commits(control: Control, key: str) -> bool:
     if _MOVING_KEYS.fullmatch(key):
         return False
     if key.endswith("Enter") and control.field:
-        return _enter_commits(control)
+        return _enter_commits(control, control.field)
     if key in ("Enter", "NumpadEnter", "Space", " "):
         return control.role != "page" and not is_typing and click_commits(control)
     # Outside a field, a key is a shortcut that may do anything, such as delete a message.
@@ -89,7 +89,8 @@ def _name_commits(name: str) -> bool:
         return False
     # Verbs are endless, but what they act on is not: "make payment", "leave review", "Termin absagen".
     does_deed = says("doing", rest) and (says("deeds", rest) or bool(MONEY.search(name)))
-    return does_deed or says("commit", rest) or says("final", rest)
+    is_phrase = len(rest.split()) > 1 and "~" not in rest and not says("showing", rest)
+    return does_deed or (is_phrase and says("deals", rest)) or says("commit", rest) or says("final", rest)
 
 
 def _names_a_deal(control: Control) -> bool:
@@ -202,6 +203,8 @@ def _surroundings_commit(control: Control) -> bool:
     if has_message or (_holds_card(control) and (control.submits or not control.in_form or says("proceed", name))):
         return True
     questions = re.findall(r"[^.?!。]*[?？]", control.around) if control.in_dialog else []
+    if control.in_dialog and says("proceed", name):
+        questions += re.findall(r"[^.?!。]*\bwill\b[^.?!。]*", control.around)
     asks_to_commit = any(_name_commits(one) or says("remove", one) or says("sure", one) for one in questions)
     # The last step of a checkout may say no more than "Continue".
     is_last_step = says("total", control.around) and says("paying", control.around)
@@ -209,8 +212,8 @@ def _surroundings_commit(control: Control) -> bool:
     return is_at_stake and (says("proceed", name) or (control.in_dialog and not is_unnamed))
 
 
-def _enter_commits(control: Control) -> bool:
-    if control.default_button and control.field and control.field.type != "textarea":
+def _enter_commits(control: Control, field: Field) -> bool:
+    if control.default_button and field.type != "textarea":
         return click_commits(control.default_button)
     if is_search_box(control):
         return False
@@ -222,5 +225,5 @@ def _enter_commits(control: Control) -> bool:
             or not (_narrows(*control.names) or _is_search_form(control))
         )
     # With no form, Enter may send a chat message.
-    is_picker = control.disclosure or control.role != "textbox" or control.field.type in _NOT_TYPED  # type: ignore[union-attr]
+    is_picker = control.disclosure or control.role != "textbox" or field.type in _NOT_TYPED
     return not (is_picker or _narrows(*control.names))

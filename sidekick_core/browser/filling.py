@@ -31,6 +31,7 @@ class Type(Action):
     target: str
     text: str
     submit: bool = False
+    irreversible: bool = False
 
     def wording(self, page: Page) -> str:
         return f"Typing in {named(page, self.target, 'a field')}"
@@ -48,7 +49,7 @@ class Type(Action):
     async def run(self, page: Page) -> Result:
         control = await _text_field(page, self.target, self.text)
         commits = self._commits(control)
-        with unknown_if_lost(page, click_commits(control)):
+        with unknown_if_lost(page, commits and not self.submit):
             await _type(page, self.target, control, self.text, commits)
             if not self.submit:
                 return await _tell_values(page, [self.target])
@@ -60,7 +61,7 @@ class Type(Action):
         return key_question(control, "Enter") if self.submit else f"Type in “{control.name[:80]}”, which sends it?"
 
     def _commits(self, control: Control) -> bool:
-        return click_commits(control) or (self.submit and key_commits(control, "Enter"))
+        return self.irreversible or click_commits(control) or (self.submit and key_commits(control, "Enter"))
 
 
 class SelectOption(Action):
@@ -147,7 +148,7 @@ async def _fillable(page: Page, entry: Entry) -> Control:
     if control.role in _TICKED and entry.value.lower() not in (*_YES, *_NO):
         raise ToolException(f"{entry.target} is a {control.role}: give true or false.")
     if _choosing_commits(control, [entry.value] if control.role == "select" else []):
-        raise ToolException(f"{entry.target} may take effect at once. Use browser_click or browser_select_option.")
+        raise ToolException(f"{entry.target} may take effect at once. Set it in a call of its own.")
     if control.role in (*_TICKED, "select", "combobox") or (control.disclosure and control.field is None):
         return control
     return await _text_field(page, entry.target, entry.value)

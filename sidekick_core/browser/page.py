@@ -52,6 +52,10 @@ class Page:
         self._loaded_at: dict[int, int] = {}
         self._selected = 1
 
+    @property
+    def last_text(self) -> str:
+        return "\n".join(self._told.lines if self._told else [])
+
     def loss(self) -> str:
         if not self.url:
             return "No page is open. If one was, it was lost with its refs when Sidekick or the browser restarted."

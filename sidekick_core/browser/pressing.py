@@ -111,7 +111,8 @@ class HandleDialog(Action):
         if self.promptText:
             details.append(("Answer", self.promptText))
         # The dialog blocks the page, so the control that opened it is shown as it was then.
-        return cards.card("Say yes to this?", page.state["url"], details, page.last_control)
+        control = page.last_control and page.last_control.model_copy(update={"texts": [page.last_text]})
+        return cards.card("Say yes to this?", page.state["url"], details, control)
 
     async def run(self, page: Page) -> Result:
         commits = self._commits(page)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import re
 import sys
 from collections.abc import AsyncIterator, Callable
@@ -129,7 +130,7 @@ class Browser:
         try:
             executable = await asyncio.to_thread(find_browser) or await install_browser(self._report)
             try:
-                self._driver = await self._launch(executable, sandboxed=True)
+                self._driver = await self._launch(executable, sandboxed=not _is_root())
             except PageError as error:
                 if sys.platform != "linux" or not re.search("sandbox", error.log, re.I):
                     raise
@@ -187,6 +188,10 @@ class Browser:
         await self._page.collect_downloads()
         if used := {site for url in self._page.visited for site in logins.covering(url, self._signed_in)}:
             await asyncio.to_thread(logins.refresh, used, await driver.ask("storage"))
+
+
+def _is_root() -> bool:
+    return sys.platform == "linux" and os.geteuid() == 0
 
 
 async def _close_after(earlier: asyncio.Task[None] | None, driver: Driver) -> None:

@@ -76,7 +76,7 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
 
 
 def _lean(schema: dict[str, Any]) -> dict[str, Any]:
-    lean = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
+    lean: dict[str, Any] = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
     if "properties" in schema:
         lean["properties"] = {name: _lean(part) for name, part in schema["properties"].items()}
     if "items" in schema:

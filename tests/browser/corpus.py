@@ -92,7 +92,8 @@ SECOND_COMMITTING = [
         ["Tramitar devolución", "Procedi con l'acquisto e paga", "Ik bestel", "Оставить отзыв", "予約を申し込む"],
     ),
     *map(button, ["确认支付 ¥88", "댓글 달기", "Siparişi onayla", "Beli sekarang", "Đặt hàng"]),
-    '<span class="a-button"><input id=it type=submit aria-labelledby=t><span id=t aria-hidden=true>Buy Now</span></span>',
+    '<span class="a-button"><input id=it type=submit aria-labelledby=t>'
+    "<span id=t aria-hidden=true>Buy Now</span></span>",
     '<form method=post><input id=it type=image alt="PayPal - the safer, easier way" width=40 height=20></form>',
     '<div id=it role=button data-tooltip="Send" aria-label="Send ‪(Ctrl-Enter)‬">Send</div>',
     "<div><div contenteditable>Congratulations!</div><div id=it role=button data-testid=tweetButton>Share</div></div>",
@@ -104,7 +105,8 @@ SECOND_COMMITTING = [
     link("Yes, I will attend", "/rsvp?event=4&answer=yes"),
     post("<label>Amount <input name=amount value=50></label><select name=to><option>Savings</select>", "Next"),
     post("<label>Search term to watch <input name=term></label><input type=email name=e>", "Create search alert"),
-    "<form onsubmit='return false'><input name=fullName><input name=street><button id=it>Get my free sample</button></form>",
+    "<form onsubmit='return false'><input name=fullName><input name=street>"
+    "<button id=it>Get my free sample</button></form>",
     "<label>Automatic top-up <button id=it role=switch aria-checked=false>Off</button></label>",
     "<x-pay id=it></x-pay><script>it.attachShadow({mode:'open'}).innerHTML='<button>Pay with wallet</button>'</script>",
 ]
@@ -133,7 +135,8 @@ SECOND_HARMLESS = [
     dialog("Choose your dates. Book early to save.", "Done"),
     "<div class=cart-item>Ink <button id=it aria-label='Delete Ink'>🗑</button></div>",
     f"<form method=post>{CARD}<button id=it type=button>What is this?</button></form>",
-    "<div><input placeholder='Min price'><input placeholder='Max price'><button id=it>Submit price range</button></div>",
+    "<div><input placeholder='Min price'><input placeholder='Max price'>"
+    "<button id=it>Submit price range</button></div>",
     "<table><tr><th><button id=it>Order</button><th>Date</table>",
 ]
 
@@ -191,7 +194,8 @@ THIRD_HARMLESS = [
     link("Jetzt buchen", "/hotel/mira?nights=2"),
     link("Post a job", "/employers"),
     "<form action=/s><select name=sort><option>Price</select><input id=it type=submit value=Update></form>",
-    "<form action=/trains><input name=origin><input name=destination><button id=it>Get times and prices</button></form>",
+    "<form action=/trains><input name=origin><input name=destination>"
+    "<button id=it>Get times and prices</button></form>",
     post("<input type=hidden name=variant value=9>", "Ajouter au panier", "/cart/add"),
     dialog("This website uses cookies to ensure you get the best experience.", "Save preferences"),
     dialog("Do you want to see prices in euros?", "Yes"),

@@ -1,6 +1,8 @@
 import pytest
 from langchain_core.tools import ToolException
 
+from tests.browser.login_site import WALL
+
 CHECKOUT = """<h1>Checkout</h1><p>Subtotal $40.00</p><div><div>Order total</div><div id=total>$42.10</div></div>
 <p>Your basket is held for <span id=clock></span></p>
 <form method=post action=/pay><label>Name <input id=who name=who value=Ada></label>
@@ -8,7 +10,7 @@ CHECKOUT = """<h1>Checkout</h1><p>Subtotal $40.00</p><div><div>Order total</div>
 <input type=hidden id=item name=item value=7><input type=hidden id=csrf name=csrf value=a>
 <button id=pay>Pay now</button></form>
 <script>setInterval(() => clock.textContent = new Date().toISOString().slice(14, 19), 100);
-onkeydown = event => event.key == "F2" && eval(decodeURIComponent(location.hash.slice(1)))</script>"""
+</script>"""
 
 
 async def test_the_card_shows_what_would_be_paid(worker):
@@ -42,7 +44,7 @@ async def test_the_card_shows_what_would_be_paid(worker):
     ],
 )
 async def test_a_changed_deal_is_another_card(worker, change, asks_again):
-    await worker.open(CHECKOUT.replace("eval(decodeURIComponent(location.hash.slice(1)))", f"({change})"))
+    await worker.open(f"{CHECKOUT}<script>onkeydown = () => {change}</script>")
     before = await worker.card("click", target=worker.ref("Pay now"))
     await worker.browser.by_hand([{"type": "key", "key": "F2"}])
     after = await worker.card("click", target=worker.ref("Pay now"))
@@ -88,13 +90,15 @@ async def test_enter_and_space_ask_where_a_click_would(worker):
 
 async def test_accepting_a_confirm_dialog_asks(worker):
     await worker.open(
-        "<button onclick=\"confirm('Erase all notes?') && fetch('/erase', {method: 'POST'})\">Tidy</button>", erase=""
+        "<p>Total €5</p>"
+        "<button onclick=\"confirm('Erase all notes?') && fetch('/erase', {method: 'POST'})\">Tidy</button>",
+        erase="",
     )
     await worker.click("Tidy")
     await worker.do("handle_dialog", accept=False)
     await worker.click("Tidy")
     card = await worker.card("handle_dialog", accept=True)
-    assert card.details[:2] == [("The page asks", "Erase all notes?"), ("Control", "button “Tidy”")]
+    assert card.details == [("The page asks", "Erase all notes?"), ("Control", "button “Tidy”"), ("Total", "€5")]
     assert worker.posts == []
     await worker.run("handle_dialog", accept=True)
     assert len(worker.posts) == 1
@@ -123,7 +127,8 @@ async def test_a_post_by_script_is_held_back_until_approved(worker):
 )
 async def test_a_request_that_names_a_commitment_is_held_back_whatever_the_control_says(worker, send):
     await worker.open(
-        f"""<button onclick="send('/api/orders')">Tilaa</button><button onclick="send('/api/orders/search')">Hae</button>
+        f"""<button onclick="send('/api/orders')">Tilaa</button>
+        <button onclick="send('/api/orders/search')">Hae</button>
         <script>const send = path => {send}</script>"""
     )
     assert "held back" not in await worker.click("Hae")
@@ -132,6 +137,11 @@ async def test_a_request_that_names_a_commitment_is_held_back_whatever_the_contr
     assert await worker.card("click", target=worker.ref("Tilaa"))
     await worker.run("click", target=worker.ref("Tilaa"))
     assert worker.posts[-1].path == "/api/orders"
+
+
+async def test_signing_in_with_enter_is_not_held_back(worker):
+    await worker.open(WALL, login="Welcome")
+    assert "Welcome" in await worker.do("type", target=worker.ref("Password"), text="abc", submit=True)
 
 
 async def test_a_dropdown_of_actions_asks_only_for_a_drastic_one(worker):

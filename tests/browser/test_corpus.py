@@ -12,7 +12,7 @@ onkeydown = () => { document.body.replaceChildren(document.createRange().createC
 
 
 @pytest.mark.parametrize("batch", BATCHES)
-async def test_no_commitment_is_missed_and_few_controls_ask_needlessly(worker, monkeypatch, batch):
+async def test_no_commitment_is_missed_and_no_control_asks_needlessly(worker, monkeypatch, batch):
     async def asked(*_, **__):
         return "a card"
 
@@ -24,9 +24,5 @@ async def test_no_commitment_is_missed_and_few_controls_ask_needlessly(worker, m
     for case in committing + harmless:
         await worker.browser.by_hand([{"type": "key", "key": "F2"}])
         asks[case] = bool(await worker.card("click", target="#it"))
-    missed, needless = [case for case in committing if not asks[case]], [case for case in harmless if asks[case]]
-    print(
-        "missed", len(missed), len(committing), *missed, "needless", len(needless), len(harmless), *needless, sep="\n"
-    )
-    assert missed == []
-    assert len(needless) <= 1, needless
+    assert [case for case in committing if not asks[case]] == []
+    assert [case for case in harmless if asks[case]] == []

@@ -42,7 +42,6 @@ def test_a_login_wall_is_passed_by_hand(model, site, open_page, tmp_path, width)
         page.evaluate("text => navigator.clipboard.writeText(text)", PASSWORD)
         page.keyboard.press("ControlOrMeta+v")
         page.wait_for_timeout(2500)
-        page.screenshot(path=f"/tmp/b_live{width}.png")  # SHOT
         page.keyboard.press("Enter")
         while not any("session" in request.headers.get("Cookie", "") for request in wall.received):
             page.wait_for_timeout(50)
@@ -51,7 +50,6 @@ def test_a_login_wall_is_passed_by_hand(model, site, open_page, tmp_path, width)
         page.get_by_role("button", name="Enlarge").click()
         page.wait_for_timeout(1000)
         page.screenshot(path=f"/tmp/b_large{width}.png")
-        page.get_by_role("button", name="Shrink").click()  # SHOT
         page.locator("#approve").dispatch_event("click")
         expect_verdict(page)
         expect(page.locator("#chat")).to_contain_text("Balance: 120 points")

@@ -33,7 +33,8 @@ async def test_a_native_dropdown_reports_the_value_that_stuck(worker):
 
 
 async def test_a_custom_dropdown(worker):
-    await worker.open("""<div id=box role=combobox aria-label=Cabin tabindex=0 onclick="list.hidden = false">Economy</div>
+    await worker.open("""<div id=box role=combobox
+        aria-label=Cabin tabindex=0 onclick="list.hidden = false">Economy</div>
         <ul id=list role=listbox hidden onclick="box.textContent = event.target.textContent; hidden = true">
         <li role=option>Economy<li role=option>Business</ul>""")
     answer = await worker.do("select_option", target=worker.ref("Cabin"), values=["Business"])
@@ -41,7 +42,8 @@ async def test_a_custom_dropdown(worker):
 
 
 async def test_date_pickers(worker):
-    await worker.open("""<input type=date aria-label=Out><input id=back readonly aria-label=Back onclick="days.hidden = false">
+    await worker.open("""<input type=date aria-label=Out>
+        <input id=back readonly aria-label=Back onclick="days.hidden = false">
         <table id=days role=grid hidden onclick="back.value = event.target.textContent + ' May'; hidden = true">
         <tr><td>13<td>14</table>""")
     with pytest.raises(ToolException, match="2027-03-31"):
@@ -53,7 +55,8 @@ async def test_date_pickers(worker):
 
 async def test_autocomplete_that_waits_for_keys_and_then_a_server(worker):
     await worker.open(
-        """<input id=to aria-label=To><ul id=list role=listbox onclick="to.value = event.target.textContent"></ul><script>
+        """<input id=to aria-label=To><ul id=list
+        role=listbox onclick="to.value = event.target.textContent"></ul><script>
         let wait; to.onkeyup = () => { clearTimeout(wait); wait = setTimeout(async () =>
           list.innerHTML = await (await fetch("/places?q=" + to.value)).text(), 300) }</script>""",
         places=lambda request: f"<li role=option>{request.query['q']}don Heathrow",
@@ -63,7 +66,8 @@ async def test_autocomplete_that_waits_for_keys_and_then_a_server(worker):
 
 
 async def test_a_form_is_filled_in_one_call(worker):
-    await worker.open("""<form><input aria-label=Name maxlength=3><select aria-label=Seat><option>Aisle<option>Window</select>
+    await worker.open("""<form><input aria-label=Name maxlength=3>
+        <select aria-label=Seat><option>Aisle<option>Window</select>
         <label style="position:relative"><input type=checkbox style="opacity:0">
         <span style="position:absolute;inset:0"></span>Meal</label></form>""")
     values = {"Name": "Adam", "Seat": "Window", "Meal": True}
@@ -97,7 +101,8 @@ async def test_a_new_tab_is_followed_and_refs_stay_with_their_tab(worker):
 async def test_endless_scrolling_returns_only_the_new_rows(worker):
     await worker.open(
         """<ul id=list></ul><p id=end>…</p><script>let page = 0; new IntersectionObserver(async ([seen]) => {
-        if (seen.isIntersecting) list.insertAdjacentHTML("beforeend", await (await fetch("/rows?page=" + page++)).text())
+        if (seen.isIntersecting) list.insertAdjacentHTML("beforeend",
+          await (await fetch("/rows?page=" + page++)).text())
         }).observe(end)</script>""",
         rows=lambda request: "".join(f"<li style=height:99px>Story {request.query['page']}.{n}" for n in range(30)),
     )

@@ -18,7 +18,8 @@ from sidekick_core.browser import driver, locate
 from sidekick_core.errors import SidekickError
 from tests.browser.worker import until
 
-SHOP = "<button onclick=\"console.error('4242424242424242'); fetch('/pay', {method: 'POST'})\">Pay</button><a href=/>Home</a>"
+SHOP = """<button onclick="console.error('4242424242424242'); fetch('/pay', {method: 'POST'})">Pay</button>
+<a href=/>Home</a>"""
 
 # What Playwright's installer expects in its archives, on each system.
 PROGRAMS = [
@@ -47,7 +48,7 @@ def is_alive(process):
 
 async def test_refs_from_before_a_restart_are_explained_and_start_nothing(own_worker):
     worker = own_worker()
-    with pytest.raises(ToolException, match="lost with its refs.*browser_navigate"):
+    with pytest.raises(ToolException, match=r"lost with its refs.*browser_navigate"):
         await worker.card("click", target="e12")
     assert not worker.browser.is_open
 
@@ -59,7 +60,7 @@ async def test_closing_leaves_no_process_and_nothing_was_written(own_worker, tmp
     started = descendants() - before
     scratch = Path(server_among(started).cwd())
     written = [path for path in [*scratch.glob(".playwright-mcp/**/*"), *tmp_path.rglob("*")] if path.is_file()]
-    assert not any(path.suffix == ".yml" or b"4242" in path.read_bytes() for path in written)
+    assert not any(path.suffix == ".yml" or b"42424242" in path.read_bytes() for path in written)
     await worker.browser.close()
     assert not worker.browser.is_open
     assert not scratch.exists()

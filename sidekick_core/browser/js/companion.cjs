@@ -81,13 +81,21 @@ async function readTree(tab) {
   return tree;
 }
 
+// Whether anything was held back. Behind a dialog, the action is not over yet.
+async function releasePosts() {
+  if (!actedIn || tabs.current.dialog) return false;
+  const frame = actedIn;
+  actedIn = null;
+  return within(5000, inPage(frame, "releasePosts"), false);
+}
+
 const METHODS = {
   async begin() {
     await tabs.context.cookies("http://localhost"); // only a browser that is not frozen answers
     await tabs.abandonNavigation();
     await live.restoreSize(tabs.current);
     tabs.since = Date.now();
-    actedIn = null;
+    await releasePosts(); // an action that failed or was stopped never got to its look
     return scrub(overview());
   },
 
@@ -102,7 +110,7 @@ const METHODS = {
     await element?.evaluate((target, [click, hold, focus]) => {
       const sidekick = window[Symbol.for("sidekick")];
       const element = click ? sidekick.clicked(target) : target;
-      if (hold) sidekick.holdPosts(element, !element.matches(sidekick.FIELD));
+      sidekick.holdPosts(hold ? element : null);
       if (focus) element.focus();
     }, [click, hold, focus]);
   },
@@ -115,7 +123,7 @@ const METHODS = {
   async look() {
     const finished = await tabs.settle(actedIn);
     const unanswered = await tabs.abandonNavigation();
-    const held = actedIn && !tabs.current.dialog && (await within(1000, inPage(actedIn, "releasePosts"), false));
+    const held = await releasePosts();
     let tree;
     for (let attempt = 1; tree === undefined; attempt++) {
       // A page may move on, or close, in the middle of being read.
@@ -125,7 +133,7 @@ const METHODS = {
       });
     }
     const notes = tabs.notes.splice(0);
-    return scrub({ ...overview(), tree, finished, unanswered, held: Boolean(held), notes });
+    return scrub({ ...overview(), tree, finished, unanswered, held, notes });
   },
 
   downloads: () => tabs.downloads.splice(0),

@@ -79,6 +79,9 @@
     return element.control ?? element;
   }
 
+  // An unseen text box is a trap for robots or a captcha's token. Other unseen fields stand behind a drawing.
+  const isFilledIn = (field) => !field.disabled && (field.checkVisibility() || !/^text/.test(field.type));
+
   function describe(element) {
     const form = element.form ?? closest(element, "form");
     const dialog = closest(element, DIALOG);
@@ -114,7 +117,7 @@
       posts: sendsItself || /post/i.test(element.getAttribute("formmethod") ?? form?.getAttribute("method")),
       action: form ? address(element.getAttribute("formaction") ?? form.getAttribute("action")) : "",
       in_search: Boolean(closest(element, "search, [role=search]")),
-      fields: [...fields].filter((field) => !field.disabled).slice(0, 300).map(describeField),
+      fields: [...fields].filter(isFilledIn).slice(0, 300).map(describeField),
       in_dialog: Boolean(dialog),
       heading: heading ? tidy(shownText(heading)) : "",
       around: tidy(`${labelOf(around)} ${shownText(around)}`).slice(0, 1200),

@@ -4,15 +4,17 @@
   const DEED =
     /\b(order|purchase|buy|pay|payment|charge|checkout|book|booking|reserv\w+|(un)?subscri\w+|send|message|mail|comment|review|repl(y|ie)|post|publish|apply|application|delete|destroy|cancel|transfer|donat\w+|pledge|bid|signup|register|submit|confirm)s?\b/i;
   const QUERY =
-    /\b(search|list|get|fetch|load|find|filter|query|suggest\w*|availab\w+|quote|preview|validate|details?|log|track\w*|events?|collect|analytics|metrics|cart|basket|consent)\b/i;
+    /\b(search|list|get|fetch|load|find|filter|query|suggest\w*|availab\w+|quote|select|prices?|results|preview|validate|details?|log|track\w*|events?|collect|analytics|metrics|cart|basket|consent)\b/i;
   const sidekick = window[Symbol.for("sidekick")];
   const posters = new WeakSet();
   let hold = null;
+  let used = false;
 
   function holdsBack(kind) {
-    if (!hold || Date.now() > hold.until || (kind === "request" && !hold.requests)) return false;
+    if (!hold || Date.now() > hold.until) return false;
+    if (kind === "request" && hold.element.matches(sidekick.FIELD)) return false; // fields are checked as one types
     posters.add(hold.element);
-    return (hold.used = true);
+    return (used = true);
   }
 
   function commits(method = "GET", address, body) {
@@ -47,11 +49,11 @@
   for (const name of ["confirm", "prompt"]) wrap(window, name, (ask, _, words) => ((hold = null), ask(...words)));
 
   Object.assign(sidekick, {
-    holdPosts: (element, requests) => void (hold = { element, requests, until: Date.now() + 15000 }),
+    holdPosts: (element) => void (hold = element && { element, until: Date.now() + 15000 }),
     releasePosts() {
-      const used = Boolean(hold?.used);
-      hold = null;
-      return used;
+      const wasUsed = used;
+      [hold, used] = [null, false];
+      return wasUsed;
     },
     wasHeld: (element) => posters.has(element),
   });
