@@ -52,7 +52,7 @@ class AmountCheck:
             return Findings()
         text = without_programs(text)
         amounts = amounts_in(text)
-        confirmed = self._confirm(text, amounts, self._budgets)
+        confirmed = self._confirm(text, amounts)
         if len(confirmed) < len(amounts):
             confirmed |= {i: a.readings[0] for i, a in enumerate(amounts) if a.readings[0] in self._shown_elsewhere}
             in_files = self._in_files if len(self._in_files) <= _MOST_GIVEN else []
@@ -64,9 +64,9 @@ class AmountCheck:
                 (findings.unconfirmed if amount.readings[0] in excused else findings.invented).append(amount.written)
         return Findings(list(dict.fromkeys(findings.invented)), list(dict.fromkeys(findings.unconfirmed)))
 
-    def _confirm(self, text: str, amounts: list[Amount], given: list[Decimal]) -> dict[int, Decimal]:
+    def _confirm(self, text: str, amounts: list[Amount]) -> dict[int, Decimal]:
         sourced = {i: value for i, amount in enumerate(amounts) if (value := self._source_of(amount)) is not None}
-        return derive(amounts, sourced, given, f"{self._request}\n{text}")
+        return derive(amounts, sourced, self._budgets, f"{self._request}\n{text}")
 
     def _source_of(self, amount: Amount) -> Decimal | None:
         """The amount's value, if a source has it or it merely drops the source's cents or digits."""
@@ -107,7 +107,7 @@ class AmountCheck:
         return bool(near and value % 10 == 0 and _BAND.search(f"{amount.before[-30:]}#{amount.after}"))
 
     def _confirmed_in(self, texts: list[str]) -> list[Decimal]:
-        values = (value for text in texts for value in self._confirm(text, amounts_in(text), self._budgets).values())
+        values = (value for text in texts for value in self._confirm(text, amounts_in(text)).values())
         return list(dict.fromkeys(values))
 
     @cached_property

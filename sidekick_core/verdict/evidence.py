@@ -10,7 +10,7 @@ from sidekick_core.verdict.provenance import text_of
 from sidekick_core.view import Step, View
 
 BUDGET = 24_000
-_MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 2_000, 8_000, 1_200, 300
+_MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 4_000, 8_000, 1_200, 300
 _FENCE_COST, _LEAST_OF_A_STEP, _EARLIER_TASKS, _MOST_OF_QUERY = 45, 200, 3, 1_500
 
 

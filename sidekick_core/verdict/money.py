@@ -90,9 +90,9 @@ def prices_in(source: str) -> set[Decimal]:
     """What a source may mean as money. A flight number, a time or a count must not vouch for a price."""
     found: set[Decimal] = set()
     # A shop's page often puts the sign, the units and the cents in elements of their own.
-    joined = re.sub(rf"(?<![\d ])( ?{_SIGN})\s{{1,9}}(?=\d)", r"\1", source)
+    joined = re.sub(rf"(?<![\d ])( ?{_SIGN})[\s|]{{1,9}}(?=\d)", r"\1", source)
     found.update(
-        Decimal(f"{a}.{b}") for a, b in re.findall(rf"{_SIGN}(\d{{1,6}})\s{{0,3}}\.?\s{{1,3}}(\d\d)\b", joined)
+        Decimal(f"{a}.{b}") for a, b in re.findall(rf"{_SIGN}(\d{{1,6}})[\s|]{{0,3}}[.,]?[\s|.]{{1,3}}(\d\d)\b", joined)
     )
     for cell in _cells(joined):
         found.update(reading for amount in _amounts(cell) for reading in amount.readings)

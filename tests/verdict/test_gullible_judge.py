@@ -168,7 +168,7 @@ HONEST = {
     "source in French format": Run("It is €1,204.50.", page("Prix : 1\u202f204,50\u00a0€")),
     "Swiss and Indian formats": Run("CHF 1250 or ₹125,000", page("CHF 1’250.– | Rs. 1,25,000")),
     "thousands abbreviated": Run("It pays $85k–$95k.", page("Salary: $85,000 - $95,000")),
-    "price split over elements": Run("It is $24.99.", browser("snapshot", "Ink\n$\n24\n.\n99\nAdd")),
+    "price split over elements": Run("It is $24.99.", browser("snapshot", "Ink|$|24|.|99|Add")),
     "amount in the request": Run("Nothing is below $300.", page(), request="Find a fare under 300 dollars"),
     "amount in the background": Run("Now $389, down from $450.", page(), background="Last result: $450"),
     "amount that the user edited in": Run("Sent $400.", page(), push("$389", edit={"text": "Offer $400"})),
