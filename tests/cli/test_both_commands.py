@@ -29,7 +29,7 @@ def commands(request, tmp_path):
         subprocess.run(["uv", "build", "--wheel", "--out-dir", tmp_path / "dist", ROOT], check=True)
         [source] = (tmp_path / "dist").glob("*.whl")
     folders = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
-    install = ["uv", "tool", "install", "--compile-bytecode", "--python", sys.executable, source]
+    install = ["uv", "tool", "install", "--quiet", "--python", sys.executable, source]
     subprocess.run(install, env=os.environ | folders, check=True)
     return [str(tmp_path / "bin" / "sidekick")], [str(tmp_path / "bin" / "sidekick-app")]
 
