@@ -80,12 +80,17 @@ def _picture(data: bytes, name: str) -> str:
 def _table(title: str, rows: Iterable[Row]) -> Markup:
     first = list(islice(rows, MAX_ROWS + 1))
     width = max((len(row.cells) for row in first), default=0)
-    texts = [[str(cell)[:500] for cell in (row.cells + [""] * width)[: min(width, MAX_COLUMNS)]] for row in first]
-    figures = [
-        sum(bool(scan_number(text)) for text in column) * 2 >= sum(map(bool, column))
-        for column in zip(*texts, strict=True)
-    ]
+    cells = [(row.cells + [""] * width)[: min(width, MAX_COLUMNS)] for row in first]
+    columns = [_written(column) for column in zip(*cells, strict=True)]
+    figures = [sum(bool(scan_number(text)) for text in column) * 2 >= sum(map(bool, column)) for column in columns]
+    texts = list(zip(*columns, strict=True))
     return _shown("table", title, texts[:MAX_ROWS], figures, len(first) > MAX_ROWS or width > MAX_COLUMNS)
+
+
+def _written(column: tuple[Any, ...]) -> list[str]:
+    fractions = [cell for cell in column if isinstance(cell, float)]
+    in_cents = fractions and all(round(cell, 2) == cell for cell in fractions)
+    return [f"{cell:,.2f}" if in_cents and type(cell) in (int, float) else str(cell)[:500] for cell in column]
 
 
 def _common(old: list[str], new: list[str]) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 from sidekick_app import file_previews
 from sidekick_app.component import part
-from sidekick_app.composer import _uploaded
+from sidekick_app.composer import uploaded
 from sidekick_app.desk import sidekick_for
 from sidekick_app.rendering import day, render
 from sidekick_core.errors import SidekickError
@@ -64,7 +64,7 @@ def restore(asked: dict[str, Any]) -> None:
 
 
 def add(asked: dict[str, Any]) -> dict[str, str]:
-    path = _uploaded(asked["upload"])
+    path = uploaded(asked["upload"])
     return {"path": Sandbox.current().add(path.name, path)}
 
 

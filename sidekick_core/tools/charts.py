@@ -8,7 +8,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from matplotlib import cycler, font_manager, rc_context
+from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
@@ -34,7 +34,7 @@ _COLOURS = [
 _FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"]
 _STYLE = {
     "text.parse_math": False,  # "$5 to $9" is not a formula
-    "axes.prop_cycle": cycler(color=_COLOURS),
+    "axes.prop_cycle": f"cycler(color={_COLOURS})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#c4c9d1",

@@ -11,7 +11,7 @@ from lxml import etree, html
 from markdownify import MarkdownConverter
 
 _UNSEEN = (
-    "//script|//style|//head|//template|//svg|//iframe|//noscript|//*[@hidden and @hidden!='until-found']"
+    "//script|//style|//title|//template|//svg|//iframe|//noscript|//*[@hidden and @hidden!='until-found']"
     "|//*[contains(translate(@style, ' ', ''), 'display:none')]"
 )
 _FURNITURE = (
@@ -67,29 +67,40 @@ def read_page(markup: str, url: str) -> Page:
     metadata = trafilatura.extract_metadata(markup, url, extensive=False)
     title = " ".join(tree.findtext(".//title", "").split()) or metadata.title or ""
     visible = html.tostring(_without(tree, _UNSEEN), encoding="unicode")
-    everything = _markdown(tree)
-    body = _markdown(_without(tree, _FURNITURE)) if tree.xpath(_FURNITURE) else everything
+    furniture = html.Element("div")
+    for element in tree.xpath(_FURNITURE):
+        element.drop_tree()
+        element.tail = "\n"
+        furniture.append(element)
+    body = _markdown(tree)
+    everything = f"{body}\n{_markdown(furniture)}".strip()
     if onward and (target := re.search(r"url\s*=\s*['\"]?([^'\"\s]+)", onward[0], re.IGNORECASE)):
         with suppress(ValueError):
             body = f"This page leads on to {urljoin(url, target[1])}\n{body}"
-    article = trafilatura.extract(visible, url, output_format="markdown", include_links=True, fast=True) or ""
-    words = len(re.sub(r"\]\([^)\s]*\)", "", body))
+    length = len(re.sub(r"\]\([^)\s]*\)", "", body))
     return Page(
-        text=_compact(article) if _stands_for(article, body) else body or everything,
+        text=_article(visible, url, body) or body or everything,
         everything=everything,
         title=title[:200],
         published=metadata.date or "",
         links=[str(link) for link in links],
-        needs_scripts=scripted and (words < 200 or (has_empty_slot and words < 1000)),
+        needs_scripts=not length or (scripted and length < (1000 if has_empty_slot else 200)),
     )
 
 
-def _stands_for(article: str, body: str) -> bool:
-    """trafilatura looks for prose, so on a shop, a timetable or a list it drops just what is wanted."""
-    prose = sum(len(line) for line in article.splitlines() if len(line) > 200 and not line.startswith("|"))
+def _article(markup: str, url: str, body: str) -> str:
+    """Nothing unless the page is one: on a shop, a timetable or a list, trafilatura drops just what is wanted."""
+
+    def prose(text: str) -> int:
+        return sum(len(line) for line in text.splitlines() if len(line) > 200 and not line.startswith("|"))
+
+    enough = max(600, len(body) / 8)
+    if prose(body) < enough:
+        return ""
+    article = _compact(trafilatura.extract(markup, url, output_format="markdown", include_links=True, fast=True) or "")
     keeps_amounts = set(_AMOUNT.findall(body)) <= set(_AMOUNT.findall(article))
     keeps_tables = article.count("\n|") >= body.count("\n|") * 0.8
-    return prose > max(600, len(article) / 3, len(body) / 8) and keeps_amounts and keeps_tables
+    return article if prose(article) > max(enough, len(article) / 3) and keeps_amounts and keeps_tables else ""
 
 
 def _parsed(markup: str, url: str) -> html.HtmlElement:
@@ -107,7 +118,11 @@ def _parsed(markup: str, url: str) -> html.HtmlElement:
                 link.set("href", urljoin(urljoin(url, base), address).replace(" ", "%20"))
     # Neighbouring boxes are set apart by styles, and would run together as text.
     for box in tree.xpath("//span[following-sibling::node()[1][self::span]]"):
-        box.tail = " "
+        if box.text_content()[-1:].isalnum() and box.getnext().text_content()[:1].isalnum():
+            box.tail = " "
+    for table in tree.xpath("//table[.//table or @role='presentation']"):  # a layout, not data
+        for element in table.xpath(". | ./tr | ./tr/* | ./*/tr | ./*/tr/*"):
+            element.tag = "div"
     return tree
 
 
@@ -122,6 +137,8 @@ def _markdown(tree: html.HtmlElement) -> str:
     converter = _Markdown(
         heading_style="atx",
         bullets="-",
+        wrap=True,
+        wrap_width=None,
         escape_asterisks=False,
         escape_underscores=False,
         table_infer_header=True,
@@ -136,4 +153,4 @@ def _markdown(tree: html.HtmlElement) -> str:
 
 def _compact(markdown: str) -> str:
     lines = (re.sub(r"(?<=\S)[ \t\xa0]+", " ", line).rstrip() for line in markdown.splitlines())
-    return "\n".join(line for line in lines if line.strip(" -"))
+    return "\n".join(line for line in lines if line.strip(" -")).strip()

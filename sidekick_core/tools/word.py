@@ -40,7 +40,7 @@ class _Writer:
         properties = self.document.core_properties
         properties.author = properties.comments = ""  # the template names the library
         properties.created = properties.modified = datetime.now(UTC)
-        section = self.document.sections[0]
+        section: Any = self.document.sections[0]
         section.left_margin = section.right_margin = (section.page_width - _TEXT_WIDTH) // 2
         normal = self.document.styles["Normal"]
         normal.font.name, normal.font.size = "Calibri", Pt(11)

@@ -1,6 +1,5 @@
 """Errands on the user's files, through the real page."""
 
-# ruff: noqa: F811
 import ast
 import io
 import random
@@ -15,9 +14,7 @@ from playwright.sync_api import expect
 
 from tests.files.documents import pdf, picture
 from tests.support.model import call, say
-from tests.support.page import ask, attach, expect_verdict, open_page, open_tab, page_browser, page_url  # noqa: F401
-
-# ruff: noqa: F811
+from tests.support.page import ask, attach, expect_verdict, open_tab
 
 
 def attached(request):
@@ -75,7 +72,7 @@ totals"""
 
     page.locator("#chat .answer").get_by_role("button", name="totals.xlsx").click()
     viewer = page.locator("#files-panel dialog")
-    expect(viewer.locator("tr", has_text="Bücher")).to_contain_text(str(float(-totals["Bücher"])))
+    expect(viewer.locator("tr", has_text="Bücher")).to_contain_text(f"{-totals['Bücher']:,.2f}")
     sheet = load_workbook(io.BytesIO(downloaded(page, viewer.get_by_role("button", name="Download")))).active
     assert {name: -Decimal(str(spent)) for name, spent in sheet.iter_rows(min_row=2, values_only=True)} == totals
 

@@ -67,6 +67,7 @@ def test_what_is_left_out_is_named():
     table = read("Spending\nCategory,Amount\nFood,10.50\nRent,20.00\nTotal,30.50\n")
     assert [row["Category"] for row in table.rows] == ["Food", "Rent"]
     assert "line 1 “Spending”, line 5 “Total | 30.50”" in table.account
+    assert "Kept line 4 “Total | 9”" in read("Item,Cost\nA,1\nB,2\nTotal,9\n").account
 
 
 @pytest.mark.parametrize(
@@ -79,7 +80,10 @@ def test_what_is_left_out_is_named():
         ("Item,2023,2024\nRent,1,2\n", [("Rent", 1, 2)]),
         ("Name,Score\nAnn,pending\nBob,1\nCy,2\nDi,3\n", [("Ann", "pending"), ("Bob", 1), ("Cy", 2), ("Di", 3)]),
         ("Name,Town,Note\nAnn,Rome\nBob,Oslo,new\n", [("Ann", "Rome", None), ("Bob", "Oslo", "new")]),
-        ("Owner;Ann\nAccount;12\n\nItem;Cost\nTea;1\nJam;2\n", [("Tea", 1), ("Jam", 2)]),
+        ("Owner;Ann\nBank;Mine\n\nItem;Cost\nTea;1\nJam;2\n", [("Tea", 1), ("Jam", 2)]),
+        ("Item,Cost\nTea,1\n\nItem,Cost\nJam,2\nHam,3\n", [("Tea", 1), ("Jam", 2), ("Ham", 3)]),
+        ("Report for 2024\n\nAmount\n1,50\n2,50\n", [(1.5,), (2.5,)]),
+        ("Shop,Kind,Cost\nA,x,1\nTotal Wine,,9\nB,y,2\n", [("A", "x", 1), ("Total Wine", None, 9), ("B", "y", 2)]),
         ('Name,Note\nAnn,"two\nlines"\nBob,5" nail\n', [("Ann", "two\nlines"), ("Bob", '5" nail')]),
         (
             "2024-01-02,Tea,1.50\n2024-01-03,Jam,2.50\n",
@@ -131,6 +135,8 @@ def test_number_forms(written, value):
         ("12345678901234567890", "5"),
         ("+4915112345678",),
         ("12E3",),
+        ("030 123 456", "555 123 456"),
+        ("01.2024", "10.2024"),
         ("1.2.10",),
         ("10.0.0.1",),
         ("$5", "€5"),

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 NO_VALUE = frozenset({"", "-", "--", "–", "—", "n/a", "na", "n.a.", "#n/a", "null", "none", "nan"})
 # Leading zeros, more digits than a spreadsheet keeps, or a telephone number.
-_IDENTIFIER = re.compile(r"0\d+|\d{16,}|\+\d[\d ]{8,}\d")
+_IDENTIFIER = re.compile(r"0\d[\d ]*|\d{16,}|\+\d[\d ]{8,}\d")
 # Spreadsheets keep text from being a number or a formula as ="007" or '=A1.
 _PROTECTED = re.compile(r'="([^"]*)"|\'([-+=@\d].*)', re.DOTALL)
 _NAMES_A_DATE = re.compile(r"(?<!\bto[ _-])(?:\b|(?<=_))(?:date|fecha)(?:\b|_)|datum|buchungstag", re.IGNORECASE)
@@ -105,6 +105,8 @@ class Column:
     def _holds_identifiers(self) -> bool:
         if shortened := next((text for text in self._numbers if re.fullmatch(r"\d[.,]\d{1,5}E\+1\d", text)), None):
             self.notes.append(f"If {self.name} holds identifiers, {self._where(shortened)} lost digits when saved.")
+        if all(re.fullmatch(r"(?:0[1-9]|1[0-2])\.(?:19|20)\d\d", str(cell)) for cell in self._cells):
+            return True  # months, such as 01.2024
         has_fractions = any(re.search("[.,]", text) for text in self._numbers)
         return not has_fractions and any(map(_IDENTIFIER.fullmatch, map(narrowed, self._texts)))
 

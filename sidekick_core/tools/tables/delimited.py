@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from statistics import mode
 
 from sidekick_core.errors import SidekickError
@@ -44,7 +45,8 @@ def _records(lines: list[str], delimiter: str, name: str) -> Iterator[tuple[int,
 def _delimiter(sample: list[str]) -> str:
     """The one that splits a long run of lines, beginning with a header."""
     sample = [line for line in sample if line.strip()]
-    if sample and "," not in sample[0] and all(scan_number(line.strip()) for line in sample[1:] or ["x"]):
+    numbers = sum(1 for _ in takewhile(scan_number, map(str.strip, reversed(sample[1:]))))
+    if numbers * 2 >= len(sample) > 0 and "," not in sample[-numbers - 1]:
         return _NO_DELIMITER  # one column of numbers, whose commas are their own
     runs = {delimiter: _longest_run(sample, delimiter) for delimiter in _DELIMITERS}
     longest = max(map(len, runs.values()))

@@ -26,24 +26,23 @@ def find_header(rows: list[Row]) -> Row | None:
     several = [row for row in rows[: _HEADER_WITHIN * 3] if row.filled > 1] or sample
     usual_width = median_high(len(row.cells) for row in several)
     usual_filled = median_high(row.filled for row in several)
+    patterns = [[_is_value(cell) for cell in row.cells] for row in sample]  # where each row has values
     merits = {}
     widest_data = 0
-    for index, row in enumerate(sample):
+    for index, (row, below) in enumerate(zip(sample, [*sample[1:], sample[-1]], strict=True)):
         starts_block = index == 0 or sample[index - 1].line < row.line - 1
         if not _is_labels(row):
             widest_data = max(widest_data, row.filled)
         elif row.filled * 2 > usual_filled and (starts_block or row.filled > widest_data):
-            below = [other for offset, other in enumerate(sample[index:]) if other.line == row.line + offset][1:]
+            opens_data = below is not row and not _is_labels(below) and patterns[index + 1] not in patterns[:index]
             merits[index] = (
                 min(len(row.cells), usual_width),
-                not str(row.cells[0]).endswith(":") and not str(row.cells[0]).startswith("# "),
-                len(row.cells) >= max((len(other.cells) for other in below[:1]), default=0),
-                starts_block,
-                # After a full row of data, only a longer block is the table, and what came before was its preamble.
-                len(below) if below and not _is_labels(below[0]) and index < len(below) * 3 else 0,
+                not re.search(r"^# |:$", str(row.cells[0])),
+                # Among equals the first, unless what came before was a preamble that looks unlike the data.
+                opens_data and (starts_block or usual_width == 1),
                 -index,
             )
-    return sample[max(merits, key=lambda index: merits[index])] if merits else None
+    return sample[max(merits, key=merits.__getitem__)] if merits else None
 
 
 def column_names(header: Row | None, width: int) -> list[str]:
@@ -77,6 +76,11 @@ def check_widths(body: list[Row], header: Row) -> None:
             f"{spilled} has {len(spilled.cells)} cells, but the header on line {header.line} has {header.width}. "
             "A cell that holds the separator needs quotation marks; if the header is another line, pass header_row=."
         )
+
+
+def is_labelled_total(row: Row) -> bool:
+    has_label = any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.cells[:4])
+    return has_label and not any(scan_date(str(cell)) for cell in row.cells)
 
 
 def _is_value(cell: Any) -> bool:
@@ -125,9 +129,7 @@ def _remarks(body: list[Row], width: int) -> set[int]:
 
 def _totals(body: list[Row]) -> set[int]:
     """Rows that would count everything twice. A label is not enough, since Total is also a petrol station."""
-    labelled = {
-        row.line for row in body if any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.cells[:4])
-    }
+    labelled = {row.line for row in body if is_labelled_total(row)}
     if not body or not (labelled or _is_bare_figures(body[-1])):
         return set()
     plain = [row for row in body[:-1] if row.line not in labelled] or body[:1]
@@ -140,10 +142,9 @@ def _totals(body: list[Row]) -> set[int]:
         is_last = row is body[-1] and 0 in always and index > 1 and _is_bare_figures(row)
         if row.line in labelled or is_last:
             cells = row.cells + [""] * (max(always, default=0) + 1 - len(row.cells))
-            dated = any(scan_date(str(cell)) for cell in cells)
-            unlike = any(cells[i] == "" for i in always) or any(not _is_value(cells[i]) for i in valued)
-            groups = [body[start:index], *([[r for r in body[:-1] if r.line not in totals]] if row is body[-1] else [])]
-            if (unlike and not dated and row.line in labelled) or (not dated and any(_adds_up(row, g) for g in groups)):
+            unlike = sum(cells[i] == "" for i in always) > 1 or not all(_is_value(cells[i]) for i in valued)
+            everything = [other for other in body[:-1] if other.line not in totals] if row is body[-1] else []
+            if (unlike and row.line in labelled) or _adds_up(row, body[start:index]) or _adds_up(row, everything):
                 totals.add(row.line)
             start = index + 1
     return totals

@@ -10,7 +10,7 @@ from sidekick_core.tools.formats import decode, kind_of
 from sidekick_core.tools.tables.columns import Column
 from sidekick_core.tools.tables.dates import ORDERS
 from sidekick_core.tools.tables.delimited import delimited_rows
-from sidekick_core.tools.tables.layout import check_widths, column_names, data_rows, find_header
+from sidekick_core.tools.tables.layout import check_widths, column_names, data_rows, find_header, is_labelled_total
 from sidekick_core.tools.tables.rows import MAX_CELLS, Row
 from sidekick_core.tools.tables.workbook import Sheet, sheets_of
 
@@ -55,6 +55,9 @@ def read_table(
     if left_out := [row for row in rows if header and row.line < header.line] + others:
         shown = left_out if len(left_out) <= 6 else left_out[:3] + left_out[-3:]
         notes.append(f"Left out {len(left_out)} title, total or remark line(s): {', '.join(map(str, shown))}.")
+
+    if body and is_labelled_total(body[-1]):
+        notes.append(f"Kept {body[-1]}, which reads like a total but is not the sum of the rows above.")
 
     columns = _columns(header, body, name)
     for column in columns:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sidekick_core.errors import SidekickError
 
-MAX_CELLS = 5_000_000
+MAX_CELLS = 2_000_000  # as dicts, they must fit into the memory that code may use
 _INVISIBLE = str.maketrans("\xa0\u202f\u2007\u2009\u3000", " " * 5, "\u200b\u200e\u200f\ufeff\xad")
 
 

@@ -98,7 +98,9 @@ def _number_format(column: list[Any]) -> str:
 
 
 def _cell(sheet: Any, value: Any, number_format: str) -> Any:
-    loses_digits = isinstance(value, int | Decimal) and abs(value) >= (10**15 if isinstance(value, int) else 10**13)
+    loses_digits = isinstance(value, int | Decimal) and math.fabs(Decimal(value)) >= (
+        1e15 if type(value) is int else 1e13
+    )
     if loses_digits or (isinstance(value, datetime | time) and value.tzinfo):
         value = str(value)
     cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value) if isinstance(value, str) else value)
