@@ -57,3 +57,11 @@ def test_the_qr_code_is_drawn_in_any_console_encoding(monkeypatch, encoding, com
     segno.make_qr("https://example.com").terminal(expected, compact=compact, border=2)
     console.seek(0)
     assert console.read() == expected.getvalue()
+
+
+def test_in_a_notebook_the_qr_code_is_a_picture(monkeypatch):
+    shown = []
+    monkeypatch.setattr(invitation, "ipython_check", lambda: True)
+    monkeypatch.setattr("IPython.display.display", shown.append)
+    invitation.show_qr_code("https://example.com")
+    assert [picture.url for picture in shown] == [segno.make_qr("https://example.com").png_data_uri(scale=6)]
