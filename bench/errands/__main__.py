@@ -5,6 +5,7 @@ Only the model's settings are taken from the environment and .env. Search, push 
 
 import argparse
 import json
+import signal
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -58,4 +59,5 @@ def main(argv=None):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))  # so that the browser and the servers are closed
     main()

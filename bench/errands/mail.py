@@ -24,7 +24,7 @@ class _InTheMailbox(Errand):
     def receive(self, days_ago, sender, subject, body, **more):
         date = datetime.now(UTC) - timedelta(days=days_ago)
         received = message(subject, body, sender=sender, to=self.mail.address, date=date, **more)
-        self.mail.add(received)
+        self.mail.dovecot.fill_inbox(self.mail.address, [received.as_bytes()])
         return received
 
     @property

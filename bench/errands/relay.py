@@ -6,7 +6,7 @@ import threading
 import time
 import uuid
 
-from bench.errands.relay_client import SILENT_SECONDS, load, save
+from bench.errands.relay_client import SILENT_SECONDS, load, running_suites, save
 from tests.support.model import ModelServer, Reply, error
 
 A_WEEK = 7 * 24 * 3600
@@ -21,6 +21,9 @@ class Relay(ModelServer):
         self._markers = [channel / f"{self._id}.running" for channel in (worker_channel, judge_channel)]
         for marker in self._markers:
             marker.parent.mkdir(parents=True, exist_ok=True)
+            if not running_suites(marker.parent):  # its next player has seen nothing of an earlier run
+                for answered in marker.parent.glob("last-*.json"):
+                    answered.unlink(missing_ok=True)
             marker.touch()
         self.worker = self.other = lambda request: self._ask(worker_channel, request)
         self.judge = lambda request: self._ask(judge_channel, request)

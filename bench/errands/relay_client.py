@@ -96,10 +96,9 @@ def render(request, last):
     return "\n".join(lines)
 
 
-def _running_suites(channel):
-    markers = channel.glob("*.running")
+def running_suites(channel):
     running = set()
-    for marker in markers:
+    for marker in channel.glob("*.running"):
         with suppress(FileNotFoundError):
             if time.time() - marker.stat().st_mtime < SILENT_SECONDS:
                 running.add(marker.stem)
@@ -109,7 +108,7 @@ def _running_suites(channel):
 def show_next(channel, whole=False):
     deadline = time.monotonic() + WAIT_SECONDS
     while time.monotonic() < deadline:
-        running = _running_suites(channel)
+        running = running_suites(channel)
         for path in sorted(channel.glob("*.request")):
             request = None if path.with_suffix(".reply").exists() else load(path)
             if request and request["suite"] in running:
