@@ -8,6 +8,18 @@ import json
 import sys
 
 
+def _scanned_pages_note(data: bytes) -> str:
+    """MarkItDown passes over a scanned page without a word. Scanner apps often stamp a few words on it."""
+    import pypdfium2
+
+    scanned = [
+        str(number)
+        for number, page in enumerate(pypdfium2.PdfDocument(data), 1)
+        if page.get_textpage().count_chars() < 40 and any(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
+    ]
+    return f"\n\n[Not read, being scans or pictures: page {', '.join(scanned)}.]" if scanned else ""
+
+
 def convert(kind: str, data: bytes) -> dict[str, object]:
     from markitdown import ArchiveLimits, PdfLimits, ResourceLimitExceeded, StreamInfo, converters
 
@@ -18,7 +30,8 @@ def convert(kind: str, data: bytes) -> dict[str, object]:
         "pdf_limits": PdfLimits(max_total_chars=20_000_000),
     }
     try:
-        return {"text": converter[kind]().convert(io.BytesIO(data), StreamInfo(), **limits).markdown}
+        text = converter[kind]().convert(io.BytesIO(data), StreamInfo(), **limits).markdown
+        return {"text": text + _scanned_pages_note(data) if kind == "pdf" and text.strip() else text}
     except ResourceLimitExceeded:
         return {"fault": "large"}
     except Exception as error:

@@ -126,7 +126,7 @@ class _Run:
 
 def _explained(error: MontyRuntimeError | MontySyntaxError) -> str:
     fault = error.display("type-msg")[:1500]
-    own = [frame for frame in error.traceback() if frame.source_line and frame.source_line not in _PRELUDE]
+    own = [frame for frame in error.traceback() if frame.source_line and frame.source_line not in _PRELUDE.splitlines()]
     place = f"Line {own[-1].line}: {str(own[-1].source_line).strip()[:200]}\n" if own else ""
     return "\n".join([place + fault, *(advice for sign, advice in _ADVICE.items() if re.search(sign, fault))])
 

@@ -9,6 +9,7 @@ from docx import Document
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from PIL import Image
 from pptx import Presentation
+from pypdfium2 import PdfDocument
 
 from sidekick_core.tools import documents, formats
 from sidekick_core.tools.files import file_abilities, files_server
@@ -114,6 +115,12 @@ async def test_a_pdf_is_read_whatever_its_name_and_has_find_and_parts(read):
     assert "900 euros" in found
     assert "Clause 3 " not in found
     assert (await read("long.txt", b"word\n" * 2000, part=2)).text.endswith("[Part 2 of 2. This is the end.]")
+
+
+async def test_scanned_pages_among_typed_ones_are_named(read):
+    mixed = PdfDocument(pdf("Typed"))
+    mixed.import_pages(PdfDocument(picture("pdf")))
+    assert (await read("a.pdf", saved(mixed))).text == "Typed\n\n[Not read, being scans or pictures: page 2.]"
 
 
 async def test_slides_workbooks_and_html(read):

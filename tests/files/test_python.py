@@ -101,7 +101,10 @@ async def test_pythons_own_writes_keep_one_earlier_version(run, sandbox):
     assert sandbox.read("log.txt") == b"old\n0\n1\n2\n"
     assert [version.path.read_bytes() for version in sandbox.versions("log.txt").earlier()] == [b"old\n"]
     assert message.artifact["files"] == ["log.txt"]
-    assert "cannot delete" in (await run("import os\nos.remove('log.txt')")).text
+    assert (
+        "Line 2: os.remove('log.txt')\nPermissionError: Code cannot delete"
+        in (await run("import os\nos.remove('log.txt')")).text
+    )
 
 
 async def test_files_can_be_found(run, sandbox):
@@ -170,4 +173,6 @@ async def test_a_chart_is_drawn_and_offered_to_the_chat(run, sandbox, kind):
     ],
 )
 async def test_a_wrong_call_says_what_is_right(run, code, advice):
-    assert advice in (await run(code)).text
+    text = (await run(code)).text
+    assert text.startswith(f"Error: Line 1: {code}\n")
+    assert advice in text
