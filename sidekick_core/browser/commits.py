@@ -14,6 +14,7 @@ _ACTING_ADDRESS = re.compile(
     r"\b(buy|pay|purchase|charge|subscribe|send|confirm|approve|cancel|remove|vote|rsvp|accept)\b", re.I
 )
 _ACTING_HINTS = re.compile(r"\b(buy|pay|purchase|place order|send|publish|subscribe|delete|trash|destroy)\b", re.I)
+_SMALL_PRINT = re.compile(r"consent|cookies? (policy|notice|statement)", re.I)  # found under any form
 _NOT_TYPED = ("hidden", "checkbox", "radio", "select-one", "select-multiple", "range", "date", "month", "time")
 
 
@@ -25,7 +26,8 @@ def click_commits(control: Control) -> bool:
     if control.role == "link" and control.href and not (control.scripted or control.submits):
         return _link_commits(control)
     if control.role == "option" and not control.submits:
-        return not _narrows(control.around_hints) and not control.name.islower() and choice_commits(control.name)
+        is_suggestion = control.name.islower() or _narrows(control.around_hints)  # what others have searched for
+        return not is_suggestion and choice_commits(control.name)
     if _only_tidies(control) or (control.disclosure and not control.submits):
         return False
     if any(map(_name_commits, control.names)):
@@ -123,7 +125,7 @@ def _only_tidies(control: Control) -> bool:
     return (
         removes
         and not says("deeds", control.name)
-        and (says("basket", *place) or says("harmless", control.around_hints, control.hints))
+        and (says("basket", *place) or says("filtering", control.around_hints, control.hints))
     )
 
 
@@ -136,7 +138,7 @@ def _is_live_switch(control: Control) -> bool:
 
 def _is_cookie_banner(control: Control) -> bool:
     has_typing = any(field.type not in _NOT_TYPED for field in control.fields if control.in_form)
-    is_about_cookies = says("cookies", control.around.replace("consent", ""), control.around_hints, *control.names)
+    is_about_cookies = says("cookies", _SMALL_PRINT.sub("", control.around), control.around_hints, *control.names)
     return is_about_cookies and not has_typing and not says("stakes", control.around) and not _is_shop(control.around)
 
 
@@ -171,14 +173,17 @@ def _is_search_form(control: Control) -> bool:
     if _is_personal(control):
         return False
     typed = [field for field in control.fields if field.type not in _NOT_TYPED]
-    if control.in_search or says("harmless", urlsplit(control.action).path.replace("_", " ").replace("-", " ")):
+    endpoint = urlsplit(control.action).path.rstrip("/").rpartition("/")[2]
+    if control.in_search or any(says(kind, endpoint) for kind in ("search", "filtering")):
         return True
     if typed and all(field.type == "search" or says("search", field.label) for field in typed):
         return True
     shown = [field.label for field in control.fields if field.type != "hidden"]
     is_coupon = says("apply", control.name) and bool(typed) and all(_narrows(field.label) for field in typed)
     return (
-        is_coupon or says("search", control.around_hints) or (bool(shown) and all(says("harmless", s) for s in shown))
+        is_coupon
+        or (not control.posts and says("search", control.around_hints))
+        or (bool(shown) and all(says("harmless", s) for s in shown))
     )
 
 

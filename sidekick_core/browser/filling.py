@@ -40,14 +40,14 @@ class Type(Action):
         return Outbound(page.url, typed=self.text)
 
     async def review(self, page: Page) -> Approval | None:
-        control = await _text_field(page, self.target, self.text)
+        control = await self._field(page)
         if not self._commits(control):
             return None
         shown = "••••" if control.field and control.field.secret else self.text
         return await ask_about(page, self.target, self._question, ("Type", shown))
 
     async def run(self, page: Page) -> Result:
-        control = await _text_field(page, self.target, self.text)
+        control = await self._field(page)
         commits = self._commits(control)
         with unknown_if_lost(page, commits and not self.submit):
             await _type(page, self.target, control, self.text, commits)
@@ -56,6 +56,10 @@ class Type(Action):
         # Typing may have moved the keyboard on to another control.
         await page.driver.ask("aim", selector=page.selector(self.target), focus=True)
         return page.tell(await carry_out(page, press(page, control, "Enter", commits), commits))
+
+    async def _field(self, page: Page) -> Control:
+        self.target = page.field_named(self.target)
+        return await _text_field(page, self.target, self.text)
 
     def _question(self, control: Control) -> str:
         return key_question(control, "Enter") if self.submit else f"Type in “{control.name[:80]}”, which sends it?"
@@ -91,6 +95,7 @@ class SelectOption(Action):
             return await _tell_values(page, [self.target])
 
     async def _commits(self, page: Page) -> bool:
+        self.target = page.field_named(self.target)
         return _choosing_commits(await page.inspect(self.target, click=True), self.values)
 
 
@@ -144,6 +149,7 @@ async def _text_field(page: Page, target: str, text: str) -> Control:
 
 
 async def _fillable(page: Page, entry: Entry) -> Control:
+    entry.target = page.field_named(entry.target)
     control = await page.inspect(entry.target)
     if control.role in _TICKED and entry.value.lower() not in (*_YES, *_NO):
         raise ToolException(f"{entry.target} is a {control.role}: give true or false.")

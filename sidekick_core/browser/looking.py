@@ -36,11 +36,13 @@ class Navigate(Action):
     async def run(self, page: Page) -> Result:
         page.refuse_if_dialog()
         await asyncio.to_thread(check_url, self.address)
+        page.is_opening = True
         try:
             await use(page, self.tool, url=self.address)
         except ToolException:
             await page.settle()
             raise
+        page.is_opening = False
         return page.tell(await page.look(), whole=True)
 
 
@@ -139,6 +141,10 @@ class Tabs(Action):
     tool, doing = "browser_tabs", "Switching tabs"
     action: Literal["list", "new", "select", "close"]
     index: int = -1
+    url: str = ""
+
+    def outbound(self, page: Page) -> Outbound | None:
+        return Navigate(url=self.url).outbound(page) if self.action == "new" and self.url else None
 
     async def run(self, page: Page) -> Result:
         ids = page.tab_ids()
@@ -153,4 +159,5 @@ class Tabs(Action):
             await use(page, self.tool, action=self.action, index=index)
         elif len(ids) == 1:
             page.notes.append("This is the only tab.")
-        return page.tell(await page.look())
+        reading = await page.look()
+        return await Navigate(url=self.url).run(page) if self.outbound(page) else page.tell(reading)

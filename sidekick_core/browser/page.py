@@ -12,7 +12,7 @@ from langchain_core.tools import ToolException
 from sidekick_core.abilities import result
 from sidekick_core.browser.controls import Control
 from sidekick_core.browser.driver import Driver
-from sidekick_core.browser.page_text import PageText, Refs, describe_change
+from sidekick_core.browser.page_text import LABELLED, PageText, Refs, describe_change
 from sidekick_core.errors import SidekickError
 from sidekick_core.events import Args, Source
 from sidekick_core.passages import excerpt
@@ -46,6 +46,7 @@ class Page:
         self.visited: set[str] = set()
         self.notes: list[str] = []
         self.last_control: Control | None = None  # what was acted on, which may have opened a dialog
+        self.is_opening = False  # still true at the next action if an opening was stopped
         self._files: list[str] = []
         self._told: Reading | None = None
         self._told_links: set[str] = set()
@@ -72,7 +73,9 @@ class Page:
     async def begin(self, driver: Driver) -> None:
         self.driver = driver
         driver.proxy.failures.clear()
-        await self._follow(await driver.ask("begin"))
+        abandon, self.is_opening = self.is_opening, False
+        state = await driver.ask("begin", abandon=abandon)
+        await self._follow(await driver.ask("settle", slow=True) if state["navigating"] else state)
 
     def selector(self, target: str) -> str:
         """Playwright's selector for a ref, an #id or exact visible text. Others could probe a masked field."""
@@ -85,6 +88,13 @@ class Page:
             return target
         words = target.removeprefix("text=").strip("\"'").replace("\\", "\\\\").replace('"', '\\"')
         return f'text="{words}" >> visible=true'
+
+    def field_named(self, target: str) -> str:
+        """The ref of the one field with this label, or else the target as it is."""
+        shown = self._told.refs if self._told else []
+        known = {ref: self.refs.targets[ref] for ref in shown if ref in self.refs.targets}
+        refs = [ref for ref, one in known.items() if one.role in LABELLED and one.name == target]
+        return refs[0] if len(refs) == 1 else target
 
     async def inspect(self, target: str, *, click: bool = False, texts: bool = False) -> Control:
         """The control that a target names, or with no target the one that has the keyboard."""

@@ -12,8 +12,8 @@ from urllib.parse import urljoin
 Node = dict[str, Any]
 
 _FIELDS = {"textbox", "searchbox", "combobox", "spinbutton", "slider"}
-_CONTROLS = _FIELDS | {"button", "link", "checkbox", "radio", "switch", "tab", "option", "treeitem"}
-_CONTROLS |= {"menuitem", "menuitemcheckbox", "menuitemradio"}
+LABELLED = _FIELDS | {"checkbox", "radio", "switch"}
+_CONTROLS = LABELLED | {"button", "link", "tab", "option", "treeitem", "menuitem", "menuitemcheckbox", "menuitemradio"}
 _ROWS = {"row", "listitem"}
 _INLINE = {"strong", "emphasis", "code", "mark", "subscript", "superscript", "time", "insertion", "deletion"}
 _ANNOUNCED = {"dialog", "alertdialog", "alert", "iframe"}
@@ -54,6 +54,7 @@ class _Piece:
     text: str
     inline: bool = False  # part of a sentence
     alone: bool = False  # keeps a line to itself
+    label: str = ""  # of a field, which the page usually shows beside it
 
 
 @dataclass
@@ -94,7 +95,7 @@ class PageText:
         return pieces if role in _LISTS else _fold(pieces)
 
     def _content(self, node: Node, base: str) -> list[_Piece]:
-        pieces = [piece for child in _children(node) for piece in self._pieces(child, base)]
+        pieces = _without_labels([piece for child in _children(node) for piece in self._pieces(child, base)])
         # A wrapper's name is often just its content over again.
         name = _plain(node.get("name", ""))
         if name and not _says(" ".join(piece.text for piece in pieces), name):
@@ -118,8 +119,8 @@ class PageText:
         if url := _link(base, node.get("url")):
             self.links.append(url)
             tail += f" <{url}>" * self.with_urls
-        label = f"{role} {_quoted(name)}" if name else role
-        return [_Piece(f"{label} [ref={self._ref(node, role, name)}]{states}{tail}"), *inner]
+        text = f"{role}{f' {_quoted(name)}' * bool(name)} [ref={self._ref(node, role, name)}]{states}{tail}"
+        return [_Piece(text, label=name if role in LABELLED else ""), *inner]
 
     def _ref(self, node: Node, role: str, name: str) -> str:
         self.given.append(self.refs.give(Target(self.tab, node["ref"], role, name)))
@@ -209,6 +210,14 @@ def _link(base: str, url: str | None) -> str:
         if url and (whole := urljoin(base, url)).startswith(("http:", "https:", "mailto:", "tel:")):
             return whole
     return ""
+
+
+def _without_labels(pieces: list[_Piece]) -> list[_Piece]:
+    return [
+        piece
+        for index, piece in enumerate(pieces)
+        if not piece.text or all(piece.text != other.label for other in pieces[max(0, index - 1) : index + 2])
+    ]
 
 
 def _join(pieces: list[_Piece]) -> str:

@@ -15,7 +15,7 @@ USER_FIELD, PASSWORD_FIELD = (100, 100), (100, 160)
 class LoginSite(Server):
     def handle(self, request):
         if request.path == "/login" and request.form == {"user": "ada", "password": PASSWORD}:
-            return Response(status=303, headers={"Location": "/", "Set-Cookie": "session=s3; HttpOnly"})
+            return Response(status=303, headers={"Location": "/account", "Set-Cookie": "session=s3; HttpOnly"})
         if "session=s3" in request.headers.get("Cookie", ""):
             return "<title>Account</title><h1>Balance: 120 points</h1>"
         return WALL

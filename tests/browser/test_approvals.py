@@ -144,6 +144,18 @@ async def test_signing_in_with_enter_is_not_held_back(worker):
     assert "Welcome" in await worker.do("type", target=worker.ref("Password"), text="abc", submit=True)
 
 
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div class=search-results><p>Letter from the bank <button id=it>Delete</button></div>",
+        "<form method=post action=/7><p>See our cookie policy.</p><button id=it>Continue</button></form>",
+    ],
+)
+async def test_harmless_words_nearby_do_not_excuse_a_commitment(worker, html):
+    await worker.open(html)
+    assert await worker.card("click", target="#it")
+
+
 async def test_a_dropdown_of_actions_asks_only_for_a_drastic_one(worker):
     await worker.open("<select aria-label=Actions><option>Mark read<option value=d>Delete selected</select>")
     assert await worker.card("select_option", target=worker.ref("Actions"), values=["d"])

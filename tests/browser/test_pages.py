@@ -17,6 +17,16 @@ async def test_frames_of_this_site_and_of_another(worker, site):
     assert "“Near” now holds “hello”" in await worker.do("type", target=worker.ref("Near"), text="hello")
 
 
+async def test_a_lazy_frame_is_read_once_it_is_scrolled_to(worker):
+    page = await worker.open(
+        "<p style=height:20000px>Top</p><iframe loading=lazy src=/map></iframe>", map="<a href=/>Map</a>"
+    )
+    assert "Map" not in page
+    await worker.do("scroll")
+    await worker.do("wait_for", text="Map")
+    assert 'link "Map"' in worker.seen
+
+
 async def test_shadow_dom(worker):
     await worker.open("""<div id=host></div><script>host.attachShadow({mode: "open"}).innerHTML =
         `<p>Inside</p><button onclick="this.previousSibling.textContent = 'Opened'">Details</button>`</script>""")
@@ -94,6 +104,8 @@ async def test_a_new_tab_is_followed_and_refs_stay_with_their_tab(worker):
     assert "Hit" in await worker.click("B")
     assert 'link "Other"' in await worker.do("tabs", action="select", index=0)
     assert "Tabs:" not in await worker.do("tabs", action="close", index=1)
+    assert 'button "B"' in await worker.do("tabs", action="new", url=worker.server.url + "/b")
+    assert 'link "Other"' in await worker.do("tabs", action="close")
     with pytest.raises(ToolException, match="only tab"):
         await worker.do("tabs", action="close")
 
@@ -130,6 +142,11 @@ async def test_hovering_and_clicking_by_text(worker):
         <div id=menu hidden onclick="this.textContent = 'Pens shown'">Pens</div>""")
     assert "Pens" in await worker.do("hover", target=worker.ref("Shop"))
     assert "Pens shown" in await worker.do("click", target="Pens")
+
+
+async def test_typing_finds_a_field_by_its_label(worker):
+    await worker.open("<input aria-label=Search><button>Search</button>")
+    assert "now holds “ink”" in await worker.do("type", target="Search", text="ink")
 
 
 async def test_waiting_for_text(worker):

@@ -56,6 +56,7 @@ async def test_tables_sentences_and_states_read_plainly(worker):
     for line in ("## Plans", 'Read link "the terms" [ref=] and then choose.', "Plan|Note|Price", "Basic||~$9~ $5"):
         assert line in plain.splitlines()
     assert 'checkbox "Yearly" [ref=] [checked]' in plain
+    assert plain.count("Yearly") == 1
     assert 'button "Carry on: Next" [ref=] [disabled]' in plain
     assert 'clickable "Details" [ref=]' in plain
     assert '"Fake" [ref=' not in page

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import stat
+import time
 
 import pytest
 
@@ -41,6 +42,13 @@ async def test_a_secret_that_the_site_repeats_stays_masked(worker):
     page = await worker.do("wait_for", text="Wrong")
     assert "Wrong: ••••" in page
     assert "913" not in page.replace(worker.server.host, "")
+
+
+async def test_a_slow_login_by_hand_is_waited_for_and_not_cut_off(worker):
+    await worker.open("<form action=/slow><input></form>", slow=lambda _: time.sleep(1) or "Welcome")
+    await worker.browser.by_hand([*typing((20, 15), "a"), {"type": "key", "key": "Enter"}])
+    await until(lambda: any(request.path == "/slow" for request in worker.server.received))
+    assert "Welcome" in await worker.do("snapshot")
 
 
 async def test_the_user_scrolls_and_answers_a_dialog(worker):

@@ -30,11 +30,12 @@ PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>New York t
   const times = fare => `<span>${fare.departs}</span><span>–</span><span>${fare.arrives}</span>`;
   fetch("/api/fares").then(response => response.json()).then(fares => {
     document.getElementById("status").textContent = `${fares.length} results`;
-    document.getElementById("fares").innerHTML = fares.map((fare, index) => `<li><div class="card"><div class="row">
+    document.getElementById("fares").innerHTML = fares.map((fare, index) => `<li><article class="card">
+      <div role="group" class="offer"><div role="group" class="summary"><div class="row">
       ${cell(fare.airline, times(fare))} ${cell(fare.duration, fare.route)}
       ${cell(["Nonstop", "1 stop", "2 stops"][fare.stops])}
       ${cell("$" + fare.price, `<button onclick="location = '/fare?id=${index}'">Select</button>`)}
-    </div></div></li>`).join("");
+    </div></div></div></article></li>`).join("");
   });
 </script></html>"""
 

@@ -5,7 +5,7 @@ const net = require("node:net");
 const readline = require("node:readline");
 const live = require("./live.cjs");
 const { markFields, maskControl, maskTree, scrub } = require("./secrets.cjs");
-const { Tabs, inPage, sleep, within } = require("./tabs.cjs");
+const { Tabs, inPage, loadedFrames, sleep, within } = require("./tabs.cjs");
 
 let tabs;
 let actedIn; // the frame of the last action's control
@@ -51,17 +51,6 @@ function overview() {
   };
 }
 
-async function unlessDialog(work) {
-  const tab = tabs.current;
-  let interrupt;
-  const opened = new Promise((resolve) => tab.page.on("dialog", (interrupt = () => resolve(null))));
-  try {
-    return tab.dialog ? null : await Promise.race([work(tab), opened]);
-  } finally {
-    tab.page.off("dialog", interrupt);
-  }
-}
-
 // The viewer that Chromium shows for a PDF has no text to read.
 async function savePdf(tab) {
   if (tab.savedAt === tab.loadedAt) return;
@@ -71,8 +60,21 @@ async function savePdf(tab) {
   if (await started) await tabs.settle();
 }
 
+// Playwright waits for a frame that has not loaded, and a lazy one never does. It passes over a hidden one.
+async function snapshot(page) {
+  const exclude = async (frame) =>
+    (await frame.frameElement()).evaluateHandle((owner) => owner.animate({ visibility: ["hidden", "hidden"] }, 20000));
+  const unloaded = page.frames().filter((frame) => !frame.url());
+  const exclusions = await Promise.all(unloaded.map((frame) => within(2000, exclude(frame))));
+  try {
+    return await page.ariaSnapshotJSON({ mode: "ai", timeout: 20000 });
+  } finally {
+    await Promise.all(exclusions.filter(Boolean).map((one) => within(2000, one.evaluate((effect) => effect.cancel()))));
+  }
+}
+
 async function readTree(tab) {
-  const children = await tab.page.ariaSnapshotJSON({ mode: "ai", timeout: 20000 });
+  const children = await snapshot(tab.page);
   const [baseURI, type, title] = await tab.page.evaluate(() => [document.baseURI, document.contentType, document.title]);
   const tree = { role: "generic", children, baseURI };
   await maskTree(tab.page, tree);
@@ -90,13 +92,15 @@ async function releasePosts() {
 }
 
 const METHODS = {
-  async begin() {
+  async begin({ abandon }) {
     await tabs.context.cookies("http://localhost"); // only a browser that is not frozen answers
-    await tabs.abandonNavigation();
+    if (abandon) await tabs.abandonNavigation();
     await live.restoreSize(tabs.current);
-    tabs.since = Date.now();
+    // A page that is on its way, as after a login by hand, is waited for like the worker's own.
+    const navigation = abandon ? null : tabs.navigation();
+    tabs.since = navigation?.at ?? Date.now();
     await releasePosts(); // an action that failed or was stopped never got to its look
-    return scrub(overview());
+    return scrub({ ...overview(), navigating: Boolean(navigation) });
   },
 
   async inspect({ selector, click, texts }) {
@@ -117,6 +121,7 @@ const METHODS = {
 
   async settle() {
     await tabs.settle(actedIn);
+    await tabs.abandonNavigation();
     return scrub(overview());
   },
 
@@ -127,7 +132,7 @@ const METHODS = {
     let tree;
     for (let attempt = 1; tree === undefined; attempt++) {
       // A page may move on, or close, in the middle of being read.
-      tree = await unlessDialog(readTree).catch(async (error) => {
+      tree = await tabs.unlessDialog(readTree).catch(async (error) => {
         if (attempt === 3 || error.name === "TimeoutError") throw error;
         await tabs.settle();
       });
@@ -184,8 +189,9 @@ const METHODS = {
     try {
       const frames = await markFields(page);
       const mask = frames.map((frame) => frame.locator("[data-sidekick-secret]"));
+      if (!frames.includes(page.mainFrame())) throw new Error("The page is too busy for a screenshot.");
       // A frame that could not be searched for secrets is covered whole.
-      if (frames.length < page.frames().length) mask.push(page.locator("iframe"));
+      if (frames.length < loadedFrames(page).length) mask.push(page.locator("iframe"));
       const options = { type: "jpeg", quality: 60, scale: "css", mask, maskColor: "#444", timeout: 10000 };
       return (await page.screenshot(options)).toString("base64");
     } finally {

@@ -66,8 +66,9 @@ const HAND = {
 
 async function handle(tabs, events) {
   for (const event of events) {
-    // An event that opens a dialog ends only when the dialog does.
-    if (!tabs.current.dialog === (event.type !== "dialog")) await within(2000, HAND[event.type](tabs.current, event));
+    const perform = (tab) => within(10000, HAND[event.type](tab, event));
+    if (event.type !== "dialog") await tabs.unlessDialog(perform);
+    else if (tabs.current.dialog) await perform(tabs.current);
   }
 }
 

@@ -1,6 +1,6 @@
 // What password, code and card fields hold is taken out here, so that it never reaches Sidekick's own process.
 const { createHmac, randomBytes } = require("node:crypto");
-const { inPage, within } = require("./tabs.cjs");
+const { inPage, loadedFrames, within } = require("./tabs.cjs");
 
 const MASK = "••••";
 const FIELD_ROLES = ["textbox", "searchbox", "spinbutton", "combobox"];
@@ -16,9 +16,10 @@ function remember(value) {
 
 // Marks the secret fields of every frame, and returns the frames that answered.
 async function markFields(page) {
-  const values = await Promise.all(page.frames().map((frame) => within(1000, inPage(frame, "markSecrets"), null)));
+  const frames = loadedFrames(page);
+  const values = await Promise.all(frames.map((frame) => within(3000, inPage(frame, "markSecrets"), null)));
   values.flat().filter(Boolean).forEach(remember);
-  return page.frames().filter((_, index) => values[index]);
+  return frames.filter((_, index) => values[index]);
 }
 
 // Returns the values that it hid, since a row or a label takes its name from the fields inside it.

@@ -11,6 +11,7 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const within = (ms, promise, otherwise) => Promise.race([promise.catch(() => otherwise), sleep(ms).then(() => otherwise)]);
 const inPage = (frame, method, argument) =>
   frame.evaluate(([name, value]) => window[Symbol.for("sidekick")][name](value), [method, argument]);
+const loadedFrames = (page) => page.frames().filter((frame) => frame.url());
 
 class Tabs {
   constructor(first, onAllClosed) {
@@ -124,12 +125,29 @@ class Tabs {
   }
 
   // While a navigation waits for its answer, the page can be neither read nor used.
+  navigation() {
+    const isPending = ([request, { patience }]) =>
+      patience === NAVIGATION_PATIENCE && !request.existingResponse() && this.isNavigation(request, this.current.page);
+    return [...this.work].find(isPending)?.[1];
+  }
+
   async abandonNavigation() {
-    const { page, session } = this.current;
-    const stuck = [...this.work].filter(([request, { patience }]) => patience === NAVIGATION_PATIENCE && !request.existingResponse() && this.isNavigation(request, page));
-    if (stuck.length) await (await session).send("Page.stopLoading");
-    return stuck.length > 0;
+    if (!this.navigation()) return false;
+    await (await this.current.session).send("Page.stopLoading");
+    return true;
+  }
+
+  // Whatever opens a dialog ends only when the dialog does.
+  async unlessDialog(work) {
+    const tab = this.current;
+    let interrupt;
+    const opened = new Promise((resolve) => tab.page.on("dialog", (interrupt = () => resolve(null))));
+    try {
+      return tab.dialog ? null : await Promise.race([work(tab), opened]);
+    } finally {
+      tab.page.off("dialog", interrupt);
+    }
   }
 }
 
-module.exports = { Tabs, inPage, sleep, within };
+module.exports = { Tabs, inPage, loadedFrames, sleep, within };
