@@ -19,11 +19,8 @@ _IMAGE = re.compile(
 )
 _OFFICE_FOLDERS: dict[str, Kind] = {"word/": "docx", "xl/": "xlsx", "ppt/": "pptx"}
 # Rare encodings are left out, because a few accents in a table of figures would be taken for one of them.
-_ENCODINGS = re.findall(
-    r"\S+",
-    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 "
-    "cp932 euc-jp gb18030 big5 cp949 mac-roman",
-)
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS = [*_UNICODE, "cp1250", "cp1251", "cp1252", "cp1254", "cp932", "euc-jp", "gb18030", "cp949"]
 
 
 def suffix_of(name: str) -> str:
@@ -48,15 +45,19 @@ def kind_of(data: bytes, name: str, content_type: str = "") -> Kind:
     return "html" if opens_as_html or "html" in content_type or suffix_of(name) in (".html", ".htm") else "text"
 
 
-def decode(data: bytes, name: str, encoding: str = "") -> str:
+def encoding_of(data: bytes, name: str) -> str:
     import chardet
 
-    options = {"include_encodings": _ENCODINGS, "prefer_superset": True, "max_bytes": len(data) or 1}
-    if not (encoding := encoding or chardet.detect(data, **options)["encoding"] or ""):  # type: ignore[arg-type]
+    found = chardet.detect(data, include_encodings=_ENCODINGS, prefer_superset=True, max_bytes=len(data) or 1)
+    if not found["encoding"]:
         raise SidekickError(
             f"{name} is a binary file of an unknown kind. PDF, DOCX, XLSX, PPTX, HTML, text and pictures can be read."
         )
-    return data.decode(encoding, errors="replace").removeprefix("\ufeff")
+    return found["encoding"]
+
+
+def decode(data: bytes, name: str, encoding: str = "") -> str:
+    return data.decode(encoding or encoding_of(data, name), errors="replace").removeprefix("\ufeff")
 
 
 def encrypted(name: str) -> SidekickError:

@@ -16,7 +16,7 @@ _UNSEEN = (
 )
 _FURNITURE = (
     "//nav|//footer[not(ancestor::article or ancestor::main or ancestor::li)]"
-    "|//*[@role='navigation' or @role='contentinfo']"
+    "|//*[@role='navigation' or @role='contentinfo' or @role='dialog']"
 )
 _AMOUNT = re.compile(r"[$€£¥₹] ?(\d[\d.,]*\d|\d)|(?<![\d.,])(\d[\d.,]{0,15}) ?(?:€|EUR|USD|GBP|CHF)")
 

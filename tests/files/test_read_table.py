@@ -38,6 +38,15 @@ def test_encodings(encoding):
     assert read_table((HEADER + BODY).encode(encoding), "t.csv").rows == ROWS
 
 
+def test_a_guessed_code_page_is_named_and_can_be_overridden():
+    table = read_table(
+        ("Empfänger;Betrag\n" + "CAFÉ MORGEN;-5,20\nBIOLADEN SÜD;-33,18\n" * 40).encode("cp1252"), "t.csv"
+    )
+    assert table.rows[1] == {"Empfänger": "BIOLADEN SÜD", "Betrag": -33.18}
+    assert "Decoded as Windows-125" in table.account
+    assert read_table("Όνομα\nΆννα\n".encode("cp1253"), "t.csv", encoding="cp1253").rows == [{"Όνομα": "Άννα"}]
+
+
 SAVED_AS = {
     "tabs": (HEADER + BODY).replace(";", "\t"),
     "bars": (HEADER + BODY).replace(";", "|"),
