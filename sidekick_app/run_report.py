@@ -5,6 +5,7 @@ from textwrap import shorten
 from typing import Any
 
 from sidekick import Sidekick
+from sidekick_app.rendering import counted, dollars, duration
 from sidekick_app.terminal import harmless, labelled, tell
 from sidekick_core import events as e
 from sidekick_core.history import entries
@@ -66,10 +67,8 @@ def _files(sidekick: Sidekick) -> list[str]:
 
 
 def _cost(usage: Usage) -> str:
-    parts = [f"{usage.tool_calls} step{'' if usage.tool_calls == 1 else 's'}", f"{usage.seconds:.0f} s"]
-    if usage.dollars:
-        parts.append(f"${usage.dollars:.2f}" if usage.dollars >= 0.01 else "under $0.01")
-    return " · ".join(parts)
+    parts = [counted(usage.tool_calls, "step"), duration(usage.seconds)]
+    return " · ".join([*parts, dollars(usage.dollars)] if usage.dollars else parts)
 
 
 def show_ending(sidekick: Sidekick) -> None:
