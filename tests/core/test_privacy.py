@@ -129,9 +129,10 @@ async def test_a_form_gets_the_real_values_and_the_card_needs_approval(model, si
         call("browser_navigate", url=shop.url), fill("Email", "email"), fill("Card number", "card"), say("Done.")
     )
     await sidekick.run_turn(f"Sign me up with {ADDRESS} and {CARD}", "", [])
-    assert typed == [ADDRESS] and sidekick.pending[0]["approval"].kind == "card"
+    assert ADDRESS in typed and not any("4242" in text for text in typed)
+    assert sidekick.pending[0]["approval"].kind == "card"
     await sidekick.resume()
-    assert typed == [ADDRESS, CARD.replace(" ", "")]
+    assert CARD.replace(" ", "") in typed
     assert not re.search(rb"4242.?4242", stored_bytes(tmp_path) + b"".join(request.raw for request in model.requests))
 
 

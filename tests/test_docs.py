@@ -1,0 +1,32 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+EXAMPLES = {
+    f"{path.name}-{number}": code
+    for path, text in PAGES.items()
+    for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE), 1)
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_runs_as_written(model, name):
+    ran = subprocess.run([sys.executable, "-c", EXAMPLES[name]], capture_output=True, stdin=subprocess.DEVNULL)
+    assert ran.returncode == 0, ran.stderr.decode(errors="replace")
+    assert b"notice:" not in ran.stdout
+
+
+def test_links_between_pages_lead_somewhere():
+    links = [(path, link) for path, text in PAGES.items() for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
+    assert links and [(path.name, link) for path, link in links if not (path.parent / link).exists()] == []
+
+
+def test_every_setting_is_documented():
+    sources = [*ROOT.glob("*.py"), *ROOT.glob("sidekick_*/**/*.py")]
+    used = {name for path in sources for name in re.findall(r'"(SIDEKICK_[A-Z_]+)"', path.read_text(encoding="utf-8"))}
+    assert used == set(re.findall(r"SIDEKICK_[A-Z_]+", PAGES[ROOT / "docs" / "settings.md"]))
