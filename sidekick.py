@@ -266,7 +266,7 @@ class Sidekick:
         self._idle_timer = engine.loop().call_later(self._idle_seconds, self._close_if_idle)
 
     def _close_if_idle(self) -> None:
-        if self.status in ("working", "paused"):
+        if self.status in ("working", "paused") or (self.browser and self.browser.taken_over):
             self._idle_timer = engine.loop().call_later(self._idle_seconds, self._close_if_idle)
         else:
             self.cleanup()

@@ -195,7 +195,9 @@ def check_push() -> str:
 
 @tool
 def request_human_help(instructions: str) -> str:
-    """Pause while the user does something in the browser that only they can: a login, a captcha, a code."""
+    """Pause while the user does something in the browser that only they can: a login, a captcha, a code.
+
+    Call browser_snapshot after it in the same batch."""
     return "The user says that it is done. Look at the page again before you go on."
 
 

@@ -18,7 +18,7 @@ class LatestCheckpoint(SqliteSaver):
     cannot wait for a lock that a suspended write holds, and the saver belongs to no one event loop.
     """
 
-    async def aput(self, config: RunnableConfig, *checkpoint: Any) -> RunnableConfig:  # type: ignore[override]
+    async def aput(self, config: RunnableConfig, *checkpoint: Any) -> RunnableConfig:
         saved = self.put(config, *checkpoint)
         key = [saved["configurable"][name] for name in ("thread_id", "checkpoint_ns", "checkpoint_id")]
         with self.cursor() as cursor:

@@ -111,7 +111,7 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
     if isinstance(value, str):
         return value if re.fullmatch(r"data:image/\w+;base64,[\w+/=]*", value) else change(value)  # type: ignore[return-value]
     if isinstance(value, list | tuple):
-        return type(value)(map_text(item, change) for item in value)  # type: ignore[return-value]
+        return type(value)(map_text(item, change) for item in value)
     if isinstance(value, dict):
         return {
             key: item if key in ("base64", "encrypted_content") else map_text(item, change)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from charset_normalizer import from_bytes
+import chardet
 from dotenv import dotenv_values, set_key
 from platformdirs import user_data_path
 
@@ -21,7 +21,8 @@ _SECRET_ENDINGS = ("_KEY", "_TOKEN", "_PASSWORD", "_SECRET", "PUSHOVER_USER")
 
 @lru_cache(maxsize=4)
 def _decode(saved: bytes) -> str:
-    return str(from_bytes(saved).best() or "")
+    found = chardet.detect(saved, include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"], prefer_superset=True)
+    return saved.decode(found["encoding"] or "utf-8", errors="replace")
 
 
 def _env_file_text() -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import ToolErrorMiddleware, ToolSearchMiddleware
+from langchain.agents.middleware import AgentMiddleware, ToolErrorMiddleware, ToolSearchMiddleware
 from langchain_core._api import LangChainBetaWarning
 from langchain_core.runnables import RunnableConfig
 
@@ -59,23 +59,24 @@ class Worker:
         self.approvals = Approvals(journal, by_name)
         self._steps = Steps(journal, by_name)
         self._context = Context(journal, settings, self.budget)
+        # The first is outermost.
+        middleware: list[AgentMiddleware[Any, Any]] = [
+            Privacy(journal.vault),
+            Inbox(journal),
+            self._context,
+            Plan(journal),
+            self._steps,
+            ToolErrorMiddleware(describe_failure),
+            self.budget,
+            *_tool_search(abilities),
+            RequestShape(settings.api),
+            self.approvals,
+        ]
         self.graph = create_agent(
             chat_model(settings, on_text=on_text, on_wait=on_wait),
             [ability.tool for ability in abilities],
             system_prompt=prompt("worker"),
-            # The first is outermost.
-            middleware=[
-                Privacy(journal.vault),
-                Inbox(journal),
-                self._context,
-                Plan(journal),
-                self._steps,
-                ToolErrorMiddleware(describe_failure),
-                self.budget,
-                *_tool_search(abilities),
-                RequestShape(settings.api),
-                self.approvals,
-            ],
+            middleware=middleware,
             checkpointer=checkpointer(journal.database.path),
         )
 

@@ -16,12 +16,13 @@ from sidekick_core.events import Args, Facts, Source
 from sidekick_core.mcp_sessions import McpServer
 from sidekick_core.passages import PART_LENGTH, excerpt
 from sidekick_core.tools.documents import to_text
-from sidekick_core.tools.formats import TABLE_SUFFIXES, decode, kind_of, suffix_of
+from sidekick_core.tools.formats import TABLE_SUFFIXES, decode, encoding_of, kind_of, note_on_guess, suffix_of
 from sidekick_core.tools.pictures import encoded_picture
 from sidekick_core.tools.sandbox import Sandbox, size_in_words
 
 MAX_LISTED = 200
 TABLE_PART_LENGTH = PART_LENGTH // 2
+_PROSE = (".docx", ".md", ".txt")
 _NOT_TEXT = (".pdf", ".doc", ".xls", ".xlsx", ".xlsm", ".pptx", ".odt", ".png", ".jpg", ".jpeg", ".gif", ".zip")
 
 
@@ -32,20 +33,26 @@ def _answer(text: str, *pictures: ImageContent, **facts: Any) -> CallToolResult:
     )
 
 
-def read_file(sandbox: Sandbox, path: str, find: str = "", part: int = 1) -> CallToolResult:
+def read_file(sandbox: Sandbox, path: str, find: str = "", part: int = 1, encoding: str = "") -> CallToolResult:
     data, name = sandbox.read(path), sandbox.name_of(path)
     facts = {"sources": [Source(location=name)], "private": not sandbox.versions(name).is_authored(data)}
-    if kind_of(data, name) == "image":
+    if (kind := kind_of(data, name)) == "image":
         encoded, media_type = encoded_picture(data, name)
         picture = ImageContent(type="image", data=encoded, mimeType=media_type)
         return _answer(f"The picture {name}:", picture, saw_image=True, **facts)
-    text = to_text(data, name)
+    if kind == "text":
+        encoding = encoding or encoding_of(data, name)
+        notes, data = [note_on_guess(data, encoding)], decode(data, name, encoding).encode()
+    else:
+        notes = []
+    text, limit = to_text(data, name), PART_LENGTH
     if not text.strip():
         return _answer(f"{name} holds no text.", **facts)
-    if suffix_of(name) in TABLE_SUFFIXES and len(text) > TABLE_PART_LENGTH:
-        shown = excerpt(text, find=find, part=int(part), limit=TABLE_PART_LENGTH)
-        return _answer(f"{shown}\n[To count or add up, use read_table in run_python.]", **facts)
-    return _answer(excerpt(text, find=find, part=int(part)), **facts)
+    if suffix_of(name) in TABLE_SUFFIXES and len(text) > PART_LENGTH:
+        notes.append("To count or add up, use read_table in run_python.")
+        limit = TABLE_PART_LENGTH
+    shown = excerpt(text, find=find, part=int(part), limit=limit)
+    return _answer("\n".join([shown, *(f"[{note}]" for note in notes if note)]), **facts)
 
 
 def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "") -> CallToolResult:
@@ -69,7 +76,8 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "") -> 
         data = content.encode("utf-8-sig" if marked else "utf-8", errors="replace")
     sandbox.write(path, data, authored=authored)
     kept = " The user can undo this." if existed else ""
-    return _answer(f"{'Updated' if existed else 'Created'} {name} ({size_in_words(len(data))}).{kept}", files=[name])
+    size = f"{len(content.split())} words" if suffix_of(name) in _PROSE else size_in_words(len(data))
+    return _answer(f"{'Updated' if existed else 'Created'} {name} ({size}).{kept}", files=[name])
 
 
 def _edited(data: bytes, name: str, old: str, new: str) -> str:
@@ -117,6 +125,7 @@ _TOOLS: dict[Callable[..., CallToolResult], Tool] = {
         path="string",
         find="string",
         part="integer",
+        encoding="string",
     ),
     write_file: _tool(
         write_file,

@@ -56,6 +56,12 @@ def encoding_of(data: bytes, name: str) -> str:
     return found["encoding"]
 
 
+def note_on_guess(data: bytes, encoding: str) -> str:
+    """An old code page does not name itself."""
+    is_sure = data.isascii() or encoding.lower().startswith("utf")
+    return "" if is_sure else f"Decoded as {encoding}; if letters look wrong, pass encoding=, such as 'cp1252'."
+
+
 def decode(data: bytes, name: str, encoding: str = "") -> str:
     return data.decode(encoding or encoding_of(data, name), errors="replace").removeprefix("\ufeff")
 

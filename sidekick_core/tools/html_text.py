@@ -84,7 +84,7 @@ def read_page(markup: str, url: str) -> Page:
         title=title[:200],
         published=metadata.date or "",
         links=[str(link) for link in links],
-        needs_scripts=not length or (scripted and length < (1000 if has_empty_slot else 200)),
+        needs_scripts=not length or (scripted and length < (1000 if has_empty_slot else 80)),
     )
 
 

@@ -36,7 +36,7 @@ def memory_ability() -> Ability:
 
     @tool
     def remember(fact: str, replaces: str = "") -> str:
-        """Keep a lasting fact the user told you about themselves. replaces: a remembered fact it outdates."""
+        """Keep a lasting fact the user told you about themselves, sparingly. replaces: a fact that it outdates."""
         save_fact(fact, _id_of(replaces))
         return f"Remembered: {fact}"
 

@@ -10,7 +10,7 @@ from sidekick_core.verdict.provenance import text_of
 from sidekick_core.view import Step, View
 
 BUDGET = 24_000
-_MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 4_000, 8_000, 1_200, 300
+_MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 12_000, 8_000, 1_200, 300
 _FENCE_COST, _LEAST_OF_A_STEP, _EARLIER_TASKS, _MOST_OF_QUERY = 45, 200, 3, 1_500
 
 
@@ -93,7 +93,7 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
     exhibits = []
     for step in kept:
         same = last_with[step.result]
-        result = f"(as step:{same})" if same != step.number and len(step.result) > _LEAST_OF_A_STEP else step.result
+        result = f"(the same result as step:{same})" if same != step.number and len(step.result) > _LEAST_OF_A_STEP else step.result
         arguments = "".join(f"{name}: {text_of(value)}\n" for name, value in step.final_args.items())
         if step.facts.files and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
             arguments = f"{arguments[:_MOST_OF_ARGUMENTS]}…\n"

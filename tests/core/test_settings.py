@@ -16,6 +16,12 @@ def test_env_as_editors_save_it_is_read_and_kept_when_saving(tmp_path, encoding)
     assert settings.model == settings.evaluator_model == "it's \\ #mine"
 
 
+@pytest.mark.parametrize("value", ["é", "密码", "пароль", "C:\\Users\\Zoë\\new", "£5"])
+def test_a_few_letters_beyond_ascii_are_not_misread(tmp_path, value):
+    (tmp_path / ".env").write_text(f"SIDEKICK_MAIL_PASSWORD={value}\n", encoding="utf-8")
+    assert Settings.load().get("SIDEKICK_MAIL_PASSWORD") == value
+
+
 def test_the_environment_comes_first(tmp_path, monkeypatch):
     (tmp_path / ".env").write_text("SIDEKICK_MODEL=saved", encoding="utf-8")
     monkeypatch.setenv("SIDEKICK_MODEL", "given")

@@ -105,7 +105,12 @@ async def test_mistakes_come_back_as_errors_that_say_what_to_do(read, write, abi
     ],
 )
 async def test_text_in_common_encodings(read, text, encoding):
-    assert (await read("a.txt", text.encode(encoding))).text == text
+    shown, _, note = (await read("a.txt", text.encode(encoding))).text.partition("\n[")
+    assert shown == text and ("pass encoding=" in note) == encoding.startswith("cp")
+
+
+async def test_a_wrong_guess_at_the_encoding_can_be_put_right(read):
+    assert (await read("a.txt", "Φαρμακείο".encode("cp1253"), encoding="cp1253")).text.startswith("Φαρμακείο")
 
 
 async def test_a_pdf_is_read_whatever_its_name_and_has_find_and_parts(read):

@@ -213,6 +213,13 @@ async def test_a_thread_is_followed_through_new_subjects_and_missing_references(
         assert re.findall(r"Note (\d)", await tools.read(seed, thread=True)) == list("012345")
 
 
+async def test_a_message_says_when_later_ones_follow_it(tools, mail):
+    offer = message("Visit", "Tuesday suits.")
+    mail.add(offer, message("Re: Visit", "Sorry, that has gone.", answers=offer, date=START + timedelta(days=1)))
+    assert "1 later message" in await tools.read("suits")
+    assert "later message" not in await tools.read("Sorry")
+
+
 async def test_a_quotation_stays_when_its_original_is_not_in_the_mailbox(tools, mail):
     mail.add(message("Re: Keys", "Agreed.\n> The deposit is 900.", answers=message("Keys")))
     assert "The deposit is 900." in await tools.read()

@@ -33,9 +33,12 @@ def read_message(account: Account, id: str, part: int, save_in: Sandbox | None) 
         content = reading.content(mailbox.download(listed))
         if parent := mailbox.parent(listed):
             quotations.remember(reading.content(mailbox.download(parent, _OPENING_BYTES)).text)
+        later = [other.id for other in mailbox.thread(listed) if other.date > listed.date]
     own = quotations.trim(content.text) if parent else content.text
     text = excerpt(own, part=part)
-    if listed.ancestors:
+    if later:
+        text += f"\n[This thread has {len(later)} later message(s), which may change things. Read it with thread=true.]"
+    elif listed.ancestors:
         text += "\n[Part of a thread: thread=true shows the messages that it answers and quotes.]"
     shown = display.Shown(listed, text, _attachments(content, save_in, files))
     return result(display.message(shown), sources=[display.source(listed)], files=files, private=True)

@@ -26,7 +26,7 @@ def draft_reply(account: Account, id: str, body: str, cc: list[str]) -> str:
         to = reply_recipients(original, account.address)
         letter = Letter.checked(account.address, to, cc, reply_subject(original), body, {})
         folder = mailbox.add_draft(letter.build(original)[0])
-    return f"Saved a draft in {folder}. It has not been sent.\n{_summary(letter)}"
+    return f"Saved a draft in {folder}, the drafts folder. It has not been sent.\n{_summary(letter)}"
 
 
 def card(account: Account, sandbox: Sandbox, args: Args) -> Approval:

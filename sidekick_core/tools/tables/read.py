@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.tools.formats import decode, encoding_of, kind_of
+from sidekick_core.tools.formats import decode, encoding_of, kind_of, note_on_guess
 from sidekick_core.tools.tables.columns import Column
 from sidekick_core.tools.tables.dates import ORDERS
 from sidekick_core.tools.tables.delimited import delimited_rows
@@ -41,8 +41,8 @@ def read_table(
         rows = list(_chosen(sheets_of(data, name), sheet, notes).rows())
     elif kind == "text":
         encoding = encoding or encoding_of(data, name)
-        if not data.isascii() and not encoding.lower().startswith("utf"):
-            notes.append(f"Decoded as {encoding}; if letters look wrong, pass encoding=, such as 'cp1252'.")
+        if note := note_on_guess(data, encoding):
+            notes.append(note)
         rows = list(delimited_rows(decode(data, name, encoding), name, delimiter))
     else:
         raise SidekickError(f"{name} holds {kind.upper()}, not CSV, TSV or XLSX. Use read_file for it.")
