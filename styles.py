@@ -17,6 +17,7 @@ THEME = gr.themes.Base(
     body_text_color="#22212a",
     body_text_color_dark="#ecebf0",
 )
+THEME.custom_css = static("theme.css")
 
 CSS = static("base.css") + static("shell.css")
 JS = static("shell.js")

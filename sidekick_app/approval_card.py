@@ -8,7 +8,7 @@ from sidekick_app.rendering import render
 from sidekick_core.errors import SidekickError
 from sidekick_core.events import Approval, Args
 
-_LABELS = {"cc": "Cc", "text": "Message", "url": "Address"}
+_LABELS = {"cc": "Cc", "criteria": "Done means", "text": "Message", "url": "Address"}
 
 
 @dataclass(frozen=True)

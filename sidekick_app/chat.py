@@ -6,7 +6,7 @@ from sidekick_app import approval_card, transcript
 from sidekick_app.component import part
 from sidekick_app.desk import sidekick_for
 from sidekick_app.rendering import render
-from sidekick_core.database import database
+from sidekick_core.conversations import conversation_title
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.pictures import encoded_picture
 from sidekick_core.tools.sandbox import Sandbox
@@ -41,17 +41,17 @@ EXAMPLES = [
 
 
 def build() -> None:
-    part("chat", render("frame", "chat", EXAMPLES), [poll, decide, carry_on, picture])
+    part("chat", render("frame", "chat", EXAMPLES), [poll, decide, carry_on, picture], shared="prose")
 
 
 def poll(asked: dict[str, Any]) -> dict[str, Any]:
     """What has changed since the tab's `seen`, which is what the last answer gave it."""
-    if not (stored := database().query("SELECT title FROM conversations WHERE id = ?", (asked["conversation"],))):
+    if (title := conversation_title(asked["conversation"])) is None:
         return {"gone": True}
     sidekick, seen = sidekick_for(asked["conversation"]), asked.get("seen") or {}
     status, view = sidekick.status, sidekick.view
     passing = f"{len(sidekick.draft)} {sidekick.activity}"
-    now = {"cursor": view.cursor, "status": status, "title": sidekick.reveal(stored[0]["title"]), "passing": passing}
+    now = {"cursor": view.cursor, "status": status, "title": sidekick.reveal(title), "passing": passing}
     if now.items() <= seen.items():
         return {}
     answer: dict[str, Any] = {"seen": seen | now, "progress": transcript.progress(sidekick, status)}

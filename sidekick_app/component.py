@@ -18,20 +18,21 @@ def static(name: str) -> str:
     return path.read_text(encoding="utf-8") if path.is_file() else ""
 
 
-def part(name: str, html: str = "", functions: Sequence[Callable[..., Any]] = ()) -> gr.HTML:
+def part(name: str, html: str = "", functions: Sequence[Callable[..., Any]] = (), shared: str = "") -> None:
     """Add the part `name` to the current Blocks, with the element id `name` ("-" for "_").
 
     `static/NAME.js` runs once, with Gradio's `element` and `upload` and the helpers of `static/part.js` in scope.
     `static/NAME.css` is nested inside the part's own selector, so write `.dark &` for dark mode.
+    `shared` names a script and styles that come first, for parts of one kind.
     Each function, sync or async, takes one dict and returns JSON. Its SidekickError is thrown by `call` in the script.
     """
-    return gr.HTML(
+    gr.HTML(
         html,
         elem_id=name.replace("_", "-"),
-        js_on_load=f"{static('part.js')}\n{{\n{static(f'{name}.js')}\n}}",
+        js_on_load="".join(static(f"{script}.js") for script in ("part", shared, name)),
         # As a property, the text is not read as a template.
         css_template="${css}",
-        css=static(f"{name}.css"),
+        css=static(f"{shared}.css") + static(f"{name}.css"),
         apply_default_css=False,
         server_functions=[_reporting_refusals(function) for function in functions],
     )

@@ -10,6 +10,7 @@ from sidekick_app.component import part
 from sidekick_app.desk import sidekick_for
 from sidekick_app.rendering import render
 from sidekick_core.errors import SidekickError
+from sidekick_core.settings import Settings
 
 
 def build() -> None:
@@ -17,6 +18,7 @@ def build() -> None:
 
 
 async def send(asked: dict[str, Any]) -> dict[str, str]:
+    _require_model()
     attachments = [uploaded(path) for path in asked["attachments"]]
     sidekick = sidekick_for(asked["conversation"] or None)
     await sidekick.send(asked["request"], asked["criteria"], attachments=attachments)
@@ -24,6 +26,7 @@ async def send(asked: dict[str, Any]) -> dict[str, str]:
 
 
 async def suggest(asked: dict[str, Any]) -> dict[str, str]:
+    _require_model()
     return {"criteria": await sidekick_for(asked["conversation"] or None).suggest_criteria(asked["request"])}
 
 
@@ -35,6 +38,12 @@ async def reset(asked: dict[str, Any]) -> None:
     sidekick = sidekick_for(asked["conversation"])
     await sidekick.stop()
     await asyncio.to_thread(sidekick.cleanup)
+
+
+def _require_model() -> None:
+    """Refusing here keeps the set-up card in view, and the request in its box."""
+    if not Settings.load().has_model:
+        raise SidekickError("No model is set up yet. Save one on the Model card, then try again.")
 
 
 def uploaded(given: str) -> Path:

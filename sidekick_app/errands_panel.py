@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from sidekick_app.rendering import render
 from sidekick_app.scheduler import run_now
-from sidekick_app.settings_list import list_card
+from sidekick_app.settings_card import settings_card
 from sidekick_core import errands
 from sidekick_core.errand_runs import recent_runs
 from sidekick_core.errors import SidekickError
@@ -18,7 +18,7 @@ from sidekick_core.settings import Settings
 
 def build() -> None:
     functions = [show, preview, borrow, edit, save, run, pause, resume, remove]
-    list_card("errands_panel", functions, days=DAYS, default_dollars=errands.DEFAULT_DOLLARS)
+    settings_card("errands_panel", functions, days=DAYS, default_dollars=errands.DEFAULT_DOLLARS)
 
 
 def show(_: Args) -> Args:

@@ -23,7 +23,8 @@ MAX_ARCHIVE_BYTES = 200 * MEGABYTE
 
 
 def build() -> None:
-    part("files_panel", render("files_panel", "panel"), [listing, look, restore, add, download, download_all])
+    functions = [listing, look, restore, add, download, download_all]
+    part("files_panel", render("files_panel", "panel"), functions, shared="prose")
 
 
 def listing(asked: dict[str, Any]) -> dict[str, str]:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from sidekick import Sidekick
-from sidekick_app.component import part, static
+from sidekick_app.component import part
 from sidekick_app.desk import sidekick_for
+from sidekick_app.rendering import render
 from sidekick_core.browser import logins
 from sidekick_core.errors import SidekickError
 
@@ -40,7 +41,7 @@ _GESTURES = TypeAdapter(Annotated[list[_Gesture], Field(max_length=1000)])
 
 def build() -> None:
     functions = [browser_screen, browser_take_over, browser_by_hand, browser_stay_signed_in, browser_forget_login]
-    part("live_browser", static("live_browser.html"), functions)
+    part("live_browser", render("live_browser", "panel"), functions)
 
 
 async def browser_screen(request: Json) -> Json:

@@ -1,13 +1,10 @@
 """The card that sets up mail, tests the connection and saves it to `.env`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from sidekick_app.component import part
-from sidekick_app.rendering import render
-from sidekick_core.errors import SidekickError
-from sidekick_core.settings import Settings, save_settings
+from sidekick_app.settings_card import save_to_env, settings_card
+from sidekick_core.settings import Settings
 from sidekick_core.tools.mail.providers import OUTLOOK, PROVIDERS, provider_of
 
 _SETTINGS = {
@@ -20,7 +17,7 @@ _PASSWORD = "SIDEKICK_MAIL_PASSWORD"
 
 
 def build() -> None:
-    part("mail_setup", render("mail_setup", "card"), [current, check, save, disconnect])
+    settings_card("mail_setup", [current, check, save, disconnect])
 
 
 def current(_: dict[str, Any]) -> dict[str, Any]:
@@ -42,12 +39,12 @@ def check(form: dict[str, str]) -> dict[str, str]:
 def save(form: dict[str, str]) -> dict[str, str]:
     """Only what works is saved, since the mail tools are offered from then on."""
     message = check(form)["message"]
-    _write(_values(form))
+    save_to_env(_values(form))
     return {"message": f"Saved. {message}"}
 
 
 def disconnect(_: dict[str, Any]) -> dict[str, str]:
-    _write(dict.fromkeys([*_SETTINGS.values(), _PASSWORD], ""))
+    save_to_env(dict.fromkeys([*_SETTINGS.values(), _PASSWORD], ""))
     return {"message": "Disconnected. You can now revoke the app password at your provider."}
 
 
@@ -62,10 +59,3 @@ def _values(form: dict[str, str]) -> dict[str, str]:
     # A saved password goes only to the servers that it was saved for.
     password = form["password"].strip() or (settings.get(_PASSWORD) if typed == _saved(settings) else "")
     return {name: typed[field] for field, name in _SETTINGS.items()} | {_PASSWORD: password}
-
-
-def _write(values: dict[str, str]) -> None:
-    try:
-        save_settings(values)
-    except OSError as error:
-        raise SidekickError(f"{Path('.env').absolute()} could not be written: {error.strerror}.") from error

@@ -1,13 +1,13 @@
 """Remembered facts in the settings view."""
 
 from sidekick_app.rendering import render
-from sidekick_app.settings_list import list_card
+from sidekick_app.settings_card import settings_card
 from sidekick_core.events import Args
 from sidekick_core.tools.memory import delete_fact, list_facts, save_fact
 
 
 def build() -> None:
-    list_card("memory_panel", [show, save, forget])
+    settings_card("memory_panel", [show, save, forget])
 
 
 def show(_: Args) -> Args:

@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from sidekick_app.component import part
-from sidekick_app.rendering import render
+from sidekick_app.settings_card import save_to_env, settings_card
 from sidekick_core.errors import SidekickError
-from sidekick_core.settings import DEFAULT_MODEL, Settings, save_settings
+from sidekick_core.settings import DEFAULT_MODEL, Settings
 
 OLLAMA_URL = "http://localhost:11434/v1"
 
 
 def build() -> None:
-    part("model_setup", render("model_setup", "card", DEFAULT_MODEL, OLLAMA_URL), [current, check, save])
+    settings_card("model_setup", [current, check, save], default_model=DEFAULT_MODEL, ollama_url=OLLAMA_URL)
 
 
 def current(_: dict[str, Any]) -> dict[str, Any]:
@@ -42,11 +41,8 @@ async def check(form: dict[str, str]) -> dict[str, str]:
 
 def save(form: dict[str, str]) -> dict[str, str]:
     values = _values(form)
-    try:
-        _refuse_mixing_with_environment(values)
-        save_settings(values)
-    except OSError as error:
-        raise SidekickError(f"{Path('.env').absolute()} could not be written: {error.strerror}.") from error
+    _refuse_mixing_with_environment(values)
+    save_to_env(values)
     return {"message": "Saved to .env."}
 
 

@@ -1,14 +1,14 @@
 """The user's own MCP servers in the settings view. The page cannot edit the file, since that would run programs."""
 
 from sidekick_app.rendering import render
-from sidekick_app.settings_list import list_card
+from sidekick_app.settings_card import settings_card
 from sidekick_core import engine
 from sidekick_core.events import Args
 from sidekick_core.tools.mcp_config import config_path, read_config, reports
 
 
 def build() -> None:
-    list_card("tools_panel", [show, check])
+    settings_card("tools_panel", [show, check])
 
 
 def show(_: Args) -> Args:

@@ -18,6 +18,8 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.tools.sandbox import Sandbox
 from sidekick_core.view import Step, Task, Turn
 
+MAX_CAUSE = 1500
+
 
 @dataclass(frozen=True)
 class Seen:
@@ -45,7 +47,8 @@ def changed_turns(sidekick: Sidekick, status: str, seen: Seen) -> list[dict[str,
         changed.append(
             {
                 "index": index,
-                "open": live in ("working", "paused"),
+                # After a crash, the last step may be one whose outcome is unknown.
+                "open": live in ("working", "paused", "interrupted"),
                 "slots": _slots(sidekick, task, turn, live),
                 "steps": [
                     {"index": number, "html": _step(sidekick, step, live)}
@@ -113,12 +116,19 @@ def _step(sidekick: Sidekick, step: Step, live: str) -> str:
     else:
         state = {"working": "running", "paused": "queued"}.get(live, "unknown" if step.launched else "unfinished")
     reveal = sidekick.reveal
+    cause = _cause(reveal(step.result)) if step.outcome == "failed" else ""
     if not (step.asked and step.decided):
-        return render("turn", "step", reveal(step.wording), state)
+        return render("turn", "step", reveal(step.wording), state, cause)
     approval, args = reveal(step.asked.approval), reveal(step.final_args)
     if step.decided.decision == "edit":
         approval = approval_card.as_edited(approval, args)
-    return render("turn", "step", reveal(step.wording), state, approval, reveal(step.decided), args)
+    return render("turn", "step", reveal(step.wording), state, cause, approval, reveal(step.decided), args)
+
+
+def _cause(result: str) -> str:
+    """The start of a failure, since a browser's may go on with the whole page."""
+    text = result.removeprefix("Error:").strip()
+    return text if len(text) <= MAX_CAUSE else f"{text[:MAX_CAUSE]}…"
 
 
 def _verdict(sidekick: Sidekick, turn: Turn, steps: list[Step]) -> str:

@@ -49,6 +49,12 @@ def conversation_exists(conversation: str) -> bool:
     return bool(database().query("SELECT 1 FROM conversations WHERE id = ?", (conversation,)))
 
 
+def conversation_title(conversation: str) -> str | None:
+    """Masked, as it is stored. None where there is no such conversation."""
+    rows = database().query("SELECT title FROM conversations WHERE id = ?", (conversation,))
+    return rows[0]["title"] if rows else None
+
+
 def rename_conversation(conversation: str, title: str) -> None:
     title = " ".join(title.split())
     if not 0 < len(title) <= MAX_TITLE:

@@ -1,13 +1,11 @@
 // Shows one conversation, and keeps it up to date by asking the server for what it has not seen.
 
-const $ = (selector) => element.querySelector(selector);
 const scroller = $(".scroller");
 const turns = $(".turns");
 const POLL_MS = { working: 200, resting: 5000, hidden: 15000 };
 // Longer than the gap in a double click, so that its second half cannot land on the next card.
 const SETTLING_MS = 700;
 
-const shown = new WeakMap();
 let conversation = "";
 let seen = null;
 let timer;
@@ -16,14 +14,6 @@ let polls = 0;
 let following = true;
 let decidedAt = 0;
 let emptyPlan;
-
-/** Replace a node's content only when it differs, which leaves alone what the user opened or typed in it. */
-function fill(node, html) {
-  if (shown.get(node) === html) return false;
-  shown.set(node, html);
-  node.innerHTML = html;
-  return true;
-}
 
 function showPlan(html) {
   const holder = document.querySelector("#plan .plan")?.parentElement;
@@ -40,7 +30,7 @@ function showTurn({ index, open, slots, steps }) {
     if (fill(slot, html)) arrived[name]?.(slot);
   }
   const list = turn.querySelector(".steps");
-  for (const step of steps) fill(list.children[step.index] ?? list.appendChild(document.createElement("li")), step.html);
+  for (const step of steps) fill(list.children[step.index] ?? list.appendChild(make("li")), step.html);
   const work = turn.querySelector(".work");
   work.hidden = !slots.summary;
   // Steps fold at the end, unless the user has chosen or has scrolled up to read them.
@@ -74,10 +64,6 @@ function say(words) {
   if (words && seen) $("[role=status]").textContent = words;
 }
 
-function showTrouble(message) {
-  Object.assign($(".trouble"), { textContent: message, hidden: !message });
-}
-
 function announceState() {
   const helpWanted = Boolean($(".approval.help"));
   announce("changed", { conversation, cursor: seen?.cursor ?? 0, status: seen?.status ?? "new", helpWanted });
@@ -90,7 +76,7 @@ async function poll() {
   const news = await call("poll", { conversation, seen }).catch((error) => ({ trouble: error.message }));
   if (mine !== polls) return;
   if (news.gone) return open("", "replaceState");
-  showTrouble(news.trouble ?? "");
+  tell($(".trouble"), news.trouble);
   if (news.seen) {
     news.turns?.forEach(showTurn);
     fill($(".progress"), news.progress);
@@ -118,7 +104,7 @@ function open(id, remember) {
   turns.replaceChildren();
   fill($(".progress"), "");
   showPlan();
-  showTrouble("");
+  tell($(".trouble"));
   $(".welcome").hidden = Boolean(id);
   $(".latest").hidden = true;
   announce("titled", { title: "" });
@@ -161,7 +147,6 @@ resized.observe(scroller);
 async function decide(card, approved) {
   const changed = [...card.querySelectorAll(".fields:not([hidden]) textarea")].filter((box) => box.value !== box.defaultValue);
   const actions = card.querySelector(".actions");
-  const refusal = card.querySelector(".refusal");
   card.focus({ preventScroll: true });
   actions.style.visibility = "hidden";
   decidedAt = Date.now();
@@ -177,8 +162,7 @@ async function decide(card, approved) {
     if (card.contains(document.activeElement)) scroller.focus({ preventScroll: true });
   } catch (error) {
     actions.style.visibility = "";
-    Object.assign(refusal, { textContent: error.message, hidden: false });
-    refusal.scrollIntoView({ block: "center" });
+    tell(card.querySelector("[role=alert]"), error.message, "bad");
   }
   poll();
 }

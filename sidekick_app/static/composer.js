@@ -1,9 +1,8 @@
 // Works the two boxes and the buttons beside them, which app.py lays out.
 
 const box = (id) => document.querySelector(`#${id} textarea`);
-const message = element.querySelector(".message");
-const attachments = element.querySelector(".attachments");
-const picker = element.querySelector("input[type=file]");
+const message = $(".message");
+const attachments = $(".attachments");
 const uploads = new Map();
 const PLACEHOLDERS = {
   working: "Add or change something while Sidekick works",
@@ -12,32 +11,26 @@ const PLACEHOLDERS = {
 };
 let firstPlaceholder;
 let status = "new";
-let sending = false;
 
 function write(id, text) {
   box(id).value = text;
   box(id).dispatchEvent(new Event("input", { bubbles: true }));
 }
 
-function tell(text) {
-  Object.assign(message, { textContent: text, hidden: !text });
-}
-
 function attach(files) {
   for (const file of files) {
-    const chip = element.querySelector("template").content.firstElementChild.cloneNode(true);
+    const chip = $("template").content.firstElementChild.cloneNode(true);
     const remove = () => uploads.delete(chip) && chip.remove();
     chip.querySelector("span").textContent = file.name;
     Object.assign(chip.querySelector("button"), { ariaLabel: `Remove ${file.name}`, onclick: remove });
     attachments.append(chip);
-    const limit = window.gradio_config.max_file_size ?? Infinity;
-    const uploading = file.size > limit ? Promise.reject() : upload(file);
+    const uploading = uploadFile(file);
     uploads.set(chip, uploading);
     uploading.then(
       () => chip.classList.remove("uploading"),
-      () => {
+      (error) => {
         remove();
-        tell(file.size > limit ? `${file.name} is over the limit of ${limit / 2 ** 20} MB.` : `${file.name} could not be uploaded.`);
+        tell(message, error.message);
       },
     );
   }
@@ -51,18 +44,15 @@ function request() {
 
 const actions = {
   async go(conversation) {
-    if (sending) return;
     const typed = { request: request(), criteria: box("criteria").value };
     const chips = [...uploads.keys()];
-    sending = true;
     try {
-      const uploaded = await Promise.all(uploads.values()).catch(() => Promise.reject(new Error(message.textContent)));
-      const sent = await call("send", { conversation, ...typed, attachments: uploaded.map(({ path }) => path) });
+      const uploaded = await Promise.all(uploads.values());
+      const sent = await call("send", { conversation, ...typed, attachments: uploaded });
       for (const [id, text] of Object.entries(typed)) if (box(id).value === text) write(id, "");
       chips.forEach((chip) => uploads.delete(chip) && chip.remove());
       if (!conversation && !window.sidekickConversation) announce("open-conversation", { id: sent.conversation });
     } finally {
-      sending = false;
       announce("acted");
     }
   },
@@ -78,31 +68,17 @@ const actions = {
     announce("acted");
   },
 
-  attach: () => picker.click(),
+  attach: () => $("input[type=file]").click(),
 
   async suggest(conversation) {
-    const button = document.getElementById("suggest");
-    const asked = { conversation, request: request() };
-    button.disabled = true;
-    try {
-      const { criteria } = await call("suggest", asked);
-      // What the user wrote stays, and nothing is added once the request has been sent.
-      const lines = new Set([...box("criteria").value.split("\n"), ...criteria.split("\n")].filter((line) => line.trim()));
-      if (box("request").value) write("criteria", [...lines].join("\n"));
-    } finally {
-      button.disabled = false;
-    }
+    const { criteria } = await call("suggest", { conversation, request: request() });
+    // What the user wrote stays, and nothing is added once the request has been sent.
+    const lines = new Set([...box("criteria").value.split("\n"), ...criteria.split("\n")].filter((line) => line.trim()));
+    if (box("request").value) write("criteria", [...lines].join("\n"));
   },
 };
 
-async function act(name) {
-  tell("");
-  try {
-    await actions[name](window.sidekickConversation ?? "");
-  } catch (error) {
-    tell(error.message);
-  }
-}
+const act = (name) => attempt(message, () => actions[name](window.sidekickConversation ?? ""), document.getElementById(name));
 
 const isTouch = () => matchMedia("(pointer: coarse)").matches;
 const inBoxes = (event) => event.target.matches?.("#dock textarea");
@@ -119,20 +95,10 @@ document.addEventListener("keydown", (event) => {
 });
 document.addEventListener("keypress", (event) => inBoxes(event) && event.stopPropagation(), true);
 
-picker.addEventListener("change", () => {
-  attach(picker.files);
-  picker.value = "";
-});
+onFiles("#centre", attach);
 document.addEventListener("paste", (event) => {
   if (inBoxes(event) && !event.clipboardData.getData("text/plain")) attach(event.clipboardData.files);
 });
-for (const name of ["dragover", "drop"]) {
-  document.addEventListener(name, (event) => {
-    if (!event.target.closest?.("#centre") || !event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    if (name === "drop") attach(event.dataTransfer.files);
-  });
-}
 
 // Unsent text survives a reload, unless it may hold a card number: browsers write this storage to disk.
 document.addEventListener("input", (event) => {
@@ -152,10 +118,15 @@ listen("example", (example) => {
   box("request").focus();
 });
 listen("attach", ({ files }) => attach(files));
-listen("refused", (refusal) => tell(refusal.message));
+listen("refused", (refusal) => tell(message, refusal.message));
+listen("model", () => tell(message));
 listen("changed", (now) => {
-  if (now.status !== status && status !== "working") tell("");
+  if (now.status !== status && status !== "working") tell(message);
   status = now.status;
+  const stop = document.getElementById("stop");
+  const isIdle = !["working", "paused"].includes(status);
+  if (isIdle && stop.matches(":focus-visible")) box("request").focus();
+  stop.disabled = isIdle;
   firstPlaceholder ??= box("request").placeholder;
   box("request").placeholder = PLACEHOLDERS[status] ?? firstPlaceholder;
 });

@@ -1,8 +1,9 @@
-const form = element.querySelector("form");
+const form = $("form");
 const fields = form.elements;
-const openers = element.querySelector(".openers");
+const openers = $(".openers");
 const times = form.querySelector(".times");
 const preview = form.querySelector("[role=status]");
+const refusal = form.querySelector(".trouble");
 const MINUTES = { weeks: 10080, days: 1440, hours: 60, minutes: 1 };
 let editing;
 
@@ -33,7 +34,7 @@ async function showSchedule() {
   fields.fewer.hidden = times.children.length < 2;
   const words = schedule();
   const text = unfilled() || (await call("preview", { schedule: words }).then(({ text }) => text, (error) => error.message));
-  if (words === schedule()) preview.textContent = text;
+  if (words === schedule()) tell(preview, text);
 }
 
 function addTime(value) {
@@ -62,7 +63,8 @@ function openForm(errand) {
   for (const name of ["request", "criteria", "title", "dollars"]) if (name in errand) fields[name].value = errand[name];
   fields.notify.checked = Boolean(errand.notify);
   if (errand.schedule) fillSchedule(errand.schedule);
-  form.querySelector(".trouble").textContent = preview.textContent = "";
+  tell(refusal);
+  tell(preview);
   [form.hidden, openers.hidden] = [false, true];
   showSchedule();
   fields.request.focus();
@@ -94,8 +96,7 @@ onButtons({
 form.querySelector(".when").addEventListener("input", showSchedule);
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const where = form.querySelector(".trouble");
-  if ((where.textContent = unfilled())) return;
+  if (unfilled()) return tell(refusal, unfilled(), "bad");
   const errand = {
     id: editing,
     request: fields.request.value,
@@ -105,7 +106,7 @@ form.addEventListener("submit", async (event) => {
     notify: fields.notify.checked,
     max_dollars: Number(fields.dollars.value),
   };
-  if (await act(fields.save, "save", errand, where)) closeForm();
+  if (await act(fields.save, "save", errand, refusal)) closeForm();
 });
 
 whileVisible(() => {

@@ -1,7 +1,6 @@
-const $ = (selector) => element.querySelector(selector);
-const [frame, screen, keys] = [$(".window"), $(".screen"), $(".keys")];
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const [frame, screen, keys, problem] = [$(".window"), $(".screen"), $(".keys"), $(".problem")];
 const PHONE_WIDTH = 600;
+const PANE_PADDING = 32;
 const DRAG_DISTANCE = 8;
 const HOLD_TO_DRAG = 350;
 
@@ -11,15 +10,6 @@ let mine = false;
 let fitted = false;
 
 const ask = (name, data) => call(name, { conversation: window.sidekickConversation, ...data });
-
-async function attempt(work) {
-  $(".problem").textContent = "";
-  try {
-    await work();
-  } catch (error) {
-    $(".problem").textContent = error.message;
-  }
-}
 
 async function refresh() {
   const conversation = window.sidekickConversation;
@@ -67,7 +57,8 @@ function show(next) {
   $(".question input").hidden = view.dialog?.type !== "prompt";
   if (mine && !fitted && innerWidth < PHONE_WIDTH) {
     fitted = true;
-    send({ type: "fit", width: Math.max(320, $(".stage").clientWidth), height: Math.max(320, Math.round(innerHeight * 0.6)) });
+    const room = element.closest(".pane").clientHeight - (frame.offsetHeight - $(".stage").offsetHeight) - PANE_PADDING;
+    send({ type: "fit", width: Math.max(320, $(".stage").clientWidth), height: Math.max(320, room) });
   }
 }
 
@@ -79,7 +70,7 @@ function showLogins(sites) {
   $(".logins").hidden = !sites.length;
   const row = (site) => {
     const forget = make("button", { className: "sk-btn quiet", textContent: "Forget", ariaLabel: `Forget ${site}` });
-    forget.onclick = () => attempt(() => ask("browser_forget_login", { site }));
+    forget.onclick = () => attempt(problem, () => ask("browser_forget_login", { site }));
     const item = make("li", { textContent: site });
     item.append(forget);
     return item;
@@ -104,7 +95,7 @@ function send(event) {
   const last = queue.at(-1);
   if (event.type === "wheel" && last?.type === "wheel") Object.assign(last, { dx: last.dx + event.dx, dy: last.dy + event.dy });
   else queue.push(event);
-  sending = sending.then(() => queue.length && attempt(() => ask("browser_by_hand", { events: queue.splice(0, 1000) })));
+  sending = sending.then(() => queue.length && attempt(problem, () => ask("browser_by_hand", { events: queue.splice(0, 1000) })));
 }
 
 const scale = () => shown.width / screen.getBoundingClientRect().width;
@@ -184,7 +175,7 @@ keys.onkeydown = (event) => {
   pressKey(selectsAll ? "ControlOrMeta+a" : (event.shiftKey ? "Shift+" : "") + event.key);
 };
 
-for (const button of element.querySelectorAll("[data-key]")) button.onclick = () => pressKey(button.dataset.key);
+for (const button of element.querySelectorAll("[data-press]")) button.onclick = () => pressKey(button.dataset.press);
 for (const button of element.querySelectorAll("[data-accept]")) {
   button.onclick = () => {
     send({ type: "dialog", accept: Boolean(button.dataset.accept), text: $(".question input").value });
@@ -193,11 +184,11 @@ for (const button of element.querySelectorAll("[data-accept]")) {
 }
 $(".back").onclick = () => send({ type: "back" });
 $(".enlarge").onclick = () => enlarge(!frame.classList.contains("large"));
-$(".stay").onclick = () => attempt(() => sending.then(() => ask("browser_stay_signed_in")));
+$(".stay").onclick = () => attempt(problem, () => sending.then(() => ask("browser_stay_signed_in")));
 $(".take").onclick = () => {
   const taken = !view.taken;
   if (!taken) enlarge(false);
-  attempt(() => sending.then(() => ask("browser_take_over", { taken })));
+  attempt(problem, () => sending.then(() => ask("browser_take_over", { taken })));
 };
 
 whileVisible(refresh, 60);

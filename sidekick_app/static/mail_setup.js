@@ -1,6 +1,5 @@
-const form = element.querySelector("form");
+const form = $("form");
 const fields = form.elements;
-const status = form.querySelector("[role=status]");
 const servers = form.querySelector("details");
 let current;
 
@@ -30,8 +29,7 @@ function show() {
 }
 
 function presetButton(provider) {
-  const button = Object.assign(document.createElement("button"), { type: "button", className: "sk-btn" });
-  button.textContent = provider.name;
+  const button = make("button", { type: "button", className: "sk-btn", textContent: provider.name });
   button.addEventListener("click", () => {
     fillServers(provider);
     show();
@@ -45,24 +43,9 @@ async function load() {
   const presets = form.querySelector(".presets");
   const supported = current.providers.filter((provider) => provider.supported);
   presets.replaceChildren(presets.firstChild, ...supported.map(presetButton));
-  form.querySelector(".state").textContent = current.has_password ? "Set up" : "";
-  fields.disconnect.hidden = !current.has_password;
+  $(".state").hidden = fields.disconnect.hidden = !current.has_password;
   form.inert = false;
   show();
-}
-
-async function submit(name, waiting) {
-  const buttons = form.querySelectorAll(".actions button");
-  buttons.forEach((button) => (button.disabled = true));
-  Object.assign(status, { textContent: waiting, className: "" });
-  try {
-    const { message } = await call(name, { password: "", ...Object.fromEntries(new FormData(form)) });
-    if (name !== "check") await load();
-    Object.assign(status, { textContent: message, className: "good" });
-  } catch (error) {
-    Object.assign(status, { textContent: error.message, className: "bad" });
-  }
-  buttons.forEach((button) => (button.disabled = false));
 }
 
 let addressed;
@@ -74,15 +57,7 @@ fields.address.addEventListener("input", () => {
   addressed = provider;
 });
 fields.address.addEventListener("change", () => (servers.open ||= !fields.imap.value));
-form.addEventListener("input", () => {
-  status.textContent = "";
-  show();
-});
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  submit("save", "Signing in…");
-});
-fields.check.addEventListener("click", () => submit("check", "Signing in…"));
-fields.disconnect.addEventListener("click", () => submit("disconnect", ""));
+form.addEventListener("input", show);
+onConnectionForm(load);
 form.inert = true;
-whileVisible(() => current || load().catch((error) => (status.textContent = error.message)));
+whileVisible(() => current || attempt($("[role=status]"), load));

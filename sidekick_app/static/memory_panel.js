@@ -1,4 +1,4 @@
-const form = element.querySelector("form");
+const form = $("form");
 const fields = form.elements;
 let editing;
 

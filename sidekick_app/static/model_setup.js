@@ -1,6 +1,5 @@
-const form = element.querySelector("form");
+const form = $("form");
 const fields = form.elements;
-const status = form.querySelector("[role=status]");
 let saved = {};
 
 function showKeyHint() {
@@ -26,28 +25,6 @@ async function load() {
   announce("model", { ready: saved.ready });
 }
 
-async function submit(name, waiting) {
-  const buttons = form.querySelectorAll("button");
-  buttons.forEach((button) => (button.disabled = true));
-  Object.assign(status, { textContent: waiting, className: "" });
-  try {
-    const { message } = await call(name, Object.fromEntries(new FormData(form)));
-    if (name === "save") await load();
-    Object.assign(status, { textContent: message, className: "good" });
-  } catch (error) {
-    Object.assign(status, { textContent: error.message, className: "bad" });
-  }
-  buttons.forEach((button) => (button.disabled = false));
-}
-
-form.addEventListener("input", ({ target }) => {
-  status.textContent = "";
-  if (target.name === "service") showService();
-  else showKeyHint();
-});
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  submit("save", "Saving…");
-});
-fields.check.addEventListener("click", () => submit("check", "Asking the model…"));
+form.addEventListener("input", ({ target }) => (target.name === "service" ? showService() : showKeyHint()));
+onConnectionForm(load);
 listen("ready", () => load().catch((error) => announce("refused", { message: error.message })));

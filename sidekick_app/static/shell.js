@@ -4,7 +4,7 @@ async () => {
   do await new Promise((done) => setTimeout(done, 10));
   while (!drawn());
 
-  // What the frame shows is kept in #shell's data attributes, which shell.css reads: view, tab, drawer and status.
+  // What the frame shows is kept in #shell's data attributes, which shell.css reads: view, tab, drawer, status and help.
   const shell = document.getElementById("shell");
   const $ = (selector) => shell.querySelector(selector);
   const listen = (name, handler) => window.addEventListener(`sidekick:${name}`, (event) => handler(event.detail));
@@ -14,9 +14,11 @@ async () => {
     Object.assign(state, changes);
     shell.dataset.view = state.settings ? "settings" : state.hasModel || state.conversation ? "chat" : "setup";
     shell.dataset.status = state.status;
+    shell.toggleAttribute("data-help", state.helpWanted);
     $(".conversation-title").textContent = state.title || "New conversation";
     const waiting = ["paused", "needs_you"].includes(state.status) ? "Waiting for you" : "";
-    document.title = [waiting, state.title, "Sidekick"].filter(Boolean).join(" · ");
+    // Browsers write titles to disk, in their history, so a card number is left out.
+    document.title = [waiting, state.title.replace(/\d(?:\D{0,3}\d){8,}/g, "…"), "Sidekick"].filter(Boolean).join(" · ");
   }
 
   function showDrawer(side) {
@@ -37,7 +39,7 @@ async () => {
 
   function bringForward(name) {
     showTab(name);
-    showDrawer("right");
+    if (!state.settings) showDrawer("right");
   }
 
   // Gradio's columns take no roles of their own.
@@ -76,9 +78,10 @@ async () => {
     showDrawer("");
   });
   listen("changed", ({ conversation, status, helpWanted }) => {
-    // On a phone the browser would cover the card that says what to do, so there it waits for the card's button.
-    if (helpWanted && !state.helpWanted) showTab("browser");
+    const helpWasWanted = state.helpWanted;
     update({ conversation, status, helpWanted });
+    if (helpWanted && !helpWasWanted) bringForward("browser");
+    else if (helpWasWanted && !helpWanted && shell.dataset.drawer === "right") showDrawer("");
   });
 
   const fixHeight = () => "parentIFrame" in window && (shell.dataset.autoSized = "yes");

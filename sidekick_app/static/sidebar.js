@@ -1,6 +1,5 @@
-const list = element.querySelector(".listing");
-const search = element.querySelector("input[type=search]");
-const refusal = element.querySelector(".refusal");
+const list = $(".listing");
+const search = $("input[type=search]");
 const REFRESH_MS = 10000;
 let stamp = "";
 let pages = 1;
@@ -14,11 +13,9 @@ async function refresh() {
   // The conversation says so when the server is away.
   const news = await call("listing", { search: search.value, pages, stamp }).catch(() => ({}));
   if (mine !== asked || !news.html || list.querySelector(".tray")) return;
-  const focused = list.querySelector("li:focus-within")?.dataset.id;
-  list.innerHTML = news.html;
+  fill(list, news.html);
   stamp = news.stamp;
   markCurrent();
-  list.querySelector(`[data-id="${focused}"] a`)?.focus({ preventScroll: true });
 }
 
 function markCurrent() {
@@ -38,7 +35,7 @@ function closeTray() {
 
 function openTray(row, name) {
   closeTray();
-  row.append(element.querySelector(`template[data-for=${name}]`).content.cloneNode(true));
+  row.append($(`template[data-for=${name}]`).content.cloneNode(true));
   row.querySelector("[data-do=menu]").ariaExpanded = true;
   row.querySelector(".tray :is(input, button)").focus();
 }
@@ -64,10 +61,9 @@ const actions = {
 
   async export(row) {
     const { markdown } = await call("export", { conversation: row.dataset.id });
-    const href = URL.createObjectURL(new Blob([markdown], { type: "text/markdown" }));
-    const name = titleOf(row).replace(/[^\p{L}\p{N}]+/gu, " ").trim().slice(0, 60) || "Conversation";
-    Object.assign(document.createElement("a"), { href, download: `${name}.md` }).click();
-    URL.revokeObjectURL(href);
+    // A long number may be a card's, which is never written to disk.
+    const name = titleOf(row).replace(/\d(?:\D{0,3}\d){8,}/g, "").replace(/[^\p{L}\p{N}]+/gu, " ").trim().slice(0, 60) || "Conversation";
+    download(`${name}.md`, markdown);
     closeTray();
   },
 
@@ -80,12 +76,7 @@ const actions = {
 
 async function act(name, event) {
   event.preventDefault();
-  refusal.hidden = true;
-  try {
-    await actions[name](event.target.closest("li"));
-  } catch (error) {
-    Object.assign(refusal, { textContent: error.message, hidden: false });
-  }
+  await attempt($("[role=alert]"), () => actions[name](event.target.closest("li")));
   refresh();
 }
 

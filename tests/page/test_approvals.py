@@ -70,8 +70,13 @@ def test_a_help_request_brings_the_browser_forward(model, open_page):
     expect(page.locator("#approve")).to_have_text("I've done it")
     expect(page.locator("#decline")).to_have_text("I can't do it")
     expect(page.locator("#browser-pane")).to_be_visible()
-    page.click("#approve")
-    expect(page.locator(".answer")).to_have_text("Thanks.")
+
+    phone = open_page(page.evaluate("sidekickConversation"), width=390, height=760)
+    for shown in ("#browser-pane", ".approval .words", "#approve", "#decline"):
+        expect(phone.locator(shown)).to_be_in_viewport(ratio=1)
+    phone.click("#approve")
+    expect(phone.locator(".answer")).to_have_text("Thanks.")
+    expect(phone.locator("#browser-pane")).to_be_hidden()
 
 
 def test_mail_and_browser_cards_on_a_phone(model, open_page):

@@ -65,10 +65,14 @@ def test_the_answer_streams_and_can_be_steered_and_copied(model, open_page):
 def test_stop_continue_retry_and_keep_going(model, open_page):
     model.worker = model.hang
     page = open_page()
+    expect(page.locator("#stop")).to_be_disabled()
     ask(page, "Take your time")
     expect(page.locator(".activity")).to_be_visible()
-    page.click("#stop")
+    expect(page.locator("#stop")).to_be_enabled()
+    page.press("#stop", "Enter")
     expect(page.locator(".halt")).to_contain_text("Stopped")
+    expect(page.locator("#stop")).to_be_disabled()
+    expect(page.locator("#request textarea")).to_be_focused()
 
     model.worker = lambda _: error(429, "No credit.", "insufficient_quota", "insufficient_quota")
     page.get_by_role("button", name="Continue").click()

@@ -19,24 +19,28 @@ def test_a_newcomer_sets_up_a_model_and_runs_an_errand(open_page):
     with ModelServer() as server:
         page = open_page()
         card = page.locator("#model-setup")
+        ask(page, "Say something")
+        expect(page.locator("#composer .message")).to_contain_text("No model is set up")
         card.get_by_label("Other server").check()
         card.get_by_label("Server address").fill(f"{server.url}/v1/")
         card.get_by_label("API key").fill("sk-wrong-0123456789")
         card.get_by_label("Model name").fill("gpt-5.4-mini")
         card.get_by_label("Context size").fill("32,768")
         card.get_by_role("button", name="Test connection").click()
-        expect(card.locator("[role=status].bad")).to_contain_text("key")
+        expect(card.locator("[role=status][data-tone=bad]")).to_contain_text("key")
 
         card.get_by_label("API key").fill(f" {KEY} ")
-        card.get_by_role("button", name="Test connection").click()
+        card.get_by_role("button", name="Test connection").press("Enter")
         expect(card.get_by_role("status")).to_contain_text("Connected")
+        expect(card.get_by_role("button", name="Test connection")).to_be_focused()
         assert not Path(".env").exists()
         card.get_by_role("button", name="Save").click()
         expect(card).to_be_hidden()
         assert Settings.load().get("SIDEKICK_CONTEXT_TOKENS") == "32768"
 
-        ask(page, "Say something")
+        page.click("#go")
         expect_verdict(page)
+        assert "Say something" in server.worker_requests[0].user_text
         open_settings(page)
         expect(card.get_by_label("Server address")).to_have_value(f"{server.url}/v1")
         expect(card.get_by_label("API key")).to_have_value("")

@@ -74,9 +74,13 @@ def test_open_search_rename_export_and_delete(model, open_page):
     page.keyboard.type("Ink <b>order</b>\n")
     expect(sidebar.get_by_role("link")).to_have_text(["Ink <b>order</b>"])
     expect(page).to_have_title("Ink <b>order</b> · Sidekick")
+    choose("Rename")
+    page.keyboard.type("Ink on 4111 1111 1111 1111\n")
+    expect(page).to_have_title("Ink on … · Sidekick")
 
     with page.expect_download() as download:
         choose("Export")
+    assert download.value.suggested_filename == "Ink on.md"
     assert "The cyan is sold out." in Path(download.value.path()).read_text(encoding="utf-8")
 
     choose("Delete")

@@ -45,6 +45,15 @@ def test_feedback_and_raw_results_never_reach_the_page():
     assert not [text for text in ("A poor", "Try harder", "Still wrong", "raw result", "some_tool") if text in sent]
 
 
+def test_a_failed_step_opens_to_the_start_of_its_cause_as_text():
+    journal = begun()
+    journal.add(e.StepStarted(step="a", tool="t", args={}, wording="Reading"))
+    journal.add(e.StepFinished(step="a", outcome="failed", result="Error: <b>No</b> ada@example.org" + " x" * 15_000))
+    html = poll(journal)["turns"][0]["steps"][0]["html"]
+    assert ">&lt;b&gt;No&lt;/b&gt; ada@example.org x" in html
+    assert len(html) < 3000
+
+
 def test_everything_is_revealed_and_escaped():
     text = "<img src=x> ada@example.org"
     journal = begun(text)
@@ -78,6 +87,7 @@ def test_an_action_cut_short_by_a_crash_is_not_shown_as_done():
     journal.add(e.StepLaunched(step="a"))
     [turn] = poll(journal)["turns"]
     assert "outcome unknown" in turn["steps"][0]["html"]
+    assert turn["open"]
     assert "Continue" in turn["slots"]["next"]
 
 
@@ -102,7 +112,7 @@ async def test_a_stale_click_does_not_land_on_the_next_card():
     assert journal.view.pending == [second]
 
 
-async def test_only_uploads_can_be_attached(tmp_path, sandbox_dir):
+async def test_only_uploads_can_be_attached(model, tmp_path, sandbox_dir):
     (tmp_path / "private.txt").write_text("private")
     asked = {"conversation": "", "request": "Read it", "criteria": "", "attachments": [str(tmp_path / "private.txt")]}
     with pytest.raises(SidekickError, match="not uploaded here"):
