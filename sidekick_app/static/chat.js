@@ -174,7 +174,10 @@ function toggleEditing(card, button) {
   card.querySelector(".shown").hidden = editing;
   button.textContent = editing ? "Cancel edit" : "Edit";
   toEnd();
-  if (editing) fields.querySelector("textarea").focus();
+  if (!editing) return;
+  const first = fields.querySelector("textarea");
+  first.focus();
+  first.selectionStart = first.value.length;
 }
 
 async function copy(button) {
