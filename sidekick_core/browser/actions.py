@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from sidekick_core.abilities import Outbound, OutcomeUnknown
 from sidekick_core.browser import cards
-from sidekick_core.browser.commits import click_commits
+from sidekick_core.browser.commits import click_commits, is_harmless
 from sidekick_core.browser.controls import Control
 from sidekick_core.browser.driver import PageError
 from sidekick_core.browser.page import Page, Reading, Result
@@ -29,6 +29,7 @@ class Action(BaseModel):
     doing: ClassVar[str]  # the step in words, for when its arguments say nothing better
     opens: ClassVar[bool] = False  # it makes sense in a browser that has just started
     acts: ClassVar[bool] = False
+    continues: ClassVar[bool] = False  # it is part of the action before it
     reveals: ClassVar[tuple[str, ...]] = ()
 
     def wording(self, page: Page) -> str:
@@ -65,21 +66,37 @@ async def ask_about(
     return await with_picture(page, card(control), target and page.selector(target))
 
 
-async def with_picture(page: Page, approval: Approval, marked: str | None) -> Approval:
+async def with_picture(page: Page, approval: Approval, marked: str | None, sender: bool = False) -> Approval:
     try:
-        picture = await page.driver.ask("screenshot", marked=marked)
+        picture = await page.driver.ask("screenshot", marked=marked, sender=sender)
     except PageError:
         return approval.model_copy(update={"warnings": [*approval.warnings, "No screenshot could be taken."]})
     return approval.model_copy(update={"image": f"data:image/jpeg;base64,{picture}"})
 
 
 async def aim(
-    page: Page, target: str, control: Control, *, commits: bool, click: bool = False, focus: bool = False
+    page: Page,
+    target: str,
+    control: Control,
+    *,
+    commits: bool,
+    click: bool = False,
+    focus: bool = False,
+    typing: bool = False,
 ) -> None:
-    """Before an action that nobody was asked about, arrange to hold back a post that would have needed asking."""
-    hold = not commits and not control.submits and click_commits(control.posting())
+    """Before an action that nobody was asked about, say which of its requests to hold back (js/holding.cjs)."""
+    sends_form = control.posts and (control.submits or (control.role == "textbox" and not typing))
+    watch = {
+        "forms": not sends_form and click_commits(control.posting()),
+        # Pages check fields and save drafts as one types.
+        "requests": [] if typing else ["commits"] if is_harmless(control) else ["commits", "unknown"],
+    }
     page.last_control = control
-    await page.driver.ask("aim", selector=target and page.selector(target), click=click, hold=hold, focus=focus)
+    selector = target and page.selector(target)
+    try:
+        await page.driver.ask("aim", selector=selector, click=click, focus=focus, watch=None if commits else watch)
+    except PageError as error:
+        raise ToolException(_advice(page, error)) from None
 
 
 async def use(page: Page, tool: str, **arguments: Any) -> None:
@@ -89,6 +106,8 @@ async def use(page: Page, tool: str, **arguments: Any) -> None:
     except PageError as error:
         if "waiting for scheduled navigations" in error.log:
             return  # it was done, and the next page is slow
+        if error.log.endswith(("performing click action", "click action done")):
+            raise  # it may have landed
         raise ToolException(_advice(page, error)) from None
 
 

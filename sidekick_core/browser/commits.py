@@ -48,6 +48,27 @@ def click_commits(control: Control) -> bool:
     return _surroundings_commit(control)
 
 
+def is_harmless(control: Control) -> bool:
+    """Whether it is recognisably for looking, searching, choosing, a basket, cookies or signing in."""
+    if control.default_button and control.role == "textbox":
+        return is_search_box(control) or is_harmless(control.default_button)
+    if (
+        control.role in ("tab", "summary", "columnheader", "option", "gridcell")
+        or control.disclosure
+        or control.pops_up
+    ):
+        return True
+    if control.role == "link" and control.href and not control.scripted:
+        return True
+    if control.field and (
+        is_search_box(control) or _narrows(*control.names) or says("filtering", control.around_hints)
+    ):
+        return True
+    is_price = bool(MONEY.fullmatch(control.name))  # which would pass for a page number
+    is_named = (says("harmless", *control.names) and not is_price) or starts_with("asking", control.name)
+    return is_named or _is_cookie_banner(control) or _only_tidies(control) or control.in_search
+
+
 def key_commits(control: Control, key: str) -> bool:
     """For a key pressed while this control has the keyboard."""
     is_typing = control.field is not None and control.role not in _CHOICES

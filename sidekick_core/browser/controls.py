@@ -20,11 +20,12 @@ class Control(BaseModel):
     href: str = ""
     scripted: bool = False
     disclosure: bool = False  # it only opens and closes something
+    pops_up: bool = False  # it opens a menu or a picker
     expanded: bool = False
     restyled: bool = False  # hidden behind a drawing of itself
     field: Field | None = None
     options: list[tuple[str, str]] = []  # a native dropdown's labels and values
-    was_held: bool = False  # it was caught sending something, by js/holding.js
+    was_held: bool = False  # it was caught sending something, by js/holding.cjs
     in_form: bool = False
     submits: bool = False
     posts: bool = False

@@ -168,9 +168,9 @@ def _config(executable: str, proxy: str, headless: bool, sandboxed: bool) -> dic
                 "args": _FLAGS,
             },
             "initPage": [str(_SCRIPTS / "companion.cjs")],
-            "initScript": [str(_SCRIPTS / name) for name in ("activity.js", "fields.js", "holding.js", "describe.js")],
+            "initScript": [str(_SCRIPTS / name) for name in ("activity.js", "fields.js", "describe.js")],
         },
         "snapshot": {"mode": "none"},
         "codegen": "none",
-        "timeouts": {"settle": 0, "idle": 0, "navigation": 40_000},
+        "timeouts": {"action": 15_000, "settle": 0, "idle": 0, "navigation": 40_000},
     }

@@ -54,8 +54,7 @@ class Type(Action):
             if not self.submit:
                 return await _tell_values(page, [self.target])
         # Typing may have moved the keyboard on to another control.
-        await page.driver.ask("aim", selector=page.selector(self.target), focus=True)
-        return page.tell(await carry_out(page, press(page, control, "Enter", commits), commits))
+        return page.tell(await carry_out(page, press(page, control, "Enter", commits, self.target), commits))
 
     async def _field(self, page: Page) -> Control:
         self.target = page.field_named(self.target)
@@ -112,7 +111,7 @@ class Entry(BaseModel):
 
 
 class FillForm(Action):
-    """Set fields. Checkbox: true or false."""
+    """Set fields. Checkbox, radio: true or false."""
 
     tool, doing, acts, reveals = "browser_fill_form", "Filling in the form", True, ("fields",)
     fields: list[Entry]
@@ -180,7 +179,7 @@ async def _type(page: Page, target: str, control: Control, text: str, commits: b
         and re.sub(r"\d", "0", text) != re.sub(r"\d", "0", example)
     ):
         raise ToolException(f"This field takes the form {example}.")
-    await aim(page, target, control, commits=commits)
+    await aim(page, target, control, commits=commits, typing=True)
     await use(page, "browser_type", target=page.selector(target), text=text[:-1] if is_keyed else text)
     if is_keyed:
         await use(page, "browser_press_key", key=text[-1])
@@ -234,5 +233,10 @@ async def _tell_values(page: Page, targets: list[str]) -> Result:
         with suppress(ToolException):
             control = await page.inspect(target)
             value = control.field.value if control.field else control.names[-1] if control.names else ""
-            page.notes.append(f"{named(page, target, target)} now holds “{value[:200]}”.")
+            state = (
+                f"is now {value or 'unchecked'}"
+                if control.field and control.role in _TICKED
+                else f"now holds “{value[:200]}”"
+            )
+            page.notes.append(f"{named(page, target, target)} {state}.")
     return page.tell(await page.look())

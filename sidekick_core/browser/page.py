@@ -36,6 +36,17 @@ class Reading:
     refs: list[str] = field(default_factory=list)
 
 
+@dataclass
+class Attempt:
+    """The last action, for when what it sends is held back."""
+
+    call: tuple[str, Args]
+    wording: str
+    url: str
+    text: str  # of the page before it
+    is_announced: bool = False  # the worker knows that something is held
+
+
 class Page:
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox = sandbox
@@ -46,6 +57,7 @@ class Page:
         self.visited: set[str] = set()
         self.notes: list[str] = []
         self.last_control: Control | None = None  # what was acted on, which may have opened a dialog
+        self.last_action: Attempt | None = None
         self.is_opening = False  # still true at the next action if an opening was stopped
         self._files: list[str] = []
         self._told: Reading | None = None
@@ -142,6 +154,14 @@ class Page:
         content = "\n".join(filter(None, [notes, header, "" if state["dialog"] else text]))
         return result(content, sources=self.sources(), links=links, files=files)
 
+    def announce_held(self) -> str:
+        assert self.last_action
+        self.last_action.is_announced = True
+        return (
+            f"{self.last_action.wording} sends something ({self.state['held'][0][:200]}), which was held back. "
+            "Repeat the same call to ask the user's approval, or do something else to leave it unsent."
+        )
+
     def sources(self) -> list[Source]:
         is_site = self.state["url"].startswith("http")
         return [Source(location=self.state["url"], title=self.state["title"])] if is_site else []
@@ -183,7 +203,7 @@ class Page:
         )
         remarks = [
             (state["dialog"], state["dialog"] and _dialog_note(state["dialog"])),
-            (state["held"], "This sends something, which was held back. Repeat the action to ask the user's approval."),
+            (state["held"], state["held"] and self.announce_held()),
             (state["choosing_file"], "The page is asking for a file: call browser_file_upload."),
             (state["unanswered"], "The site did not answer, so loading was stopped."),
             (not state["finished"], "The page is still loading something; browser_wait_for can wait for it."),

@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 
 Node = dict[str, Any]
 
-_FIELDS = {"textbox", "searchbox", "combobox", "spinbutton", "slider"}
+_FIELDS = {"textbox", "searchbox", "combobox", "spinbutton", "slider", "file input"}
 LABELLED = _FIELDS | {"checkbox", "radio", "switch"}
 _CONTROLS = LABELLED | {"button", "link", "tab", "option", "treeitem", "menuitem", "menuitemcheckbox", "menuitemradio"}
 _ROWS = {"row", "listitem"}
@@ -135,11 +135,11 @@ def describe_change(before: list[str], after: list[str]) -> str | None:
         return None
     if not gone and not new:
         return "The page did not change."
-    report = ["The page is as before, except:", *(f"- {_shortened(before[index])}" for index in sorted(gone))]
+    report = ["The page is as before, except:", *(f"Gone: {_shortened(before[index])}" for index in sorted(gone))]
     for index in sorted(new):
         if index and index - 1 not in new and not gone:
-            report.append(f"  {_shortened(after[index - 1])}")
-        report.append(f"+ {after[index]}")
+            report.append(f"After: {_shortened(after[index - 1])}")
+        report.append(f"New: {after[index]}")
     text = "\n".join(report)
     return text if len(text) < sum(len(line) + 1 for line in after) else None
 

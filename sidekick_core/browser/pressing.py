@@ -24,7 +24,7 @@ def click_question(control: Control) -> str:
 
 
 class Click(Action):
-    """Click a ref (e12) or exact text. Set irreversible if it buys, sends or deletes."""
+    """Click a ref (e12) or exact text. Set irreversible if it buys, books, sends or deletes."""
 
     tool, doing, acts = "browser_click", "Clicking on the page", True
     target: str
@@ -88,9 +88,9 @@ def key_question(control: Control, key: str) -> str:
     return f"Press {key} in “{control.name[:80]}”?" if control.name else f"Press {key} on this page?"
 
 
-async def press(page: Page, control: Control, key: str, commits: bool) -> None:
-    is_submission = key.endswith("Enter") and control.in_form and control.role == "textbox"
-    await aim(page, "", control, commits=commits or is_submission)
+async def press(page: Page, control: Control, key: str, commits: bool, target: str = "") -> None:
+    typing = control.role == "textbox" and not key.endswith("Enter")
+    await aim(page, target, control, commits=commits, focus=bool(target), typing=typing)
     await use(page, "browser_press_key", key=key)
 
 
@@ -98,6 +98,7 @@ class HandleDialog(Action):
     """Answer a dialog."""
 
     tool, doing, acts, reveals = "browser_handle_dialog", "Answering the page's question", True, ("promptText",)
+    continues = True
     accept: bool
     promptText: str = ""  # spelled as in Playwright MCP
 
@@ -116,6 +117,8 @@ class HandleDialog(Action):
 
     async def run(self, page: Page) -> Result:
         commits = self._commits(page)
+        if commits:
+            await page.driver.ask("allow")
         answer = use(page, self.tool, **self.model_dump(exclude_defaults=True))
         return page.tell(await carry_out(page, answer, commits))
 

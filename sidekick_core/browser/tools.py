@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import Any
 
 from langchain_core.tools import StructuredTool, ToolException
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from sidekick_core import engine
 from sidekick_core.abilities import Ability, Outbound
+from sidekick_core.browser import held
 from sidekick_core.browser.actions import Action
 from sidekick_core.browser.filling import FillForm, SelectOption, Type
 from sidekick_core.browser.looking import Hover, Navigate, NavigateBack, Screenshot, Scroll, Snapshot, Tabs, WaitFor
@@ -42,10 +44,10 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
             return await work(page)
 
     async def run(**args: Any) -> Result:
-        return await engine.run(in_turn(parse(args).run))
+        return await engine.run(in_turn(partial(held.run, parse(args))))
 
     async def gate(args: Args) -> Approval | None:
-        return await engine.run(in_turn(parse(args).review))
+        return await engine.run(in_turn(partial(held.review, parse(args))))
 
     def wording(args: Args) -> str:
         try:

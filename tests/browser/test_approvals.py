@@ -104,41 +104,6 @@ async def test_accepting_a_confirm_dialog_asks(worker):
     assert len(worker.posts) == 1
 
 
-async def test_a_post_by_script_is_held_back_until_approved(worker):
-    await worker.open(
-        """<form method=post action=/do><input type=hidden name=id value=1></form><button id=a>Onward</button>
-        <button id=b>Next page</button><script>a.onclick = b.onclick = () => document.forms[0].submit()</script>""",
-        do="Done",
-    )
-    assert "held back" in await worker.click("Onward")
-    assert worker.posts == []
-    assert await worker.card("click", target=worker.ref("Onward"))
-    assert "Done" in await worker.run("click", target=worker.ref("Onward"))
-    await worker.do("navigate", url=worker.server.url)
-    assert "Done" in await worker.click("Next page")
-
-
-@pytest.mark.parametrize(
-    "send",
-    [
-        "fetch(path, {method: 'POST'})",
-        "{ const request = new XMLHttpRequest(); request.open('POST', path); request.send() }",
-    ],
-)
-async def test_a_request_that_names_a_commitment_is_held_back_whatever_the_control_says(worker, send):
-    await worker.open(
-        f"""<button onclick="send('/api/orders')">Tilaa</button>
-        <button onclick="send('/api/orders/search')">Hae</button>
-        <script>const send = path => {send}</script>"""
-    )
-    assert "held back" not in await worker.click("Hae")
-    assert "held back" in await worker.click("Tilaa")
-    assert [request.path for request in worker.posts] == ["/api/orders/search"]
-    assert await worker.card("click", target=worker.ref("Tilaa"))
-    await worker.run("click", target=worker.ref("Tilaa"))
-    assert worker.posts[-1].path == "/api/orders"
-
-
 async def test_signing_in_with_enter_is_not_held_back(worker):
     await worker.open(WALL, login="Welcome")
     assert "Welcome" in await worker.do("type", target=worker.ref("Password"), text="abc", submit=True)

@@ -1,6 +1,7 @@
 """The kinds of page that trip up a browser tool."""
 
 import base64
+import re
 
 import pytest
 from langchain_core.tools import ToolException
@@ -82,7 +83,7 @@ async def test_a_form_is_filled_in_one_call(worker):
         <span style="position:absolute;inset:0"></span>Meal</label></form>""")
     values = {"Name": "Adam", "Seat": "Window", "Meal": True}
     answer = await worker.do("fill_form", fields=[{"target": worker.ref(k), "value": v} for k, v in values.items()])
-    for stuck in ("“Name” now holds “Ada”", "“Seat” now holds “Window”", "“Meal” now holds “checked”"):
+    for stuck in ("“Name” now holds “Ada”", "“Seat” now holds “Window”", "“Meal” is now checked"):
         assert stuck in answer
 
 
@@ -120,7 +121,7 @@ async def test_endless_scrolling_returns_only_the_new_rows(worker):
     )
     for page in (1, 2):
         answer = await worker.do("scroll")
-        assert f"+ Story {page}.29" in answer
+        assert f"New: Story {page}.29" in answer
         assert "Story 0.5" not in answer
 
 
@@ -197,3 +198,27 @@ async def test_a_screenshot_is_an_image_block(worker):
     _, image = await worker.do("take_screenshot")
     assert base64.b64decode(image["base64"]).startswith(b"\xff\xd8")
     assert worker.facts.saw_image
+
+
+async def test_a_form_reads_once_and_says_what_is_ticked_and_chosen(worker):
+    (worker.sandbox.root / "cv.txt").write_text("Baker", encoding="utf-8")
+    page = await worker.open("""<label>Your CV <input type=file></label><input type=file>
+        <label><input type=checkbox checked> Keep me posted (£1)</label><label>Quantity <input type=number></label>
+        <fieldset><label><input type=radio> Express, <b>next day</b> (£7.95)</label></fieldset>""")
+    assert [page.count(words) for words in ("Your CV", "Keep me", "Quantity", "Express", "file input")] == [
+        1,
+        1,
+        1,
+        1,
+        2,
+    ]
+    unticked = await worker.do("fill_form", fields=[{"target": "Keep me posted (£1)", "value": "false"}])
+    assert "“Keep me posted (£1)” is now unchecked." in unticked
+    await worker.click("Your CV")
+    assert re.search(r'file input "Your CV" \S+ = "cv.txt"', await worker.run("file_upload", paths=["cv.txt"]))
+
+
+async def test_a_click_outlasts_a_stall_of_the_page(worker):
+    stall = "onmouseover = null; for (const end = Date.now() + 5200; Date.now() < end; );"
+    await worker.open(f'<p>Cookies</p><button onclick="this.remove()" onmouseover="{stall}">Reject all</button>')
+    assert 'Reject all" [' not in await worker.click("Reject all")

@@ -40,7 +40,7 @@ async def test_120_fares_are_compact_and_whole(worker, site):
 
     change = await worker.click("Accept all")
     assert len(change) < 400
-    assert "- dialog: Cookies|We use cookies" in change
+    assert "Gone: dialog: Cookies|We use cookies" in change
     assert worker.facts.links == []
     again = await worker.do("snapshot")
     assert rows[0] in again
@@ -90,7 +90,7 @@ async def test_a_late_result_is_in_the_clicks_own_answer(worker, script):
         fast="In stock",
     )
     answer = await worker.click("Look up")
-    assert "+ In stock" in answer
+    assert "New: In stock" in answer
     assert "Paragraph 5" not in answer
 
 

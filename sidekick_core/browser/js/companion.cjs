@@ -3,6 +3,7 @@
 const fs = require("node:fs");
 const net = require("node:net");
 const readline = require("node:readline");
+const { endpointOf } = require("./holding.cjs");
 const live = require("./live.cjs");
 const { markFields, maskControl, maskTree, scrub } = require("./secrets.cjs");
 const { Tabs, inPage, loadedFrames, sleep, within } = require("./tabs.cjs");
@@ -48,6 +49,7 @@ function overview() {
     tabs: tabs.all.map((tab) => ({ id: tab.id, title: tab.title || tab.page.url() })),
     dialog: dialog && { type: dialog.type(), message: dialog.message().slice(0, 2000) },
     choosing_file: Boolean(chooser),
+    held: tabs.holding.held.map(endpointOf),
   };
 }
 
@@ -73,22 +75,49 @@ async function snapshot(page) {
   }
 }
 
+// A file input reads as a plain button, with no sign of what was chosen.
+async function markFileInputs(page, tree) {
+  const nodesOf = (node) => [node, ...(node.children ?? []).flatMap(nodesOf)];
+  const found = await Promise.all(loadedFrames(page).map((frame) => within(1000, inPage(frame, "fileLabels"), [])));
+  const labels = found.flat();
+  const mayBeOne = ({ role, ref, name = "" }) => role === "button" && ref && labels.some((label) => name.includes(label));
+  const chosen = (input) => (input.type === "file" ? [...input.files].map((file) => file.name).join(", ") : null);
+  const mark = async (node) => {
+    const text = await within(1000, page.getByRef(node.ref).evaluate(chosen), null);
+    if (text !== null) Object.assign(node, { role: "file input", text, children: undefined });
+  };
+  await Promise.all(nodesOf(tree).filter(mayBeOne).map(mark));
+}
+
 async function readTree(tab) {
   const children = await snapshot(tab.page);
   const [baseURI, type, title] = await tab.page.evaluate(() => [document.baseURI, document.contentType, document.title]);
   const tree = { role: "generic", children, baseURI };
-  await maskTree(tab.page, tree);
+  await Promise.all([maskTree(tab.page, tree), markFileInputs(tab.page, tree)]);
   tab.title = String(title).slice(0, 200);
   if (type === "application/pdf") await savePdf(tab);
   return tree;
 }
 
-// Whether anything was held back. Behind a dialog, the action is not over yet.
-async function releasePosts() {
-  if (!actedIn || tabs.current.dialog) return false;
-  const frame = actedIn;
+// A click may take long on a busy machine, but one that cannot land should not be tried for as long.
+async function refuseIfBlocked(target) {
+  const isClear = await target.evaluate((same) => {
+    const { x, y, width, height } = same.getBoundingClientRect();
+    const top = same.getRootNode().elementFromPoint(x + width / 2, y + height / 2);
+    return same.contains(top) && !same.closest(":disabled, [aria-disabled=true]");
+  });
+  if (isClear) return;
+  await target.click({ trial: true, timeout: 2000 }).catch((error) => {
+    if (/intercepts pointer events|element is not (enabled|visible)/.test(error.message)) throw error;
+  });
+}
+
+// Behind a dialog, the action is not over yet.
+async function endAction() {
+  if (tabs.current.dialog) return;
   actedIn = null;
-  return within(5000, inPage(frame, "releasePosts"), false);
+  tabs.holding.end();
+  await within(5000, Promise.resolve(tabs.holding.marking));
 }
 
 const METHODS = {
@@ -99,7 +128,7 @@ const METHODS = {
     // A page that is on its way, as after a login by hand, is waited for like the worker's own.
     const navigation = abandon ? null : tabs.navigation();
     tabs.since = navigation?.at ?? Date.now();
-    await releasePosts(); // an action that failed or was stopped never got to its look
+    await endAction(); // an action that failed or was stopped never got to its look
     return scrub({ ...overview(), navigating: Boolean(navigation) });
   },
 
@@ -108,16 +137,25 @@ const METHODS = {
     return element && describe(element, click, texts);
   },
 
-  async aim({ selector, click, hold, focus }) {
-    const element = await find(selector);
-    actedIn = await element?.ownerFrame();
-    await element?.evaluate((target, [click, hold, focus]) => {
-      const sidekick = window[Symbol.for("sidekick")];
-      const element = click ? sidekick.clicked(target) : target;
-      sidekick.holdPosts(hold ? element : null);
-      if (focus) element.focus();
-    }, [click, hold, focus]);
+  // `watch` says what to hold back, and is null for an approved action.
+  async aim({ selector, click, watch, focus }) {
+    // Typing may have replaced the field, and a key goes to whatever has the keyboard.
+    const target = (await find(selector)) ?? (focus && !click ? await find("") : null);
+    if (!target) throw new Error("The selector does not match any elements.");
+    actedIn = await target.ownerFrame();
+    const element = click ? await target.evaluateHandle((same) => window[Symbol.for("sidekick")].clicked(same)) : target;
+    if (focus) await element.focus();
+    else if (click) await refuseIfBlocked(target);
+    if (watch) return void (tabs.holding.watch = { ...watch, element, tab: tabs.current });
+    tabs.holding.allow();
+    if (await element.evaluate((same) => window[Symbol.for("sidekick")].senders.has(same))) tabs.holding.refused.clear();
   },
+
+  allow: () => tabs.holding.allow(),
+
+  release: () => tabs.release(),
+
+  drop: () => tabs.holding.drop(),
 
   async settle() {
     await tabs.settle(actedIn);
@@ -128,7 +166,7 @@ const METHODS = {
   async look() {
     const finished = await tabs.settle(actedIn);
     const unanswered = await tabs.abandonNavigation();
-    const held = await releasePosts();
+    await endAction();
     let tree;
     for (let attempt = 1; tree === undefined; attempt++) {
       // A page may move on, or close, in the middle of being read.
@@ -138,7 +176,7 @@ const METHODS = {
       });
     }
     const notes = tabs.notes.splice(0);
-    return scrub({ ...overview(), tree, finished, unanswered, held, notes });
+    return scrub({ ...overview(), tree, finished, unanswered, notes });
   },
 
   downloads: () => tabs.downloads.splice(0),
@@ -169,6 +207,7 @@ const METHODS = {
   },
 
   async upload({ paths }) {
+    tabs.holding.allow();
     await tabs.current.chooser.setFiles(paths);
     tabs.current.chooser = null;
   },
@@ -178,9 +217,9 @@ const METHODS = {
     return describe(await (await input.ownerFrame()).evaluateHandle((same) => same, input), false, true);
   },
 
-  async screenshot({ marked }) {
+  async screenshot({ marked, sender }) {
     const { page } = tabs.current;
-    const element = marked === null ? null : await find(marked);
+    const element = sender ? tabs.holding.watch?.element : marked === null ? null : await find(marked);
     const outline = await element?.evaluateHandle((target) => {
       target.scrollIntoView({ block: "center", behavior: "instant" });
       const look = { outline: "4px solid #e11d48", outlineOffset: "3px" };
@@ -204,7 +243,18 @@ const METHODS = {
     return { ...scrub(overview()), frame: data && frame.number !== after ? { ...frame, jpeg: data.toString("base64") } : null };
   },
 
-  hand: ({ events }) => live.handle(tabs, events),
+  // The user may do by hand what was held back, so that must not be sent as well.
+  hand({ events }) {
+    if (events.some(({ type }) => ["down", "key", "dialog"].includes(type))) {
+      tabs.holding.drop();
+      tabs.holding.watch = null;
+    }
+    if (events.some(({ type, key }) => type === "down" || key === "Enter")) {
+      tabs.holding.allow();
+      tabs.holding.refused.clear();
+    }
+    return live.handle(tabs, events);
+  },
 
   storage: () => tabs.context.storageState({ indexedDB: true }),
 
@@ -222,7 +272,9 @@ const METHODS = {
   },
 };
 
-function callSidekick(page) {
+async function callSidekick(page) {
+  tabs = new Tabs(page, () => socket.destroy());
+  await tabs.holding.start(page.context().browser());
   const { SIDEKICK_PORT, SIDEKICK_TOKEN } = process.env;
   const socket = net.connect({ host: "127.0.0.1", port: Number(SIDEKICK_PORT), noDelay: true }).on("error", () => {});
   const send = (message) => socket.write(`${JSON.stringify(message)}\n`);
@@ -235,7 +287,6 @@ function callSidekick(page) {
       send({ id, error: scrub(String(error.message)), hung: error.name === "TimeoutError" && method === "look" });
     }
   });
-  tabs = new Tabs(page, () => socket.destroy());
   // If Sidekick was killed, nobody else is left to clear the scratch folder.
   const scratch = process.cwd();
   process.on("exit", () => {
@@ -245,9 +296,12 @@ function callSidekick(page) {
 }
 
 exports.default = async ({ page }) => {
-  if (!tabs) callSidekick(page);
+  if (!tabs) await callSidekick(page);
   // The server would write what a page logs to a file, and refuse every tool while a file chooser is open.
   for (const event of ["console", "pageerror", "download", "filechooser"]) page.removeAllListeners(event);
+  // It would also wait five seconds for any request that is held back or is a long poll. `settle` does the waiting.
+  const on = page.on.bind(page);
+  page.on = (event, listener) => (event === "request" ? page : on(event, listener));
   page.on("download", (download) => tabs.download(download));
   page.on("filechooser", (chooser) => (tabs.all.find((tab) => tab.page === page).chooser = chooser));
 };

@@ -56,7 +56,8 @@
       if (length > 1200) break;
       best = node;
       const buttons = findAll(node, `${BUTTON}, a`).reduce((sum, button) => sum + tidy(shownText(button)).length, 0);
-      if (length - Math.max(own, buttons) > 12 || node.matches(`${DIALOG}, form, body`)) break;
+      const isWhole = node.matches(`${DIALOG}, body, :is(body, main) > form`) || (node.matches("form") && length > buttons);
+      if (length - Math.max(own, buttons) > 12 || isWhole) break;
     }
     return best;
   }
@@ -107,11 +108,12 @@
       href: /^(#|javascript:)/i.test(href) ? "" : address(href),
       scripted: element.matches(SCRIPTED),
       disclosure: element.hasAttribute("aria-expanded"),
+      pops_up: !["false", null].includes(element.ariaHasPopup),
       expanded: element.ariaExpanded === "true",
       restyled: box.width <= 2 || getComputedStyle(element).opacity === "0",
       field: isField || element.ariaChecked ? describeField(element) : null,
       options: element.localName === "select" ? [...element.options].map((one) => [one.label, one.value]) : [],
-      was_held: sidekick.wasHeld(element),
+      was_held: sidekick.senders.has(element),
       in_form: Boolean(form),
       submits: submits || sendsItself,
       posts: sendsItself || /post/i.test(element.getAttribute("formmethod") ?? form?.getAttribute("method")),
@@ -128,6 +130,7 @@
   }
 
   Object.assign(sidekick, {
+    senders: new WeakSet(), // controls whose request was held back and never sent
     clicked,
     describe,
     textsAround: (element) => [closest(element, `${DIALOG}, form`), document.body].filter(Boolean).map(shownText),

@@ -81,6 +81,8 @@
 
   Object.assign(window[Symbol.for("sidekick")], {
     FIELD, tidy, parent, findAll, shownText, labelOf, splitWords, mark, valueOf,
+    fileLabels: () =>
+      findAll(document, "input[type=file]").filter((one) => one.checkVisibility()).map((one) => labelOf(one).split(" ")[0] || one.title || "Choose File"),
     markSecrets: () => findAll(document, "input, select").filter(mark).map(valueOf),
   });
 })();

@@ -1,4 +1,6 @@
 // The open tabs and what is going on in them: dialogs, requests and downloads.
+const { Holding } = require("./holding.cjs");
+
 const AWAITED = ["document", "xhr", "fetch", "script", "stylesheet"];
 const REQUEST_PATIENCE = 5000; // longer, and it is a long poll
 const NAVIGATION_PATIENCE = 40000;
@@ -23,6 +25,7 @@ class Tabs {
     this.downloads = [];
     this.notes = [];
     this.since = 0;
+    this.holding = new Holding((note) => this.notes.push(note));
     this.context.on("request", (request) => this.requested(request));
     this.context.on("requestfinished", (request) => this.work.delete(request));
     this.context.on("requestfailed", (request) => this.failed(request));
@@ -51,6 +54,7 @@ class Tabs {
     });
     tab.session = this.context.newCDPSession(page).then(async (session) => {
       session.on("Page.windowOpen", () => this.start("new tab", REQUEST_PATIENCE));
+      session.on("Page.frameNavigated", ({ frame }) => frame.parentId || this.holding.leave(tab));
       await session.send("Page.enable");
       return session;
     });
@@ -121,7 +125,13 @@ class Tabs {
   }
 
   underWay() {
-    return [...this.work.values()].filter(({ at }) => at >= this.since);
+    return [...this.work].filter(([what, { at }]) => at >= this.since && !this.holding.has(what)).map(([, work]) => work);
+  }
+
+  // Lets the held requests go, and waits for them as if they had just been made.
+  release() {
+    for (const what of this.work.keys()) if (this.holding.has(what)) this.start(what, REQUEST_PATIENCE);
+    return this.holding.release();
   }
 
   // While a navigation waits for its answer, the page can be neither read nor used.
