@@ -83,6 +83,7 @@ class Sidekick:
                 else:
                     self._settle_plan(view.task.todos, met=verdict.status == "met")
                     journal.add(e.Judged(verdict=verdict, capped=worker.budget.is_spent and verdict.status != "met"))
+                    self._runs.release()
                     return
 
     def _settle_plan(self, todos: list[e.Todo], met: bool) -> None:
@@ -172,7 +173,9 @@ class Sidekick:
     async def _decide(self, steps: list[Step], decisions: Sequence[Decision]) -> bool:
         if isinstance(decisions, Mapping) or len(decisions) != len(steps):
             raise SidekickError(f"Give a list with one decision for each pending action. There are {len(steps)}.")
-        decided = [self._journal.vault.mask(read_decision(*pair)) for pair in zip(steps, decisions, strict=True)]
+        decided = [
+            self._journal.vault.mask(read_decision(*pair), exactly=True) for pair in zip(steps, decisions, strict=True)
+        ]
         for step, decision in zip(steps, decided, strict=True):
             if decision.args is not None:
                 await (await self._set_up()).approvals.check_edit(step, decision.args)
@@ -219,7 +222,6 @@ class Sidekick:
         await self._runs.stop()
         await self._close()
         erase_conversation(self.conversation_id)
-        self._journal.forget()
 
     # Opening and closing
 

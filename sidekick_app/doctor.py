@@ -8,7 +8,7 @@ from sidekick_core import engine
 from sidekick_core.browser.locate import find_browser
 from sidekick_core.database import database
 from sidekick_core.errors import SidekickError
-from sidekick_core.masking import hide_keys
+from sidekick_core.sensitive import hide_keys
 from sidekick_core.settings import Settings
 
 

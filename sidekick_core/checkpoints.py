@@ -1,7 +1,7 @@
 """The worker's memory: LangGraph's SQLite checkpointer, keeping only each conversation's latest state."""
 
 import sqlite3
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
+
+from sidekick_core.masking import redact
 
 
 class LatestCheckpoint(SqliteSaver):
@@ -26,8 +28,14 @@ class LatestCheckpoint(SqliteSaver):
                 cursor.execute(f"DELETE FROM {table} WHERE thread_id=? AND checkpoint_ns=? AND checkpoint_id<?", key)
         return saved
 
-    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
-        self.put_writes(*args, **kwargs)
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], *args: Any, **kwargs: Any
+    ) -> None:
+        # A service's error can repeat the key that it was sent.
+        writes = [
+            (channel, redact(repr(value)) if isinstance(value, BaseException) else value) for channel, value in writes
+        ]
+        self.put_writes(config, writes, *args, **kwargs)
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self.get_tuple(config)

@@ -49,6 +49,10 @@ class Database:
         """Run one statement, which commits by itself outside `transaction`."""
         return self._connection().execute(sql, values).fetchall()
 
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection().in_transaction
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Hold the write lock, so that what is read inside stays true for every process. Never await inside."""

@@ -66,18 +66,20 @@ class Journal:
         self.database = database()
         self.vault = vault_of(self.database, self.conversation)
         self._view = View()
+        self._first: list[str] = []
         self._folding = threading.Lock()
 
     @property
     def view(self) -> View:
         """Up to date with every process, at the cost of reading only the new events."""
         with self._folding:
-            rows = self.database.query(
-                "SELECT body FROM events WHERE conversation = ? AND position >= ? ORDER BY position",
-                (self.conversation, self._view.cursor),
-            )
-            for row in rows:
-                self._view.apply(e.EVENT.validate_json(row["body"]))
+            first = self._bodies("position = 0")
+            if self._view.cursor and first != self._first:  # it was deleted elsewhere, and perhaps begun anew
+                self._view = View()
+                self.vault.forget()
+            self._first = first
+            for body in self._bodies(f"position >= {self._view.cursor}"):
+                self._view.apply(e.EVENT.validate_json(body))
             return self._view
 
     @property
@@ -97,11 +99,12 @@ class Journal:
         except SidekickError:
             raise  # refusals come before anything is appended
         except BaseException:
-            self.forget()  # the view may hold events that were rolled back
+            self._view = View()  # it may hold events that were rolled back
             raise
 
-    def forget(self) -> None:
-        self._view = View()
+    def _bodies(self, condition: str) -> list[str]:
+        sql = f"SELECT body FROM events WHERE conversation = ? AND {condition} ORDER BY position"
+        return [row["body"] for row in self.database.query(sql, (self.conversation,))]
 
     def add(self, event: e.Event) -> None:
         event = self.vault.mask(event)

@@ -2,7 +2,8 @@
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.journal import Journal
-from sidekick_core.masking import PLACEHOLDER, mentions_card, replace_private
+from sidekick_core.masking import PLACEHOLDER, mentions_card
+from sidekick_core.sensitive import replace_private
 
 
 def reveal_addresses(journal: Journal, text: str) -> str:

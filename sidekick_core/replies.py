@@ -66,7 +66,7 @@ def settle(streamed: AIMessageChunk, used_ids: Collection[str]) -> AIMessage:
     content = message.content if calls or final_text(message) else "The model gave no reply."
     return AIMessage(
         content,
-        id=uuid.uuid4().hex,
+        id=f"reply{uuid.uuid4().hex}",  # with a letter first, no id can be masked as a card number
         tool_calls=calls,
         usage_metadata=streamed.usage_metadata,
         additional_kwargs={key: value for key, value in message.additional_kwargs.items() if key == "refusal"},

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from filelock import FileLock
+
 from sidekick_core.errors import SidekickError
 from sidekick_core.events import Failed, StopAsked, Stopped
 from sidekick_core.journal import Journal, run_lock
@@ -27,8 +29,13 @@ class Runs:
 
     def start(self) -> None:
         """Call inside `journal.locked()`, having seen that nothing is running."""
+        self._lock = run_lock(self._journal.database, self._journal.conversation)
         self._lock.acquire(timeout=STOP_SECONDS)
-        self._task = asyncio.create_task(self._supervise())
+        self._task = asyncio.create_task(self._supervise(self._lock))
+
+    def release(self) -> None:
+        """Call in the same `journal.locked()` as the run's last event, so that a command lands in it or after it."""
+        self._lock.release()
 
     async def wait(self) -> None:
         while self.running or self._journal.status == "working":
@@ -47,17 +54,15 @@ class Runs:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.wait(), STOP_SECONDS)
 
-    async def _supervise(self) -> None:
+    async def _supervise(self, lock: FileLock) -> None:
         try:
-            while self._lock.is_locked and self._task is asyncio.current_task():
-                await self._run_once()
-        except BaseException:
-            self._lock.release()
-            raise
+            while lock.is_locked:
+                await self._run_once(lock)
         finally:
+            lock.release()
             self._on_end()
 
-    async def _run_once(self) -> None:
+    async def _run_once(self, lock: FileLock) -> None:
         journal = self._journal
         work = asyncio.ensure_future(self._work())
         while not work.done() and not journal.view.stop_asked:
@@ -65,17 +70,16 @@ class Runs:
         work.cancel()
         await asyncio.wait([work], timeout=POLL_SECONDS * 4)
         error = work.exception() if work.done() and not work.cancelled() else None
-        # The last event and the release are one step, so a message or a decision lands in this run or starts the next.
+        if not lock.is_locked:
+            return
         with journal.locked() as view:
-            if view.turn.state != "open":
-                pass
-            elif view.stop_asked:
+            if view.stop_asked:
                 self._record_stop()
             elif error or work.cancelled():
                 journal.add(Failed(text=_explain(error or SidekickError("The run broke off. Retry."))))
             elif not view.pending:
-                return
-            self._lock.release()
+                return  # the last card was decided while other calls were finishing
+            self.release()
 
     def _record_stop(self) -> None:
         close_open_steps(self._journal)

@@ -17,6 +17,7 @@ from sidekick_core.errors import SidekickError
 
 DEFAULT_MODEL = "gpt-5.4-mini"
 _SECRET_ENDINGS = ("_KEY", "_TOKEN", "_PASSWORD", "_SECRET", "PUSHOVER_USER")
+_OUR_PREFIXES = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "LANGSMITH_")
 
 
 @lru_cache(maxsize=4)
@@ -28,6 +29,13 @@ def _decode(saved: bytes) -> str:
 def _env_file_text() -> str:
     path = Path(".env")
     return _decode(path.read_bytes()) if path.is_file() else ""
+
+
+def _is_secret(name: str, value: str) -> bool:
+    """Not a value such as "ollama" or "postgres", whose hiding would destroy an ordinary word."""
+    if not name.endswith(_SECRET_ENDINGS) or len(value) < 8 or (value.isalpha() and len(value) < 12):
+        return False
+    return name.startswith(_OUR_PREFIXES) or (len(value) >= 16 and any(map(str.isdigit, value)))
 
 
 @dataclass(frozen=True)
@@ -106,8 +114,8 @@ class Settings:
 
     @property
     def secrets(self) -> list[str]:
-        """Keys and passwords, longest first. Short ones, such as "ollama", would match ordinary words."""
-        found = {value for name, value in self.values.items() if name.endswith(_SECRET_ENDINGS) and len(value) >= 8}
+        """Keys and passwords, longest first."""
+        found = {value for name, value in self.values.items() if _is_secret(name, value)}
         return sorted(found, key=len, reverse=True)
 
 

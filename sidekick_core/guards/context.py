@@ -42,12 +42,15 @@ class Context(AgentMiddleware):
         self._model = chat_model(settings, "summariser")
         default = 32_000 if settings.api == "chat" and "gpt-5" not in settings.model else 272_000
         self._room = max(SMALLEST_ROOM, settings.count("SIDEKICK_CONTEXT_TOKENS", default) - PROMPT_AND_REPLY)
-        self._last_size = 0
+        self._full_room, self._last_size = self._room, 0
 
     def shrink(self) -> bool:
         """Learn from a request that the service found too long. False when there is nothing left to give."""
         before, self._room = self._room, max(SMALLEST_ROOM, min(self._room, self._last_size) * 2 // 3)
-        return self._room < before
+        if self._room == before:
+            self._room = self._full_room  # the fault lay with one message, and later tasks must not pay for it
+            return False
+        return True
 
     async def abefore_model(self, state: AgentState, runtime: Any) -> dict[str, Any] | None:
         messages = list(state["messages"])

@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime
+from itertools import pairwise
 from typing import Any, NotRequired
 
 from langchain.agents.middleware import AgentMiddleware, AgentState
@@ -14,6 +15,7 @@ from sidekick_core.prompts import prompt
 from sidekick_core.view import DEFAULT_CRITERIA, Said, View
 
 CLOCK_GOES_STALE = 300
+ABANDONED = "(The request above was stopped unfinished. Leave it, unless this new one asks otherwise.)"
 
 
 class InboxState(AgentState):
@@ -26,10 +28,16 @@ def clock() -> str:
     return f"Now: {now:%A %Y-%m-%d %H:%M} {now.tzname()} (UTC{now.isoformat()[-6:]})"
 
 
-def _words(said: Said) -> str:
+def _words(said: Said, view: View) -> str:
     match said:
         case e.TaskStarted():
-            lines = [said.request, f"Success criteria: {said.criteria or DEFAULT_CRITERIA}", said.background]
+            left = any(new.started is said and not old.turns[-1].verdict for old, new in pairwise(view.tasks))
+            lines = [
+                ABANDONED * left,
+                said.request,
+                f"Success criteria: {said.criteria or DEFAULT_CRITERIA}",
+                said.background,
+            ]
         case e.Answered():
             lines = [said.text]
         case e.Steered():
@@ -62,7 +70,7 @@ class Inbox(AgentMiddleware[InboxState]):
 
     async def abefore_model(self, state: InboxState, runtime: Any) -> dict[str, Any] | None:
         view = self._journal.view
-        news = [_words(said) for said in view.said[state.get("heard", 0) :]]
+        news = [_words(said, view) for said in view.said[state.get("heard", 0) :]]
         update: dict[str, Any] = {"messages": _missing_results(state["messages"], view)}
         # The time goes after all earlier messages and is never rewritten, which keeps the provider's cache.
         if news or time.time() - state.get("clock_told", 0) > CLOCK_GOES_STALE:

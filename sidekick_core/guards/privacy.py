@@ -27,8 +27,10 @@ class Privacy(AgentMiddleware):
 
     def _masked(self, message: Any) -> AIMessage:
         """The model can read a value off a picture."""
-        calls = self._vault.mask(message.tool_calls)
-        content = message.content if isinstance(message.content, list) else self._vault.mask(message.content)
+        calls = self._vault.mask(message.tool_calls, exactly=True)
+        content = (
+            message.content if isinstance(message.content, list) else self._vault.mask(message.content, exactly=True)
+        )
         if isinstance(content, list):
             arguments = {call["id"]: call["args"] for call in calls if call not in message.tool_calls}
             content = [self._masked_block(block, arguments) for block in content]
@@ -36,7 +38,6 @@ class Privacy(AgentMiddleware):
 
     def _masked_block(self, block: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
         if block["type"] != "function_call":
-            return self._vault.mask(block)
-        # Masking JSON as text could take the "n" of "\n" for the start of an address.
+            return self._vault.mask(block, exactly=True)
         changed = arguments.get(block["call_id"])
         return block if changed is None else {**block, "arguments": json.dumps(changed, ensure_ascii=False)}

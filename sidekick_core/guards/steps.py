@@ -21,6 +21,8 @@ from sidekick_core.replies import MALFORMED
 from sidekick_core.unfinished import NOT_RUN, finish_unknown
 from sidekick_core.view import Step
 
+LONGEST_RESULT = 100_000
+
 
 class Declined(Exception):
     """The user said no. The message is for the model."""
@@ -75,11 +77,15 @@ class Steps(AgentMiddleware):
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
         call = request.tool_call
-        if call["name"] not in self._abilities:
-            return await handler(request)
-        message = _calling_message(request)
+        message, obstacle = _calling_message(request), ""
         try:
-            return await self._run(step_id(message, call), await self._wait_turn(message, call), request, handler)
+            if call["name"] not in self._abilities:
+                if step_of(request, self._journal) is None:
+                    return await handler(request)
+                obstacle = "Not run: this tool is no longer available."
+            elif not await self._wait_turn(message, call):
+                obstacle = "Not run, since an earlier call that it follows did not succeed."
+            return await self._run(step_id(message, call), obstacle, request, handler)
         finally:
             self._settled[step_id(message, call)].set()
 
@@ -94,18 +100,21 @@ class Steps(AgentMiddleware):
                 continue
             if self._outcome(key) is None:
                 await self._settled[key].wait()
-            if ability.lane and ability.lane == other.lane:
-                if self._outcome(key) is None:
+            depends = ability.lane and ability.lane == other.lane
+            if self._outcome(key) is None:
+                # Independent actions show their cards together. Nothing else overtakes one that waits.
+                has_card = key in self._journal.view.steps
+                if depends or not (ability.gate and has_card):
                     interrupt({"type": "queued", "behind": earlier["id"]})
-                if self._outcome(key) != "done":
-                    return False
+            elif depends and self._outcome(key) != "done":
+                return False
         return True
 
     def _outcome(self, key: str) -> e.Outcome | None:
         step = self._journal.view.steps.get(key)
         return step.outcome if step else None
 
-    async def _run(self, key: str, may_run: bool, request: ToolCallRequest, handler: ToolHandler) -> ToolMessage:
+    async def _run(self, key: str, obstacle: str, request: ToolCallRequest, handler: ToolHandler) -> ToolMessage:
         call, journal = request.tool_call, self._journal
         step = journal.view.steps.get(key) or self._start(key, call)
         if step.outcome is None and step.launched:
@@ -114,8 +123,8 @@ class Steps(AgentMiddleware):
             return recorded_result(call, step)
         if MALFORMED in call["args"]:
             return self._fail(step, call, "Not run: the arguments were cut off or not valid JSON. Call it again.")
-        if not may_run:
-            return self._fail(step, call, "Not run, since an earlier call that it follows did not succeed.")
+        if obstacle:
+            return self._fail(step, call, obstacle)
         try:
             result = await handler(request)
         except OutcomeUnknown as error:
@@ -146,6 +155,8 @@ class Steps(AgentMiddleware):
     def _finish(self, step: Step, call: ToolCall, result: ToolMessage) -> ToolMessage:
         blocks = result.content_blocks
         text = "\n".join(block["text"] for block in blocks if block["type"] == "text") or "(no text)"
+        if len(text) > LONGEST_RESULT:  # the last words go too, or half an address or card would escape masking
+            text = text[:LONGEST_RESULT].rsplit(maxsplit=5)[0] + "\n[The rest was cut: ask for less.]"
         images = [
             {"type": "image", "base64": block["base64"], "mime_type": block.get("mime_type", "image/png")}
             for block in blocks

@@ -194,3 +194,52 @@ async def test_typing_during_a_run_steers_it(api, model, sidekick, during):
     await sidekick.wait()
     assert "Make it blue" in model.worker_requests[1].user_text
     assert [entry["content"] for entry in sidekick.history[:-1]] == ["A colour?", "Make it blue", "Blue."]
+
+
+@pytest.fixture
+def table_tools():
+    ran = []
+
+    @tool
+    def clear_table() -> str:
+        """Clear it."""
+        ran.append("clear")
+        return "Cleared."
+
+    @tool
+    def add_row() -> str:
+        """Add one."""
+        ran.append("add")
+        return "Added."
+
+    clear_table.metadata = {"approval": True}
+    return ran, [clear_table, add_row]
+
+
+async def test_nothing_overtakes_an_action_that_waits(model, open_sidekick, table_tools):
+    ran, tools = table_tools
+    model.script(call("clear_table") + call("add_row"), say("Done."))
+    sidekick = open_sidekick(tools=tools)
+    await sidekick.resume(await sidekick.run_turn("Go", "", []))
+    assert ran == ["clear", "add"]
+
+
+async def test_approving_a_tool_that_is_gone_fails_its_step(model, open_sidekick, table_tools):
+    model.script(call("clear_table"), say("I could not."))
+    first = open_sidekick(tools=table_tools[1])
+    await first.run_turn("Go", "", [])
+    await open_sidekick(first.conversation_id).resume()
+    assert (
+        first.view.turn.steps[0].outcome == "failed" and "no longer available" in model.worker_requests[1].last_result
+    )
+
+
+async def test_a_request_stopped_before_the_model_heard_it_is_marked_as_stopped(model, sidekick):
+    await sidekick.setup()
+    await sidekick._setting_up.acquire()  # holds the run before its first call
+    await sidekick.send("Erase my notes")
+    await sidekick.stop()
+    sidekick._setting_up.release()
+    await sidekick.run_turn("What is 2+2?", "", [])
+    heard = model.requests[0].user_text
+    assert heard.index("Erase") < heard.index("stopped unfinished") < heard.index("2+2")

@@ -115,7 +115,13 @@ async def test_a_small_model_stays_in_its_context_and_keeps_the_task(api, model,
     assert not told or len(model.worker_requests) == 15
 
 
-async def test_a_request_that_can_never_fit_says_what_to_do(model, sidekick):
+async def test_a_request_that_can_never_fit_says_what_to_do(model, open_sidekick):
+    sidekick = open_sidekick(tools=[read_chapter])
     model.context_tokens = 100
     history = await sidekick.run_turn("Hello", "", [])
     assert "SIDEKICK_CONTEXT_TOKENS" in history[-1]["content"] and len(model.requests) <= 3
+
+    model.context_tokens = 20_000
+    model.script(call("read_chapter", number=1, size=7000), say("Done."))
+    await sidekick.run_turn("Read", "", [])
+    assert len(model.worker_requests[-1].last_result) > 7000

@@ -204,3 +204,27 @@ async def test_an_idle_browser_closes_but_never_during_a_pause(model, site, chro
         assert sidekick.browser.is_open
         await sidekick.resume()
     await until(lambda: not sidekick.browser.is_open)
+
+
+async def test_a_conversation_deleted_elsewhere_starts_afresh(model, open_sidekick):
+    first = open_sidekick()
+    await first.run_turn("Order the ink", "", [])
+    await open_sidekick(first.conversation_id).delete()
+    await first.run_turn("Hello", "", [])
+    assert "ink" not in model.worker_requests[-1].user_text
+    assert roles(open_sidekick(first.conversation_id).history) == ["user", "assistant", "evaluator"]
+
+
+async def test_a_message_on_the_heels_of_a_verdict_gets_a_run_of_its_own(model, open_sidekick):
+    first = open_sidekick()
+    second, add, sent = open_sidekick(first.conversation_id), first._journal.add, []
+
+    def add_then_send(event):
+        add(event)
+        if event.type == "verdict":
+            sent.append(asyncio.ensure_future(Sidekick.send.__wrapped__(second, "Two")))
+
+    first._journal.add = add_then_send
+    await first.run_turn("One", "", [])
+    await until(lambda: len(second.history) >= 6)
+    assert roles(second.history) == ["user", "assistant", "evaluator"] * 2 and len(model.judge_requests) == 2

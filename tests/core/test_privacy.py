@@ -3,6 +3,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_core.tools import tool
 
 from sidekick_core import journal, tracing
 from sidekick_core.journal import Journal
@@ -32,13 +33,13 @@ def placeholder(request, kind):
         "4111%201111%201111%201111",
         "3782 822463 10005",
         "3056 930902 5904",
-        "4222222222222",
+        "4111 1111\n1111 1111",
         "6011 0009 9013 9424 009",
         "2223 0031 2200 3222",
         "3566002020360505",
     ],
 )
-@pytest.mark.parametrize("context", ["{}", "Since 2024 {} 12/29 123.", "card={}&cvc=1", "カード{}です"])
+@pytest.mark.parametrize("context", ["{}", "Since 2024 {} 12/29 123.", "card={}&cvc=1", "カード{}です", "Mine:\\n{}"])
 def test_cards_are_found(card, context):
     assert redact(context.format(card)) in (context.format("[card]"), context.format("[card] 009"))
 
@@ -56,6 +57,9 @@ def test_cards_are_found(card, context):
         "DE89 3704 0044 0532 0130 00",
         "112-4111111-1111111",
         "2019 2020 2021 2022 2023",
+        "4148.666666666667",
+        "+4222222222222",
+        "4111\t1111\t1111\t1111",
     ],
 )
 def test_other_things_pass(text):
@@ -69,6 +73,8 @@ def test_other_things_pass(text):
         ("'ada@example.org'", "'[email]'"),
         ("?to=ada%40example.org&x=1", "?to=[email]&x=1"),
         ("**ada\\_l@example.org**", "**[email]**"),
+        ('"To:\\nada@example.org"', '"To:\\n[email]"'),
+        ("Visa 4222222222222", "Visa [card]"),
         ("jörg@bücher.de", "[email]"),
         ("連絡はada@example.orgまで", "連絡は[email]まで"),
     ],
@@ -88,6 +94,36 @@ def test_masking_can_be_undone_and_repeated():
 
     check()
     assert vault.mask("ADA@example.org 4242424242424242") == vault.mask(f"{ADDRESS} {CARD}")
+
+
+async def test_what_the_model_writes_reaches_the_file_unchanged(model, sidekick, sandbox_dir, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    content = (
+        'print("To:\\nbob@example.org", Q@K.transpose, q@k.transpose, hand[card_9]) # postgres ?e=bob%40example.org'
+    )
+    model.script(call("write_file", path="a.py", content=content), say("Done."))
+    await sidekick.run_turn("Write it", "", [])
+    assert (sandbox_dir / "a.py").read_text(encoding="utf-8") == content
+
+
+async def test_a_placeholder_in_a_url_stays_masked_for_your_own_tool(model, open_sidekick):
+    got = []
+
+    @tool
+    def post(url: str, to: str) -> str:
+        """Post."""
+        got.extend([url, to])
+        return "Posted."
+
+    model.script(call("post", url="https://example.com/?e=[email_1]", to="[email_1]"), say("Done."))
+    await open_sidekick(tools=[post]).run_turn(f"Post to {ADDRESS}", "", [])
+    assert got == ["https://example.com/?e=[email_1]", ADDRESS]
+
+
+async def test_a_key_that_the_service_repeats_is_not_stored(model, sidekick, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-0123456789")
+    await sidekick.run_turn("Hello", "", [])
+    assert sidekick.status == "failed" and b"sk-wrong" not in stored_bytes(tmp_path)
 
 
 async def test_no_model_or_store_gets_a_planted_secret(

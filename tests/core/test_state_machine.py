@@ -2,9 +2,10 @@
 
 import asyncio
 import itertools
+import re
 import threading
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
@@ -20,10 +21,10 @@ def test_any_order_of_commands(api, model, pushover, open_sidekick):
     tried = set()
 
     def worker(request):
-        said = request.user_messages[-1].split("\n")[0].split()[-2:]
-        if tuple(said) in done or said[0] == "answer":
+        said = re.findall(r"(answer|push|pushes|slow) (\d+)", request.user_text)[-1]
+        if said in done or said[0] == "answer":
             return say("Done.")
-        done.add(tuple(said))
+        done.add(said)
         reply = call("list_files")
         for _ in range({"push": 1, "pushes": 2}.get(said[0], 0)):
             reply += call("send_push_notification", text=f"Push {next(numbers)}")
@@ -117,6 +118,8 @@ def test_any_order_of_commands(api, model, pushover, open_sidekick):
             self.sidekick.cleanup()
             release.set()
 
-    limits = settings(max_examples=12, stateful_step_count=14, suppress_health_check=list(HealthCheck))
+    limits = settings(
+        max_examples=12, stateful_step_count=14, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+    )
     run_state_machine_as_test(Conversation, settings=limits)
     assert tried == {"approve", "edit", "reject", "stop", "steer", "reopen"}

@@ -26,7 +26,7 @@ def _live_until(moment, environment, report):
             result = write(self, first, *rest, **options)
             steps = sidekick.view.turn.steps
             label = (getattr(first, "type", None), steps[-1].tool if steps else None)
-            committed = not sidekick._journal.database._connection().in_transaction
+            committed = not sidekick._journal.database.in_transaction
             report.send(
                 (sidekick.history if committed else None, [child.pid for child in psutil.Process().children(True)])
             )
