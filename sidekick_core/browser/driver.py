@@ -34,6 +34,15 @@ _INHERITED = (
 )
 # WebRTC could otherwise send packets past the proxy. The two spellings are for a window and for none.
 _FLAGS = [f"--{prefix}webrtc-ip-handling-policy=disable_non_proxied_udp" for prefix in ("", "force-")]
+# The address bar's two pop-ups load at once, in a process that slows the start. This switch
+# replaces Playwright's own, so the rest of the list is Playwright's.
+_FEATURES_OFF = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
+    "LensOverlay,MediaRouter,PaintHolding,SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning,"
+    "AvoidCorsURLLoaderRestartOnRedirect,TcpPortRandomizationWin,OptimizationHints,NetworkTimeServiceQuerying,"
+    "AimEnabled,PreconnectToSearch,msForceBrowserSignIn,msEdgeUpdateLaunchServicesPreferredVersion"
+)
 
 
 class PageError(ToolException):
@@ -165,7 +174,7 @@ def _config(executable: str, proxy: str, headless: bool, sandboxed: bool) -> dic
                 "headless": headless,
                 "chromiumSandbox": sandboxed,
                 "proxy": {"server": proxy, "bypass": "<-loopback>"},
-                "args": _FLAGS,
+                "args": [*_FLAGS, f"--disable-features={_FEATURES_OFF}"],
             },
             "initPage": [str(_SCRIPTS / "companion.cjs")],
             "initScript": [str(_SCRIPTS / name) for name in ("activity.js", "fields.js", "describe.js")],

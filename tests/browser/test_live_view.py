@@ -28,7 +28,6 @@ def test_a_login_wall_is_passed_by_hand(model, site, open_page, tmp_path, width)
     ask(page, "What is my balance?")
     expect(page.locator("#chat")).to_contain_text("Please sign in.")
     try:
-        open_tab(page, "Browser")
         expect(page.locator("#live-browser .who")).to_contain_text("You have the browser")
         narrow = "<" if width == 390 else ">"
         page.wait_for_function(
@@ -49,6 +48,7 @@ def test_a_login_wall_is_passed_by_hand(model, site, open_page, tmp_path, width)
         expect_verdict(page)
         expect(page.locator("#chat")).to_contain_text("Balance: 120 points")
 
+        open_tab(page, "Browser")
         expect(page.locator("#live-browser .keyboard")).to_be_hidden()
         page.get_by_role("button", name="Take over").click()
         page.get_by_role("button", name="Hand back").click()

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 import subprocess
 import sys
 import zipfile
@@ -61,14 +62,17 @@ async def test_closing_leaves_no_process_and_nothing_was_written(own_worker, tmp
     scratch = Path(server_among(started).cwd())
     written = [path for path in [*scratch.glob(".playwright-mcp/**/*"), *tmp_path.rglob("*")] if path.is_file()]
     assert not any(path.suffix == ".yml" or b"42424242" in path.read_bytes() for path in written)
+    switches = server_among(started).children()[0].cmdline()
+    theirs, ours = re.findall(r"--disable-features=(\S+)", " ".join(switches))[-2:]
+    assert set(theirs.split(",")) < set(ours.split(",")), "Playwright turns off a feature that driver.py does not."
     await worker.browser.close()
     assert not worker.browser.is_open
     assert not scratch.exists()
     await until(lambda: not any(map(is_alive, started)))
 
 
-@pytest.mark.parametrize("fault", ["server dies", "server freezes", "browser dies", "browser freezes", "window closes"])
-async def test_after_a_loss_the_model_is_told_and_the_browser_restarts(own_worker, monkeypatch, fault):
+@pytest.mark.parametrize("fault", ["server freezes", "browser dies", "browser freezes", "window closes"])
+async def test_after_a_loss_the_model_is_told_and_nothing_is_left(own_worker, monkeypatch, fault):
     worker, before = own_worker(), descendants()
     await worker.open(SHOP)
     started = descendants() - before
@@ -84,19 +88,18 @@ async def test_after_a_loss_the_model_is_told_and_the_browser_restarts(own_worke
         with pytest.raises(ToolException, match=f"{worker.server.url}/ was lost.*browser_navigate"):
             await worker.click("Home")
     await until(lambda: not any(map(is_alive, started)))
-    if fault == "server dies":
-        old = worker.ref("Pay")
-        assert 'button "Pay"' in await worker.do("navigate", url=worker.server.url)
-        with pytest.raises(ToolException, match="fresh refs"):
-            await worker.run("click", target=old)
 
 
-async def test_dying_in_the_middle_of_a_commitment_is_an_unknown_outcome(own_worker):
+async def test_a_server_that_dies_in_a_commitment_gives_an_unknown_outcome_and_restarts(own_worker):
     worker, before = own_worker(), descendants()
     await worker.open(SHOP, pay=lambda _: server_among(descendants() - before).kill() or "")
+    started, old = descendants() - before, worker.ref("Pay")
     with pytest.raises(OutcomeUnknown, match="may or may not"):
-        await worker.run("click", target=worker.ref("Pay"))
+        await worker.run("click", target=old)
     assert "was lost" in await worker.do("navigate", url=worker.server.url)
+    await until(lambda: not any(map(is_alive, started)))
+    with pytest.raises(ToolException, match="fresh refs"):
+        await worker.run("click", target=old)
     assert len(worker.posts) == 1
 
 
