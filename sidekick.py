@@ -7,6 +7,7 @@ import importlib
 import weakref
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import wait as wait_for_futures
+from contextlib import suppress
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
@@ -357,4 +358,5 @@ def _import_the_heavy_parts() -> "tuple[type[Toolbox], type[Worker]]":
 
 @atexit.register
 def _close_everything() -> None:
-    wait_for_futures([engine.submit(sidekick._close()) for sidekick in list(_alive)], CLOSE_SECONDS)
+    with suppress(KeyboardInterrupt):  # a second Ctrl-C; the browser also ends by itself when this process has gone
+        wait_for_futures([engine.submit(sidekick._close()) for sidekick in list(_alive)], CLOSE_SECONDS)

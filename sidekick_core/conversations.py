@@ -45,10 +45,6 @@ def list_conversations(search: str = "", limit: int = 50) -> list[Conversation]:
     ]
 
 
-def conversation_exists(conversation: str) -> bool:
-    return bool(database().query("SELECT 1 FROM conversations WHERE id = ?", (conversation,)))
-
-
 def conversation_title(conversation: str) -> str | None:
     """Masked, as it is stored. None where there is no such conversation."""
     rows = database().query("SELECT title FROM conversations WHERE id = ?", (conversation,))

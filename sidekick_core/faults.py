@@ -47,14 +47,14 @@ def diagnose(error: BaseException) -> Fault | None:
     status = str(getattr(error, "status_code", None) or getattr(error, "code", ""))
     text = f"{error} {getattr(error, 'type', '')} {getattr(error, 'code', '')}"
     if status == "402" or any(sign in text for sign in _NO_CREDIT):
-        return Fault("The model account is out of credit or has reached its spending limit. Add credit, then retry.")
-    if status == "401":
         return Fault(
-            "The model service refused the API key. Check OPENAI_API_KEY, or Settings in the page, then retry."
+            "The model account is out of credit or has reached its spending limit. Add credit, then try again."
         )
+    if status == "401":
+        return Fault("The model service refused the API key. Check the key (OPENAI_API_KEY), then try again.")
     if status == "404" or "model_not_found" in text:
         return Fault(
-            "The model service does not know this model. Check SIDEKICK_MODEL and OPENAI_BASE_URL, then retry."
+            "The model service does not know this model. Check its name (SIDEKICK_MODEL) and the address, then try again."
         )
     if is_overfull(error):
         return Fault(
@@ -63,24 +63,28 @@ def diagnose(error: BaseException) -> Fault | None:
         )
     if status == "429" or "rate_limit_exceeded" in text:
         wait = _retry_after(error)
-        advice = "The model service's rate limit was reached. Wait a few minutes, then retry."
+        advice = "The model service's rate limit was reached. Wait a few minutes, then try again."
         return Fault(advice, 4 if wait <= LONGEST_WAIT else 1, wait)
     if isinstance(error, openai.APITimeoutError | httpx2.TimeoutException | TimeoutError):
-        return Fault("The model did not answer in time. Retry, or raise SIDEKICK_MODEL_TIMEOUT for a slow model.", 2)
+        return Fault(
+            "The model did not answer in time. Try again, or raise SIDEKICK_MODEL_TIMEOUT for a slow model.", 2
+        )
     if isinstance(error, StreamCut | httpx2.TransportError):
-        return Fault("The model's reply was cut off. Check your connection, then retry.", 3)
+        return Fault("The model's reply was cut off. Check your connection, then try again.", 3)
     if isinstance(error, openai.APIConnectionError):
-        return Fault("The model service could not be reached. Check your connection and its address, then retry.", 3)
+        return Fault(
+            "The model service could not be reached. Check your connection and its address, then try again.", 3
+        )
     if status.startswith("5") or status in ("408", "409") or (isinstance(error, ModelError) and error.is_retryable):
-        return Fault("The model service is having trouble. Wait a little, then retry.", 3)
+        return Fault("The model service is having trouble. Wait a little, then try again.", 3)
     if isinstance(error, ValidationError) and error.title == "AIMessage":
-        return Fault("The model's reply could not be read. Retry, or choose a model that is better with tools.", 3)
+        return Fault("The model's reply could not be read. Try again, or choose a model that is better with tools.", 3)
     if isinstance(error, ModelRefusalError):
         return Fault("The model refused to answer. Reword the request and try again.")
     if isinstance(error, openai.APIError):
         said = error.body.get("message", error) if isinstance(error.body, dict) else error
         return Fault(
-            f"The model service refused the request: “{redact(str(said))[:300]}” Check its settings, then retry."
+            f"The model service refused the request: “{redact(str(said))[:300]}” Check its settings, then try again."
         )
     return None
 
@@ -100,4 +104,4 @@ def explain(error: BaseException) -> str:
         return str(error)
     if fault := diagnose(error):
         return fault.advice
-    return f"Something unexpected went wrong. Retry, and if it happens again, see {log_unexpected(error)}."
+    return f"Something unexpected went wrong. Try again, and if it comes back, see {log_unexpected(error)}."

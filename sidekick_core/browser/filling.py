@@ -14,8 +14,8 @@ from sidekick_core.browser.page import Page, Result
 from sidekick_core.browser.pressing import key_question, press
 from sidekick_core.browser.vocabulary import fold
 from sidekick_core.events import Approval
-from sidekick_core.masking import replace_private
 from sidekick_core.mcp_sessions import ServerLost
+from sidekick_core.sensitive import replace_private
 
 _TICKED = ("checkbox", "radio", "switch")
 _FORMATS = {"date": "2027-03-31", "time": "19:30", "month": "2027-03", "datetime-local": "2027-03-31T19:30"}

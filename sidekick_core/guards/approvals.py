@@ -131,7 +131,7 @@ class Approvals(HumanInTheLoopMiddleware):
             card = review_outbound(outbound, view)
         if (outbound or card) and mentions_card([step.args.get(name) for name in ability.reveals]):
             site = urlsplit(outbound.url).netloc if outbound else ""
-            details = [("Site", site), ("Text", (outbound and outbound.typed) or "")]
+            details = [("Text", (outbound and outbound.typed) or "")]
             card = card or e.Approval(
                 kind="card", title=f"Enter your card number on {site}?", site=site, details=details
             )

@@ -93,7 +93,11 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
     exhibits = []
     for step in kept:
         same = last_with[step.result]
-        result = f"(the same result as step:{same})" if same != step.number and len(step.result) > _LEAST_OF_A_STEP else step.result
+        result = (
+            f"(the same result as step:{same})"
+            if same != step.number and len(step.result) > _LEAST_OF_A_STEP
+            else step.result
+        )
         arguments = "".join(f"{name}: {text_of(value)}\n" for name, value in step.final_args.items())
         if step.facts.files and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
             arguments = f"{arguments[:_MOST_OF_ARGUMENTS]}…\n"
