@@ -54,7 +54,7 @@ def diagnose(error: BaseException) -> Fault | None:
         return Fault("The model service refused the API key. Check the key (OPENAI_API_KEY), then try again.")
     if status == "404" or "model_not_found" in text:
         return Fault(
-            "The model service does not know this model. Check its name (SIDEKICK_MODEL) and the address, then try again."
+            "The model service does not know this model. Check SIDEKICK_MODEL and the address, then try again."
         )
     if is_overfull(error):
         return Fault(
