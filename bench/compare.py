@@ -21,6 +21,7 @@ from tests.support.services import Pushover
 CLICKS = 15
 LAUNCHES = 7
 QUIET_PAGE = "<title>Tally</title><p id=n>0</p><button onclick='n.innerText++'>Next</button>"
+EMPTY_PAGE = "import gradio\nwith gradio.Blocks() as ui: pass\nui.launch(prevent_thread_lock=True); ui.block_thread()"
 AGENTS = ROOT / "bench" / "agents"
 
 
@@ -150,7 +151,7 @@ def launch():
     ours, empty = [], []
     with TimedModel() as model, scratch(model):
         for _ in range(LAUNCHES):
-            with launched("-c", "import gradio; gradio.Blocks().launch()") as (_, _, seconds):
+            with launched("-c", EMPTY_PAGE) as (_, _, seconds):
                 empty.append(seconds)
             with launched() as (_, _, seconds):
                 ours.append(seconds)

@@ -69,6 +69,8 @@ class Approvals(HumanInTheLoopMiddleware):
             return await handler(request)
         ability = self._abilities[step.tool]
         await self._await_consent(ability, step)
+        if not ability.parallel and any(self._goes_first(other, step) for other in self._journal.view.pending):
+            interrupt({"type": "queued"})  # its gate had nothing to ask, but an earlier call's had
         args = self._revealed(ability, step.final_args)
         if ability.acts or step.asked:
             self._journal.add(e.StepLaunched(step=step.id))
@@ -89,6 +91,9 @@ class Approvals(HumanInTheLoopMiddleware):
             await self._card_from_gate(self._abilities[step.tool], args)
         except (ToolException, KeyError) as error:
             raise SidekickError(f"That edit cannot be used. {error}") from None
+
+    def _goes_first(self, other: Step, step: Step) -> bool:
+        return other.number < step.number and not self._abilities[other.tool].parallel
 
     async def _await_consent(self, ability: Ability, step: Step) -> None:
         if step.decided and step.decided.decision == "reject":

@@ -103,7 +103,7 @@ class Steps(AgentMiddleware):
             depends = ability.lane and ability.lane == other.lane
             if self._outcome(key) is None:
                 # Independent actions show their cards together. Nothing else overtakes one that waits.
-                has_card = key in self._journal.view.steps
+                has_card = any(step.id == key for step in self._journal.view.pending)
                 if depends or not (ability.gate and has_card):
                     interrupt({"type": "queued", "behind": earlier["id"]})
             elif depends and self._outcome(key) != "done":
