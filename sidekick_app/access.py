@@ -106,6 +106,8 @@ class GuardedBlocks(gr.Blocks):
         self._opened = True
         # With `share` set, Gradio's page loads its scripts from a CDN, which the content policy forbids.
         self.share = False
+        # Gradio polls its idle queue each millisecond, which costs 7% of a core. These are its own figures for Windows.
+        self._queue.sleep_when_free, self._queue.progress_update_sleep_when_free = 0.05, 0.1
         forbid_own_port(self.server_port)
         if self.share_url:
             forbid_own_host(urlsplit(self.share_url).hostname or "")
