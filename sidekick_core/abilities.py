@@ -39,7 +39,7 @@ class Ability:
     reads: bool = False
     # It changes something, so it can be evidence of an action and is never replayed after a crash.
     acts: bool = False
-    # It may run beside other calls. The rest run one at a time, in the order that the model gave them.
+    # It may run beside other calls. The rest run one at a time, in the model's order, and wait behind an approval.
     parallel: bool = False
     # Calls of one lane depend on each other: later ones wait for an earlier one's approval, and fall with it.
     lane: str = ""
