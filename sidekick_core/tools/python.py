@@ -96,7 +96,8 @@ class _Run:
         limits = ResourceLimits(max_feed_duration_secs=MAX_SECONDS, max_memory=MAX_MEMORY, max_suspensions=2_000_000)
         policy: Any = {"sleep": "zero", "timezone": get_localzone_name() or "utc"}
         try:
-            with Monty(max_processes=1) as pool, pool.checkout(limits=limits, os_policy=policy) as session:
+            # With a floor of one, the pool would replace a worker that Stop killed, and leave that one a zombie.
+            with Monty(min_processes=0) as pool, pool.checkout(limits=limits, os_policy=policy) as session:
                 session.feed_run(_PRELUDE)
                 self._worker = psutil.Process(session.worker_pid)
                 if self._stopped:

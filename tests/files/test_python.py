@@ -1,5 +1,6 @@
 import asyncio
 import io
+import os
 import random
 from decimal import Decimal
 
@@ -84,7 +85,8 @@ async def test_time_memory_and_output_are_limited(run, monkeypatch):
 
 async def test_stop_ends_the_code_and_saves_nothing(run, sandbox):
     def workers():
-        return [child for child in psutil.Process().children() if "monty" in child.name()]
+        known = (process.info for process in psutil.process_iter(["name", "ppid"]))
+        return [info for info in known if info["ppid"] == os.getpid() and "monty" in info["name"]]
 
     running = asyncio.create_task(run("open('a.txt', 'w').write('x')\nwhile True: pass"))
     await until(workers)
