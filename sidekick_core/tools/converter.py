@@ -6,6 +6,7 @@ It has a process of its own so that a malformed document can be cut off, and its
 import io
 import json
 import sys
+from types import ModuleType
 
 
 def _scanned_pages_note(data: bytes) -> str:
@@ -21,6 +22,7 @@ def _scanned_pages_note(data: bytes) -> str:
 
 
 def convert(kind: str, data: bytes) -> dict[str, object]:
+    sys.modules["magika"] = ModuleType("magika")  # the kind is known, so its guesser is left out: see pyproject.toml
     from markitdown import ArchiveLimits, PdfLimits, ResourceLimitExceeded, StreamInfo, converters
 
     converter = {"pdf": converters.PdfConverter, "docx": converters.DocxConverter, "pptx": converters.PptxConverter}
