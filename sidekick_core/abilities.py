@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from pydantic import ValidationError
+
 from sidekick_core.events import Approval, Args, Facts
 
 if TYPE_CHECKING:
@@ -45,6 +47,11 @@ class Ability:
     lane: str = ""
     # Found through tool search instead of being listed in every request.
     deferred: bool = False
+
+
+def wrong_arguments(error: ValidationError) -> str:
+    faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+    return f"Wrong arguments. {'; '.join(faults)}."
 
 
 def result(content: Any, **facts: Any) -> tuple[Any, Args]:

@@ -6,11 +6,10 @@ from functools import partial
 from typing import Any
 
 from langchain_core.tools import StructuredTool, ToolException
-from langchain_core.utils.json_schema import dereference_refs
 from pydantic import ValidationError
 
 from sidekick_core import engine
-from sidekick_core.abilities import Ability, Outbound
+from sidekick_core.abilities import Ability, Outbound, wrong_arguments
 from sidekick_core.browser import held
 from sidekick_core.browser.actions import Action
 from sidekick_core.browser.filling import FillForm, SelectOption, Type
@@ -36,8 +35,7 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
         try:
             return kind.model_validate({name: value for name, value in args.items() if value is not None})
         except ValidationError as error:
-            faults = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
-            raise ToolException(f"Wrong arguments for {kind.tool}. {faults}.") from None
+            raise ToolException(wrong_arguments(error)) from None
 
     async def in_turn(work: Callable[[Page], Any]) -> Any:
         async with turn(kind.opens):
@@ -61,7 +59,7 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
     tool = StructuredTool(
         name=kind.tool,
         description=kind.__doc__ or "",
-        args_schema=_lean(dereference_refs(kind.model_json_schema())),
+        args_schema=kind.model_json_schema(),
         coroutine=run,
         response_format="content_and_artifact",
     )
@@ -75,12 +73,3 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
         acts=kind.acts,
         lane="browser",
     )
-
-
-def _lean(schema: dict[str, Any]) -> dict[str, Any]:
-    lean: dict[str, Any] = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
-    if "properties" in schema:
-        lean["properties"] = {name: _lean(part) for name, part in schema["properties"].items()}
-    if "items" in schema:
-        lean["items"] = _lean(schema["items"])
-    return lean

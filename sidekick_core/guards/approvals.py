@@ -16,7 +16,7 @@ from langgraph.types import interrupt
 from pydantic import BaseModel, ValidationError
 
 from sidekick_core import events as e
-from sidekick_core.abilities import Ability
+from sidekick_core.abilities import Ability, wrong_arguments
 from sidekick_core.errors import SidekickError
 from sidekick_core.guards.outbound import review_outbound
 from sidekick_core.guards.steps import Declined, step_of
@@ -49,8 +49,7 @@ def _check_arguments(ability: Ability, args: e.Args) -> None:
         try:
             schema.model_validate(args)
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-            raise ToolException(f"Wrong arguments. {'; '.join(faults)}.") from None
+            raise ToolException(wrong_arguments(error)) from None
 
 
 class Approvals(HumanInTheLoopMiddleware):

@@ -1,20 +1,20 @@
 """`fetch_page`: a web page or a linked document as compact text, without a browser."""
 
 import asyncio
-import codecs
 import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from langchain_core.tools import StructuredTool
+from w3lib.encoding import html_to_unicode, http_content_type_encoding
 
 from sidekick_core.abilities import Ability, Outbound, result
 from sidekick_core.errors import SidekickError
 from sidekick_core.events import Args, Source
 from sidekick_core.passages import excerpt
 from sidekick_core.tools.documents import CONVERSION_SECONDS, to_text
-from sidekick_core.tools.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, Download, download
+from sidekick_core.tools.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, download
 from sidekick_core.tools.formats import decode, kind_of
 from sidekick_core.tools.text_cache import TextCache
 
@@ -33,16 +33,6 @@ def _address(written: str) -> str:
     return url if re.match(r"[A-Za-z][A-Za-z+-]*:(?!\d)", url) else f"https://{url.lstrip('/')}"
 
 
-def _stated_encoding(fetched: Download) -> str:
-    meta = re.search(rb"<meta[^>]{0,200}?(charset[^>]{0,40})", fetched.data[:4096], re.IGNORECASE)
-    stated = re.search(r"charset\s*=\s*[\"']?([\w-]+)", f"{fetched.content_type} {meta[1] if meta else ''!s}", re.I)
-    try:
-        name = codecs.lookup(stated[1]).name if stated else ""
-    except LookupError:
-        return ""
-    return "cp1252" if name in ("iso8859-1", "ascii") else name  # as browsers take them
-
-
 def _read(url: str) -> "tuple[list[str], Page]":
     from sidekick_core.tools.html_text import Page, read_page
 
@@ -53,11 +43,11 @@ def _read(url: str) -> "tuple[list[str], Page]":
     if kind == "image":
         raise SidekickError(f"{final} is a picture. To see it, open it in the browser and take a screenshot.")
     if kind == "html":
-        page = read_page(decode(fetched.data, name, _stated_encoding(fetched)), final)
+        page = read_page(html_to_unicode(fetched.content_type, fetched.data, url=final)[1], final)
         if len(page.text) < 600 and _CHALLENGE.search(f"{page.title} {page.text}"):
             page = replace(page, needs_scripts=True)
     else:
-        encoding = _stated_encoding(fetched) if kind == "text" else ""
+        encoding = http_content_type_encoding(fetched.content_type) if kind == "text" else None
         text = decode(fetched.data, name, encoding) if encoding else to_text(fetched.data, name)
         page = Page(text, text, title=name)
     return fetched.hops, page
