@@ -25,17 +25,17 @@ class _Passage:
     context: tuple[int, ...]  # the passages that it cannot be understood without: its heading, its table's header
 
 
-def excerpt(text: str, *, find: str = "", part: int = 1, limit: int = PART_LENGTH) -> str:
-    """The passages that match `find`, or else one part of the text, with a note on what is left."""
+def excerpt(text: str, *, find: str = "", part: int = 1, limit: int = PART_LENGTH, heads: int = 0) -> str:
+    """The passages that match `find`, after the first `heads`; or else one part, with a note on what is left."""
     if find.strip() and len(text) > limit // 4:
         passages = _passages(text)
         if not (ranked := _ranked(passages, find)):
             opening = next(_pieces(text, limit // 8))
             return f"[Nothing matches “{find}”. Try other words, or read it without find. It begins:]\n{opening}"
         pages = list(_selections(passages, ranked, limit // 2))
-        shown = _join(passages, pages[_index(part, len(pages))])
-        more = f" Weaker matches: part={part + 1} of {len(pages)}." if part < len(pages) else ""
-        return f"{shown}\n[Only passages that match “{find}”, of {len(text):,} characters.{more}]"
+        shown = _join(passages, pages[_index(part, len(pages))] | set(range(min(heads, len(passages)))))
+        more = f" Weaker matches: part={part + 1} of {len(pages)}." if part < len(pages) else " No more match."
+        return f"{shown}\n[Only passages that match “{find}”, from a text of {len(text):,} characters.{more}]"
     parts = list(_pieces(text, limit)) or [""]
     shown = parts[_index(part, len(parts))]
     if len(parts) == 1:
@@ -52,6 +52,11 @@ def best_passages(text: str, query: str, budget: int) -> str:
     if ranked := _ranked(passages, query):
         return _join(passages, next(_selections(passages, ranked, budget)))[:budget]
     return (text[: max(0, budget - 1)] + GAP)[:budget]
+
+
+def word_count(text: str) -> int:
+    """As a reader counts: a table's bars and a list's bullets are no words."""
+    return sum(any(map(str.isalnum, piece)) for piece in text.split())
 
 
 def _index(part: int, count: int) -> int:

@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import shutil
 import tempfile
 from collections import Counter
-from contextlib import chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
@@ -36,7 +37,9 @@ def _isolated(model):
     environment = {name: value for name, value in os.environ.items() if not name.startswith(OURS)}
     environment |= model | {"SIDEKICK_BROWSER": find_browser() or "", "SIDEKICK_HEADLESS": "1"}
     ways_to_the_model = [model.get("OPENAI_BASE_URL", "https://api.openai.com"), *getproxies().values()]
-    with tempfile.TemporaryDirectory(prefix="errand-", ignore_cleanup_errors=True) as folder:
+    with ExitStack() as cleanup:
+        folder = tempfile.mkdtemp(prefix="errand-")
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)  # Windows keeps the open database
         sandbox = Path(folder, "sandbox")
         sandbox.mkdir()
         environment |= {"SIDEKICK_HOME": str(Path(folder, "home")), "SIDEKICK_SANDBOX": str(sandbox)}

@@ -111,7 +111,7 @@ class Entry(BaseModel):
 
 
 class FillForm(Action):
-    """Set fields. Checkbox, radio: true or false."""
+    """Set fields and dropdowns. Checkbox, radio: true or false."""
 
     tool, doing, acts, reveals = "browser_fill_form", "Filling in the form", True, ("fields",)
     fields: list[Entry]

@@ -135,13 +135,20 @@ def describe_change(before: list[str], after: list[str]) -> str | None:
         return None
     if not gone and not new:
         return "The page did not change."
-    report = ["The page is as before, except:", *(f"Gone: {_shortened(before[index])}" for index in sorted(gone))]
+    # A line with the same controls is that line in a new state, so its old state need not be told.
+    changed = ({_refs_in(before[index]) for index in gone} & {_refs_in(after[index]) for index in new}) - {()}
+    report = ["The page is as before, except:"]
+    report += [f"Gone: {_shortened(before[index])}" for index in sorted(gone) if _refs_in(before[index]) not in changed]
     for index in sorted(new):
         if index and index - 1 not in new and not gone:
             report.append(f"After: {_shortened(after[index - 1])}")
-        report.append(f"New: {after[index]}")
+        report.append(f"{'Now' if _refs_in(after[index]) in changed else 'New'}: {after[index]}")
     text = "\n".join(report)
     return text if len(text) < sum(len(line) + 1 for line in after) else None
+
+
+def _refs_in(line: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\[ref=(e\d+)\]", line))
 
 
 def _only_in(lines: list[str], others: list[str]) -> set[int]:

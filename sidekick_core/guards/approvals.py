@@ -79,7 +79,7 @@ class Approvals(HumanInTheLoopMiddleware):
         if step.decided and step.decided.decision == "edit":
             return self._prepend_notice(result, {"name": step.tool, "args": step.final_args})
         if step.asked and step.asked.approval.kind == "browser" and isinstance(result.content, str):
-            result.content += "\n(The user approved this.)"
+            result.content = f"(The user approved this.)\n{result.content}"
         if PLACEHOLDER.search(str(args)) and isinstance(result.content, str):
             result.content += "\n(The placeholder was passed as written: real values never go into a URL or a search.)"
         return result

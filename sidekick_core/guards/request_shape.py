@@ -54,7 +54,7 @@ class RequestShape(AgentMiddleware):
     async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
         assert request.system_message
         request = request.override(
-            tools=[self._definition(tool) if isinstance(tool, BaseTool) else tool for tool in request.tools],
+            tools=[self.definition(tool) if isinstance(tool, BaseTool) else tool for tool in request.tools],
             system_message=SystemMessage(request.system_message.text.strip()),
         )
         if self._sees_pictures:
@@ -70,7 +70,7 @@ class RequestShape(AgentMiddleware):
         ]
         return await handler(request.override(messages=as_text))
 
-    def _definition(self, tool: BaseTool) -> dict[str, Any]:
+    def definition(self, tool: BaseTool) -> dict[str, Any]:
         if tool.name not in self._definitions:
             function = convert_to_openai_tool(tool)["function"]
             self._definitions[tool.name] = {

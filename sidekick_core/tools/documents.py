@@ -54,10 +54,11 @@ def _workbook_text(data: bytes, name: str) -> str:
     lines = []
     for sheet in sheets_of(data, name):
         lines.append(f"## {sheet.name}{' (hidden)' * sheet.hidden}")
+        has_header = False
         for row in sheet.rows():
             cells = (" ".join(str(cell).split()).replace("|", r"\|") for cell in row.cells)
             lines.append(f"| {' | '.join(cells)} |")
-            if lines[-2].startswith("## "):
+            if not has_header and (has_header := row.filled > 1):  # a lone cell above it is a title
                 lines.append("|" + "-|" * len(row.cells))
     return "\n".join(lines)
 

@@ -14,7 +14,7 @@ from sidekick_core.abilities import Ability
 from sidekick_core.errors import SidekickError
 from sidekick_core.events import Args, Facts, Source
 from sidekick_core.mcp_sessions import McpServer
-from sidekick_core.passages import PART_LENGTH, excerpt
+from sidekick_core.passages import PART_LENGTH, excerpt, word_count
 from sidekick_core.tools.documents import to_text
 from sidekick_core.tools.formats import TABLE_SUFFIXES, decode, encoding_of, kind_of, note_on_guess, suffix_of
 from sidekick_core.tools.pictures import encoded_picture
@@ -22,6 +22,7 @@ from sidekick_core.tools.sandbox import Sandbox, size_in_words
 
 MAX_LISTED = 200
 TABLE_PART_LENGTH = PART_LENGTH // 2
+_HEAD_LINES = 6  # a table's rows mean little without its title and column names
 _PROSE = (".docx", ".md", ".txt")
 _NOT_TEXT = (".pdf", ".doc", ".xls", ".xlsx", ".xlsm", ".pptx", ".odt", ".png", ".jpg", ".jpeg", ".gif", ".zip")
 
@@ -51,7 +52,8 @@ def read_file(sandbox: Sandbox, path: str, find: str = "", part: int = 1, encodi
     if suffix_of(name) in TABLE_SUFFIXES and len(text) > PART_LENGTH:
         notes.append("To count or add up, use read_table in run_python.")
         limit = TABLE_PART_LENGTH
-    shown = excerpt(text, find=find, part=int(part), limit=limit)
+    heads = _HEAD_LINES if suffix_of(name) in TABLE_SUFFIXES else 0
+    shown = excerpt(text, find=find, part=int(part), limit=limit, heads=heads)
     return _answer("\n".join([shown, *(f"[{note}]" for note in notes if note)]), **facts)
 
 
@@ -76,7 +78,7 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "") -> 
         data = content.encode("utf-8-sig" if marked else "utf-8", errors="replace")
     sandbox.write(path, data, authored=authored)
     kept = " The user can undo this." if existed else ""
-    size = f"{len(content.split())} words" if suffix_of(name) in _PROSE else size_in_words(len(data))
+    size = f"{word_count(content)} words" if suffix_of(name) in _PROSE else size_in_words(len(data))
     return _answer(f"{'Updated' if existed else 'Created'} {name} ({size}).{kept}", files=[name])
 
 

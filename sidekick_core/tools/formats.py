@@ -59,7 +59,7 @@ def encoding_of(data: bytes, name: str) -> str:
 def note_on_guess(data: bytes, encoding: str) -> str:
     """An old code page does not name itself."""
     is_sure = data.isascii() or encoding.lower().startswith("utf")
-    return "" if is_sure else f"Decoded as {encoding}; if letters look wrong, pass encoding=, such as 'cp1252'."
+    return "" if is_sure else f"Decoded as {encoding}; if letters look wrong, pass encoding= with another."
 
 
 def decode(data: bytes, name: str, encoding: str = "") -> str:

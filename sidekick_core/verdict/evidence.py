@@ -2,11 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-from sidekick_core.passages import best_passages
+from sidekick_core.passages import best_passages, word_count
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.files import File
-from sidekick_core.verdict.provenance import text_of
+from sidekick_core.verdict.provenance import computes, text_of
 from sidekick_core.view import Step, View
 
 BUDGET = 24_000
@@ -35,10 +36,12 @@ def exhibits_of(view: View, criteria: str, reply: str, files: list[File]) -> lis
     request = "\n".join(view.task.user_words)
     exhibits = [
         *_context(view),
-        Exhibit("request", "Your request", "", request, room),
+        Exhibit(
+            "request", "Your request", f"made {datetime.fromtimestamp(view.task.started.at):%A %Y-%m-%d}", request, room
+        ),
         *_steps(view.task.steps, room),
         *map(_file, sorted(files, key=lambda file: not file.required)[: room // 1000]),
-        Exhibit("reply", "The answer", f"{len(reply.split())} words", reply, room),
+        Exhibit("reply", "The answer", f"{word_count(reply)} words", reply, room),
     ]
     room -= sum(_FENCE_COST + len(exhibit.note) for exhibit in exhibits)
     shares = fair_shares([min(len(each.arguments) + len(each.text), each.most) for each in exhibits], room)
@@ -99,7 +102,7 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
             else step.result
         )
         arguments = "".join(f"{name}: {text_of(value)}\n" for name, value in step.final_args.items())
-        if step.facts.files and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
+        if step.facts.files and not computes(step) and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
             arguments = f"{arguments[:_MOST_OF_ARGUMENTS]}…\n"
         if step.decided and step.decided.message:
             arguments += f"the user said: {step.decided.message}\n"
@@ -116,6 +119,6 @@ def _file(file: File) -> Exhibit:
     if file.size is None:
         note = "does not exist"
     else:
-        note = "not text" if file.text is None else f"{len(file.text.split())} words"
+        note = "not text" if file.text is None else f"{word_count(file.text)} words"
         note += ", written in this task" if file.written else ", not changed in this task"
     return Exhibit(f"file:{file.path}", f"The file {file.path}", note, file.text or "", _MOST_OF_A_FILE)

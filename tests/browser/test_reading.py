@@ -5,9 +5,9 @@ import time
 
 import pytest
 from langchain_core.tools import ToolException
-from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from sidekick_core.browser.session import Browser
+from sidekick_core.guards.request_shape import RequestShape
 from sidekick_core.tools.sandbox import Sandbox
 from tests.support.flights import FlightSite
 from tests.support.http import Response, Server
@@ -20,7 +20,7 @@ FILLER = "".join(
 
 def test_the_tools_are_few_lean_and_start_nothing():
     browser = Browser(Sandbox.current(), print)
-    definitions = [convert_to_openai_tool(ability.tool) for ability in browser.abilities()]
+    definitions = [RequestShape("chat").definition(ability.tool) for ability in browser.abilities()]
     text = json.dumps(definitions, separators=(",", ":"))
     assert len(text) <= 3700
     assert not re.search("evaluate|run_code|filename|network|drop\\b", text)
@@ -45,6 +45,13 @@ async def test_120_fares_are_compact_and_whole(worker, site):
     again = await worker.do("snapshot")
     assert rows[0] in again
     assert "cookies" not in again
+
+
+async def test_a_control_that_changed_is_not_reported_as_gone(worker):
+    await worker.open(f"<p>{'Terms apply. ' * 30}</p><label><input type=checkbox> Yearly</label>")
+    change = await worker.click("Yearly")
+    assert re.search(r'^Now: checkbox "Yearly" .*\[checked\]', change, re.MULTILINE)
+    assert "Gone" not in change
 
 
 async def test_tables_sentences_and_states_read_plainly(worker):

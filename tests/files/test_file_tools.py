@@ -122,6 +122,13 @@ async def test_a_pdf_is_read_whatever_its_name_and_has_find_and_parts(read):
     assert (await read("long.txt", b"word\n" * 2000, part=2)).text.endswith("[Part 2 of 2. This is the end.]")
 
 
+async def test_rows_found_in_a_table_come_with_its_first_lines(read):
+    rows = "".join(f"Shop {number};{number},00\n" for number in range(500))
+    found = (await read("a.csv", f"March only\nPayee;Amount\n{rows}Bakery;3,50\n".encode(), find="bakery")).text
+    assert found.startswith("March only\nPayee;Amount\n")
+    assert "Bakery;3,50" in found and "Shop 250" not in found
+
+
 async def test_scanned_pages_among_typed_ones_are_named(read):
     mixed = PdfDocument(pdf("Typed"))
     mixed.import_pages(PdfDocument(picture("pdf")))
@@ -132,10 +139,10 @@ async def test_slides_workbooks_and_html(read):
     deck = Presentation()
     deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = "Third quarter"
     assert "# Third quarter" in (await read("a.pptx", saved(deck))).text
-    book = saved(workbook(One=[["Id", "Note", "Sum"], ["007", None, 1.5]], Two=[["x"]]))
+    book = saved(workbook(One=[["Sums"], ["Id", "Note", "Sum"], ["007", None, 1.5]], Two=[["x"]]))
     assert (
         await read("a.xlsx", book)
-    ).text == "## One\n| Id | Note | Sum |\n|-|-|-|\n| 007 |  | 1.5 |\n## Two\n| x |\n|-|"
+    ).text == "## One\n| Sums |\n| Id | Note | Sum |\n|-|-|-|\n| 007 |  | 1.5 |\n## Two\n| x |"
     page = b"<h1>Hi</h1><script>code()</script><p>See <a href='https://example.com/a'>this</a></p>"
     assert (await read("a.html", page)).text == "# Hi\nSee [this](https://example.com/a)"
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+from datetime import date
 
 import docx
 import pytest
@@ -24,6 +25,13 @@ async def test_each_step_comes_with_its_arguments_result_and_outcome(model):
     assert "step:1 (fetch_page: done)>\nurl: https://fares.example/nyc-lon\n→ # New York" in text
     assert "step:2 (send_push_notification: declined)>\ntext: Hi there" in text
     assert "Flies from JFK" in text
+
+
+async def test_the_judge_gets_the_date_and_counts_words_as_a_reader_does(model):
+    days = [date.today()]
+    text = await shown(Run("# Two fares\n- | Delta | KLM |"), model)
+    assert any(f"request (made {day:%A %Y-%m-%d})" in text for day in [*days, date.today()])
+    assert "reply (4 words)" in text
 
 
 async def test_an_earlier_task_gives_its_words_but_not_its_steps(model):
