@@ -16,7 +16,8 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_runs_as_written(model, name):
-    ran = subprocess.run([sys.executable, "-c", EXAMPLES[name]], capture_output=True, stdin=subprocess.DEVNULL)
+    command = [sys.executable, "-X", "utf8", "-c", EXAMPLES[name]]  # on Windows a pipe, unlike a console, is not UTF-8
+    ran = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
     assert ran.returncode == 0, ran.stderr.decode(errors="replace")
     assert b"notice:" not in ran.stdout
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
+from openai import ContentFilterFinishReasonError, LengthFinishReasonError
 from pydantic import BaseModel, ValidationError
 
 from sidekick_core.errors import SidekickError
@@ -41,13 +42,13 @@ _FORMAT = {"type": "json_schema", "json_schema": {"name": "verdict", "strict": T
 
 
 async def ask_judge(model: BaseChatModel, messages: list[BaseMessage], record: Callable[[AIMessage], None]) -> Ruling:
-    reply = await model.ainvoke(messages, response_format=_FORMAT)
-    record(reply)
-    text = final_text(reply)
     try:
+        reply = await model.ainvoke(messages, response_format=_FORMAT)
+        record(reply)
+        text = final_text(reply)
         # A server that does not enforce the schema lets the model wrap its JSON in a code block.
         return Ruling.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
-    except ValidationError as error:
+    except (ValidationError, LengthFinishReasonError, ContentFilterFinishReasonError) as error:
         raise SidekickError("The evaluator refused, was cut off or did not reply in the form asked for.") from error
 
 

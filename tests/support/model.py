@@ -23,6 +23,7 @@ class Reply:
     commentary: str = ""
     cut: bool = False  # the stream ends early
     refusal: bool = False
+    too_long: bool = False  # the output cap was reached
     hold: threading.Event | None = None  # the stream stops half-way until this is set
 
     def __add__(self, other):

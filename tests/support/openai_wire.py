@@ -133,7 +133,8 @@ def _chat(request, reply, number, usage):
         {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
         for id, name, arguments in _calls(reply, number)
     ]
-    finish, key = "tool_calls" if calls else "stop", "refusal" if reply.refusal else "content"
+    finish = "length" if reply.too_long else "tool_calls" if calls else "stop"
+    key = "refusal" if reply.refusal else "content"
     if not request.body.get("stream"):
         message = {"role": "assistant", key: reply.text or None} | ({"tool_calls": calls} if calls else {})
         choices = [{"index": 0, "finish_reason": finish, "message": message}]
@@ -201,6 +202,8 @@ def _responses(request, reply, number, usage):
         "total_tokens": usage[0] + usage[2],
     }
     whole = {**head, "status": "completed", "output": _output(request, reply, number), "usage": counts}
+    if reply.too_long:
+        whole |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
     if not request.body.get("stream"):
         _validate(responses.Response, whole)
         return whole

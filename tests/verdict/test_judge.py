@@ -140,7 +140,10 @@ async def test_points_may_merge_or_paraphrase_lines(model, points, calls):
     assert (result.status, len(model.judge_requests)) == ("met", calls)
 
 
-@pytest.mark.parametrize("reply", [error(401), say("I cannot.", refusal=True), say('{"criteria": [{"cri'), say("")])
+@pytest.mark.parametrize(
+    "reply",
+    [error(401), say("I cannot.", refusal=True), say('{"criteria": [{"cri'), say('{"cri', too_long=True), say("")],
+)
 async def test_a_failed_judge_leaves_the_answer_unchecked_with_what_code_found(api, model, reply):
     rule(model, reply)
     result = await Run("It is $349.", page()).verdict()
