@@ -57,11 +57,11 @@ async def test_an_impatient_page_sends_it_once(worker):
 
 
 async def test_what_was_left_unsent_is_not_let_through_by_a_retry_or_another_approval(worker):
-    retry = "const go = () => post('/a').catch(() => (show('Retry'), setTimeout(go, 50))); go()"
+    retry = "post('/a').catch(() => {}); other.onclick = () => post('/a').catch(() => show('Refused'))"
     await worker.open(page(retry), a="")
     await worker.click("Tilaa")
     assert "left unsent" in await worker.run("click", target="#other", irreversible=True)
-    await worker.do("wait_for", text="RetryRetryRetry")
+    assert "did not appear" not in await worker.do("wait_for", text="Refused")
     assert paths(worker) == []
 
 
