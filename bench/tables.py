@@ -14,7 +14,6 @@ from sidekick_core.tools.sandbox import MEGABYTE, Sandbox
 from sidekick_core.tools.tables.write import table_file
 
 SIZES = (10_000, 100_000)
-REPEATS = 3
 CODE = """
 totals = {{}}
 for row in read_table({name!r}):
@@ -47,7 +46,7 @@ def german_csv(rows):
 
 
 def measure(sandbox, name, count):
-    """The best time, and the peak of this process's allocations, for a run whose total is checked to the cent."""
+    """The time, and the peak of this process's allocations, for a run whose total is checked to the cent."""
     rows = bookings(count)
     sandbox.write(name, german_csv(rows) if name.endswith(".csv") else table_file(name, rows))
     tool = python_ability(sandbox).tool
@@ -59,7 +58,9 @@ def measure(sandbox, name, count):
         assert Decimal(answer.splitlines()[-1]) == sum(row["Amount"] for row in rows), answer
         return seconds
 
-    seconds = min(run() for _ in range(REPEATS))
+    if name.endswith(".xlsx"):  # tracing openpyxl's allocations takes minutes
+        return run(), None
+    seconds = min(run() for _ in range(3))
     tracemalloc.start()
     run()
     peak = tracemalloc.get_traced_memory()[1] / MEGABYTE
@@ -73,8 +74,9 @@ def main():
         for name in ("export.csv", "export.xlsx"):
             small, large = (measure(sandbox, name, count) for count in SIZES)
             for count, (seconds, peak) in zip(SIZES, (small, large), strict=True):
-                print(f"{name:12} {count:>7,} rows {seconds:6.2f} s {peak:6.1f} MB")
-            print(f"{name:12} {'ratio':>12} {large[0] / small[0]:6.1f} x {large[1] / small[1]:6.1f} x")
+                print(f"{name:12} {count:>7,} rows {seconds:6.2f} s", f"{peak:6.1f} MB" if peak else "")
+            ratios = (f"{many / few:6.1f} x" for few, many in zip(small, large, strict=True) if few)
+            print(f"{name:12} {'ratio':>12}", *ratios)
 
 
 if __name__ == "__main__":

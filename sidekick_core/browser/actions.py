@@ -67,11 +67,13 @@ async def ask_about(
 
 
 async def with_picture(page: Page, approval: Approval, marked: str | None, sender: bool = False) -> Approval:
+    page.last_picture = ""
     try:
         picture = await page.driver.ask("screenshot", marked=marked, sender=sender)
     except PageError:
         return approval.model_copy(update={"warnings": [*approval.warnings, "No screenshot could be taken."]})
-    return approval.model_copy(update={"image": f"data:image/jpeg;base64,{picture}"})
+    page.last_picture = f"data:image/jpeg;base64,{picture}"
+    return approval.model_copy(update={"image": page.last_picture})
 
 
 async def aim(
@@ -91,7 +93,7 @@ async def aim(
         # Pages check fields and save drafts as one types.
         "requests": [] if typing else ["commits"] if is_harmless(control) else ["commits", "unknown"],
     }
-    page.last_control = control
+    page.last_control, page.last_picture = control, page.last_picture if commits else ""
     selector = target and page.selector(target)
     try:
         await page.driver.ask("aim", selector=selector, click=click, focus=focus, watch=None if commits else watch)

@@ -57,6 +57,7 @@ class Page:
         self.visited: set[str] = set()
         self.notes: list[str] = []
         self.last_control: Control | None = None  # what was acted on, which may have opened a dialog
+        self.last_picture = ""  # of that control, if it was asked about
         self.last_action: Attempt | None = None
         self.is_opening = False  # still true at the next action if an opening was stopped
         self._files: list[str] = []

@@ -113,7 +113,8 @@ class HandleDialog(Action):
             details.append(("Answer", self.promptText))
         # The dialog blocks the page, so the control that opened it is shown as it was then.
         control = page.last_control and page.last_control.model_copy(update={"texts": [page.last_text]})
-        return cards.card("Say yes to this?", page.state["url"], details, control)
+        card = cards.card("Say yes to this?", page.state["url"], details, control)
+        return card.model_copy(update={"image": page.last_picture if control else ""})
 
     async def run(self, page: Page) -> Result:
         commits = self._commits(page)

@@ -104,6 +104,16 @@ async def test_accepting_a_confirm_dialog_asks(worker):
     assert len(worker.posts) == 1
 
 
+async def test_a_dialogs_card_shows_no_picture_but_that_of_its_own_control(worker):
+    await worker.open("".join(f"<button onclick=\"confirm('Sure?')\">{name}</button>" for name in ("Delete", "Tidy")))
+    picture = (await worker.card("click", target="Delete")).image
+    await worker.run("click", target="Delete")
+    assert picture and (await worker.card("handle_dialog", accept=True)).image == picture
+    await worker.do("handle_dialog", accept=False)
+    await worker.click("Tidy")
+    assert not (await worker.card("handle_dialog", accept=True)).image
+
+
 async def test_signing_in_with_enter_is_not_held_back(worker):
     await worker.open(WALL, login="Welcome")
     assert "Welcome" in await worker.do("type", target=worker.ref("Password"), text="abc", submit=True)
