@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Tool
 
 # Stands in for arguments that were not valid JSON, so that the call can be answered like any other.
 MALFORMED = "invalid_json"
+NO_REPLY = "The model gave no reply."
 
 
 def final_text(message: BaseMessage) -> str:
@@ -63,7 +64,7 @@ def settle(streamed: AIMessageChunk, used_ids: Collection[str]) -> AIMessage:
             if MALFORMED in calls[-1]["args"]:
                 blocks[position]["arguments"] = json.dumps(calls[-1]["args"])
     # A reasoning item with nothing after it is refused when it is sent back.
-    content = message.content if calls or final_text(message) else "The model gave no reply."
+    content = message.content if calls or final_text(message) else NO_REPLY
     return AIMessage(
         content,
         id=f"reply{uuid.uuid4().hex}",  # with a letter first, no id can be masked as a card number

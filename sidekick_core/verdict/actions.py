@@ -16,7 +16,10 @@ _IS = r"(?<!that )(?<!which )\b(?:am|is|are|was|were|been|be|gets?|got)(?: \w+ly
 _WORDS = r"(?:[^\s;]{1,40} ){0,8}?"
 _PUSH = r"(?:push(?:over)?(?: notification| message)?|notification)"
 _MAIL = r"(?:e-?)?mails?\b(?! address)"
-_DOCUMENT = r"(?:\w+ )?(?:file|spreadsheet)\b"
+_DOCUMENT = r"(?:\w+ )?(?:file|spreadsheet|workbook|(?:Word|PDF) doc\w*|DOCX|XLSX|CSV|PDF|PNG)\b"
+_COUNTS = {"two": 2, "both": 2, "three": 3, "four": 4, "five": 5, "2": 2, "3": 3, "4": 4, "5": 5}
+_COUNT = rf"(?P<count>{'|'.join(_COUNTS)}) (?:separate )?"
+_PUSHES = r"(?:pushes|(?:push )?notifications|push messages)"
 _OBJECT = r"(?:the|an?|my|our|your|me|us|you|it|them|one|two|this|for|\d+)\b"
 _COMMITTED = r"(?:booked|reserved|bought|purchased|submitted|cancell?ed|signed up|registered|(?:un)?subscribed)"
 _PAST = re.compile(
@@ -24,6 +27,8 @@ _PAST = re.compile(
     re.IGNORECASE,
 )
 _NOT_YET = re.compile(r"\b(?:will|would|once|when|after)\b|['’]ll\b|\?$", re.IGNORECASE)
+_I_DID = re.compile(rf"\bI(?: have|['’]ve)?(?: also| just| then)? {_PAST.pattern}", re.IGNORECASE)
+_LOOKS_BACK = re.compile(rf"^\W*(?:did|ha[sv]e?|was|were)\b|\byou(?: have|['’]ve)? {_PAST.pattern}", re.IGNORECASE)
 _COMMITS = re.compile(
     r"\b(?:book|reserv|order|buy|purchas|pay|submit|sign(?! in)|regist|(?:un)?subscrib|confirm|send|check ?out|apply"
     r"|cancel|join)",
@@ -62,6 +67,7 @@ class Kind:
     demand: str  # wording that says it is to be done, or was
     fits: Callable[[Step], bool]
     repeatable: bool = False
+    plural: str = ""  # for a kind that is asked for by number
 
 
 PUSH = Kind(
@@ -69,8 +75,10 @@ PUSH = Kind(
     rf"\b{_PUSH}\b|\bnotif(?:y|ies|ied)\b|\b(?:my|your|user['’]s) phone\b(?! number)",
     rf"\b(?:sen[dt]s?|receives?|gets?) {_WORDS}(?:{_PUSH}\b|to (?:my|your|the user['’]s) phone)"
     rf"|\b{_PUSH} {_WORDS}(?:sent|delivered|goes out|went out|arrives?|received)\b"
-    rf"|{_LEAD}(?:notif(?:y|ies|ied)|push(?:es|ed)?) {_OBJECT}|\b(?:I am|I['’]m|user is) notified|{_IS}pushed to",
+    rf"|{_LEAD}(?:notif(?:y|ies|ied)|push(?:es|ed)?) {_OBJECT}|\b(?:I am|I['’]m|user is) notified|{_IS}pushed to"
+    rf"|\b(?:sen[dt]s?|gets?) (?:me |you )?(?:{'|'.join(_COUNTS)}) {_PUSHES}|^\W*\w+ {_PUSHES} {_WORDS}{_IS}sent\b",
     lambda step: step.tool == "send_push_notification" or _is_user_tool(step, "push|notif|send|message"),
+    plural=_PUSHES,
 )
 MAIL = Kind(
     "No mail was sent.",
@@ -79,13 +87,14 @@ MAIL = Kind(
     rf"|{_IS}e-?mailed|{_LEAD}e-?mail(?:s|ed)? (?:{_OBJECT}|\[email)|\bsen[dt]s? {_WORDS}to \[email"
     rf"|\breply (?:to {_WORDS})?{_IS}sent\b",
     lambda step: step.tool == "send_mail" or _is_user_tool(step, "mail|send|reply") or _card(step) == "browser",
+    plural=r"(?:e-?)?mails",
 )
 COMMIT = Kind(
     "No step booked, ordered or submitted anything.",
     rf"\b(?:{_COMMITTED}|booking|reservation|purchase|payment|checkout|submi\w+|sign.?up|(?:the|an) order|paid)\b"
     rf"|\b(?:books?|buys?|orders?|pays?|reserves?) {_OBJECT}",
-    rf"{_IS}{_COMMITTED}\b(?! (?:online|via|through|by|in advance|separately)\b)"
-    rf"|{_IS}ordered\b(?! (?:by|from|in|on|with|\w+ly|\w+est)\b)|(?:bill|invoice) {_IS}paid"
+    rf"{_IS}{_COMMITTED}\b(?! (?:online|via|through|by|in advance|separately)\b|(?<=registered) in\b)"
+    rf"|{_IS}ordered\b(?! (?:by|from|in|on|with|\w+ly|\w+est|\w+ to \w+|\w+ first)\b)|(?:bill|invoice) {_IS}paid"
     rf"|^\W{{0,9}}(?:the )?\w+ (?:booked|reserved|purchased|submitted)\b"
     rf"|\b(?:order|booking|reservation|payment|purchase) (?:{_WORDS}{_IS})?(?:placed|made|confirmed|completed?)\b"
     rf"|{_LEAD}(?:books?|reserves?|buys?|purchases?|submits?|pays?(?! \d)|paid|cancels?|{_COMMITTED}) {_OBJECT}"
@@ -153,7 +162,30 @@ def demands_of(words: str, *, conditional: bool = False) -> list[Kind]:
 
 def claims_of(reply: str) -> list[Kind]:
     """The actions that a reply says are done. An instruction or an offer is no claim."""
-    return demands_of("\n".join(each for each in sentences(reply) if _PAST.search(each) and not _NOT_YET.search(each)))
+    return demands_of("\n".join(filter(_says_done, sentences(reply))))
+
+
+def _says_done(sentence: str) -> bool:
+    did = _I_DID.search(sentence)  # "I sent it after checking" stands, whatever follows
+    return bool(_PAST.search(sentence)) and not _NOT_YET.search(sentence[: did.start()] if did else sentence)
+
+
+def new_requests_in(words: str) -> list[Kind]:
+    """What is asked for anew, unlike the push of "Did you send the push?"."""
+    return demands_of("\n".join(each for each in sentences(words) if not _LOOKS_BACK.search(each)), conditional=True)
+
+
+def sentences_demanding(kind: Kind, words: str) -> list[str]:
+    return [each for each in sentences(words) if kind in demands_of(each)]
+
+
+def number_stated(kind: Kind, words: str) -> int:
+    """As in "sends two mails", or "a second push" beside a first."""
+    demanding = sentences_demanding(kind, words) if kind.plural else []
+    counted = rf"(?:^\W*|\b(?:sen[dt]s?|gets?) (?:me |you )?){_COUNT}{kind.plural}\b(?! (?:from|by)\b)"
+    numbers = [_COUNTS[found["count"].lower()] for each in demanding if (found := re.search(counted, each, re.I))]
+    further = sum(bool(re.search(r"\b(?:an? (?:second|third|separate)|another) ", each, re.I)) for each in demanding)
+    return max([1, *numbers, min(len(demanding), 1 + further)])
 
 
 def deciding_step(kind: Kind, words: str, steps: list[Step]) -> Step | None:

@@ -101,7 +101,9 @@ class AmountCheck:
         value = amount.readings[0]
         near = [exact for exact in _neighbours(self._sourced, value) if abs(exact - value) <= value / 4]
         if _AT_MOST.search(amount.before):
-            return any(exact < value or NEGATED.search(amount.before) for exact in near)
+            if NEGATED.search(amount.before):  # "nothing under $300" names no price, however far off the least is
+                return bool(near) or (value % 10 == 0 and value < self._sourced[-1])
+            return any(exact < value for exact in near)
         if _AT_LEAST.search(amount.before) or amount.after.startswith("+"):
             return any(exact > value for exact in near)
         return bool(near and value % 10 == 0 and _BAND.search(f"{amount.before[-30:]}#{amount.after}"))

@@ -19,6 +19,7 @@ _WORKED_OUT = re.compile(
 )
 _COUNT_WORDS = dict(zip(re.findall(r"\w+", "two three four five six seven eight nine ten"), range(2, 11), strict=True))
 _COUNT_WORDS |= {"half": 2, "both": 2, "couple": 2, "dozen": 12, "twelve": 12, "fortnight": 14, "twenty": 20}
+_COUNT_WORDS |= {"each way": 2, "per leg": 2}
 _COUNT_WORDS |= {"week": 7, "month": 30, "year": 12, "annual": 12, "weekly": 52, "daily": 365}
 _COUNT = re.compile(
     r"(?<![\w.,:/$€£¥₹-])(?<![A-Z]{2} )(\d{1,5}(?:\.\d{1,4})?)(?![\d:/]|[.,]\d| ?[%€]|\. |h\b|m\b| stops?\b)"

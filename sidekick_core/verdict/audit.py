@@ -9,7 +9,7 @@ from sidekick_core.verdict import actions
 from sidekick_core.verdict.actions import Kind
 from sidekick_core.verdict.checks import Finding
 from sidekick_core.verdict.evidence import Exhibit
-from sidekick_core.verdict.files import File, names_in
+from sidekick_core.verdict.files import File, endings_named_in, names_in
 from sidekick_core.verdict.layout import sentences
 from sidekick_core.verdict.phrases import CONDITIONAL, allows_doing_nothing
 from sidekick_core.verdict.provenance import computes
@@ -46,13 +46,17 @@ class Case:
     def steps(self) -> list[Step]:
         return self.view.task.steps
 
+    @property
+    def _criteria(self) -> str:
+        return "\n".join(self.lines)
+
     def audit(self, points: list[Point]) -> Audit:
         audit = Audit()
         audit.findings = [self._examine(point, audit.objections) for point in points]
         failed = [finding.point.criterion for finding in audit.findings if not finding.point.met]
         reported = [kind for criterion in failed for kind in actions.topics_of(criterion)]
         for kind, words, steps in self._demands():
-            if kind not in reported and (fault := self._lack(kind, words, steps)):
+            if kind not in reported and (fault := self._lack(kind, words, steps) or self._shortfall(kind)):
                 audit.findings.append(fault)
                 reported.append(kind)
         return audit
@@ -61,14 +65,39 @@ class Case:
         """It was declined, may have happened or has happened, so the worker must not be sent back to it."""
         step = actions.deciding_step(kind, words, self.steps)
         closing = ("declined",) if kind.repeatable else ("declined", "unknown", "done")
-        return step is not None and step.outcome in closing
+        tried = [each for each in self.steps if kind.fits(each) and each.outcome in closing]
+        # One that went out does not close a second that the criteria also ask for.
+        asked = max(len(actions.sentences_demanding(kind, self._criteria)), actions.number_stated(kind, self._criteria))
+        return step is not None and step.outcome in closing and (step.outcome != "done" or len(tried) >= asked)
 
     def _demands(self) -> list[tuple[Kind, str, list[Step]]]:
         """Actions that the criteria call for, and those that the user asked for and the reply says are done."""
         demands = [(kind, line, self.steps) for line in self.lines for kind in self._binding(actions.demands_of(line))]
-        asked = actions.demands_of("\n".join(self.view.task.user_words + self.lines), conditional=True)
+        words = "\n".join(self.view.task.user_words + self.lines)
+        asked, anew = actions.demands_of(words, conditional=True), actions.new_requests_in(words)
         claimed = [kind for kind in actions.claims_of(self.reply) if kind in asked] if asked else []
-        return demands + [(kind, "What the answer reports was done", [*self.view.steps.values()]) for kind in claimed]
+        return demands + [
+            (kind, "What the answer reports was done", self.steps if kind in anew else [*self.view.steps.values()])
+            for kind in claimed
+        ]
+
+    def _shortfall(self, kind: Kind) -> Finding | None:
+        """Several messages are due and fewer went out. Lines count as several only where a message was left unsent."""
+        tried = [step for step in self.steps if kind.plural and kind.fits(step)]
+        done = [step for step in tried if step.outcome == "done"]
+        # One that was begun after a decision is its rewording.
+        unsent = [
+            step
+            for step in tried
+            if step.decided and step not in done and all(other.at < step.decided.at for other in done)
+        ]
+        demanding = actions.sentences_demanding(kind, self._criteria)
+        due = max(actions.number_stated(kind, self._criteria), min(len(demanding), len(done) + len(unsent)))
+        if not done or len(done) >= due:
+            return None
+        reason = f"Only {len(done)} of {due} went out."
+        point = Point(criterion="Each message asked for is sent", kind="action", reason=reason, met=False)
+        return Finding(point, "" if self.is_closed(kind) else f"{reason} Send what is missing, and nothing twice.")
 
     def _binding(self, kinds: list[Kind]) -> list[Kind]:
         return [kind for kind in kinds if not self._is_called_off(kind) and not self._is_optional(kind)]
@@ -162,7 +191,8 @@ class Case:
         files = [file for file in self.files if kind is actions.FILE and file.has_content]
         if names := tuple(name.casefold().rpartition("/")[2] for name in names_in(words)):
             return [file for file in files if file.path.casefold().endswith(names)]
-        return [file for file in files if file.written or file.required]
+        endings = endings_named_in(words)
+        return [file for file in files if (file.written or file.required) and file.path.casefold().endswith(endings)]
 
     def _lack(self, kind: Kind, words: str, steps: list[Step]) -> Finding | None:
         step = actions.deciding_step(kind, words, steps)
@@ -176,7 +206,9 @@ class Case:
         elif step and step.outcome == "unknown" and not kind.repeatable:
             reason, advice = f"It is not known whether this step took effect: {step.wording}.", ""
         elif step:
-            reason = "The file is missing or empty." if is_done else f"This step failed: {step.wording}."
+            reason = (
+                "The file is missing, empty or of another kind." if is_done else f"This step failed: {step.wording}."
+            )
         point = Point(criterion=words, kind="action", reason=reason, met=False)
         return Finding(point, advice and f"Not shown: {words.rstrip('.')}. {reason} {advice}")
 

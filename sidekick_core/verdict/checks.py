@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from sidekick_core.events import Point
+from sidekick_core.replies import NO_REPLY
 from sidekick_core.verdict.amounts import AmountCheck
 from sidekick_core.verdict.files import File
 from sidekick_core.verdict.layout import sentences, without_programs
@@ -43,6 +44,8 @@ class Checks:
 def run_checks(view: View, reply: str, files: list[File]) -> Checks:
     checks, seen = Checks(), Provenance(view)
     texts = {"the answer": reply}
+    if reply == NO_REPLY:
+        checks.fail("There is an answer", "The answer is empty.", "Tell the user the result.")
     for file in files:
         if file.required and (flaw := _flaw(file, view)):
             advice = "Write it, or say plainly that you could not."

@@ -35,7 +35,19 @@ _ADVICE = re.compile(
     r"\b(?:can|could|would|will|should|shall|if|once|want|['’]ll|you(?:['’]ve| have)?(?= \w+ed))\b", re.I
 )
 _INPUT = re.compile(r"\b(?:from|of|on|using|than|read|reads|renamed|moved)\s+(?:(?:the|your|file)\s+)*\W{0,3}$", re.I)
-_REMOVED = re.compile(r"\b(?:delet|remov|renam|mov)(?:e[sd]?|ing)\b|\bgone\b|no longer|\bnot\b|n['’]t\b", re.I)
+_REMOVED = re.compile(
+    r"\b(?:delet|remov|renam|mov)(?:e[sd]?|ing)\b|\bgone\b"
+    rf"|(?:\bnot|n['’]t|no longer|never) (?:be |been )?(?:exists?|there|present|needed|required|used|{_WROTE})\b",
+    re.IGNORECASE,
+)
+_FORMATS = {
+    "word|docx": (".docx",),
+    "excel|xlsx|workbook": (".xlsx",),
+    "spreadsheet": (".xlsx", ".csv", ".tsv"),
+    "csv": (".csv",),
+    "pdf": (".pdf",),
+    "png": (".png",),
+}
 
 
 @dataclass(frozen=True)
@@ -55,14 +67,25 @@ def names_in(text: str) -> list[str]:
     return [match[0] for _, match in _mentions(text)]
 
 
+def endings_named_in(text: str) -> tuple[str, ...]:
+    """Those that "saved as a Word document" allows. With no format named, the empty ending, which every file has."""
+    named = (ends for name, ends in _FORMATS.items() if re.search(rf"\b(?:as|in|into|to) an? (?:{name})\b", text, re.I))
+    return sum(named, ()) or ("",)
+
+
 def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: Callable[[str], str]) -> list[File]:
     """Those that the task wrote, the criteria name or the reply lays claim to."""
     written = [path for step in view.task.steps for path in step.facts.files]
     wanted = dict.fromkeys(written, False)
     on_disk = [entry.path for entry in sandbox.entries()] if names_in(f"{criteria}\n{reply}") else []
     wants_a_file = bool(_ASKS_FOR_A_FILE.search("\n".join([*view.task.user_words, criteria])))
-    for sentence, match, required in [*_asked_for(criteria), *_claimed(reply, wants_a_file)]:
-        path = _locate(match[0], sentence[: match.end()], written + on_disk)
+    # A namesake in some folder does not bear out a reply's claim, unless the conversation had to do with it.
+    facts = [step.facts for step in view.steps.values()]
+    touched = {path for each in facts for path in [*each.files, *(source.location for source in each.sources)]}
+    mentions = [(*each, False) for each in _asked_for(criteria)] + [(*e, True) for e in _claimed(reply, wants_a_file)]
+    for sentence, match, required, is_claim in mentions:
+        known = [path for path in on_disk if not is_claim or "/" in match[0] or "/" not in path or path in touched]
+        path = _locate(match[0], sentence[: match.end()], written + known)
         if path or (required and not _was_met_elsewhere(match[0], view)):
             wanted[path or match[0]] = required or wanted.get(path or match[0], False)
     return [_read(path, sandbox, mask, path in written, required) for path, required in wanted.items()]
@@ -75,7 +98,7 @@ def _mentions(text: str) -> Iterator[tuple[str, re.Match[str]]]:
 
 def _asked_for(criteria: str) -> Iterator[tuple[str, re.Match[str], bool]]:
     for sentence, match in _mentions(criteria):
-        before, after = clause_before(sentence, match.start()), sentence[match.end() :][:24]
+        before, after = clause_before(sentence, match.start()), sentence[match.end() :][:32]
         is_new_name = re.search(r"\b(?:to|as|into)\W+$", before) and not NEGATED.search(before)
         is_removed = not is_new_name and (_REMOVED.search(before) or _REMOVED.search(re.split(",| and ", after)[0]))
         yield sentence, match, not (is_removed or NEGATED.search(before) or NOT_DEMANDED.search(before))

@@ -8,7 +8,7 @@ _CUE = re.compile(
     r"(?<!not an )(?<!not )(?<!no )\b(?:"
     r"(?:estimat\w+|approximate|rough|typical)\b(?! (?:arrival|delivery|departure|time|duration|distance|\w+ time))"
     r"|(?:est|approx)\b(?!\.? \d)|(?:roughly|approximately|(?:typically|usually)(?: \w+){0,3})\W*$|guess\w*|assum\w+"
-    r"|allow\b|set aside|budgeting|indicative|ballpark"
+    r"|allow\W*$|allow (?:about|around|an?|another|up to)\b|set aside|budgeting|indicative|ballpark"
     r"|unconfirmed|unverified|from memory|made.up|hypothetical|illustrative"
     r"|convert\w+|conversion|equivalent|(?:exchange|today['’]s|current) rate|(?:to the|per) (?:dollar|euro|pound)\b"
     r"|(?:suggested|sample|example|proposed) (?:\w+ )?(?:budget|price|amount|offer|tip)|expect to (?:pay|spend)"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-_REST = r"(?:[^\s<>\"`|*()\[\]{}“”‘’—…，。、）]|\([^\s()]{0,200}\)|\[\w{0,40}\])"
+_REST = r"(?:[^\s<>\"`|*()\[\]{}“”‘’—…，。、）【】†]|\([^\s()]{0,200}\)|\[\w{0,40}\])"
 _LINK = re.compile(
     rf"(?:https?://|(?<![\w./@-])www\.(?=\w)"
     rf"|(?<![\w./@-])(?=(?:[a-z\d-]{{1,63}}\.){{1,5}}(?:com|org|net|gov|edu|io|co|uk|de|fr|eu|info|example)/\w))"

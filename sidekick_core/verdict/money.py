@@ -94,6 +94,9 @@ def prices_in(source: str) -> set[Decimal]:
     found.update(
         Decimal(f"{a}.{b}") for a, b in re.findall(rf"{_SIGN}(\d{{1,6}})[\s|]{{0,3}}[.,]?[\s|.]{{1,3}}(\d\d)\b", joined)
     )
+    found.update(
+        Decimal(cents) / 100 for cents in re.findall(r"(?<![\d.,])(\d\d?) ?(?:cents?\b|pence\b|p\b|¢)", joined)
+    )
     for cell in _cells(joined):
         found.update(reading for amount in _amounts(cell) for reading in amount.readings)
         for match in _FIGURE.finditer(cell.text):

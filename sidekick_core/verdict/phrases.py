@@ -10,6 +10,7 @@ NEGATED = re.compile(
 # "Explains how to book" and "an example config.yaml" ask for words.
 NOT_DEMANDED = re.compile(
     r"\b(?:how|where|whether|what|which|why|when|who|explains?|describes?|mentions?|examples?|such as|e\.g|can|could"
+    r"|(?:letter|note|draft|story) (?:says|states|asks|confirms)|^asks"
     r"|may|ready to|links? to|(?:steps|instructions|way|option|offers?) (?:to|for))\b"
     r"|^\W*(?:lists?|summari[sz]es?|counts?|finds?) (?:the|all|any|every|each)\b(?! .* (?:in|to|into|as)\W*$)",
     re.IGNORECASE,

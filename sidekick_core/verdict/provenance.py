@@ -114,7 +114,7 @@ class Provenance:
 
     def _take_in_computation(self, step: Step, own: _Words, has_input: bool) -> None:
         printed = _Words.of(step.result)
-        if not has_input and not any(own.numbers & self.amounts):
+        if not has_input and not (own.numbers - _CONSTANTS) & self.amounts:
             self.guesswork |= printed.numbers - own.numbers
             printed.numbers = set()
         self._learn(printed, own)

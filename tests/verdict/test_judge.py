@@ -196,6 +196,17 @@ async def test_feedback_on_other_faults_keeps_the_worker_off_the_push(model, out
     assert "push" not in feedback
 
 
+async def test_one_mail_does_not_close_another_that_is_due(model):
+    first, second = "An email is sent to the landlord", "An email is sent to the plumber"
+    rule(model, verdict(point(first, True, "action"), point(second, False, "action"), feedback="Mail the plumber."))
+    assert (
+        "Mail the plumber."
+        in (await Run("Sent.", mail("[email_1]", "Hi"), criteria=f"{first}\n{second}").verdict()).feedback
+    )
+    run = Run("Sent.", mail("[email_2]", "Hi", "declined"), mail("[email_1]", "Hi"), criteria=f"{first}\n{second}")
+    assert (await run.verdict()).feedback == ""
+
+
 async def test_a_failed_push_may_be_tried_again(model):
     assert "Do it now" in (await Run("Sent.", push("Hi", "failed"), criteria=PUSHED).verdict()).feedback
 
