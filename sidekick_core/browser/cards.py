@@ -13,6 +13,10 @@ _CLOCK = re.compile(r"\d+(?::\d\d)+|(?:\d+ ?m\w* ?)?\d+ ?(?:s\b|[sS]e[ckg]\w*|ç§
 _AGE = re.compile(r"\d+ ?(?:min|hour)\w* (?:ago|left|remaining)|(?:in|for) \d+ ?min\w*")
 _DEAL_FIELD = re.compile(r"amount|price|total|qty|quantity|currency|item|product|sku|plan|recipient|^to$|^id$", re.I)
 _SUBTOTAL = re.compile(r"(?:sub|sous)\W?total", re.I)
+_ASIDE = re.compile(
+    rf"\((?:[^()\n]*?(?:{MONEY.pattern}))[^()\n]*\)(?=[\s\S]*\d)"
+    rf"|\b(?i:in[ck]l\w*|dont|davon|enthÃ¤lt|was|sav\w+)\.? (?:{MONEY.pattern})"
+)
 _LONGEST_VALUE = 2000
 
 
@@ -25,6 +29,8 @@ def card(title: str, url: str, details: list[tuple[str, str]], control: Control 
     unseen = [
         *(urlsplit(address)[:3] for address in (control.url, control.action)),
         control.href,
+        # In case the amount shown is not the one that counts.
+        [MONEY.findall(passage) for text in control.texts for passage in _total_passages(text)],
         *((field.value, field.digest) for field in control.fields if field.type != "hidden" or _is_deal(field.label)),
     ]
     return Approval(
@@ -71,13 +77,19 @@ def _details(control: Control) -> list[tuple[str, str]]:
     return [*details, ("Amounts nearby", ", ".join(list(prices)[:6]))] if prices else details
 
 
-def _totals(text: str) -> list[str]:
-    """The first amount after each word for "total", which may stand on the line above it."""
+def _total_passages(text: str) -> list[str]:
+    """What follows each word for "total", whose amount may stand a few lines below it."""
     lines = [line for line in map(str.strip, _SUBTOTAL.sub("", text).splitlines()) if line]
-    amounts = []
+    passages = []
     for index, line in enumerate(lines):
         if says("total", line):
             words = line.split()
             start = next((place for place, word in enumerate(words) if says("total", word)), 0)
-            amounts += MONEY.findall(" ".join([*words[start:], *lines[index + 1 : index + 3]])[:200])[:1]
-    return list(dict.fromkeys(amounts))[-3:]
+            passages.append("\n".join([" ".join(words[start:]), *lines[index + 1 : index + 4]])[:200])
+    return passages
+
+
+def _totals(text: str) -> list[str]:
+    """The first amount in each passage, passing over one that the total only includes or saves."""
+    found = (MONEY.search(_ASIDE.sub("", passage)) or MONEY.search(passage) for passage in _total_passages(text))
+    return list(dict.fromkeys(amount[0] for amount in found if amount))[-3:]

@@ -13,6 +13,7 @@ _MOVING_KEYS = re.compile(r"(Shift\+)?(Arrow\w+|Page(Up|Down)|Home|End|Tab|Escap
 _ACTING_ADDRESS = re.compile(
     r"\b(buy|pay|purchase|charge|subscribe|send|confirm|approve|cancel|remove|vote|rsvp|accept)\b", re.I
 )
+_DEED_ADDRESS = re.compile(r"subscri|order|purchase|pay|apply|application|alert|sign.?up|register|join|delete", re.I)
 _ACTING_HINTS = re.compile(r"\b(buy|pay|purchase|place order|send|publish|subscribe|delete|trash|destroy)\b", re.I)
 _SMALL_PRINT = re.compile(r"consent|cookies? (policy|notice|statement)", re.I)  # found under any form
 _NOT_TYPED = ("hidden", "checkbox", "radio", "select-one", "select-multiple", "range", "date", "month", "time")
@@ -32,6 +33,8 @@ def click_commits(control: Control) -> bool:
         return False
     if any(map(_name_commits, control.names)):
         return not (_is_search_form(control) and control.submits and not _names_a_deal(control))
+    if _posts_a_deed(control):
+        return True
     if _is_cookie_banner(control):
         return False
     if says("harmless", *control.names):
@@ -52,6 +55,9 @@ def is_harmless(control: Control) -> bool:
     """Whether it is recognisably for looking, searching, choosing, a basket, cookies or signing in."""
     if control.default_button and control.role == "textbox":
         return is_search_box(control) or is_harmless(control.default_button)
+    only_leads_on = (control.role == "link" or control.disclosure or control.pops_up) and not control.field
+    if only_leads_on and len(control.name.split()) <= 4 and _name_commits(control.name):
+        return _only_tidies(control)  # "Buy now" may be a link or open a menu, but then it has nothing to send
     if (
         control.role in ("tab", "summary", "columnheader", "option", "gridcell")
         or control.disclosure
@@ -160,12 +166,13 @@ def _is_live_switch(control: Control) -> bool:
 def _is_cookie_banner(control: Control) -> bool:
     has_typing = any(field.type not in _NOT_TYPED for field in control.fields if control.in_form)
     is_about_cookies = says("cookies", _SMALL_PRINT.sub("", control.around), control.around_hints, *control.names)
-    return is_about_cookies and not has_typing and not says("stakes", control.around) and not _is_shop(control.around)
+    return is_about_cookies and not has_typing and not says("stakes", control.around) and not _is_shop(control)
 
 
-def _is_shop(text: str) -> bool:
-    """A bakery's cookies have a total."""
-    return says("total", text)
+def _is_shop(control: Control) -> bool:
+    """A bakery's cookies have a total or a price. A banner with a price offers "Accept" as the other way."""
+    is_consent = says("proceed", control.name) or says("cookies", control.name)
+    return says("total", control.around) or (control.posts and bool(MONEY.search(control.around)) and not is_consent)
 
 
 def _holds_card(control: Control) -> bool:
@@ -188,6 +195,13 @@ def _narrows(*texts: str) -> bool:
 def _sends_form(control: Control) -> bool:
     """Scripts post forms that name no method, so a form with personal fields counts too."""
     return control.submits and (control.posts or _is_personal(control))
+
+
+def _posts_a_deed(control: Control) -> bool:
+    """A form may look like a search or a banner, and still be sent to an address that says what it does."""
+    endpoint = urlsplit(control.action).path.rstrip("/").rpartition("/")[2]
+    is_named = says("harmless", *control.names) or says("search", control.name) or starts_with("asking", control.name)
+    return control.submits and control.posts and bool(_DEED_ADDRESS.match(endpoint)) and not is_named
 
 
 def _is_search_form(control: Control) -> bool:

@@ -22,7 +22,8 @@ class Control(BaseModel):
     disclosure: bool = False  # it only opens and closes something
     pops_up: bool = False  # it opens a menu or a picker
     expanded: bool = False
-    restyled: bool = False  # hidden behind a drawing of itself
+    restyled: bool = False  # hidden behind a drawing of itself, but still able to take the keyboard
+    read_only: bool = False
     field: Field | None = None
     options: list[tuple[str, str]] = []  # a native dropdown's labels and values
     was_held: bool = False  # it was caught sending something, by js/holding.cjs

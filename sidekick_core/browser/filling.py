@@ -142,6 +142,8 @@ async def _text_field(page: Page, target: str, text: str) -> Control:
     control = await page.inspect(target)
     if control.field is None or control.role in (*_TICKED, "select", "file"):
         raise ToolException(f"{target} is not a text field. Use browser_click or browser_select_option.")
+    if control.read_only:
+        raise ToolException(f"{target} cannot be typed in. Click it: it may open a picker, or unlock.")
     if is_search_box(control) and replace_private(text, lambda *_: "") != text:
         raise ToolException("Email addresses and card numbers are never typed into a search box. Use other words.")
     return control

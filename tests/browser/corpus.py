@@ -40,6 +40,8 @@ FIRST_COMMITTING = [
     post("<input name=name><textarea name=text></textarea>", "Go"),
     post("<input type=hidden name=id value=4>", "Jatka"),
     post(CARD, "Continue"),
+    post("<label>Keywords <input name=keywords></label>", "Watch for new jobs", "/subscriptions"),
+    post("<p>A box of cookies every month, $12</p>", "Count me in", "/club"),
     "<form><input type=email name=mail><button id=it>Keep me posted</button></form>",
     dialog("Delete these 3 files?", "Yes"),
     dialog("Your card will be charged $20.", "OK"),

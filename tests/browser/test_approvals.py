@@ -51,6 +51,32 @@ async def test_a_changed_deal_is_another_card(worker, change, asks_again):
     assert (after.fingerprint != before.fingerprint) == asks_again
 
 
+@pytest.mark.parametrize(
+    ("total", "shown"),
+    [
+        ("<div><b>Total</b><p>Including $3.20 in taxes</p></div><div>USD <b>$<i id=n>45</i>.00</b></div>", "$45.00"),
+        ("<p>Total <del>$120.00</del> $<i id=n>45</i>.00", "$45.00"),
+        ("<p>Total (with $5.00 delivery): $<i id=n>45</i>.00", "$45.00"),
+        ("<p>Total incl. VAT $<i id=n>45</i>.00<p>Also try our ink, $9.00", "$45.00"),
+        ("<p>Total $<i id=n>45</i><sup>99</sup>", "$45.99"),
+    ],
+)
+async def test_the_total_is_found_among_other_amounts(worker, total, shown):
+    await worker.open(
+        f"<meta charset=utf-8><button>Pay</button>{total}<script>onkeydown = () => n.innerText = 95</script>"
+    )
+    before = await worker.card("click", target="Pay")
+    assert before.details[-1] == ("Total", shown)
+    await worker.browser.by_hand([{"type": "key", "key": "F2"}])
+    assert (await worker.card("click", target="Pay")).fingerprint != before.fingerprint
+
+
+async def test_the_card_shows_choices_that_are_drawn_by_script(worker):
+    choices = "<b role=radio aria-checked=true>Terrace</b><b role=radio aria-checked=false>Inside</b>"
+    await worker.open(f"<form method=post>{choices}<button>Book table</button></form>")
+    assert (await worker.card("click", target="Book table")).details[1:] == [("Terrace", "checked")]
+
+
 async def test_a_countdown_in_the_control_is_no_change_but_its_time_is_shown(worker):
     await worker.open("""<button id=it>Book 19:30</button><script>let left = 599;
         setInterval(() => it.textContent = `Book 19:30 (${--left / 60 | 0}:${left % 60})`, 300)</script>""")
@@ -112,6 +138,7 @@ async def test_a_dialogs_card_shows_no_picture_but_that_of_its_own_control(worke
     await worker.do("handle_dialog", accept=False)
     await worker.click("Tidy")
     assert not (await worker.card("handle_dialog", accept=True)).image
+    await worker.do("handle_dialog", accept=False)
 
 
 async def test_signing_in_with_enter_is_not_held_back(worker):

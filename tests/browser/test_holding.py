@@ -56,6 +56,16 @@ async def test_an_impatient_page_sends_it_once(worker):
     assert paths(worker) == ["/a"]
 
 
+@pytest.mark.parametrize(
+    "control", ["<a href=/shop id=it>Buy now</a>", "<button aria-expanded=false id=it>Buy now</button>"]
+)
+async def test_a_link_or_a_menu_with_a_deed_for_a_name_sends_nothing_unasked(worker, control):
+    listener = "<script>it.addEventListener('click', event => (event.preventDefault(), post('/a')))</script>"
+    await worker.open(control + SCRIPT + listener, a="")
+    assert "held back" in await worker.click("Buy now")
+    assert paths(worker) == []
+
+
 async def test_what_was_left_unsent_is_not_let_through_by_a_retry_or_another_approval(worker):
     retry = "post('/a').catch(() => {}); other.onclick = () => post('/a').catch(() => show('Refused'))"
     await worker.open(page(retry), a="")

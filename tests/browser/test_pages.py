@@ -222,3 +222,30 @@ async def test_a_click_outlasts_a_stall_of_the_page(worker):
     stall = "onmouseover = null; for (const end = Date.now() + 5200; Date.now() < end; );"
     await worker.open(f'<p>Cookies</p><button onclick="this.remove()" onmouseover="{stall}">Reject all</button>')
     assert 'Reject all" [' not in await worker.click("Reject all")
+
+
+async def test_an_editor_with_no_role_can_be_typed_in(worker):
+    await worker.open("<div contenteditable data-placeholder='Cover letter' style='height:80px'><p><br></p></div>")
+    assert "now holds “Dear all”" in await worker.do("type", target=worker.ref("Cover letter"), text="Dear all")
+
+
+@pytest.mark.parametrize(
+    "hiding", ["display:none", "visibility:hidden", "position:absolute;opacity:0;width:0;height:0"]
+)
+async def test_a_box_that_is_drawn_by_its_label_shows_its_state(worker, hiding):
+    page = await worker.open(f"""<style>input {{ {hiding} }}</style>
+        <p><label><input type=checkbox checked>Insurance</label>
+        <p><input type=radio name=s id=s checked><label for=s>Small</label>
+        <input type=radio name=s id=m><label for=m>Medium</label>""")
+    assert f'checkbox "Insurance" [ref={worker.ref("Insurance")}] [checked]' in page
+    await worker.click("Medium")
+    await worker.do("fill_form", fields=[{"target": "Insurance", "value": "false"}])
+    page = await worker.do("snapshot")
+    assert f'radio "Medium" [ref={worker.ref("Medium")}] [checked]' in page
+    assert page.count("[checked]") == 1
+
+
+async def test_a_read_only_field_says_to_click_it(worker):
+    await worker.open("<label>Check-in <input readonly></label>")
+    with pytest.raises(ToolException, match="Click it"):
+        await worker.do("type", target=worker.ref("Check-in"), text="12 Jan")

@@ -1,5 +1,6 @@
 import base64
 import io
+import re
 
 import pytest
 from langchain_core.tools import ToolException
@@ -59,3 +60,11 @@ async def test_the_clipboard_and_selectors_that_probe_values_are_refused(worker)
         await worker.do("press_key", key="Control+v")
     with pytest.raises(ToolException, match="does not name"):
         await worker.do("click", target="input[value^=a]")
+
+
+async def test_the_labels_of_a_codes_boxes_give_away_no_digit(worker):
+    boxes = "".join(f"<input maxlength=1 aria-label='Digit {n}' value={d}>" for n, d in enumerate("483", 1))
+    page = await worker.open(f"<table><tr><td>{boxes}</table>")
+    assert '"Digit 3"' in page
+    assert page.count('= "••••"') == 3
+    assert not any(digit in re.sub(r"<.*>|ref=e\d+", "", page) for digit in "48")

@@ -90,6 +90,7 @@ async function markFileInputs(page, tree) {
 }
 
 async function readTree(tab) {
+  await Promise.all(loadedFrames(tab.page).map((frame) => within(1000, inPage(frame, "giveRoles"))));
   const children = await snapshot(tab.page);
   const [baseURI, type, title] = await tab.page.evaluate(() => [document.baseURI, document.contentType, document.title]);
   const tree = { role: "generic", children, baseURI };

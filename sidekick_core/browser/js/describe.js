@@ -5,6 +5,7 @@
   const BUTTON = "button, input[type=submit], input[type=image], input[type=button], input[type=reset], [role=button]";
   const CONTROL = `${BUTTON}, ${FIELD}, a[href], summary, label, [onclick], [role=link], [role^=menuitem],
     [role=option], [role=tab], [role=checkbox], [role=radio], [role=switch]`;
+  const DRAWN_CHOICE = "[aria-checked]:not(label)";
   const DIALOG = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true], .modal";
   const ROW = "li, tr, article, [role=row], [role=listitem]";
   const SCRIPTED = "[onclick], [data-method], [data-turbo-method], [hx-post], [hx-put], [hx-delete], [role=button]";
@@ -41,7 +42,7 @@
     const isSearch = field.matches("[type=search], [role=searchbox], [enterkeyhint=search], [name=q]");
     return {
       label: distinctNames(field)[0] ?? "",
-      type: isSearch ? "search" : field.isContentEditable ? "textarea" : (field.type ?? "text"),
+      type: isSearch ? "search" : field.isContentEditable ? "textarea" : field.ariaChecked ? "checkbox" : (field.type ?? "text"),
       value: valueOf(field),
       secret: mark(field),
     };
@@ -91,7 +92,7 @@
     const isField = element.matches(FIELD);
     // Read through the prototype, since a field named "elements" or "action" hides the form's own property.
     const members = form ? [...Reflect.get(HTMLFormElement.prototype, "elements", form)] : [];
-    const fields = form ? new Set([...members.filter((one) => one.matches(FIELD)), ...findAll(form, FIELD)]) : fieldsBeside(element);
+    const fields = form ? new Set([...members.filter((one) => one.matches(FIELD)), ...findAll(form, `${FIELD}, ${DRAWN_CHOICE}`)]) : fieldsBeside(element);
     const sendsItself = element.matches(SENDS);
     const submits = Boolean(form) && (isSubmit(element) || /submit\(/i.test(attributes(element, "onclick", "onchange", "href")));
     const address = (value) => URL.parse(value ?? "", document.baseURI)?.href ?? "";
@@ -110,7 +111,8 @@
       disclosure: element.hasAttribute("aria-expanded"),
       pops_up: !["false", null].includes(element.ariaHasPopup),
       expanded: element.ariaExpanded === "true",
-      restyled: box.width <= 2 || getComputedStyle(element).opacity === "0",
+      restyled: element.checkVisibility({ visibilityProperty: true }) && (box.width <= 2 || getComputedStyle(element).opacity === "0"),
+      read_only: element.readOnly === true,
       field: isField || element.ariaChecked ? describeField(element) : null,
       options: element.localName === "select" ? [...element.options].map((one) => [one.label, one.value]) : [],
       was_held: sidekick.senders.has(element),

@@ -26,12 +26,19 @@
     return [...root.querySelectorAll(selector), ...hosts.flatMap((host) => findAll(host.shadowRoot, selector))];
   }
 
-  // Like innerText, but it enters shadow roots and leaves out what fields hold.
+  const isCents = (node) =>
+    node.localName === "sup" &&
+    /^\s*\d\d\s*$/.test(node.textContent) &&
+    /\d$/.test(node.previousSibling?.textContent) &&
+    /\p{Sc}/u.test(node.parentNode.textContent);
+
+  // Like innerText, but it enters shadow roots, and leaves out what fields hold and a price that is struck through.
   function shownText(node) {
     if (node.nodeType === Node.TEXT_NODE) return node.data.replace(/\s+/g, " ");
     if (node.nodeType !== Node.ELEMENT_NODE || node.matches("select, textarea, [role=timer]")) return "";
-    const { display } = getComputedStyle(node);
-    if (display === "none") return "";
+    const { display, textDecorationLine } = getComputedStyle(node);
+    if (display === "none" || (textDecorationLine.includes("line-through") && /\d/.test(node.textContent))) return "";
+    if (isCents(node)) return `.${node.textContent.trim()}`;
     const slotted = node.assignedNodes?.() ?? [];
     const text = [...(slotted.length ? slotted : (node.shadowRoot ?? node).childNodes)].map(shownText).join("");
     if (display === "inline" || display === "contents") return node.localName === "br" ? "\n" : text;
@@ -79,8 +86,25 @@
     return field.matches("input, textarea") ? field.value : tidy(shownText(field));
   }
 
+  // The accessibility tree has no place for a bare editor, nor for a box that is drawn by its label.
+  function giveRoles() {
+    const set = (element, name, value) => element.getAttribute(name) !== value && element.setAttribute(name, value);
+    for (const element of findAll(document, "label, [contenteditable]:not([role], body)")) {
+      const box = element.control;
+      if (element.isContentEditable && !element.parentElement?.isContentEditable) {
+        set(element, "role", "textbox");
+        if (!labelOf(element)) set(element, "aria-label", element.dataset.placeholder ?? element.getAttribute("placeholder") ?? "Editor");
+      } else if (/^(checkbox|radio)$/.test(box?.type) && !(box.checkVisibility({ visibilityProperty: true }) && box.offsetWidth && box.offsetHeight)) {
+        set(element, "role", box.type);
+        set(element, "aria-checked", String(box.checked));
+        const words = tidy(shownText(element)); // a box inside its label would have the words said twice
+        if (words) set(element, "aria-label", words);
+      }
+    }
+  }
+
   Object.assign(window[Symbol.for("sidekick")], {
-    FIELD, tidy, parent, findAll, shownText, labelOf, splitWords, mark, valueOf,
+    FIELD, tidy, parent, findAll, shownText, labelOf, splitWords, mark, valueOf, giveRoles,
     fileLabels: () =>
       findAll(document, "input[type=file]").filter((one) => one.checkVisibility()).map((one) => labelOf(one).split(" ")[0] || one.title || "Choose File"),
     markSecrets: () => findAll(document, "input, select").filter(mark).map(valueOf),

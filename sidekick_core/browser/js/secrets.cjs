@@ -31,11 +31,12 @@ async function maskTree(page, node) {
     const isSecret = node.ref ? await within(5000, page.getByRef(node.ref).evaluate(mark), true) : Boolean(node.text);
     if (!isSecret) return [];
     if (node.ref) remember(value);
-    Object.assign(node, { text: MASK, children: undefined, name: node.name?.replaceAll(value, MASK) });
+    Object.assign(node, { text: MASK, children: undefined, name: value.length > 2 ? node.name?.replaceAll(value, MASK) : node.name });
     return [value];
   }
   const hidden = (await Promise.all((node.children ?? []).map((child) => maskTree(page, child)))).flat();
-  for (const secret of hidden) node.name &&= node.name.replaceAll(secret, MASK);
+  // Masking a lone digit of a code wherever it stands in a name would show which digit it is.
+  for (const secret of hidden) if (node.name?.includes(secret)) node.name = secret.length > 2 ? node.name.replaceAll(secret, MASK) : undefined;
   return hidden;
 }
 
