@@ -13,6 +13,8 @@ _EMAIL = re.compile(
     rf"(?:[{_LETTER}][{_LETTER}-]{{0,62}}\.){{1,8}}(?P<ending>xn--[a-z0-9]+|[A-Za-z\u0430-\u044f]{{2,24}})"
 )
 _FILE_ENDINGS = {"png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "css", "js", "mjs", "json", "pdf", "mp4"}
+_FILE_ENDINGS |= {"txt", "csv", "docx", "xlsx", "eml"}
+_SCALE_OR_VERSION = re.compile(r"(?:@|%40)(?:\d+x\b|v?\d+\.\d)")  # logo@2x.min.png, chart@4.1.min.js
 
 _GAP = r"(?:[\s.+\u2010-\u2013-]|\r\n| [-\u2013] |  |%20)"
 # The groups that cards are written in, the usual first: an expiry date or a code may follow in the same run.
@@ -63,7 +65,10 @@ def replace_private(text: str, replacement: Callable[[str, str], str], known_car
     """Put `replacement(kind, as_written)` in the place of each address and card number."""
 
     def address(match: re.Match[str]) -> str:
-        return match[0] if match["ending"].lower() in _FILE_ENDINGS else replacement("email", match[0])
+        if match["ending"].lower() not in _FILE_ENDINGS:
+            return replacement("email", match[0])
+        stem, _, ending = match[0].rpartition(".")  # a file may be named after an address
+        return match[0] if _SCALE_OR_VERSION.search(stem) else f"{_EMAIL.sub(address, stem)}.{ending}"
 
     if "@" in text or "%40" in text:
         text = _EMAIL.sub(address, text)

@@ -120,10 +120,27 @@ def _parsed(markup: str, url: str) -> html.HtmlElement:
     for box in tree.xpath("//span[following-sibling::node()[1][self::span]]"):
         if box.text_content()[-1:].isalnum() and box.getnext().text_content()[:1].isalnum():
             box.tail = " "
+    for raised in tree.xpath("//sup[not(*)]"):
+        _set_apart(raised)
     for table in tree.xpath("//table[.//table or @role='presentation']"):  # a layout, not data
         for element in table.xpath(". | ./tr | ./tr/* | ./*/tr | ./*/tr/*"):
             element.tag = "div"
     return tree
+
+
+def _set_apart(raised: html.HtmlElement) -> None:
+    """Raised digits are a price's cents, a power or a footnote, and never more digits of the figure before them."""
+    if not (digits := (raised.text or "").strip()).isdigit():
+        return
+    before = "".join(reversed([_nearby_text(raised, f"preceding::text()[{back}]") for back in (1, 2)]))
+    after = _nearby_text(raised, "following::text()[1]")
+    is_price = re.search(r"[$€£¥₹]\s?[\d,.]*\d$", before) or (before[-1:].isdigit() and re.match("[€£]", after))
+    if not before.endswith((".", ",")) or not before[-2:-1].isdigit():
+        raised.text = f"{'.' if is_price and len(digits) == 2 else '^'}{digits}"
+
+
+def _nearby_text(element: html.HtmlElement, path: str) -> str:
+    return str(element.xpath(f"string({path})")).strip()
 
 
 def _without(tree: html.HtmlElement, unwanted: str) -> html.HtmlElement:

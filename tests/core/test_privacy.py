@@ -48,6 +48,7 @@ def test_cards_are_found(card, context):
     "text",
     [
         "logo@2x.png",
+        "logo@2x.min.png",
         "https://unpkg.com/react@18.2.0/index.js",
         "https://medium.com/@someone",
         "Order number: 4111111111111111",
@@ -204,3 +205,7 @@ async def test_traces_go_out_only_when_asked_for_and_hold_no_secret(model, sidek
         traced = b"".join(request.body for request in langsmith.received)
     assert (b"write_file" in traced) is switched_on
     assert not re.search(rf"ada@|4242.?4242|{KEY}".encode(), traced)
+
+
+def test_an_address_in_a_files_name_is_masked():
+    assert redact("payslip ann@example.org.pdf") == "payslip [email].pdf"

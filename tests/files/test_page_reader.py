@@ -96,6 +96,11 @@ async def test_pages_as_servers_send_them(fetch, site, body, kind):
     assert (await fetch(site({"/": Response(body, headers={"Content-Type": kind})}).url)).text.endswith("\n£5 “only”")
 
 
+async def test_raised_digits_do_not_run_into_a_figure(fetch, site):
+    body = "<p><b>$</b><b>24</b><sup>99</sup>, €7,<sup>50</sup>, 3<sup>20</sup> €, in 2024<sup>12</sup>, 5<sup>th</sup>"
+    assert (await fetch(site({"/": body}).url)).text.endswith("$24.99, €7,50, 3.20 €, in 2024^12, 5th")
+
+
 async def test_a_linked_document_is_read(fetch, site):
     url = site(
         {"/menu.pdf": Response(pdf("Soup of the day"), headers={"Content-Type": "application/octet-stream"})}

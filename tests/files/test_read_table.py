@@ -266,3 +266,10 @@ def test_any_text_gives_rows_or_a_message(text):
         assert read(text).account.startswith("t.csv: ")
     except SidekickError as error:
         assert str(error)
+
+
+def test_a_year_with_no_century_is_not_put_far_ahead_and_is_named():
+    table = read(f"Name;Born\na;31/01/{(year := date.today().year - 60) % 100:02}\n")
+    assert table.rows[0]["Born"] == date(year, 1, 31)
+    assert f"read as {year}" in table.account
+    assert "century" not in read("Name;Paid\na;31/01/24\n").account

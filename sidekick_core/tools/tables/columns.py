@@ -140,7 +140,13 @@ class Column:
         ordered = {text: readings for text, readings in self._dates.items() if "" not in readings}
         order = self._order(ordered, table_order, given_order) if ordered else ""
         self.kind += f" ({_ORDER_WORDS[order]})" if order else ""
-        return {text: readings.get("") or readings[order] for text, readings in self._dates.items()}
+        days = {text: readings.get("") or readings[order] for text, readings in self._dates.items()}
+        recent = range(2000, date.today().year + 2)
+        if guessed := next(
+            (t for t, day in days.items() if day.year not in recent and str(day.year) not in narrowed(t)), ""
+        ):
+            self.notes.append(f"In {self.name}, {self._where(guessed)} names no century: read as {days[guessed].year}.")
+        return days
 
     def _order(self, ordered: dict[str, dict[str, date]], table_order: str, given_order: str) -> str:
         if given_order and all(given_order in readings for readings in ordered.values()):

@@ -7,6 +7,7 @@ from datetime import date, datetime, time
 from sidekick_core.tools.tables.numbers import narrowed
 
 ORDERS = ("DMY", "MDY", "YMD")
+_YEARS_AHEAD = 15  # a two-digit year further off than this is in the past
 
 _MONTHS = [
     "january januar jänner janvier enero gennaio januari janeiro",
@@ -37,6 +38,11 @@ _DATE = re.compile(
 )
 
 
+def _with_century(short_year: int) -> int:
+    latest = date.today().year + _YEARS_AHEAD
+    return latest - (latest - short_year) % 100
+
+
 def scan_date(text: str) -> dict[str, date] | None:
     """What a text means in each order in which it is a date. The key is "" where the order is beyond doubt."""
     if len(text) > 50 or not (match := _DATE.fullmatch(narrowed(text).lower())):
@@ -56,7 +62,7 @@ def scan_date(text: str) -> dict[str, date] | None:
     for order, (year, month, day) in forms.items():
         with suppress(ValueError):
             if len(year) in (2, 4) and len(day) <= 2:
-                full_year = int(year) if len(year) == 4 else int(year) + (1900 if int(year) >= 69 else 2000)
+                full_year = int(year) if len(year) == 4 else _with_century(int(year))
                 readings[order] = _at(date(full_year, _MONTH_NUMBERS.get(month) or int(month), int(day)), match)
     return readings or None
 
