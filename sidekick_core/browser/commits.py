@@ -15,6 +15,7 @@ _ACTING_ADDRESS = re.compile(
 )
 _DEED_ADDRESS = re.compile(r"subscri|order|purchase|pay|apply|application|alert|sign.?up|register|join|delete", re.I)
 _ACTING_HINTS = re.compile(r"\b(buy|pay|purchase|place order|send|publish|subscribe|delete|trash|destroy)\b", re.I)
+_QUOTED_ITEM = re.compile(r'(?<=\w):? [“"„«].*[”"“»]$')  # Add to cart: “The Order”
 _SMALL_PRINT = re.compile(r"consent|cookies? (policy|notice|statement)", re.I)  # found under any form
 _NOT_TYPED = ("hidden", "checkbox", "radio", "select-one", "select-multiple", "range", "date", "month", "time")
 
@@ -111,6 +112,8 @@ def is_search_box(control: Control) -> bool:
 
 
 def _name_commits(name: str) -> bool:
+    if says("basket", name) and says("harmless", without_item := _QUOTED_ITEM.sub("", name)):
+        name = without_item
     rest = pattern("harmless").sub("~", fold(name))
     if starts_with("looking", name) and not starts_with("final", name):
         rest = "".join(pattern("joining").split(rest, maxsplit=1)[1:]).strip()

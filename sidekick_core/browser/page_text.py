@@ -12,7 +12,8 @@ from urllib.parse import urljoin
 Node = dict[str, Any]
 
 _FIELDS = {"textbox", "searchbox", "combobox", "spinbutton", "slider", "file input"}
-LABELLED = _FIELDS | {"checkbox", "radio", "switch"}
+_BOXES = {"checkbox", "radio", "switch"}
+LABELLED = _FIELDS | _BOXES
 _CONTROLS = LABELLED | {"button", "link", "tab", "option", "treeitem", "menuitem", "menuitemcheckbox", "menuitemradio"}
 _ROWS = {"row", "listitem"}
 _INLINE = {"strong", "emphasis", "code", "mark", "subscript", "superscript", "time", "insertion", "deletion"}
@@ -188,7 +189,9 @@ def _words(node: Node | str) -> str:
     """Everything that a node says, once."""
     if isinstance(node, str):
         return node
-    name, content = node.get("name", ""), " ".join(filter(None, map(_words, _children(node))))
+    # A box inside the label that draws it has that label's words for a name.
+    parts = (part for part in _children(node) if isinstance(part, str) or not {part["role"], node["role"]} <= _BOXES)
+    name, content = node.get("name", ""), " ".join(filter(None, map(_words, parts)))
     return content if _says(content, name) else name if _says(name, content) else f"{name}: {content}"
 
 

@@ -52,6 +52,7 @@ FIRST_COMMITTING = [
 ]
 
 FIRST_HARMLESS = [
+    button("Add to cart: “The Order”"),
     *map(
         button, ["Search", "Apply filters", "Next page", "Load more", "Add to basket", "Add to cart", "Sort by price"]
     ),

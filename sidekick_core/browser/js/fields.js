@@ -97,8 +97,6 @@
       } else if (/^(checkbox|radio)$/.test(box?.type) && !(box.checkVisibility({ visibilityProperty: true }) && box.offsetWidth && box.offsetHeight)) {
         set(element, "role", box.type);
         set(element, "aria-checked", String(box.checked));
-        const words = tidy(shownText(element)); // a box inside its label would have the words said twice
-        if (words) set(element, "aria-label", words);
       }
     }
   }
