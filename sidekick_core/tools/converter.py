@@ -5,8 +5,53 @@ It has a process of its own so that a malformed document can be cut off, and its
 
 import io
 import json
+import re
 import sys
+from contextlib import suppress
 from types import ModuleType
+
+_AMOUNT = re.compile(r"\d[.,]\d\d\b")
+_LEDGER_LINE = re.compile(r"^(?=.*[^\W\d]).*\d[.,]\d\d\b.{0,4}$", re.MULTILINE)
+
+
+def _with_ledgers_laid_out(text: str, data: bytes) -> str:
+    """Where MarkItDown sees no table it reads a statement column by column, which parts amounts from their payees."""
+    import pdfplumber
+
+    if sum(len(_AMOUNT.findall(line)) for line in text.splitlines() if not line.startswith("|")) < 5:
+        return text
+    with pdfplumber.open(io.BytesIO(data)) as document:
+        pages = text.split("\f")
+        is_paged = len(pages) >= len(document.pages) and "\n|" not in text
+        laid_out, has_ledger = [], False
+        for page in document.pages:
+            plain = page.extract_text()
+            if len(_LEDGER_LINE.findall(plain)) >= 3:
+                laid_out.append(page.extract_text(layout=True, x_density=6))
+                has_ledger = True
+            else:
+                laid_out.append(pages[page.page_number - 1] if is_paged else plain)
+            page.close()
+    return "\n\n".join(laid_out) if has_ledger else text
+
+
+def _prepared_word_file(data: bytes) -> tuple[bytes, str]:
+    """MarkItDown drops a merged cell, which shifts its row, and the headers and footers, where a CV has its name."""
+    import docx
+
+    with suppress(Exception):  # MarkItDown reads some files that python-docx does not
+        document = docx.Document(io.BytesIO(data))
+        margins = (rel.target_part for rel in document.part.rels.values() if rel.reltype.endswith(("header", "footer")))
+        paragraphs = (each for part in margins for each in part.element.xpath(".//w:p[not(.//w:p)]"))  # type: ignore[attr-defined]
+        lines = dict.fromkeys(" ".join(each.text.split()) for each in paragraphs)
+        note = "".join(f"[In the header or footer: {line}]\n" for line in lines if re.search(r"[^\W\d]", line))
+        if merges := document.element.xpath("//w:vMerge"):
+            for merge in merges:
+                merge.getparent().remove(merge)
+            document.save(saved := io.BytesIO())
+            data = saved.getvalue()
+        return data, note
+    return data, ""
 
 
 def _scanned_pages_note(data: bytes) -> str:
@@ -32,8 +77,11 @@ def convert(kind: str, data: bytes) -> dict[str, object]:
         "pdf_limits": PdfLimits(max_total_chars=20_000_000),
     }
     try:
+        data, note = _prepared_word_file(data) if kind == "docx" else (data, "")
         text = converter[kind]().convert(io.BytesIO(data), StreamInfo(), **limits).markdown
-        return {"text": text + _scanned_pages_note(data) if kind == "pdf" and text.strip() else text}
+        if kind == "pdf" and text.strip():
+            text = _with_ledgers_laid_out(text, data) + _scanned_pages_note(data)
+        return {"text": note + text}
     except ResourceLimitExceeded:
         return {"fault": "large"}
     except Exception as error:

@@ -7,6 +7,8 @@ import zipfile
 import pytest
 from docx import Document
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 from PIL import Image
 from pptx import Presentation
 from pypdfium2 import PdfDocument
@@ -127,6 +129,32 @@ async def test_rows_found_in_a_table_come_with_its_first_lines(read):
     found = (await read("a.csv", f"March only\nPayee;Amount\n{rows}Bakery;3,50\n".encode(), find="bakery")).text
     assert found.startswith("March only\nPayee;Amount\n")
     assert "Bakery;3,50" in found and "Shop 250" not in found
+
+
+async def test_a_statement_among_small_print_keeps_its_rows_and_columns(read):
+    figure = Figure(figsize=(8.3, 11.7))
+    rows = [("Payee", "Out", "In"), *((f"Shop {n}", f"1{n}.50", "") for n in range(5)), ("Refund", "", "25.00")]
+    for number, row in enumerate(rows):
+        for left, cell in zip((0.1, 0.6, 0.8), row, strict=True):
+            figure.text(left, 0.9 - number * 0.02, cell)
+    for number in range(30):
+        figure.text(0.1, 0.7 - number * 0.02, "Your deposit is protected by a scheme. Check your statement with care.")
+    with rc_context({"pdf.fonttype": 42}):
+        figure.savefig(file := io.BytesIO(), format="pdf")
+    lines = (await read("a.pdf", file.getvalue())).text.splitlines()
+    paid, refund = (next(line for line in lines if word in line) for word in ("14.50", "Refund"))
+    assert "Shop" in paid and refund.index("25.00") > paid.index("14.50") + 5
+
+
+async def test_a_word_files_header_and_merged_cells_are_read(read):
+    document = Document()
+    document.sections[0].header.paragraphs[0].text = "Curriculum vitae, 0171 555"
+    table = document.add_table(2, 2)
+    table.cell(1, 1).text = "20"
+    table.cell(0, 0).merge(table.cell(1, 0)).text = "Ink"
+    text = (await read("a.docx", saved(document))).text
+    assert "Curriculum vitae, 0171 555" in text
+    assert text.endswith("| | 20 |")
 
 
 async def test_scanned_pages_among_typed_ones_are_named(read):

@@ -36,6 +36,7 @@ async def test_an_article_comes_with_its_date_and_links_but_no_furniture(fetch, 
     assert f"[full report]({url}/news/report)" in message.text
     assert "Sport" not in message.text
     assert "newsletter" not in message.text
+    assert message.text.endswith("find searches the rest of the page too.]")
     assert message.artifact == {
         "sources": [{"location": f"{url}/news/bridge", "title": "Bridge reopens", "published": "2024-03-05"}],
         "links": [f"{url}/news/bridge", f"{url}/sport"],
@@ -99,6 +100,23 @@ async def test_pages_as_servers_send_them(fetch, site, body, kind):
 async def test_raised_digits_do_not_run_into_a_figure(fetch, site):
     body = "<p><b>$</b><b>24</b><sup>99</sup>, €7,<sup>50</sup>, 3<sup>20</sup> €, in 2024<sup>12</sup>, 5<sup>th</sup>"
     assert (await fetch(site({"/": body}).url)).text.endswith("$24.99, €7,50, 3.20 €, in 2024^12, 5th")
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("<p>£12<small>50</small> <strike>$50</strike><b>$30</b><em>2 left</em>", "£12.50 ~~$50~~ $30 2 left"),
+        ("<table><tr><th>A<th>B<tr><td rowspan=2>BA<td>$400<tr><td>$600</table>", "| BA | $400 |\n| BA | $600 |"),
+        ("<table><tr><th>A<th>B<tr><td>SSO<td><svg aria-label=Included></svg></table>", "| SSO | Included |"),
+        ("<button aria-controls=a>Returns?</button><div id=a hidden>14 days</div>", "14 days"),
+        ("<p>Loading…</p><div hidden id=S:0>Baker, Leeds</div>", "Baker, Leeds"),
+        ("<p>Jobs</p><nav aria-label=Pagination>Page 1 of 12</nav>", "Page 1 of 12"),
+        (f"<main><header><span>Berlin</span></header><div>{PROSE}</div><aside>Visa: no</aside></main>", "Visa: no"),
+    ],
+    ids=["prices", "rowspan", "icon", "accordion", "streamed", "pager", "job"],
+)
+async def test_what_a_shop_or_a_job_board_shows_is_kept(fetch, site, body, shown):
+    assert shown in (await fetch(site({"/": body}).url)).text
 
 
 async def test_a_linked_document_is_read(fetch, site):

@@ -273,3 +273,31 @@ def test_a_year_with_no_century_is_not_put_far_ahead_and_is_named():
     assert table.rows[0]["Born"] == date(year, 1, 31)
     assert f"read as {year}" in table.account
     assert "century" not in read("Name;Paid\na;31/01/24\n").account
+
+
+@pytest.mark.parametrize("last", [";Gesamtergebnis;30", ";Monthly totals;30", "2024-01-31;Total;30"])
+def test_a_last_row_that_adds_up_the_rest_is_left_out(last):
+    assert len(read(f"Date;Item;Amount\n2024-01-15;A;10\n2024-01-16;B;20\n{last}\n").rows) == 2
+
+
+def test_a_doubtful_total_or_currency_is_named():
+    account = read("Item;Amount\nA;10\nB;€20\nTotal;31\nMean;15\n").account
+    assert "Kept line 4" in account
+    assert "“10” (line 2) has no €" in account
+
+
+@pytest.mark.parametrize("codes", [("0100.10", "0200.00"), ("1.10", "1.1")])
+def test_dotted_codes_stay_text(codes):
+    assert column(*codes, name="Cost code") == list(codes)
+    assert column(*codes, name="Cost") == list(map(float, codes))
+
+
+def test_a_cells_format_gives_its_currency_and_its_zeros():
+    book = workbook(One=[["Phone", "Cost", "Fee"], [612345678, 200, 1.5], [612345679, 450, 2]])
+    for row, sign in ((2, "€-407"), (3, "$-409")):
+        formats = ('0#" "##" "##" "##" "##', f"[${sign}]#,##0.00", "[$€-407]0.00")
+        for cell, number_format in zip(book["One"][row], formats, strict=True):
+            cell.number_format = number_format
+    table = read_table(saved(book), "t.xlsx")
+    assert table.rows[0] == {"Phone": "0612345678", "Cost": "€200.00", "Fee": 1.5}
+    assert "Cost mixes" in table.account

@@ -18,6 +18,7 @@ _IDENTIFIER = re.compile(r"0\d[\d ]*|\d{16,}|\+\d[\d ]{8,}\d")
 # Spreadsheets keep text from being a number or a formula as ="007" or '=A1.
 _PROTECTED = re.compile(r'="([^"]*)"|\'([-+=@\d].*)', re.DOTALL)
 _NAMES_A_DATE = re.compile(r"(?<!\bto[ _-])(?:\b|(?<=_))(?:date|fecha)(?:\b|_)|datum|buchungstag", re.IGNORECASE)
+_NAMES_AN_ID = re.compile(r"\b(?:code|account|invoice|id|no|nr|number|ref\w*|version|section|konto)\W*$", re.IGNORECASE)
 _SAME_UNIT = {"EUR": "€", "USD": "$", "US$": "$", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _ORDER_WORDS = {"DMY": "day first", "MDY": "month first", "YMD": "year first"}
 
@@ -108,6 +109,10 @@ class Column:
         if all(re.fullmatch(r"(?:0[1-9]|1[0-2])\.(?:19|20)\d\d", str(cell)) for cell in self._cells):
             return True  # months, such as 01.2024
         has_fractions = any(re.search("[.,]", text) for text in self._numbers)
+        if has_fractions and _NAMES_AN_ID.search(self.name):  # 0100.10, or 1.10 beside 1.1
+            values = {Decimal(number.with_point) for number in self._numbers.values() if number.with_point}
+            is_dotted = not any("," in text for text in self._numbers)
+            return is_dotted and (len(values) < len(self._numbers) or any(re.match(r"0\d", t) for t in self._numbers))
         return not has_fractions and any(map(_IDENTIFIER.fullmatch, map(narrowed, self._texts)))
 
     def _has_mixed_meanings(self) -> bool:
@@ -133,6 +138,8 @@ class Column:
                 f"In column {self.name}, {self._where(doubtful)} is ambiguous: {number.with_point} with a decimal "
                 f'point, {number.with_comma} with a decimal comma. Pass decimal="." or decimal=",", or ask the user.'
             )
+        if self._units() and (bare := next((t for t, n in self._numbers.items() if not n.unit and t.strip("0.,")), "")):
+            self.notes.append(f"In {self.name}, {self._where(bare)} has no {self._units()[0]}, unlike other values.")
         self.kind += "".join(" (1% = 0.01)" if unit == "%" else f" ({unit})" for unit in self._units())
         return {text: to_number(n.plain(mark), percent=n.unit == "%") for text, n in self._numbers.items()}
 

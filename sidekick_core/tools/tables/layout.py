@@ -13,8 +13,8 @@ from sidekick_core.tools.tables.rows import Row
 
 _HEADER_WITHIN = 60
 _TOTAL = re.compile(
-    r"(?:(?:grand|sub|sous)[ -]?)?total[es]?\b.{0,30}|.{1,30} total:?|sum:?|(?:zwischen|gesamt|end)?summe\b.{0,30}"
-    r"|(?:ins)?gesamt(?:betrag)?:?|totaal:?|summa:?|suma:?|razem:?|итого:?|合計|合计"
+    r"(?:(?:grand|sub|sous)[ -]?)?total[es]?\b.{0,30}|.{1,30} totals?:?|sum:?|(?:zwischen|gesamt|end)?summe\b.{0,30}"
+    r"|(?:ins)?gesamt(?:betrag|ergebnis)?:?|(?:eind)?totaal:?|summa:?|suma:?|razem:?|итого:?|合計|合计"
     r"|(?:opening|closing|ending) balance:?|(?:anfangs|end)saldo:?",
     re.IGNORECASE,
 )
@@ -79,8 +79,11 @@ def check_widths(body: list[Row], header: Row) -> None:
 
 
 def is_labelled_total(row: Row) -> bool:
-    has_label = any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.cells[:4])
-    return has_label and not any(scan_date(str(cell)) for cell in row.cells)
+    return _says_total(row) and not any(scan_date(str(cell)) for cell in row.cells)
+
+
+def _says_total(row: Row) -> bool:
+    return any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.cells[:4])
 
 
 def _is_value(cell: Any) -> bool:
@@ -130,7 +133,7 @@ def _remarks(body: list[Row], width: int) -> set[int]:
 def _totals(body: list[Row]) -> set[int]:
     """Rows that would count everything twice. A label is not enough, since Total is also a petrol station."""
     labelled = {row.line for row in body if is_labelled_total(row)}
-    if not body or not (labelled or _is_bare_figures(body[-1])):
+    if not body or not (labelled or _is_bare_figures(body[-1]) or _says_total(body[-1])):
         return set()
     plain = [row for row in body[:-1] if row.line not in labelled] or body[:1]
     # Columns in which a row of data always has something, and those where that is a number or a date.
@@ -139,7 +142,7 @@ def _totals(body: list[Row]) -> set[int]:
     totals: set[int] = set()
     start = 0
     for index, row in enumerate(body):
-        is_last = row is body[-1] and 0 in always and index > 1 and _is_bare_figures(row)
+        is_last = row is body[-1] and 0 in always and index > 1 and (_is_bare_figures(row) or _says_total(row))
         if row.line in labelled or is_last:
             cells = row.cells + [""] * (max(always, default=0) + 1 - len(row.cells))
             unlike = sum(cells[i] == "" for i in always) > 1 or not all(_is_value(cells[i]) for i in valued)

@@ -59,8 +59,8 @@ def read_table(
         shown = left_out if len(left_out) <= 6 else left_out[:3] + left_out[-3:]
         notes.append(f"Left out {len(left_out)} title, total or remark line(s): {', '.join(map(str, shown))}.")
 
-    if body and is_labelled_total(body[-1]):
-        notes.append(f"Kept {body[-1]}, which reads like a total but is not the sum of the rows above.")
+    if doubtful := next(filter(is_labelled_total, reversed(body)), None):
+        notes.append(f"Kept {doubtful}, which reads like a total but is not the sum of the rows above.")
 
     columns = _columns(header, body, name)
     for column in columns:

@@ -14,6 +14,7 @@ from openpyxl.utils import range_boundaries
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.formats import damaged
+from sidekick_core.tools.tables.numbers import scan_number
 from sidekick_core.tools.tables.rows import Row, filled_rows, trimmed
 
 # openpyxl warns about styling that it would not save again.
@@ -27,6 +28,7 @@ class Sheet:
     _file: str
     _data: bytes
     _values: Any
+    _names_currencies: bool  # the workbook has several, so an amount means little without its own
 
     def rows(self) -> Iterable[Row]:
         return filled_rows(self._numbered(), self._file)
@@ -41,7 +43,7 @@ class Sheet:
                 formulas = _all_rows(load_workbook(io.BytesIO(self._data), read_only=True)[self.name])
             carried: dict[int, tuple[int, Any]] = {}
             for line, row in enumerate(_all_rows(self._values), 1):
-                cells = [_shown(cell) for cell in row]
+                cells = [_priced(cell) if self._names_currencies else _shown(cell) for cell in row]
                 for column, cell in enumerate(next(formulas) if formulas else ()):
                     if cell.data_type == "f" and cells[column] == "" and row[column].data_type != "str":
                         cells[column] = str(getattr(cell.value, "text", cell.value))
@@ -64,7 +66,8 @@ def sheets_of(data: bytes, name: str) -> list[Sheet]:
         raise damaged(name) from error
     if not book.worksheets:
         raise SidekickError(f"{name} has no sheet with cells.")
-    return [Sheet(sheet.title, sheet.sheet_state != "visible", name, data, sheet) for sheet in book.worksheets]
+    mixed = len(set(map(_currency_of, book._number_formats)) - {""}) > 1
+    return [Sheet(sheet.title, sheet.sheet_state != "visible", name, data, sheet, mixed) for sheet in book.worksheets]
 
 
 def _all_rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
@@ -87,6 +90,20 @@ def _is_label(cells: list[Any], column: int) -> bool:
     return column < len(cells) and not isinstance(cells[column], int | float)
 
 
+def _currency_of(number_format: str) -> str:
+    found = re.search(r"\[\$([^\]-]+)|(?<!\[)([$€£¥₹])", number_format)
+    return (found[1] or found[2]) if found else ""
+
+
+def _priced(cell: Any) -> Any:
+    if type(value := _shown(cell)) in (int, float) and (currency := _currency_of(cell.number_format)):
+        digits = (
+            f"{value:.2f}" if round(value, 2) == value else f"{value:.6f}"
+        )  # never three places, which could be thousands
+        return written if scan_number(written := f"{currency}{digits}") else value
+    return value
+
+
 def _shown(cell: Any) -> Any:
     value = cell.value
     if value is None or isinstance(value, str):
@@ -95,7 +112,8 @@ def _shown(cell: Any) -> Any:
         return value.date() if value.time() == time() else value
     if isinstance(value, float):
         value = int(value) if value.is_integer() and abs(value) < 1e15 else float(f"{value:.15g}")
-    if type(value) is int and value >= 0 and re.fullmatch("00+", cell.number_format):
-        padded = str(value).zfill(len(cell.number_format))
+    # A postcode's or a telephone number's format, such as 00000-0000.
+    if type(value) is int and value >= 0 and re.fullmatch(r'0[0#][0# "\\-]*', cell.number_format):
+        padded = str(value).zfill(len(re.findall("[0#]", cell.number_format)))
         return padded if padded.startswith("0") else value
     return value
