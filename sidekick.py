@@ -76,14 +76,17 @@ class Sidekick:
             verdict = await worker.evaluate()
             self.activity = ""
             with journal.locked() as view:
-                unmet = verdict.status == "not_met"
-                if len(view.said) > heard and worker.budget.calls_left > 0:
+                unmet, unheard = verdict.status == "not_met", len(view.said) > heard
+                if unheard and worker.budget.calls_left > 0:
                     journal.add(e.Resumed())  # the user said more meanwhile
                 elif unmet and verdict.feedback and view.turn.attempts < attempts and not worker.budget.is_spent:
                     journal.add(e.SentBack(feedback=verdict.feedback))
                 else:
                     self._settle_plan(view.task.todos, met=verdict.status == "met")
-                    journal.add(e.Judged(verdict=verdict, capped=worker.budget.is_spent and verdict.status != "met"))
+                    if unheard:
+                        journal.add(e.Noticed(text="The budget ran out before your last message could be acted on."))
+                    capped = worker.budget.is_spent and (verdict.status != "met" or unheard)
+                    journal.add(e.Judged(verdict=verdict, capped=capped))
                     self._runs.release()
                     return
 

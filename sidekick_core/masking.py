@@ -17,6 +17,9 @@ T = TypeVar("T")
 # Markdown writers escape the brackets and the underscore, and models change the case.
 PLACEHOLDER = re.compile(r"(\\)?\[(?P<kind>email|card)\\?_(?P<number>\d+)(?(1)\\)\]", re.IGNORECASE)
 
+_IN_A_URL = re.compile(r"https?://[^\s,;\"'<>|)]*[=/?#]$")
+_cards_seen: set[str] = set()  # in any conversation, so that a trace hides one whatever label stands before it
+
 
 def map_text(value: T, change: Callable[[str], str]) -> T:
     """Change every string inside lists, dicts and pydantic models. Encoded pictures and reasoning are left alone."""
@@ -37,7 +40,9 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
 def redact(value: T) -> T:
     """Masking with no way back, for logs and traces."""
     secrets = Settings.load().secrets
-    return map_text(value, lambda text: replace_private(hide_keys(text, secrets), lambda kind, _: f"[{kind}]"))
+    return map_text(
+        value, lambda text: replace_private(hide_keys(text, secrets), lambda kind, _: f"[{kind}]", _cards_seen)
+    )
 
 
 def mentions_card(value: Any) -> bool:
@@ -55,6 +60,10 @@ def _identity(written: str) -> str:
 
 def _name(match: re.Match[str]) -> str:
     return f"[{match['kind'].lower()}_{match['number']}]"
+
+
+def _is_in_a_url(match: re.Match[str]) -> bool:
+    return bool(_IN_A_URL.search(match.string, max(0, match.start() - 2000), match.start()))
 
 
 class UnknownPlaceholder(LookupError):
@@ -93,13 +102,19 @@ class Vault:
             return map_text(value, mask_text)
 
     def reveal(self, value: T) -> T:
-        """For the user's eyes. A forgotten card stays a placeholder."""
-        return map_text(value, lambda text: PLACEHOLDER.sub(lambda match: self._value(match) or match[0], text))
-
-    def reveal_for_use(self, value: T, *, bare_cards: bool = False) -> T:
-        """For a tool. A form takes a card as bare digits, and an argument that is a URL stays masked."""
+        """For the user's eyes. A forgotten card stays a placeholder, and so does one inside a link."""
 
         def real(match: re.Match[str]) -> str:
+            return match[0] if _is_in_a_url(match) else self._value(match) or match[0]
+
+        return map_text(value, lambda text: PLACEHOLDER.sub(real, text))
+
+    def reveal_for_use(self, value: T, *, bare_cards: bool = False) -> T:
+        """For a tool. A form takes a card as bare digits, and a URL stays masked."""
+
+        def real(match: re.Match[str]) -> str:
+            if _is_in_a_url(match):
+                return match[0]
             if known := self._value(match):
                 return digits_of(known) if bare_cards and match["kind"].lower() == "card" else known
             if _name(match) not in self._values and match.string[: match.start()][-1:].isalnum():
@@ -144,6 +159,8 @@ class Vault:
     def _remember(self, placeholder: str, value: str | None) -> None:
         self._values[placeholder] = value
         if value:
+            if placeholder.startswith("[card"):
+                _cards_seen.add(digits_of(value))
             self._by_spelling[value] = placeholder
             if value == _plain(value):
                 self._by_identity.setdefault(_identity(value), placeholder)

@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Tool
 # Stands in for arguments that were not valid JSON, so that the call can be answered like any other.
 MALFORMED = "invalid_json"
 NO_REPLY = "The model gave no reply."
+OUT_OF_CALLS = "I reached this task's limit before finishing."
 
 
 def final_text(message: BaseMessage) -> str:

@@ -82,6 +82,15 @@ def replace_private(text: str, replacement: Callable[[str, str], str], known_car
     return "".join([*pieces, text[position:]])
 
 
+def without_cut_end(text: str) -> str:
+    """Half an address or card number would escape masking."""
+    return without_cut_start(text[::-1])[::-1]
+
+
+def without_cut_start(text: str) -> str:
+    return re.sub(rf"^[{_LETTER}_.@+%'-]{{0,320}}[\d .-]{{0,30}}", "", text)
+
+
 def hide_keys(text: str, secrets: list[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, "[secret]")

@@ -111,13 +111,16 @@ class Worker:
     async def evaluate(self) -> Verdict:
         journal, model = self._journal, chat_model(self._settings, "evaluator")
         with tracing(self._settings):
-            return await evaluate(
+            verdict = await evaluate(
                 journal.view,
                 Sandbox.current(),
                 model,
                 journal.vault.mask,
                 lambda reply: self.budget.record(reply, "evaluator"),
             )
+        if verdict.status == "unchecked" and self._settings.evaluator_model != self._settings.model:
+            verdict.summary = verdict.summary.replace("SIDEKICK_MODEL ", "SIDEKICK_EVALUATOR_MODEL ")
+        return verdict
 
     async def suggest_criteria(self, request: str) -> str:
         self.require_model()

@@ -70,7 +70,7 @@ class Type(Action):
 class SelectOption(Action):
     """Choose in any dropdown."""
 
-    tool, doing, acts = "browser_select_option", "Choosing from a list", True
+    tool, doing, acts, reveals = "browser_select_option", "Choosing from a list", True, ("values",)
     target: str
     values: list[str]
 

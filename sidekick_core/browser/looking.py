@@ -60,7 +60,7 @@ class NavigateBack(Action):
 class Snapshot(Action):
     """Reread the page, or lines matching find. urls adds link URLs."""
 
-    tool, doing = "browser_snapshot", "Reading the page"
+    tool, doing, reveals = "browser_snapshot", "Reading the page", ("find",)
     find: str = ""
     part: int = 1
     urls: bool = False
@@ -118,7 +118,7 @@ class Scroll(Action):
 class WaitFor(Action):
     """Wait for text, or seconds."""
 
-    tool, doing = "browser_wait_for", "Waiting for the page"
+    tool, doing, reveals = "browser_wait_for", "Waiting for the page", ("text",)
     text: str = ""
     time: float = 0
 

@@ -26,7 +26,7 @@ def click_question(control: Control) -> str:
 class Click(Action):
     """Click a ref (e12) or exact text. Set irreversible if it buys, books, sends or deletes."""
 
-    tool, doing, acts = "browser_click", "Clicking on the page", True
+    tool, doing, acts, reveals = "browser_click", "Clicking on the page", True, ("target",)
     target: str
     irreversible: bool = False
 

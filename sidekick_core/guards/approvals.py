@@ -23,23 +23,11 @@ from sidekick_core.guards.steps import Declined, step_of
 from sidekick_core.guards.types import ToolHandler, ToolResult
 from sidekick_core.journal import Journal
 from sidekick_core.masking import PLACEHOLDER, UnknownPlaceholder, mentions_card
+from sidekick_core.unfinished import declined_result
 from sidekick_core.verdict.amounts import unconfirmed_amounts
 from sidekick_core.view import Step
 
 _MESSAGES = ("push", "mail")
-
-
-def _declined(step: Step) -> Declined:
-    assert step.asked and step.decided
-    reason = f" Their reason: {step.decided.message}" if step.decided.message else ""
-    if step.asked.approval.kind == "help":
-        return Declined(
-            f"The user could not do this.{reason}\nDo not ask again. Find another way, or say what is blocked."
-        )
-    return Declined(
-        f"The user declined this, so it was not done.{reason}\nDo not retry it unchanged or work around it. Carry on "
-        "without it, guided by any reason given, and say in your reply what was left undone."
-    )
 
 
 def _check_arguments(ability: Ability, args: e.Args) -> None:
@@ -96,7 +84,7 @@ class Approvals(HumanInTheLoopMiddleware):
 
     async def _await_consent(self, ability: Ability, step: Step) -> None:
         if step.decided and step.decided.decision == "reject":
-            raise _declined(step)
+            raise Declined(declined_result(step))
         if not step.waiting:
             card = await self._card(ability, step)
             if card is None or (step.asked and step.asked.approval.fingerprint == card.fingerprint):

@@ -12,7 +12,7 @@ from sidekick_core.guards.types import ModelHandler, ToolHandler, ToolResult
 from sidekick_core.journal import Journal
 from sidekick_core.models import Role, price, usage_of
 from sidekick_core.prompts import prompt
-from sidekick_core.replies import final_text
+from sidekick_core.replies import OUT_OF_CALLS, final_text
 from sidekick_core.settings import Settings
 
 NO_PRICE = "This model's price is unknown, so the cap in dollars cannot be applied. Set SIDEKICK_PRICES to apply it."
@@ -72,5 +72,5 @@ class Budget(AgentMiddleware):
     def _steps_so_far(self, said: str = "") -> AIMessage:
         done = dict.fromkeys(step.wording for step in self._journal.view.task.steps if step.outcome == "done")
         steps = "".join(f"\n- {wording}" for wording in list(done)[-15:])
-        account = "I reached this task's limit before finishing." + (steps and f" The last steps that worked:\n{steps}")
+        account = OUT_OF_CALLS + (steps and f" The last steps that worked:\n{steps}")
         return AIMessage(f"{said}\n\n{account}".strip())

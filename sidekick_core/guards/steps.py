@@ -18,6 +18,7 @@ from sidekick_core.faults import log_unexpected
 from sidekick_core.guards.types import ToolHandler, ToolResult
 from sidekick_core.journal import Journal
 from sidekick_core.replies import MALFORMED
+from sidekick_core.sensitive import without_cut_end
 from sidekick_core.unfinished import NOT_RUN, finish_unknown
 from sidekick_core.view import Step
 
@@ -59,6 +60,21 @@ def describe_failure(error: Exception, request: ToolCallRequest) -> str | None:
     return f"{type(error).__name__}: {error}"
 
 
+def _change_course(earlier_failures: int) -> str:
+    return (
+        f"\nThis same call has now failed {earlier_failures + 1} times. Do not repeat it. Change course: use other "
+        "arguments, another tool or another source, or tell the user what blocks you."
+    ) * bool(earlier_failures)
+
+
+def _with_advice_on_repeats(result: ToolResult, request: ToolCallRequest) -> ToolResult:
+    """For a call that is no step, as to a tool that does not exist."""
+    if isinstance(result, ToolMessage) and result.status == "error":
+        earlier = (message for message in request.state["messages"] if isinstance(message, ToolMessage))
+        result.content = result.text + _change_course(sum(each.text.startswith(result.text) for each in earlier))
+    return result
+
+
 def _facts(artifact: Any) -> e.Facts:
     try:
         return e.Facts.model_validate(artifact.get("structured_content", artifact))
@@ -81,10 +97,12 @@ class Steps(AgentMiddleware):
         try:
             if call["name"] not in self._abilities:
                 if step_of(request, self._journal) is None:
-                    return await handler(request)
+                    return _with_advice_on_repeats(await handler(request), request)
                 obstacle = "Not run: this tool is no longer available."
             elif not await self._wait_turn(message, call):
                 obstacle = "Not run, since an earlier call that it follows did not succeed."
+            elif self._is_overtaken(request):
+                obstacle = "Not run, since the user has just said more. Read that, and call it again if it still fits."
             return await self._run(step_id(message, call), obstacle, request, handler)
         finally:
             self._settled[step_id(message, call)].set()
@@ -109,6 +127,11 @@ class Steps(AgentMiddleware):
             elif depends and self._outcome(key) != "done":
                 return False
         return True
+
+    def _is_overtaken(self, request: ToolCallRequest) -> bool:
+        """A steer that came before an action began may be meant to stop it."""
+        is_new = step_of(request, self._journal) is None and self._abilities[request.tool_call["name"]].acts
+        return is_new and request.state["heard"] < len(self._journal.view.said)
 
     def _outcome(self, key: str) -> e.Outcome | None:
         step = self._journal.view.steps.get(key)
@@ -155,8 +178,8 @@ class Steps(AgentMiddleware):
     def _finish(self, step: Step, call: ToolCall, result: ToolMessage) -> ToolMessage:
         blocks = result.content_blocks
         text = "\n".join(block["text"] for block in blocks if block["type"] == "text") or "(no text)"
-        if len(text) > LONGEST_RESULT:  # the last words go too, or half an address or card would escape masking
-            text = text[:LONGEST_RESULT].rsplit(maxsplit=5)[0] + "\n[The rest was cut: ask for less.]"
+        if len(text) > LONGEST_RESULT:
+            text = without_cut_end(text[:LONGEST_RESULT]) + "\n[The rest was cut: ask for less.]"
         images = [
             {"type": "image", "base64": block["base64"], "mime_type": block.get("mime_type", "image/png")}
             for block in blocks
@@ -174,9 +197,4 @@ class Steps(AgentMiddleware):
 
     def _advice_on_repeats(self, step: Step) -> str:
         same = [other for other in self._journal.view.task.steps if (other.tool, other.args) == (step.tool, step.args)]
-        if failures := sum(other.outcome == "failed" for other in same):
-            return (
-                f"\nThis same call has now failed {failures + 1} times. Do not repeat it. Change course: use other "
-                "arguments, another tool or another source, or tell the user what blocks you."
-            )
-        return ""
+        return _change_course(sum(other.outcome == "failed" for other in same))

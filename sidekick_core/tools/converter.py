@@ -42,7 +42,7 @@ def _prepared_word_file(data: bytes) -> tuple[bytes, str]:
     with suppress(Exception):  # MarkItDown reads some files that python-docx does not
         document = docx.Document(io.BytesIO(data))
         margins = (rel.target_part for rel in document.part.rels.values() if rel.reltype.endswith(("header", "footer")))
-        paragraphs = (each for part in margins for each in part.element.xpath(".//w:p[not(.//w:p)]"))  # type: ignore[attr-defined]
+        paragraphs = (each for part in margins for each in part.element.xpath(".//w:p[not(.//w:p)]"))
         lines = dict.fromkeys(" ".join(each.text.split()) for each in paragraphs)
         note = "".join(f"[In the header or footer: {line}]\n" for line in lines if re.search(r"[^\W\d]", line))
         if merges := document.element.xpath("//w:vMerge"):

@@ -14,6 +14,7 @@ from tzlocal import get_localzone_name
 from sidekick_core.abilities import Ability, result
 from sidekick_core.errors import SidekickError
 from sidekick_core.events import Args, Source
+from sidekick_core.sensitive import without_cut_end, without_cut_start
 from sidekick_core.tools.python_files import RunFiles
 from sidekick_core.tools.sandbox import MEGABYTE, Sandbox
 from sidekick_core.tools.tables.numbers import text_without_noise
@@ -82,8 +83,11 @@ class _Output:
 
     def __str__(self) -> str:
         missing = self._length - len(self._head) - len(self._tail)
-        gap = f"\n[{missing:,} characters left out. Print less, or write a file.]\n" if missing else ""
-        return text_without_noise(self._head + gap + self._tail).rstrip()
+        gap = f"\n[{missing:,} characters left out. Print less, or write a file.]\n"
+        pieces = (
+            [without_cut_end(self._head), gap, without_cut_start(self._tail)] if missing else [self._head, self._tail]
+        )
+        return text_without_noise("".join(pieces)).rstrip()
 
 
 class _Run:

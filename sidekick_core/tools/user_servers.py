@@ -14,6 +14,7 @@ from mcp import types
 from sidekick_core.abilities import Ability, result
 from sidekick_core.events import Approval, Args
 from sidekick_core.keeping import holds_card
+from sidekick_core.sensitive import without_cut_end
 from sidekick_core.tools.mcp_config import read_config
 from sidekick_core.tools.server_link import ServerLink, slug
 
@@ -103,7 +104,8 @@ class _ServerTool(BaseTool):
         if not text and answer.structuredContent is not None:
             text = json.dumps(answer.structuredContent, ensure_ascii=False)
         if len(text) > MAX_RESULT:
-            text = f"{text[:MAX_RESULT]}\n[{len(text) - MAX_RESULT:,} more characters were cut. Ask for less.]"
+            shown = without_cut_end(text[:MAX_RESULT])
+            text = f"{shown}\n[{len(text) - len(shown):,} more characters were cut. Ask for less.]"
         if answer.isError:
             raise ToolException(text or "The tool failed without saying why.")
         if not images:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from sidekick_core.events import Point
-from sidekick_core.replies import NO_REPLY
+from sidekick_core.replies import NO_REPLY, OUT_OF_CALLS
 from sidekick_core.verdict.amounts import AmountCheck
 from sidekick_core.verdict.files import File
 from sidekick_core.verdict.layout import sentences, without_programs
@@ -46,6 +46,8 @@ def run_checks(view: View, reply: str, files: list[File]) -> Checks:
     texts = {"the answer": reply}
     if reply == NO_REPLY:
         checks.fail("There is an answer", "The answer is empty.", "Tell the user the result.")
+    elif OUT_OF_CALLS in reply:
+        checks.fail("There is an answer", "The budget ran out before there was an answer.", "")
     for file in files:
         if file.required and (flaw := _flaw(file, view)):
             advice = "Write it, or say plainly that you could not."

@@ -243,3 +243,27 @@ async def test_a_request_stopped_before_the_model_heard_it_is_marked_as_stopped(
     await sidekick.run_turn("What is 2+2?", "", [])
     heard = model.requests[0].user_text
     assert heard.index("Erase") < heard.index("stopped unfinished") < heard.index("2+2")
+
+
+async def test_a_decline_holds_through_a_stop(model, sidekick, pushover):
+    first = call("send_push_notification", text="One")
+    model.script(first + call("send_push_notification", text="Two"), first, say("Left."))
+    await sidekick.run_turn("Push twice")
+    await sidekick.decide(sidekick.pending[0]["id"], {"type": "reject", "message": "Too early"})
+    await sidekick.stop()
+    await sidekick.resume()
+    assert "Too early" in model.worker_requests[1].results[0]
+    assert not sidekick.paused and pushover.messages == []
+
+
+async def test_a_steer_holds_back_an_action_that_has_not_begun(model, sidekick, sandbox_dir):
+    writing = call("write_file", path="notes.md", content="New")
+    writing.hold = threading.Event()
+    model.script(writing, say("Left alone."))
+    await sidekick.send("Write some notes")
+    await until(lambda: model.requests)
+    await sidekick.send("No, leave that file")
+    writing.hold.set()
+    await sidekick.wait()
+    assert not (sandbox_dir / "notes.md").exists()
+    assert "leave that file" in model.worker_requests[1].user_text

@@ -1,10 +1,12 @@
 import itertools
+import threading
 
 import pytest
 from langchain_core.tools import tool
 
 from sidekick_core.guards.context import CLEARED
 from tests.support.model import call, point, say, verdict
+from tests.support.waiting import until
 
 
 @tool
@@ -125,3 +127,27 @@ async def test_a_request_that_can_never_fit_says_what_to_do(model, open_sidekick
     model.script(call("read_chapter", number=1, size=7000), say("Done."))
     await sidekick.run_turn("Read", "", [])
     assert len(model.worker_requests[-1].last_result) > 7000
+
+
+async def test_a_worker_that_only_calls_a_tool_that_is_not_there(model, sidekick, monkeypatch):
+    monkeypatch.setenv("SIDEKICK_MAX_CALLS", "4")
+    model.worker = lambda _: call("google", query="fares")
+    history = await sidekick.run_turn("Find fares")
+    assert ["Change course" in result for result in model.worker_requests[-1].results] == [False, True, True]
+    assert history[-1]["status"] == "not_met" and sidekick.view.turn.capped
+
+
+async def test_a_steer_that_comes_too_late_for_the_budget_waits_for_keep_going(model, sidekick, monkeypatch):
+    monkeypatch.setenv("SIDEKICK_MAX_CALLS", "1")
+    steered, passing = threading.Event(), model.judge
+    model.judge = lambda request: steered.wait(60) and passing(request)
+    model.script(say("Red."), say("Blue."))
+    await sidekick.send("A colour?")
+    await until(lambda: model.judge_requests)
+    await sidekick.send("Make it blue")
+    steered.set()
+    await sidekick.wait()
+    assert "budget ran out" in sidekick.view.turn.notices[0]
+    await sidekick.carry_on()
+    await sidekick.wait()
+    assert "Make it blue" in model.worker_requests[-1].user_text

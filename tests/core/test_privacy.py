@@ -8,6 +8,7 @@ from langchain_core.tools import tool
 from sidekick_core import journal, tracing
 from sidekick_core.journal import Journal
 from sidekick_core.masking import redact
+from sidekick_core.sensitive import without_cut_end, without_cut_start
 from tests.support.http import Server
 from tests.support.model import KEY, call, say
 
@@ -64,7 +65,7 @@ def test_cards_are_found(card, context):
     ],
 )
 def test_other_things_pass(text):
-    assert redact(text) == text
+    assert Journal().vault.mask(text) == text
 
 
 @pytest.mark.parametrize(
@@ -209,3 +210,31 @@ async def test_traces_go_out_only_when_asked_for_and_hold_no_secret(model, sidek
 
 def test_an_address_in_a_files_name_is_masked():
     assert redact("payslip ann@example.org.pdf") == "payslip [email].pdf"
+
+
+def test_no_value_turns_back_inside_a_link_but_one_beside_it_does():
+    vault = Journal().vault
+    vault.mask("ada@example.org")
+    for reveal in (vault.reveal, vault.reveal_for_use):
+        assert reveal("See https://x.example/?e=[email_1]") == "See https://x.example/?e=[email_1]"
+        assert reveal("Ada,https://x.example/,[email_1]") == "Ada,https://x.example/,ada@example.org"
+
+
+def test_a_trace_hides_a_known_card_under_any_label():
+    Journal().vault.mask("3782 822463 10005")
+    assert redact("Booking reference: 378282246310005") == "Booking reference: [card]"
+
+
+@pytest.mark.parametrize("value", ["ada.lovelace@example.org", "4111 1111 1111 1111"])
+def test_a_cut_leaves_no_part_of_a_value(value):
+    for place in range(1, len(value)):
+        assert without_cut_end(f"Paid by {value[:place]}").strip() == "Paid by"
+        assert without_cut_start(f"{value[place:]} has paid").strip() == "has paid"
+
+
+async def test_an_address_can_be_chosen_from_a_list(model, sidekick, site, chromium):
+    url = site({"/": "<select id=from><option>bo@example.org<option>ada@example.org</select>"}).url
+    choice = call("browser_select_option", target="#from", values=["[email_1]"])
+    model.script(call("browser_navigate", url=url), choice, say("Chosen."))
+    await sidekick.run_turn("Choose ada@example.org")
+    assert "now holds “[email_1]”" in model.worker_requests[-1].last_result
