@@ -24,9 +24,10 @@ def list_conversations(search: str = "", limit: int = 50) -> list[Conversation]:
     conditions, values = ["1" if search.strip() else "id NOT IN superseded_runs"], []
     for word in search.replace("\0", " ").split()[:20]:
         # The index is of three-letter runs, so it cannot find a shorter word.
-        test, term = (
-            ("text MATCH ?", '"' + word.replace('"', '""') + '"') if len(word) > 2 else ("instr(text, ?)", word)
-        )
+        if len(word) > 2:
+            test, term = "text MATCH ?", '"' + word.replace('"', '""') + '"'
+        else:
+            test, term = "instr(lower(text), lower(?))", word
         said = f"SELECT conversation FROM conversation_text WHERE {test}"
         conditions.append(f"(instr(lower(title), lower(?)) OR id IN ({said}))")
         values += [word, term]

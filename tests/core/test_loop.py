@@ -165,6 +165,7 @@ async def test_a_conversation_reopens_renames_and_deletes(model, open_sidekick):
     assert "quince" in model.worker_requests[-1].user_text
     rename_conversation(first.conversation_id, "Fruit")
     assert [(found.title, found.status) for found in list_conversations("quince")] == [("Fruit", "met")]
+    assert [found.title for found in list_conversations("QU")] == ["Fruit"]
 
     await again.delete()
     assert [found.id for found in list_conversations()] == [other.conversation_id]

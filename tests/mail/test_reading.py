@@ -177,6 +177,13 @@ def test_only_repeated_quotations_go(reply, kept):
     assert quotations.trim(reply) == kept
 
 
+def test_a_quotation_with_another_currency_stays():
+    quotations = Quotations()
+    quotations.remember("The rent is £900 a month.")
+    assert quotations.trim("> The rent is £900 a month.") == ""
+    assert quotations.trim("> The rent is €900 a month.") == "> The rent is €900 a month."
+
+
 def add_thread(mail, thread):
     mail.add(*(one for one in thread if one["From"] != mail.address))
     mail.add(*(one for one in thread if one["From"] == mail.address), folder="Sent Post")

@@ -57,6 +57,7 @@ async def test_words_people_dates_states_and_folders(tools, mail):
         ("after:3/4/26", "year-month-day"),
         ("before:yesterday", "year-month-day"),
         ("newer_than:7d", "after:"),
+        ("in:inbox OR in:Archive", "one folder"),
         ("in:Bills", "The folders are: .*Archive"),
     ],
 )

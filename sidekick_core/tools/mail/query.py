@@ -59,7 +59,9 @@ class Query:
                     raise SidekickError("Brackets cannot follow OR or a minus. Search for each part by itself.")
                 self._add(value[1:-1], operator)
             elif operator in ("in", "folder", "label") and not term["minus"]:
-                self.folder = value.strip('"')
+                if self.folder not in ("", folder := value.strip('"')):
+                    raise SidekickError("A search covers one folder. Search each by itself, or use in:anywhere.")
+                self.folder = folder
             elif keys := _keys(operator, value.strip('"'), term[0]):
                 if not joins_last:
                     self._clauses.append([])

@@ -2,7 +2,7 @@
 
 import re
 
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"\w+|[$¢£¥%\u20a0-\u20c0]")  # a changed currency is a changed price
 _QUOTE = re.compile(r"(^>.*(?:\n+>.*)*)", re.MULTILINE)
 # "On 3 May 2026, Sam wrote:" in any language, which a long name wraps onto a second line.
 _ATTRIBUTION = re.compile(
