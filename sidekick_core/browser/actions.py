@@ -98,7 +98,7 @@ async def aim(
     try:
         await page.driver.ask("aim", selector=selector, click=click, focus=focus, watch=None if commits else watch)
     except PageError as error:
-        raise ToolException(_advice(page, error)) from None
+        raise ToolException(await _advice(page, error)) from None
 
 
 async def use(page: Page, tool: str, **arguments: Any) -> None:
@@ -110,7 +110,7 @@ async def use(page: Page, tool: str, **arguments: Any) -> None:
             return  # it was done, and the next page is slow
         if error.log.endswith(("performing click action", "click action done")):
             raise  # it may have landed
-        raise ToolException(_advice(page, error)) from None
+        raise ToolException(await _advice(page, error)) from None
 
 
 async def click(page: Page, target: str, control: Control, commits: bool) -> None:
@@ -143,10 +143,10 @@ def unknown_if_lost(page: Page, commits: bool) -> Iterator[None]:
         raise
 
 
-def _advice(page: Page, error: PageError) -> str:
+async def _advice(page: Page, error: PageError) -> str:
     if "has been closed" in error.log:
         raise error
-    if "ERR_SOCKS" in error.log and (reason := page.why_unreachable()):
+    if "ERR_SOCKS" in error.log and (reason := page.driver.proxy.why_unreachable(await page.driver.ask("destination"))):
         return reason
     if "intercepts pointer events" in error.log:
         return "Something covers that control, such as a banner or a dialog. Close that first; see browser_snapshot."

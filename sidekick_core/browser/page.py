@@ -167,10 +167,6 @@ class Page:
         is_site = self.state["url"].startswith("http")
         return [Source(location=self.state["url"], title=self.state["title"])] if is_site else []
 
-    def why_unreachable(self) -> str:
-        """The proxy's reason for the last connection that failed."""
-        return self.driver.proxy.failures[-1][2] if self.driver.proxy.failures else ""
-
     async def collect_downloads(self) -> None:
         for download in await self.driver.ask("downloads"):
             try:
@@ -202,6 +198,7 @@ class Page:
             f"{index}: {tab['title'][:60]}{' (current)' * (tab['id'] == state['tab'])}"
             for index, tab in enumerate(state["tabs"])
         )
+        reason = self.driver.proxy.why_unreachable(state["destination"])
         remarks = [
             (state["dialog"], state["dialog"] and _dialog_note(state["dialog"])),
             (state["held"], state["held"] and self.announce_held()),
@@ -209,7 +206,7 @@ class Page:
             (state["unanswered"], "The site did not answer, so loading was stopped."),
             (not state["finished"], "The page is still loading something; browser_wait_for can wait for it."),
             (state["status"] >= 400, f"The site answered with HTTP status {state['status']}."),
-            (state["url"].startswith("chrome-error:"), f"The page did not load. {self.why_unreachable()}"),
+            (state["url"].startswith("chrome-error:"), f"The page did not load. {reason}"),
             (len(state["tabs"]) > 1, f"Tabs: {tabs}"),
         ]
         return [remark for applies, remark in remarks if applies]

@@ -7,6 +7,7 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from sidekick_core.addresses import check_host
 from sidekick_core.errors import SidekickError
@@ -29,6 +30,12 @@ class Proxy:
         self._server.close()
         for writer in self._writers:
             writer.close()
+
+    def why_unreachable(self, origin: str) -> str:
+        """The reason for this site alone, since images, frames and Chromium's own requests fail at any time."""
+        parts = urlsplit(origin)
+        wanted = (parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))
+        return next((why for host, port, why in reversed(self.failures) if (host, port) == wanted), "")
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._writers.add(writer)

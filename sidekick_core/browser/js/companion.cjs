@@ -46,6 +46,7 @@ function overview() {
     url: page.url(),
     title,
     status,
+    destination: tabs.destination,
     tabs: tabs.all.map((tab) => ({ id: tab.id, title: tab.title || tab.page.url() })),
     dialog: dialog && { type: dialog.type(), message: dialog.message().slice(0, 2000) },
     choosing_file: Boolean(chooser),
@@ -151,6 +152,8 @@ const METHODS = {
     tabs.holding.allow();
     if (await element.evaluate((same) => window[Symbol.for("sidekick")].senders.has(same))) tabs.holding.refused.clear();
   },
+
+  destination: () => tabs.destination,
 
   allow: () => tabs.holding.allow(),
 

@@ -25,6 +25,7 @@ class Tabs {
     this.downloads = [];
     this.notes = [];
     this.since = 0;
+    this.destination = ""; // the origin that a tab last set out for, after any redirect
     this.holding = new Holding((note) => this.notes.push(note));
     this.context.on("request", (request) => this.requested(request));
     this.context.on("requestfinished", (request) => this.work.delete(request));
@@ -77,11 +78,21 @@ class Tabs {
     }
   }
 
+  opensPage(request) {
+    if (!request.isNavigationRequest()) return false;
+    try {
+      return !request.frame().parentFrame();
+    } catch {
+      return true; // a new tab
+    }
+  }
+
   start(what, patience) {
     this.work.set(what, { at: Date.now(), patience });
   }
 
   requested(request) {
+    if (this.opensPage(request)) this.destination = new URL(request.url()).origin;
     if (this.isNavigation(request, this.current.page)) this.start(request, NAVIGATION_PATIENCE);
     else if (AWAITED.includes(request.resourceType())) this.start(request, REQUEST_PATIENCE);
   }
