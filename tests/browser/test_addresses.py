@@ -72,7 +72,8 @@ async def test_the_browser_reaches_no_private_server_by_any_route(worker):
 
 
 @pytest.mark.parametrize("target", ["_self", "_blank"])
-async def test_a_page_that_did_not_load_gets_its_own_reason_not_that_of_another_request(worker, target):
+async def test_a_page_that_did_not_load_gets_its_own_reason_not_that_of_another_request(own_worker, target):
+    worker = own_worker()
     with Server({"/": "Private"}) as private:
         await worker.open(
             f"""<a href=/away target={target}>Away</a>
