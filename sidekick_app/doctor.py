@@ -28,6 +28,7 @@ def _data(settings: Settings) -> str:
 
 
 def _model(settings: Settings) -> str:
+    from sidekick_core.faults import about_the_evaluator
     from sidekick_core.models import check_model
 
     engine.submit(check_model(settings)).result()
@@ -36,7 +37,7 @@ def _model(settings: Settings) -> str:
     try:
         engine.submit(check_model(settings.overriding(SIDEKICK_MODEL=settings.evaluator_model))).result()
     except SidekickError as error:
-        raise SidekickError(str(error).replace("SIDEKICK_MODEL ", "SIDEKICK_EVALUATOR_MODEL ")) from error
+        raise SidekickError(about_the_evaluator(str(error))) from error
     return f"{settings.model} and {settings.evaluator_model} answer."
 
 

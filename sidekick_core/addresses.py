@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import psutil
 
@@ -80,11 +80,15 @@ def check_host(host: str, port: int) -> list[str]:
     return addresses
 
 
+def port_of(parts: SplitResult) -> int:
+    return parts.port or (443 if parts.scheme == "https" else 80)
+
+
 def check_url(url: str) -> list[str]:
     """`check_host` for a web address."""
     try:
         parts = urlsplit(url)
-        port = parts.port or (443 if parts.scheme == "https" else 80)
+        port = port_of(parts)
     except ValueError:
         raise SidekickError(f"“{url}” is not a valid web address.") from None
     if parts.scheme not in ("http", "https") or not parts.hostname:

@@ -13,7 +13,7 @@ from sidekick_core.abilities import Ability
 from sidekick_core.checkpoints import checkpointer
 from sidekick_core.errors import SidekickError
 from sidekick_core.events import Replied, Steered, Verdict
-from sidekick_core.faults import explain, is_overfull
+from sidekick_core.faults import about_the_evaluator, explain, is_overfull
 from sidekick_core.guards.approvals import Approvals
 from sidekick_core.guards.budget import Budget
 from sidekick_core.guards.context import Context
@@ -119,7 +119,7 @@ class Worker:
                 lambda reply: self.budget.record(reply, "evaluator"),
             )
         if verdict.status == "unchecked" and self._settings.evaluator_model != self._settings.model:
-            verdict.summary = verdict.summary.replace("SIDEKICK_MODEL ", "SIDEKICK_EVALUATOR_MODEL ")
+            verdict.summary = about_the_evaluator(verdict.summary)
         return verdict
 
     async def suggest_criteria(self, request: str) -> str:

@@ -198,7 +198,8 @@ class Page:
             f"{index}: {tab['title'][:60]}{' (current)' * (tab['id'] == state['tab'])}"
             for index, tab in enumerate(state["tabs"])
         )
-        reason = self.driver.proxy.why_unreachable(state["destination"])
+        has_failed = state["url"].startswith("chrome-error:")
+        reason = self.driver.proxy.why_unreachable(state["destination"]) if has_failed else ""
         remarks = [
             (state["dialog"], state["dialog"] and _dialog_note(state["dialog"])),
             (state["held"], state["held"] and self.announce_held()),
@@ -206,7 +207,7 @@ class Page:
             (state["unanswered"], "The site did not answer, so loading was stopped."),
             (not state["finished"], "The page is still loading something; browser_wait_for can wait for it."),
             (state["status"] >= 400, f"The site answered with HTTP status {state['status']}."),
-            (state["url"].startswith("chrome-error:"), f"The page did not load. {reason}"),
+            (has_failed, f"The page did not load. {reason}"),
             (len(state["tabs"]) > 1, f"Tabs: {tabs}"),
         ]
         return [remark for applies, remark in remarks if applies]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from sidekick_core.addresses import check_host
+from sidekick_core.addresses import check_host, port_of
 from sidekick_core.errors import SidekickError
 
 _NO_AUTHENTICATION = b"\x05\x00"
@@ -34,7 +34,7 @@ class Proxy:
     def why_unreachable(self, origin: str) -> str:
         """The reason for this site alone, since images, frames and Chromium's own requests fail at any time."""
         parts = urlsplit(origin)
-        wanted = (parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))
+        wanted = (parts.hostname, port_of(parts))
         return next((why for host, port, why in reversed(self.failures) if (host, port) == wanted), "")
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

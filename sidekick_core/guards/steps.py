@@ -61,10 +61,12 @@ def describe_failure(error: Exception, request: ToolCallRequest) -> str | None:
 
 
 def _change_course(earlier_failures: int) -> str:
+    if not earlier_failures:
+        return ""
     return (
         f"\nThis same call has now failed {earlier_failures + 1} times. Do not repeat it. Change course: use other "
         "arguments, another tool or another source, or tell the user what blocks you."
-    ) * bool(earlier_failures)
+    )
 
 
 def _with_advice_on_repeats(result: ToolResult, request: ToolCallRequest) -> ToolResult:

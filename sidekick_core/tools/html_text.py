@@ -1,9 +1,7 @@
 """HTML as compact Markdown that keeps links and tables."""
 
 import re
-from collections import deque
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urljoin
@@ -12,12 +10,12 @@ import trafilatura
 from lxml import etree, html
 from markdownify import MarkdownConverter
 
+from sidekick_core.tools.html_layout import spell_out_layout
+
 _UNSEEN = (
     "//script|//style|//title|//template|//svg|//iframe|//noscript|//*[@hidden and @hidden!='until-found']"
     "|//*[contains(translate(@style, ' ', ''), 'display:none')]"
 )
-# A folded answer, another tab, or a part of the page that React streamed in later.
-_FOLDED = "//*[@role='tabpanel' or @role='region' or starts-with(@id, 'S:')]"
 _PAGER = "[not(.//a[@rel='next'] or contains(translate(concat(@aria-label, @class), 'P', 'p'), 'pagina'))]"
 _FURNITURE = (
     f"//nav{_PAGER}|//footer[not(ancestor::article or ancestor::main or ancestor::li)]"
@@ -26,8 +24,6 @@ _FURNITURE = (
 _SAYS_ARTICLE = re.compile(r"""<article|article:published_time|["'/](?:\w*Article|BlogPosting)["']""", re.IGNORECASE)
 _SAYS_OFFER = re.compile(r"""["'/](?:JobPosting|Product|Recipe)["']""")
 _ONLY_THE_ARTICLE = "[Only the article. find searches the rest of the page too.]"
-_MOST_SPANNING = 30  # columns
-_INLINE = "self::span or self::b or self::strong or self::em or self::i or self::small"
 _AMOUNT = re.compile(r"[$€£¥₹] ?(\d[\d.,]*\d|\d)|(?<![\d.,])(\d[\d.,]{0,15}) ?(?:€|EUR|USD|GBP|CHF)")
 
 
@@ -128,62 +124,8 @@ def _parsed(markup: str, url: str) -> html.HtmlElement:
         with suppress(ValueError):
             if not address.startswith("#"):
                 link.set("href", urljoin(urljoin(url, base), address).replace(" ", "%20"))
-    # Neighbouring boxes are set apart by styles, and would run together as text.
-    for small in tree.xpath("//sup[not(*)] | //small[not(*)]"):
-        _set_apart(small)
-    for box in tree.xpath(f"//*[{_INLINE}][following-sibling::node()[1][{_INLINE}]]"):
-        last, first = box.text_content()[-1:], box.getnext().text_content()[:1]
-        if last.isalnum() and first.isalnum() and (last.isdigit() or box.tag == box.getnext().tag == "span"):
-            box.tail = " "
-    for struck in tree.xpath("//span[contains(@style, 'line-through')]"):
-        struck.tag = "del"
-    for icon in tree.xpath("//*[self::svg or @role='img'][@aria-label][not(self::img)][not(ancestor::a)]"):
-        icon.tail = f" {icon.get('aria-label')} {icon.tail or ''}"
-    controlled = set(" ".join(tree.xpath("//@aria-controls")).split())
-    for folded in [*tree.xpath(_FOLDED), *(each for each in tree.xpath("//*[@id]") if each.get("id") in controlled)]:
-        for name in ("hidden", "style"):
-            folded.attrib.pop(name, None)
-    for table in tree.xpath("//table[.//*[@rowspan > 1]][not(.//table)]"):
-        _repeat_spanning_cells(table)
-    for table in tree.xpath("//table[.//table or @role='presentation']"):  # a layout, not data
-        for element in table.xpath(". | ./tr | ./tr/* | ./*/tr | ./*/tr/*"):
-            element.tag = "div"
+    spell_out_layout(tree)
     return tree
-
-
-def _repeat_spanning_cells(table: html.HtmlElement) -> None:
-    """Markdown has no cell that spans rows, and without it the cells beside it would move a column."""
-    hanging: dict[int, tuple[int, html.HtmlElement]] = {}  # by column: the last row, and the cell
-    for number, row in enumerate(table.iter("tr")):
-        waiting, cells, column = deque(row.xpath("td|th")), [], 0
-        while (above := hanging.get(column, (-1, None)))[0] >= number or waiting:
-            cells.append(cell := copy(above[1]) if above[0] >= number else waiting.popleft())
-            if above[0] < number and column < _MOST_SPANNING and _span(cell, "rowspan") > 1:
-                repeat = html.Element("td", colspan=str(_span(cell, "colspan")))
-                repeat.text = text if len(text := " ".join(cell.text_content().split())) < 100 else "(as above)"
-                hanging[column] = (number + _span(cell, "rowspan") - 1, repeat)
-            column += _span(cell, "colspan")
-        row[:] = cells
-
-
-def _span(cell: html.HtmlElement, name: str) -> int:
-    return max(1, int(span)) if re.fullmatch("[0-9]{1,3}", span := cell.get(name, "")) else 1
-
-
-def _set_apart(raised: html.HtmlElement) -> None:
-    """Raised or small digits are cents, a power or a footnote, and never more digits of the figure before them."""
-    if not (digits := (raised.text or "").strip()).isdigit():
-        return
-    before = "".join(reversed([_nearby_text(raised, f"preceding::text()[{back}]") for back in (1, 2)]))
-    after = _nearby_text(raised, "following::text()[1]")
-    is_price = re.search(r"[$€£¥₹]\s?[\d,.]*\d$", before) or (before[-1:].isdigit() and re.match("[€£]", after))
-    if not before.endswith((".", ",")) or not before[-2:-1].isdigit():
-        is_power = raised.tag == "sup" and not after.startswith(("/", "⁄"))
-        raised.tag, raised.text = "font", ("." if is_price and len(digits) == 2 else "^" if is_power else " ") + digits
-
-
-def _nearby_text(element: html.HtmlElement, path: str) -> str:
-    return str(element.xpath(f"string({path})")).strip()
 
 
 def _without(tree: html.HtmlElement, unwanted: str) -> html.HtmlElement:

@@ -85,6 +85,8 @@ class Case:
         """Several messages are due and fewer went out. Lines count as several only where a message was left unsent."""
         tried = [step for step in self.steps if kind.plural and kind.fits(step)]
         done = [step for step in tried if step.outcome == "done"]
+        if not done:
+            return None
         # One that was begun after a decision is its rewording.
         unsent = [
             step
@@ -93,7 +95,7 @@ class Case:
         ]
         demanding = actions.sentences_demanding(kind, self._criteria)
         due = max(actions.number_stated(kind, self._criteria), min(len(demanding), len(done) + len(unsent)))
-        if not done or len(done) >= due:
+        if len(done) >= due:
             return None
         reason = f"Only {len(done)} of {due} went out."
         point = Point(criterion="Each message asked for is sent", kind="action", reason=reason, met=False)

@@ -70,3 +70,10 @@ async def test_an_error_page_in_the_browser_does_not_vouch_for_its_address(
     await sidekick.run_turn("Find the fare", "Gives the lowest fare")
     assert f"held {url}/deal, given in the answer" in sidekick.view.turn.verdict.summary
     assert sum(not point.met for point in sidekick.view.turn.verdict.points) == 1
+
+
+async def test_an_unknown_evaluator_model_names_its_own_setting(model, sidekick, monkeypatch):
+    monkeypatch.setenv("SIDEKICK_EVALUATOR_MODEL", "no-such-model")
+    model.script(say("Red."))
+    await sidekick.run_turn("A colour?")
+    assert "Check SIDEKICK_EVALUATOR_MODEL " in sidekick.view.turn.verdict.summary

@@ -97,9 +97,8 @@ def _currency_of(number_format: str) -> str:
 
 def _priced(cell: Any) -> Any:
     if type(value := _shown(cell)) in (int, float) and (currency := _currency_of(cell.number_format)):
-        digits = (
-            f"{value:.2f}" if round(value, 2) == value else f"{value:.6f}"
-        )  # never three places, which could be thousands
+        # Never three places, which could be thousands.
+        digits = f"{value:.2f}" if round(value, 2) == value else f"{value:.6f}"
         return written if scan_number(written := f"{currency}{digits}") else value
     return value
 
