@@ -16,7 +16,8 @@ def spell_out_layout(tree: html.HtmlElement) -> None:
     for small in tree.xpath("//sup[not(*)] | //small[not(*)]"):
         _set_apart(small)
     # Neighbouring boxes are set apart by styles, and would run together as text.
-    for box in tree.xpath(f"//*[{_INLINE}][following-sibling::node()[1][{_INLINE}]]"):
+    # A test placed straight after [1] would make libxml2 walk all later siblings of every box.
+    for box in tree.xpath(f"//*[{_INLINE}][following-sibling::node()[1]/self::*[{_INLINE}]]"):
         last, first = box.text_content()[-1:], box.getnext().text_content()[:1]
         if last.isalnum() and first.isalnum() and (last.isdigit() or box.tag == box.getnext().tag == "span"):
             box.tail = " "
