@@ -1,4 +1,5 @@
 import asyncio
+import os
 import re
 import subprocess
 import sys
@@ -188,10 +189,14 @@ def test_a_conversation_id_cannot_be_a_path():
 def test_importing_the_page_starts_nothing_and_loads_nothing_heavy(tmp_path):
     program = "import app, sys, threading; print(*sys.modules, *(thread.name for thread in threading.enumerate()))"
     root = Path(__file__).parents[2]
-    loaded = subprocess.run([sys.executable, "-c", program], cwd=root, capture_output=True, text=True, check=True)
+    home = tmp_path / "its-own-home"  # threads of earlier tests may touch the one in this process's environment
+    environment = os.environ | {"SIDEKICK_HOME": str(home)}
+    loaded = subprocess.run(
+        [sys.executable, "-c", program], cwd=root, env=environment, capture_output=True, text=True, check=True
+    )
     heavy = {"langchain_core", "langgraph", "openai", "playwright", "markitdown", "matplotlib", "sidekick-engine"}
     assert not heavy & set(loaded.stdout.split())
-    assert not (tmp_path / "home").exists()
+    assert not home.exists()
 
 
 @pytest.mark.parametrize("paused", [False, True])
