@@ -6,27 +6,25 @@ from typing import Any
 import gradio as gr
 
 import styles
-from sidekick_app import (
-    access,
-    chat,
-    composer,
-    errands_panel,
-    files_panel,
-    live_browser,
-    mail_setup,
-    memory_panel,
-    model_setup,
-    sidebar,
-    tools_panel,
-)
-from sidekick_app.component import part
-from sidekick_app.rendering import render
+from sidekick_app.page.browser import live_browser
+from sidekick_app.page.chat import chat
+from sidekick_app.page.component import part
+from sidekick_app.page.composer import composer
+from sidekick_app.page.files import files_panel
+from sidekick_app.page.rendering import render
+from sidekick_app.page.settings.errands import errands_panel
+from sidekick_app.page.settings.mail import mail_setup
+from sidekick_app.page.settings.memory import memory_panel
+from sidekick_app.page.settings.model import model_setup
+from sidekick_app.page.settings.tools import tools_panel
+from sidekick_app.page.sidebar import sidebar
+from sidekick_app.server import access
 
 LAUNCH_STYLE: dict[str, Any] = {
     "theme": styles.THEME,
     "css": styles.CSS,
     "js": styles.JS,
-    "favicon_path": str(files("sidekick_app") / "static" / "favicon.svg"),
+    "favicon_path": str(files("sidekick_app") / "page" / "frame" / "favicon.svg"),
     "footer_links": [],
     "height": 760,
     "max_file_size": "50mb",

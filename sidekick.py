@@ -12,23 +12,23 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from sidekick_core import engine
-from sidekick_core import events as e
-from sidekick_core.conversations import erase_conversation
-from sidekick_core.decisions import read_decision
+from sidekick_core.conversation import events as e
+from sidekick_core.conversation.decisions import read_decision
+from sidekick_core.conversation.history import Entry, describe, entries
+from sidekick_core.conversation.journal import Journal, Status
+from sidekick_core.conversation.listing import erase_conversation
+from sidekick_core.conversation.open_steps import close_open_steps
+from sidekick_core.conversation.runs import Runs
+from sidekick_core.conversation.user_messages import as_event, attach, check_message
+from sidekick_core.conversation.view import Step, View
 from sidekick_core.errors import SidekickError
-from sidekick_core.history import Entry, describe, entries
-from sidekick_core.journal import Journal, Status
-from sidekick_core.opening import as_event, attach, check_message
-from sidekick_core.runs import Runs
 from sidekick_core.settings import Settings
-from sidekick_core.unfinished import close_open_steps
-from sidekick_core.view import Step, View
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
+    from sidekick_core.agent.worker import Worker
     from sidekick_core.browser.session import Browser
-    from sidekick_core.worker import Worker
     from sidekick_tools import Toolbox
 
 P = ParamSpec("P")
@@ -52,7 +52,7 @@ class Sidekick:
 
     def __init__(self, conversation_id: str | None = None, *, tools: Sequence["BaseTool"] = ()) -> None:
         self._journal = Journal(conversation_id)
-        self._runs = Runs(self._journal, self._work_check_retry, self._after_run)
+        self._runs = Runs(self._journal, self._work_check_retry, self._after_run, _explain)
         self._own_tools = list(tools)
         self._toolbox: Toolbox | None = None
         self._worker: Worker | None = None
@@ -70,7 +70,7 @@ class Sidekick:
     async def _work_check_retry(self) -> None:
         worker, journal = await self._set_up(), self._journal
         worker.require_model()
-        attempts = Settings.load().count("SIDEKICK_ATTEMPTS", 3)
+        attempts = Settings.current().count("SIDEKICK_ATTEMPTS", 3)
         while (heard := await worker.work()) is not None:
             self.activity = "Checking the answer…"
             verdict = await worker.evaluate()
@@ -236,7 +236,7 @@ class Sidekick:
 
     async def _set_up(self) -> "Worker":
         async with self._setting_up:
-            settings = Settings.load()
+            settings = Settings.current()
             if self._worker is None or settings != self._settings:
                 # These take seconds to import, which neither the page's start nor other runs should wait for.
                 toolbox_type, worker_type = await asyncio.to_thread(_import_the_heavy_parts)
@@ -356,7 +356,15 @@ class Sidekick:
 
 
 def _import_the_heavy_parts() -> "tuple[type[Toolbox], type[Worker]]":
-    return importlib.import_module("sidekick_tools").Toolbox, importlib.import_module("sidekick_core.worker").Worker
+    return importlib.import_module("sidekick_tools").Toolbox, importlib.import_module(
+        "sidekick_core.agent.worker"
+    ).Worker
+
+
+def _explain(error: BaseException) -> str:
+    from sidekick_core.models.faults import explain
+
+    return explain(error)
 
 
 @atexit.register

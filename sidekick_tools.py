@@ -15,8 +15,8 @@ from langchain_core.tools import BaseTool, ToolException, tool
 
 from sidekick_core.abilities import Ability, OutcomeUnknown, result
 from sidekick_core.browser.session import Browser
+from sidekick_core.conversation.events import Approval, Args, Effect, Source
 from sidekick_core.errors import SidekickError
-from sidekick_core.events import Approval, Args, Source
 from sidekick_core.settings import Settings
 from sidekick_core.tools.encyclopedia import look_up
 from sidekick_core.tools.errands import schedule_ability
@@ -25,8 +25,8 @@ from sidekick_core.tools.mail.tools import mail_abilities
 from sidekick_core.tools.memory import memory_ability
 from sidekick_core.tools.page_reader import page_reader_ability
 from sidekick_core.tools.python import python_ability
-from sidekick_core.tools.sandbox import Sandbox
-from sidekick_core.tools.user_servers import UserServers, ability_for
+from sidekick_core.tools.servers.abilities import UserServers, ability_for
+from sidekick_core.workspace.sandbox import Sandbox
 
 TIMEOUT = 20
 PUSH_LENGTH = 1024
@@ -83,7 +83,7 @@ def _keyless_search(query: str, recent: str) -> list[Hit]:
 
 
 def _find(query: str, recent: str = "") -> list[Hit]:
-    settings = Settings.load()
+    settings = Settings.current()
     return _serper(query, recent, settings) if settings.get("SERPER_API_KEY") else _keyless_search(query, recent)
 
 
@@ -104,7 +104,7 @@ def check_search() -> str:
         _find("weather")
     except ToolException as error:
         raise SidekickError(str(error)) from error
-    return "Serper answers." if Settings.load().get("SERPER_API_KEY") else "Keyless search answers."
+    return "Serper answers." if Settings.current().get("SERPER_API_KEY") else "Keyless search answers."
 
 
 # Wikipedia
@@ -123,7 +123,7 @@ def wikipedia_lookup(query: str) -> tuple[str, Args]:
 
 
 def _push_keys() -> dict[str, str]:
-    settings = Settings.load()
+    settings = Settings.current()
     if missing := [name for name in ("PUSHOVER_USER", "PUSHOVER_TOKEN") if not settings.get(name)]:
         raise ToolException(f"Push notifications are not set up: {' and '.join(missing)} must be put in .env.")
     return {"user": settings.get("PUSHOVER_USER"), "token": settings.get("PUSHOVER_TOKEN")}
@@ -137,7 +137,7 @@ def _push_text(text: str) -> str:
 
 def _ask_pushover(path: str, **fields: str) -> None:
     """Never retried: Pushover has no way to tell a repeat from a new message."""
-    url = Settings.load().get("PUSHOVER_BASE_URL", "https://api.pushover.net").rstrip("/") + path
+    url = Settings.current().get("PUSHOVER_BASE_URL", "https://api.pushover.net").rstrip("/") + path
     try:
         response = requests.post(url, data=_push_keys() | fields, timeout=TIMEOUT)
     except requests.RequestException as error:
@@ -219,6 +219,7 @@ _ABILITIES = [
         _push_card,
         reveals=("text",),
         acts=True,
+        effect=lambda args: Effect(kind="push", action="send", content=args["text"].strip()),
     ),
     Ability(request_human_help, lambda _: "Asking for your help", _help_card, lane="browser"),
 ]

@@ -3,7 +3,7 @@
 import gradio as gr
 from gradio.themes.utils.fonts import LocalFont
 
-from sidekick_app.component import static
+from sidekick_app.page.component import static
 
 THEME = gr.themes.Base(
     primary_hue="indigo",

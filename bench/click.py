@@ -10,10 +10,10 @@ import time
 
 from mcp import StdioServerParameters
 
-from sidekick_core.browser.locate import find_browser
-from sidekick_core.mcp_sessions import McpServer, stdio_session
-from sidekick_core.tools.sandbox import Sandbox
-from tests.browser.worker import Worker
+from sidekick_core.browser.runtime.locate import find_browser
+from sidekick_core.net.mcp_sessions import McpServer, stdio_session
+from sidekick_core.workspace.sandbox import Sandbox
+from tests.core.browser.worker import Worker
 from tests.support.flights import FlightSite
 
 CLICKS = 20

@@ -11,7 +11,7 @@ from itertools import pairwise
 from playwright.sync_api import sync_playwright
 
 from bench.measuring import ROOT, TimedModel, launched, megabytes, print_table, scratch
-from sidekick_core.browser.locate import find_browser
+from sidekick_core.browser.runtime.locate import find_browser
 from tests.support.flight_errand import CRITERIA, PLAN, REQUEST, as_table, flight_judge, flight_worker, top_three
 from tests.support.flights import FlightSite
 from tests.support.http import Server

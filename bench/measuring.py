@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import requests
 
-from sidekick_core.browser.locate import find_browser
+from sidekick_core.browser.runtime.locate import find_browser
 from tests.support.model import ModelServer
 
 ROOT = Path(__file__).parents[1]

@@ -13,10 +13,10 @@ from playwright.sync_api import sync_playwright
 
 from bench.measuring import TimedModel, launched, megabytes, print_table, scratch
 from sidekick import Sidekick
-from sidekick_core import events as e
-from sidekick_core.browser.locate import find_browser
-from sidekick_core.database import database
-from sidekick_core.journal import Journal
+from sidekick_core.browser.runtime.locate import find_browser
+from sidekick_core.conversation import events as e
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.storage.database import database
 from tests.support.flight_errand import CRITERIA, REQUEST, flight_judge, flight_worker
 from tests.support.flights import FlightSite
 from tests.support.model import call, say

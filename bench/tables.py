@@ -9,9 +9,9 @@ from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+from sidekick_core.documents.tables.write import table_file
 from sidekick_core.tools.python import python_ability
-from sidekick_core.tools.sandbox import MEGABYTE, Sandbox
-from sidekick_core.tools.tables.write import table_file
+from sidekick_core.workspace.sandbox import MEGABYTE, Sandbox
 
 SIZES = (10_000, 100_000)
 CODE = """

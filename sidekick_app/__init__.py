@@ -1,1 +1,3 @@
-"""Ways in: the parts of the page, the command line and the scheduler."""
+"""Ways in: the page, its server, the command line and the phone."""
+
+from sidekick_core import moved as moved

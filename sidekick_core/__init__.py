@@ -1,1 +1,3 @@
-"""Everything below the `Sidekick` object: storage, guards, tools and the verdict."""
+"""Everything below the `Sidekick` object. docs/architecture.md says what each folder is for."""
+
+from sidekick_core import moved as moved

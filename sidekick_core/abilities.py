@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from sidekick_core.events import Approval, Args, Facts
+from sidekick_core.conversation.events import Approval, Args, Effect, Facts
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -18,6 +18,15 @@ class Outbound:
 
     url: str
     typed: str | None = None  # text entered into the page at `url`; None when the call opens `url`
+
+
+@dataclass(frozen=True)
+class Group:
+    """Tools that stay out of the requests until one of them is called or the model asks for them by `name`."""
+
+    name: str
+    offers: str  # a few words, which every request pays for
+    prompt: str = ""  # the name of the prompt that comes with them
 
 
 class OutcomeUnknown(Exception):
@@ -47,6 +56,19 @@ class Ability:
     lane: str = ""
     # Found through tool search instead of being listed in every request.
     deferred: bool = False
+    # What a call would change, from its arguments, or None if it would not. Where only running it can tell, the
+    # tool reports `effects` in its result, and its card has an `effect`.
+    effect: Callable[[Args], Effect | None] | None = None
+    # A tool with no group is listed in every request.
+    group: Group | None = None
+    # Listed from the start although it has a group, as the way into it.
+    leads: bool = False
+
+    def effect_of(self, args: Args) -> Effect | None:
+        try:
+            return self.effect(args) if self.effect else None
+        except (TypeError, AttributeError, LookupError, ValueError):  # arguments of the wrong shape
+            return None
 
 
 def wrong_arguments(error: ValidationError) -> str:

@@ -1,34 +1,32 @@
-"""Settings: the environment first, then `.env` in the working folder. Read when used, never at import."""
+"""Settings: the environment first, then `.env` in the working folder. Never read at import."""
 
 import io
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import chardet
 from dotenv import dotenv_values, set_key
 from platformdirs import user_data_path
 
 from sidekick_core.errors import SidekickError
+from sidekick_core.text import UNICODE, decode
 
 DEFAULT_MODEL = "gpt-5.4-mini"
 _SECRET_ENDINGS = ("_KEY", "_TOKEN", "_PASSWORD", "_SECRET", "PUSHOVER_USER")
-_OUR_PREFIXES = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "LANGSMITH_")
+_OUR_PREFIXES = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "LANGSMITH_", "TELEGRAM_", "ANTHROPIC_", "GOOGLE_")
 
-
-@lru_cache(maxsize=4)
-def _decode(saved: bytes) -> str:
-    found = chardet.detect(saved, include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"], prefer_superset=True)
-    return saved.decode(found["encoding"] or "utf-8", errors="replace")
+_pinned: ContextVar[list["Settings"]] = ContextVar("settings")
 
 
 def _env_file_text() -> str:
     path = Path(".env")
-    return _decode(path.read_bytes()) if path.is_file() else ""
+    return decode(path.read_bytes(), among=[*UNICODE, "cp1252"]) if path.is_file() else ""
 
 
 def _is_secret(name: str, value: str) -> bool:
@@ -48,6 +46,21 @@ class Settings:
         saved = dotenv_values(stream=io.StringIO(_env_file_text()), interpolate=False)
         given = [*saved.items(), *os.environ.items()]
         return cls({name: value.strip() for name, value in given if value and value.strip()})
+
+    @classmethod
+    def current(cls) -> "Settings":
+        """The snapshot of the run under way. Outside a run, the settings as they are now."""
+        return pinned[0] if (pinned := _pinned.get([])) else cls.load()
+
+    @contextmanager
+    def pinned(self) -> Iterator[None]:
+        """Make these `current` for all that is called or started inside, until it ends."""
+        token = _pinned.set(held := [self])
+        try:
+            yield
+        finally:
+            held.clear()  # a task that outlives the run, such as the browser's, has a copy of the context
+            _pinned.reset(token)
 
     def overriding(self, **values: str) -> "Settings":
         """These settings with some changed, to try them before saving. An empty value unsets its name."""
@@ -112,7 +125,7 @@ class Settings:
             raise SidekickError(f"SIDEKICK_API must be “responses” or “chat”, not “{api}”.")
         return api
 
-    @property
+    @cached_property
     def secrets(self) -> list[str]:
         """Keys and passwords, longest first."""
         found = {value for name, value in self.values.items() if _is_secret(name, value)}

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from sidekick import Sidekick
+from sidekick_core.workspace.sandbox import Sandbox
 from tests.support.http import Server
 from tests.support.model import ModelServer
 from tests.support.services import Pushover, Serper, Wikipedia
@@ -11,7 +12,10 @@ from tests.support.services import Pushover, Serper, Wikipedia
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.support.errands", "tests.support.mail", "tests.support.page"]
+
 OURS = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "WIKIPEDIA_", "LANGSMITH_", "LANGCHAIN_", "GRADIO_")
+OURS += ("ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_", "TELEGRAM_")
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +35,11 @@ def isolated(tmp_path, monkeypatch):
 @pytest.fixture
 def sandbox_dir(tmp_path):
     return tmp_path / "sandbox"
+
+
+@pytest.fixture
+def sandbox():
+    return Sandbox.current()
 
 
 @pytest.fixture
@@ -106,7 +115,7 @@ def sidekick(open_sidekick):
 @pytest.fixture(scope="session")
 def chromium():
     """The path of a real browser. Tests that ask for it skip where there is none."""
-    from sidekick_core.browser.locate import find_browser
+    from sidekick_core.browser.runtime.locate import find_browser
 
     return find_browser() or pytest.skip("No Chrome, Edge or Chromium: run `uv run playwright install chromium`.")
 

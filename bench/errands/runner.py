@@ -13,8 +13,8 @@ from urllib.request import getproxies
 
 from bench.errands.web import closed_web
 from sidekick import Sidekick
-from sidekick_core import events
-from sidekick_core.browser.locate import find_browser
+from sidekick_core.browser.runtime.locate import find_browser
+from sidekick_core.conversation import events
 from sidekick_core.settings import Settings
 from tests.support.mail import find_dovecot
 

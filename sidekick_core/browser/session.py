@@ -13,15 +13,15 @@ from langchain_core.tools import ToolException
 
 from sidekick_core import engine
 from sidekick_core.abilities import Ability
-from sidekick_core.browser import logins
-from sidekick_core.browser.driver import Driver, PageError
-from sidekick_core.browser.locate import find_browser, has_screen, install_browser
-from sidekick_core.browser.page import Page
-from sidekick_core.browser.tools import browser_abilities
+from sidekick_core.browser.actions.tools import browser_abilities
+from sidekick_core.browser.reading.page import Page
+from sidekick_core.browser.runtime import logins
+from sidekick_core.browser.runtime.driver import Driver, PageError
+from sidekick_core.browser.runtime.locate import find_browser, has_screen, install_browser
 from sidekick_core.errors import SidekickError
-from sidekick_core.mcp_sessions import ServerLost
+from sidekick_core.net.mcp_sessions import ServerLost
 from sidekick_core.settings import Settings
-from sidekick_core.tools.sandbox import Sandbox
+from sidekick_core.workspace.sandbox import Sandbox
 
 log = logging.getLogger(__name__)
 
@@ -146,7 +146,7 @@ class Browser:
 
     async def _launch(self, executable: str, sandboxed: bool) -> Driver:
         driver, kept = Driver(), await asyncio.to_thread(logins.kept)
-        headless = Settings.load().flag("SIDEKICK_HEADLESS", not has_screen())
+        headless = Settings.current().flag("SIDEKICK_HEADLESS", not has_screen())
         try:
             await driver.start(executable, headless=headless, sandboxed=sandboxed)
             if kept:

@@ -34,7 +34,7 @@ def _get(*args: Any, **kwargs: Any) -> requests.Response:
 
 
 def _configure() -> None:
-    settings = Settings.load()
+    settings = Settings.current()
     package: Any = sys.modules["wikipedia.wikipedia"]
     package.API_URL = settings.get("WIKIPEDIA_API_URL", "https://en.wikipedia.org/w/api.php")
     # The package has no setting for a timeout and never looks at the status.

@@ -3,10 +3,10 @@
 from langchain_core.tools import tool
 
 from sidekick_core.abilities import Ability
-from sidekick_core.errands import Errand, checked, save_errand
+from sidekick_core.conversation.events import Approval, Args
+from sidekick_core.errands.schedules import Schedule, in_words
+from sidekick_core.errands.store import Errand, checked, save_errand
 from sidekick_core.errors import SidekickError
-from sidekick_core.events import Approval, Args
-from sidekick_core.schedules import Schedule, in_words
 
 
 @tool

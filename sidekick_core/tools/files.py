@@ -11,14 +11,14 @@ from mcp.shared.memory import create_connected_server_and_client_session
 from mcp.types import CallToolResult, ImageContent, TextContent, Tool, ToolAnnotations
 
 from sidekick_core.abilities import Ability
+from sidekick_core.conversation.events import Args, Facts, Source
+from sidekick_core.documents.formats import TABLE_SUFFIXES, decode, encoding_of, kind_of, note_on_guess, suffix_of
+from sidekick_core.documents.passages import PART_LENGTH, excerpt, word_count
+from sidekick_core.documents.pictures import encoded_picture
+from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
-from sidekick_core.events import Args, Facts, Source
-from sidekick_core.mcp_sessions import McpServer
-from sidekick_core.passages import PART_LENGTH, excerpt, word_count
-from sidekick_core.tools.documents import to_text
-from sidekick_core.tools.formats import TABLE_SUFFIXES, decode, encoding_of, kind_of, note_on_guess, suffix_of
-from sidekick_core.tools.pictures import encoded_picture
-from sidekick_core.tools.sandbox import Sandbox, size_in_words
+from sidekick_core.net.mcp_sessions import McpServer
+from sidekick_core.workspace.sandbox import Sandbox, size_in_words
 
 MAX_LISTED = 200
 TABLE_PART_LENGTH = PART_LENGTH // 2
@@ -69,7 +69,7 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "") -> 
         old = sandbox.read(name)
         content, authored = _edited(old, name, replace, content), sandbox.versions(name).is_authored(old)
     if suffix_of(name) == ".docx":
-        from sidekick_core.tools.word import word_file
+        from sidekick_core.documents.word import word_file
 
         data = word_file(content, sandbox.read)
     else:

@@ -1,10 +1,10 @@
 """Facts about the user, which go into every task. The worker can only propose one."""
 
 from sidekick_core.abilities import Ability
-from sidekick_core.database import database
+from sidekick_core.conversation.events import Approval, Args
+from sidekick_core.conversation.lasting_text import fit_to_keep
 from sidekick_core.errors import SidekickError
-from sidekick_core.events import Approval, Args
-from sidekick_core.keeping import fit_to_keep
+from sidekick_core.storage.database import database
 
 MAX_FACTS = 50
 MAX_FACT_LENGTH = 300

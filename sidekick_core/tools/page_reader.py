@@ -10,16 +10,16 @@ from langchain_core.tools import StructuredTool
 from w3lib.encoding import html_to_unicode, http_content_type_encoding
 
 from sidekick_core.abilities import Ability, Outbound, result
+from sidekick_core.conversation.events import Args, Source
+from sidekick_core.documents.formats import decode, kind_of
+from sidekick_core.documents.passages import excerpt
+from sidekick_core.documents.reading import CONVERSION_SECONDS, to_text
+from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError
-from sidekick_core.events import Args, Source
-from sidekick_core.passages import excerpt
-from sidekick_core.tools.documents import CONVERSION_SECONDS, to_text
-from sidekick_core.tools.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, download
-from sidekick_core.tools.formats import decode, kind_of
-from sidekick_core.tools.text_cache import TextCache
+from sidekick_core.net.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, download
 
 if TYPE_CHECKING:
-    from sidekick_core.tools.html_text import Page
+    from sidekick_core.documents.html_text import Page
 
 MAX_UNSHOWN_LINKS = 300
 _CHALLENGE = re.compile(
@@ -34,7 +34,7 @@ def _address(written: str) -> str:
 
 
 def _read(url: str) -> "tuple[list[str], Page]":
-    from sidekick_core.tools.html_text import Page, read_page
+    from sidekick_core.documents.html_text import Page, read_page
 
     fetched = download(url)
     final = fetched.hops[-1]

@@ -12,12 +12,12 @@ from pydantic_monty import Monty, MontyCrashedError, MontyError, MontyRuntimeErr
 from tzlocal import get_localzone_name
 
 from sidekick_core.abilities import Ability, result
+from sidekick_core.conversation.events import Args, Source
+from sidekick_core.documents.tables.numbers import text_without_noise
 from sidekick_core.errors import SidekickError
-from sidekick_core.events import Args, Source
-from sidekick_core.sensitive import without_cut_end, without_cut_start
+from sidekick_core.privacy.detection import without_cut_end, without_cut_start
 from sidekick_core.tools.python_files import RunFiles
-from sidekick_core.tools.sandbox import MEGABYTE, Sandbox
-from sidekick_core.tools.tables.numbers import text_without_noise
+from sidekick_core.workspace.sandbox import MEGABYTE, Sandbox
 
 MAX_SECONDS = 30
 MAX_SECONDS_WITH_FILES = 300

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic_monty import NOT_HANDLED, MontyFileHandle, ScanEntry, StatResult
 
+from sidekick_core.documents.formats import decode, kind_of, suffix_of
+from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
-from sidekick_core.tools.documents import to_text
-from sidekick_core.tools.formats import decode, kind_of, suffix_of
-from sidekick_core.tools.sandbox import MEGABYTE, Sandbox, check_size
+from sidekick_core.workspace.sandbox import MEGABYTE, Sandbox, check_size
 
 MAX_WRITTEN_FILES = 500
 MAX_WRITTEN_BYTES = 200 * MEGABYTE
@@ -32,7 +32,7 @@ class RunFiles:
         return {"_read_table": self.read_table, "_write_table": self.write_table, "_chart": self.chart}
 
     def read_table(self, path: Any, *sheet: Any, **options: Any) -> list[dict[str, Any]]:
-        from sidekick_core.tools.tables.read import read_table
+        from sidekick_core.documents.tables.read import read_table
 
         name = self._name(path)
         table = read_table(self._bytes(name), name, *sheet, **options)
@@ -41,12 +41,12 @@ class RunFiles:
         return table.rows
 
     def write_table(self, path: Any, rows: Any) -> None:
-        from sidekick_core.tools.tables.write import table_file
+        from sidekick_core.documents.tables.write import table_file
 
         self._put(name := self._name(path), table_file(name, rows))
 
     def chart(self, path: Any, *details: Any) -> None:
-        from sidekick_core.tools.charts import chart_png
+        from sidekick_core.documents.charts import chart_png
 
         if suffix_of(name := self._name(path)) != ".png":
             raise SidekickError('The first argument is a path that ends in .png: chart("a.png", "bar", x, y, title).')

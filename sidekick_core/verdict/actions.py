@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sidekick_core.masking import PLACEHOLDER
+from sidekick_core.conversation.view import Step
+from sidekick_core.privacy.vault import PLACEHOLDER
 from sidekick_core.verdict.layout import sentences
 from sidekick_core.verdict.phrases import CONDITIONAL, NEGATED, NOT_DEMANDED, clause_before
 from sidekick_core.verdict.provenance import text_of
-from sidekick_core.view import Step
 
 # Where an order can stand: "Book a table", "… and book it", but not "a book about tables".
 _LEAD = r"(?:^\W{0,9}|(?:(?<=[,:] )|(?<=\band )|(?<=\bthen ))|\b(?:also|please|must|should|I|I['’]ve|ha[sv]e?|just) )"

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 
-from sidekick_core.events import Replied
+from sidekick_core.conversation.events import Replied
+from sidekick_core.conversation.view import View
 from sidekick_core.verdict.arithmetic import derive, is_round_figure_for, rounds_to
 from sidekick_core.verdict.hedges import hedged
 from sidekick_core.verdict.layout import without_programs
 from sidekick_core.verdict.money import Amount, amounts_in
 from sidekick_core.verdict.phrases import NEGATED
 from sidekick_core.verdict.provenance import Provenance, text_of, user_words
-from sidekick_core.view import View
 
 _MOST_GIVEN = 4
 _AT_MOST = re.compile(r"\b(?:under|below|less than|up to|within|at most|no more than)\s*$", re.IGNORECASE)

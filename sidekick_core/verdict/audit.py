@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from sidekick_core.events import Point, Quote
+from sidekick_core.conversation.events import Point, Quote
+from sidekick_core.conversation.view import Step, View
 from sidekick_core.verdict import actions
 from sidekick_core.verdict.actions import Kind
 from sidekick_core.verdict.checks import Finding
@@ -14,7 +15,6 @@ from sidekick_core.verdict.layout import sentences
 from sidekick_core.verdict.phrases import CONDITIONAL, allows_doing_nothing
 from sidekick_core.verdict.provenance import computes
 from sidekick_core.verdict.quotes import find_exhibit, is_quoted_from
-from sidekick_core.view import Step, View
 
 _LOOKS = re.compile(
     r"\b(?:(?:re)?search|look|read|open|visit|check|fetch|brows|find|found|us(?:e|ing)|comput|calculat|r[au]n)", re.I

@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass, field
 
-from sidekick_core.events import Point
-from sidekick_core.replies import NO_REPLY, OUT_OF_CALLS
+from sidekick_core.conversation.events import Point
+from sidekick_core.conversation.view import View
+from sidekick_core.models.replies import NO_REPLY, OUT_OF_CALLS
 from sidekick_core.verdict.amounts import AmountCheck
 from sidekick_core.verdict.files import File
 from sidekick_core.verdict.layout import sentences, without_programs
 from sidekick_core.verdict.links import Link, urls_in
 from sidekick_core.verdict.provenance import Provenance, text_of
-from sidekick_core.view import View
 
 _MOST_NAMED = 8
 _PROGRAM_FILE = re.compile(r"\.(?:py|sh|js|ts|sql|php|ps1|css|svg|xml)$", re.IGNORECASE)

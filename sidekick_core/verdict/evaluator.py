@@ -6,11 +6,11 @@ from collections.abc import Callable
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
+from sidekick_core.conversation.events import Point, Verdict
+from sidekick_core.conversation.view import DEFAULT_CRITERIA, Step, View
 from sidekick_core.errors import SidekickError
-from sidekick_core.events import Point, Verdict
-from sidekick_core.faults import explain
+from sidekick_core.models.faults import explain
 from sidekick_core.prompts import prompt
-from sidekick_core.tools.sandbox import Sandbox
 from sidekick_core.verdict import actions
 from sidekick_core.verdict.audit import Case
 from sidekick_core.verdict.checks import Checks, Finding, run_checks
@@ -18,7 +18,7 @@ from sidekick_core.verdict.evidence import exhibits_of, fenced
 from sidekick_core.verdict.files import gather_files
 from sidekick_core.verdict.judge import Ruling, ask_judge, criteria_lines, skipped_lines
 from sidekick_core.verdict.layout import sentences
-from sidekick_core.view import DEFAULT_CRITERIA, Step, View
+from sidekick_core.workspace.sandbox import Sandbox
 
 Record = Callable[[AIMessage], None]
 

@@ -4,11 +4,11 @@ import hashlib
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sidekick_core.passages import best_passages, word_count
+from sidekick_core.conversation.view import Step, View
+from sidekick_core.documents.passages import best_passages, word_count
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.files import File
 from sidekick_core.verdict.provenance import computes, text_of
-from sidekick_core.view import Step, View
 
 BUDGET = 24_000
 _MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 12_000, 8_000, 1_200, 300
@@ -28,7 +28,7 @@ class Exhibit:
 
 def budget() -> int:
     """In characters. A small model keeps over half of its context for the instructions and its own reply."""
-    return min(BUDGET, Settings.load().count("SIDEKICK_CONTEXT_TOKENS", BUDGET) * 3 // 2)
+    return min(BUDGET, Settings.current().count("SIDEKICK_CONTEXT_TOKENS", BUDGET) * 3 // 2)
 
 
 def exhibits_of(view: View, criteria: str, reply: str, files: list[File]) -> list[Exhibit]:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from sidekick_core.conversation.view import View
+from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
-from sidekick_core.tools.documents import to_text
-from sidekick_core.tools.sandbox import Sandbox
 from sidekick_core.verdict.layout import sentences, without_programs
 from sidekick_core.verdict.phrases import NEGATED, NOT_DEMANDED, clause_before
-from sidekick_core.view import View
+from sidekick_core.workspace.sandbox import Sandbox
 
 # Of a longer file, the beginning is checked.
 MOST_CHARACTERS = 200_000

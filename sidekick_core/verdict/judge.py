@@ -9,9 +9,9 @@ from langchain_core.messages import AIMessage, BaseMessage
 from openai import ContentFilterFinishReasonError, LengthFinishReasonError
 from pydantic import BaseModel, ValidationError
 
+from sidekick_core.conversation.events import Point
 from sidekick_core.errors import SidekickError
-from sidekick_core.events import Point
-from sidekick_core.replies import final_text
+from sidekick_core.models.replies import final_text
 
 _FILLER = frozenset(
     re.findall(r"\w+", "the and are for with has have that this was each all must should answer reply from its not")

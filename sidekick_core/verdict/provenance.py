@@ -7,10 +7,10 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qsl
 
-from sidekick_core.events import Decided, Steered, TaskStarted
+from sidekick_core.conversation.events import Decided, Steered, TaskStarted
+from sidekick_core.conversation.view import Step, Task, View
 from sidekick_core.verdict.links import Link, Links, links_seen_in, urls_in
 from sidekick_core.verdict.money import numbers_in, prices_in
-from sidekick_core.view import Step, Task, View
 
 _MOST_ECHOES = 50
 _ERROR_PAGE = re.compile(r"^The site answered with HTTP status [45]", re.MULTILINE)

@@ -4,8 +4,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from sidekick_core.errors import SidekickError
+from sidekick_core.models.replies import final_text
 from sidekick_core.prompts import prompt
-from sidekick_core.replies import final_text
 from sidekick_core.verdict.judge import criteria_lines
 
 

@@ -8,8 +8,8 @@ import os
 import psutil
 
 from sidekick import Sidekick
-from sidekick_core.checkpoints import LatestCheckpoint
-from sidekick_core.journal import Journal
+from sidekick_core.agent.checkpoints import LatestCheckpoint
+from sidekick_core.conversation.journal import Journal
 from tests.support.flight_errand import CRITERIA, REQUEST
 
 
@@ -52,7 +52,7 @@ class Doomed:
         # A fork server pays for the imports once.
         context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
         if os.name != "nt":
-            context.set_forkserver_preload([__name__, "sidekick_tools", "sidekick_core.worker"])
+            context.set_forkserver_preload([__name__, "sidekick_tools", "sidekick_core.agent.worker"])
         self._reports, sender = context.Pipe(duplex=False)
         self.process = context.Process(target=_live_until, args=(moment, dict(os.environ), sender))
         self.history, self.children, self.writes = [], set(), 0

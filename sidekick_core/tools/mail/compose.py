@@ -15,7 +15,7 @@ import idna
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.mail import reading
-from sidekick_core.tools.sandbox import Sandbox
+from sidekick_core.workspace.sandbox import Sandbox
 
 MAX_ATTACHED_BYTES = 25_000_000
 MAX_RECIPIENTS = 100

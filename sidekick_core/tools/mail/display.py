@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from sidekick_core.events import Source
+from sidekick_core.conversation.events import Source
 from sidekick_core.tools.mail import reading
 from sidekick_core.tools.mail.mailbox import Listed
-from sidekick_core.tools.sandbox import size_in_words
+from sidekick_core.workspace.sandbox import size_in_words
 
 THREAD_BUDGET = 16_000  # characters
 _NEWEST_SHARE = 4_000

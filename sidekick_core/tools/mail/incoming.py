@@ -3,14 +3,14 @@
 from typing import Any
 
 from sidekick_core.abilities import result
+from sidekick_core.documents.passages import excerpt
 from sidekick_core.errors import SidekickError
-from sidekick_core.passages import excerpt
 from sidekick_core.tools.mail import display, reading
 from sidekick_core.tools.mail.account import Account
 from sidekick_core.tools.mail.mailbox import Listed, Mailbox, open_mailbox
 from sidekick_core.tools.mail.query import Query
 from sidekick_core.tools.mail.quotations import Quotations
-from sidekick_core.tools.sandbox import Sandbox
+from sidekick_core.workspace.sandbox import Sandbox
 
 PAGE_SIZE = 15
 MAX_THREAD_MESSAGES = 120

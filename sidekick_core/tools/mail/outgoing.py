@@ -4,14 +4,14 @@ import logging
 import threading
 from email.message import EmailMessage
 
+from sidekick_core.conversation.events import Approval, Args
 from sidekick_core.errors import SidekickError
-from sidekick_core.events import Approval, Args
 from sidekick_core.tools.mail import reading
 from sidekick_core.tools.mail.account import Account, SignInRefused
 from sidekick_core.tools.mail.compose import Letter, read_attachments, reply_recipients, reply_subject
 from sidekick_core.tools.mail.delivery import deliver
 from sidekick_core.tools.mail.mailbox import open_mailbox
-from sidekick_core.tools.sandbox import Sandbox
+from sidekick_core.workspace.sandbox import Sandbox
 
 EDITABLE = ["to", "cc", "subject", "body", "attachments"]
 # Marks the arguments on a reply's card, so that a field which the user empties is not filled in again.

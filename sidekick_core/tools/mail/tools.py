@@ -8,20 +8,20 @@ from typing import Any
 from langchain_core.tools import tool
 
 from sidekick_core.abilities import Ability
-from sidekick_core.events import Approval, Args
+from sidekick_core.conversation.events import Approval, Args
 from sidekick_core.settings import Settings
 from sidekick_core.tools.mail import incoming, outgoing
 from sidekick_core.tools.mail.account import Account, is_set_up
 from sidekick_core.tools.mail.query import SYNTAX
-from sidekick_core.tools.sandbox import Sandbox
+from sidekick_core.workspace.sandbox import Sandbox
 
 
 def _account() -> Account:
-    return Account.of(Settings.load())
+    return Account.of(Settings.current())
 
 
 def mail_abilities(sandbox: Sandbox) -> list[Ability]:
-    if not is_set_up(Settings.load()):
+    if not is_set_up(Settings.current()):
         return []
 
     @tool(

@@ -1,0 +1,5 @@
+"""The `sidekick` command."""
+
+from sidekick_core.moved import former_names
+
+__getattr__ = former_names(__name__)

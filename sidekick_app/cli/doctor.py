@@ -1,0 +1,107 @@
+"""`sidekick doctor`: try each thing that Sidekick depends on, and say how to mend it. Nobody is sent anything."""
+
+import tempfile
+from collections.abc import Callable
+
+from sidekick_app.terminal import harmless
+from sidekick_core import engine
+from sidekick_core.browser.runtime.locate import find_browser
+from sidekick_core.errors import SidekickError
+from sidekick_core.privacy.detection import hide_keys
+from sidekick_core.settings import Settings
+from sidekick_core.storage.database import database
+
+
+class NotSetUp(Exception):
+    """Something that Sidekick can do without. The message says how to get it."""
+
+
+def _data(settings: Settings) -> str:
+    try:
+        path = database().path
+        settings.sandbox.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=settings.sandbox).close()
+    except OSError as error:
+        advice = "Set SIDEKICK_HOME and SIDEKICK_SANDBOX to folders that you can write to."
+        raise SidekickError(f"{error.filename} cannot be written ({error.strerror}). {advice}") from error
+    return f"Conversations are in {path}, and files in {settings.sandbox}."
+
+
+def _model(settings: Settings) -> str:
+    from sidekick_core.models.chat import check_model
+    from sidekick_core.models.faults import about_the_evaluator
+
+    engine.submit(check_model(settings)).result()
+    if settings.evaluator_model == settings.model:
+        return f"{settings.model} answers."
+    try:
+        engine.submit(check_model(settings.overriding(SIDEKICK_MODEL=settings.evaluator_model))).result()
+    except SidekickError as error:
+        raise SidekickError(about_the_evaluator(str(error))) from error
+    return f"{settings.model} and {settings.evaluator_model} answer."
+
+
+def _search(_: Settings) -> str:
+    from sidekick_tools import check_search
+
+    return check_search()
+
+
+def _push(settings: Settings) -> str:
+    from sidekick_tools import check_push
+
+    if not (settings.get("PUSHOVER_USER") or settings.get("PUSHOVER_TOKEN")):
+        raise NotSetUp("For notifications, put PUSHOVER_USER and PUSHOVER_TOKEN from pushover.net in .env.")
+    return check_push()
+
+
+def _browser(_: Settings) -> str:
+    from playwright.sync_api import Error, sync_playwright
+
+    if not (path := find_browser()):
+        raise NotSetUp("None was found, so one is downloaded on first need. Or install Chrome, Edge or Chromium.")
+    try:
+        with sync_playwright() as playwright:
+            return f"{path} starts (version {playwright.chromium.launch(executable_path=path).version})."
+    except Error as error:
+        advice = "Reinstall it, or set SIDEKICK_BROWSER to the path of Chrome, Edge or Chromium."
+        raise SidekickError(f"{path} does not start. {advice}") from error
+
+
+def _mail(settings: Settings) -> str:
+    from sidekick_core.tools.mail.account import check_mail
+
+    if not (settings.get("SIDEKICK_MAIL_ADDRESS") or settings.get("SIDEKICK_MAIL_PASSWORD")):
+        raise NotSetUp("Use Settings in the page, or put SIDEKICK_MAIL_ADDRESS and SIDEKICK_MAIL_PASSWORD in .env.")
+    return check_mail(settings)
+
+
+_CHECKS: dict[str, Callable[[Settings], str]] = {
+    "Data": _data,
+    "Model": _model,
+    "Search": _search,
+    "Push": _push,
+    "Browser": _browser,
+    "Mail": _mail,
+}
+
+
+def _examine(check: Callable[[Settings], str], settings: Settings) -> tuple[str, str]:
+    try:
+        return "ok", check(settings)
+    except NotSetUp as advice:
+        return "not set up", str(advice)
+    except SidekickError as error:
+        return "FAILED", str(error)
+    except Exception as error:  # one check's surprise must not hide the others
+        return "FAILED", f"Unexpected {type(error).__name__}: {error}. Check this part's settings."
+
+
+def doctor() -> int:
+    """Print a line for each check, and return 1 if any failed."""
+    settings, failed = Settings.current(), False
+    for name, check in _CHECKS.items():
+        state, text = _examine(check, settings)
+        failed |= state == "FAILED"
+        print(f"{name:<8} {state:<11} {harmless(hide_keys(text, settings.secrets))}")
+    return int(failed)

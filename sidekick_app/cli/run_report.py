@@ -1,0 +1,107 @@
+"""A run as the command line shows it: steps on standard error, and the answer and verdict on standard output."""
+
+from dataclasses import asdict
+from textwrap import shorten
+from typing import Any
+
+from sidekick import Sidekick
+from sidekick_app.page.rendering import counted, dollars, duration
+from sidekick_app.terminal import harmless, labelled, tell
+from sidekick_core.conversation import events as e
+from sidekick_core.conversation.history import entries
+from sidekick_core.conversation.view import Usage
+from sidekick_core.settings import Settings
+
+_OUTCOMES = {"failed": "Failed", "declined": "Declined", "unknown": "Outcome unknown"}
+_NEXT = {
+    "paused": "Waiting for your decision",
+    "needs_you": "To answer",
+    "failed": "To retry",
+    "interrupted": "The run was interrupted. To continue",
+    "stopped": "To continue",
+}
+
+
+class Progress:
+    def __init__(self, sidekick: Sidekick) -> None:
+        self._sidekick = sidekick
+        self._shown = 0
+        self._activity = ""
+
+    def catch_up(self) -> None:
+        events = self._sidekick.view.events[self._shown :]
+        self._shown += len(events)
+        lines = [self._line(event) for event in events]
+        if (activity := self._sidekick.activity) != self._activity:
+            self._activity = activity
+            lines.append(activity)
+        for line in filter(None, lines):
+            # On one line, so that a page's words cannot pass for a card or a verdict.
+            tell("· " + shorten(self._sidekick.reveal(line), 300, placeholder="…"))
+
+    def _line(self, event: e.Event) -> str:
+        match event:
+            case e.StepStarted():
+                return event.wording
+            case e.StepFinished() if event.outcome in _OUTCOMES:
+                return f"{_OUTCOMES[event.outcome]}: {self._sidekick.view.steps[event.step].wording}"
+            case e.PlanChanged():
+                return next((f"Plan: {todo.content}" for todo in event.todos if todo.status == "in_progress"), "")
+            case e.SentBack():
+                return "Not met yet, so trying again"
+            case e.Noticed():
+                return event.text
+        return ""
+
+
+def show_card(card: e.Approval) -> None:
+    tell("\n" + " ".join(card.title.split()))
+    site = [("Site", card.site)] if card.site else []
+    for label, value in [*site, *card.details, *(("Warning", warning) for warning in card.warnings)]:
+        tell(labelled(label, value))
+
+
+def _files(sidekick: Sidekick) -> list[str]:
+    written = (path for step in sidekick.view.task.steps for path in [*step.facts.files, *step.facts.images])
+    return [str(Settings.current().sandbox / sidekick.reveal(path)) for path in dict.fromkeys(written)]
+
+
+def _cost(usage: Usage) -> str:
+    parts = [counted(usage.tool_calls, "step"), duration(usage.seconds)]
+    return " · ".join([*parts, dollars(usage.dollars)] if usage.dollars else parts)
+
+
+def show_ending(sidekick: Sidekick) -> None:
+    view = sidekick.view
+    for action in sidekick.pending:
+        show_card(action["approval"])
+    if view.turn.verdict:
+        *_, answer, verdict = sidekick.reveal(list(entries(view.events)))
+        tell("")
+        print(harmless(f"{answer['content']}\n\n{verdict['content']}"))
+    tell("")
+    if view.turn.state in ("failed", "stopped"):
+        tell(view.turn.failure or "Stopped.")
+    for path in _files(sidekick):
+        tell(f"Saved {path}")
+    tell(_cost(view.task.usage))
+    if lead := _NEXT.get(sidekick.status):
+        tell(f"{lead}, open this conversation in the page (sidekick-app), at /?c={sidekick.conversation_id}")
+
+
+def result_of(sidekick: Sidekick) -> dict[str, Any]:
+    view, status = sidekick.view, sidekick.status
+    turn, usage = view.turn, asdict(view.task.usage)
+    return sidekick.reveal(
+        {
+            "status": status,
+            "conversation_id": sidekick.conversation_id,
+            "answer": turn.reply.text if turn.reply else None,
+            "verdict": turn.verdict.model_dump(exclude={"feedback"}) if turn.verdict else None,
+            "error": turn.failure or None,
+            "pending": [{key: action[key] for key in ("name", "args", "description")} for action in sidekick.pending],
+            "steps": [{"tool": s.tool, "wording": s.wording, "outcome": s.outcome} for s in view.task.steps],
+            "files": _files(sidekick),
+            "usage": {key: usage[key] for key in ("calls", "input_tokens", "output_tokens", "dollars", "seconds")},
+        }
+    )

@@ -1,0 +1,83 @@
+"""The conversation: what a tab polls for, and the buttons on its cards."""
+
+from typing import Any
+
+from sidekick_app.open_conversations import sidekick_for
+from sidekick_app.page.approval import approval_card
+from sidekick_app.page.chat import transcript
+from sidekick_app.page.component import part
+from sidekick_app.page.rendering import render
+from sidekick_core.conversation.listing import conversation_title
+from sidekick_core.documents.pictures import encoded_picture
+from sidekick_core.errors import SidekickError
+from sidekick_core.workspace.sandbox import Sandbox
+
+EXAMPLES = [
+    (
+        "plane",
+        "Find a flight",
+        "Find the best round trip from New York to London next month, for a week. Price first, at most one stop. "
+        "Write the top three to flights.md.",
+        "flights.md lists three options with airline, times, stops and price\nThe cheapest comes first",
+    ),
+    (
+        "search",
+        "Compare before buying",
+        "Compare three well-reviewed pairs of noise-cancelling headphones under $300, and recommend one.",
+        "A table with price, weight and battery life\nEach price has a link to its source",
+    ),
+    (
+        "chart",
+        "Add up my spending",
+        "Total the bank export that I attach by category, and draw a chart of it.",
+        "spending.xlsx has a total for each category\nA bar chart shows the totals",
+    ),
+    (
+        "file",
+        "Write a cover letter",
+        "Write a cover letter from the CV that I attach, for the job at this address: ",
+        "letter.docx is under 300 words\nIt claims nothing that is not in the CV",
+    ),
+]
+
+
+def build() -> None:
+    part("chat", render("frame", "chat", EXAMPLES), [poll, decide, carry_on, picture], shared="prose")
+
+
+def poll(asked: dict[str, Any]) -> dict[str, Any]:
+    """What has changed since the tab's `seen`, which is what the last answer gave it."""
+    if (title := conversation_title(asked["conversation"])) is None:
+        return {"gone": True}
+    sidekick, seen = sidekick_for(asked["conversation"]), asked.get("seen") or {}
+    status, view = sidekick.status, sidekick.view
+    passing = f"{len(sidekick.draft)} {sidekick.activity}"
+    now = {"cursor": view.cursor, "status": status, "title": sidekick.reveal(title), "passing": passing}
+    if now.items() <= seen.items():
+        return {}
+    answer: dict[str, Any] = {"seen": seen | now, "progress": transcript.progress(sidekick, status)}
+    if (now["cursor"], status) != (seen.get("cursor"), seen.get("status")):
+        turns = transcript.changed_turns(sidekick, status, transcript.Seen(seen.get("cursor", 0), seen.get("turns", 0)))
+        answer["seen"]["turns"] = turns[-1]["index"] + 1
+        answer |= {"turns": turns, "plan": transcript.plan(sidekick, status)}
+    return answer
+
+
+async def decide(asked: dict[str, Any]) -> None:
+    sidekick = sidekick_for(asked["conversation"])
+    for action in sidekick.pending:
+        if action["id"] == asked["action"]:
+            decision = approval_card.decision(action, asked["approved"], asked["edits"], asked["reason"])
+            if await sidekick.decide(action["id"], decision):
+                return
+    raise SidekickError("That was already decided somewhere else, so this click changed nothing.")
+
+
+async def carry_on(asked: dict[str, Any]) -> None:
+    await sidekick_for(asked["conversation"]).carry_on()
+
+
+def picture(asked: dict[str, Any]) -> dict[str, str]:
+    """A chart as a data: URI, since no file of the sandbox is served from the page's origin."""
+    encoded, media_type = encoded_picture(Sandbox.current().read(asked["path"]), asked["path"])
+    return {"uri": f"data:{media_type};base64,{encoded}"}

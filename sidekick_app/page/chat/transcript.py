@@ -1,0 +1,141 @@
+"""A conversation as the pieces of HTML that a tab is missing.
+
+A turn has named slots and a list of steps. Only the last turn ever changes, so a tab that has seen the events up to
+a cursor needs that turn's slots, the steps that later events touched, and any turns after it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from markupsafe import Markup
+
+from sidekick import Sidekick
+from sidekick_app.page.approval import approval_card
+from sidekick_app.page.markdown import to_html
+from sidekick_app.page.rendering import render
+from sidekick_core.conversation import events as e
+from sidekick_core.conversation.view import Step, Task, Turn
+from sidekick_core.errors import SidekickError
+from sidekick_core.workspace.sandbox import Sandbox
+
+MAX_CAUSE = 1500
+
+
+@dataclass(frozen=True)
+class Seen:
+    """How much of the conversation a tab has."""
+
+    cursor: int = 0
+    turns: int = 0
+
+
+def changed_turns(sidekick: Sidekick, status: str, seen: Seen) -> list[dict[str, Any]]:
+    view = sidekick.view
+    turns = [(task, turn) for task in view.tasks for turn in task.turns]
+    news = view.events[seen.cursor :]
+    touched = {getattr(event, "step", None) for event in news}
+    decided = {event.action for event in news if isinstance(event, e.Decided)}
+
+    def is_changed(step: Step) -> bool:
+        # An unfinished step also changes with the run's status, which a crash changes with no event.
+        return step.id in touched or step.outcome is None or bool(step.asked and step.asked.action in decided)
+
+    changed = []
+    for index in range(max(0, seen.turns - 1), len(turns)):
+        task, turn = turns[index]
+        live = status if index == len(turns) - 1 else ""
+        changed.append(
+            {
+                "index": index,
+                # After a crash, the last step may be one whose outcome is unknown.
+                "open": live in ("working", "paused", "interrupted"),
+                "slots": _slots(sidekick, task, turn, live),
+                "steps": [
+                    {"index": number, "html": _step(sidekick, step, live)}
+                    for number, step in enumerate(turn.steps)
+                    if is_changed(step)
+                ],
+            }
+        )
+    return changed
+
+
+def progress(sidekick: Sidekick, status: str) -> str:
+    """What passes between events: the answer as it streams, and what the run is busy with."""
+    if status != "working":
+        return ""
+    turn = sidekick.view.turn
+    draft = "" if turn.reply else sidekick.draft
+    busy = draft or any(step.outcome is None for step in turn.steps)
+    activity = sidekick.activity or ("" if busy else "Thinking…")
+    return render("turn", "progress", to_html(draft, lambda _: False), activity)
+
+
+def plan(sidekick: Sidekick, status: str) -> str:
+    view = sidekick.view
+    return render("frame", "plan", sidekick.reveal(view.task.todos) if view.tasks else [], status == "working")
+
+
+def is_file(path: str) -> bool:
+    try:
+        return Sandbox.current().resolve(path).is_file()
+    except (SidekickError, OSError):
+        return False
+
+
+def _slots(sidekick: Sidekick, task: Task, turn: Turn, live: str) -> dict[str, str]:
+    reveal = sidekick.reveal
+    steps = [step for past in task.turns if past.opening.at <= turn.opening.at for step in past.steps]
+    pictures = {path: step.id for step in turn.steps for path in step.facts.images}
+    reply = reveal(turn.reply.text) if turn.reply else ""
+    return {
+        "opening": render("turn", "opening", reveal(turn.opening)),
+        "summary": render("turn", "summary", turn, task.usage if turn is task.turns[-1] else None),
+        "asides": render("turn", "asides", reveal(turn.steering), reveal(turn.notices)),
+        "answer": render("turn", "answer", reply, _answer_html(sidekick, reply, task, steps)) if reply else "",
+        "pictures": render("turn", "pictures", reveal(list(pictures.items()))),
+        "verdict": _verdict(sidekick, turn, steps),
+        "next": approval_card.card(sidekick.pending)
+        if live == "paused"
+        else render("turn", "ending", live, turn.state, turn.capped, reveal(turn.failure)),
+    }
+
+
+def _answer_html(sidekick: Sidekick, reply: str, task: Task, steps: list[Step]) -> Markup:
+    messages = [message for turn in task.turns for message in (turn.opening, *turn.steering)]
+    attached = [path for message in messages for path in getattr(message, "attachments", [])]
+    names = sidekick.reveal([*attached, *(path for step in steps for path in step.facts.files)])
+    return to_html(reply, is_file, set(names))
+
+
+def _step(sidekick: Sidekick, step: Step, live: str) -> str:
+    if step.outcome:
+        state = str(step.outcome)
+    elif step.waiting and live in ("working", "paused"):
+        state = "waiting"
+    else:
+        state = {"working": "running", "paused": "queued"}.get(live, "unknown" if step.launched else "unfinished")
+    reveal = sidekick.reveal
+    cause = _cause(reveal(step.result)) if step.outcome == "failed" else ""
+    if not (step.asked and step.decided):
+        return render("turn", "step", reveal(step.wording), state, cause)
+    approval, args = reveal(step.asked.approval), reveal(step.final_args)
+    if step.decided.decision == "edit":
+        approval = approval_card.as_edited(approval, args)
+    return render("turn", "step", reveal(step.wording), state, cause, approval, reveal(step.decided), args)
+
+
+def _cause(result: str) -> str:
+    """The start of a failure, since a browser's may go on with the whole page."""
+    text = result.removeprefix("Error:").strip()
+    return text if len(text) <= MAX_CAUSE else f"{text[:MAX_CAUSE]}…"
+
+
+def _verdict(sidekick: Sidekick, turn: Turn, steps: list[Step]) -> str:
+    if not turn.verdict:
+        return ""
+    read = [(step, source) for step in steps for source in sidekick.reveal(step.facts.sources)]
+    sources = {source.location: (source, step.at, is_file(source.location)) for step, source in read}
+    # A quote links to its page where its step read just one.
+    pages = {f"step:{step.number}": source.location for step, source in read if len(step.facts.sources) == 1}
+    return render("verdict", "card", sidekick.reveal(turn.verdict), turn.attempts, list(sources.values()), pages)

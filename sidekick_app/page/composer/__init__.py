@@ -1,0 +1,1 @@
+"""The boxes and their buttons."""

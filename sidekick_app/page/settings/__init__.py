@@ -1,0 +1,1 @@
+"""The settings view, with a folder for each card."""

@@ -1,0 +1,81 @@
+"""Standing errands in the settings view."""
+
+import time
+from dataclasses import asdict
+
+from sidekick_app.page.rendering import render
+from sidekick_app.page.settings.settings_card import settings_card
+from sidekick_app.server.scheduler import run_now
+from sidekick_core.conversation.events import Args
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.conversation.lasting_text import reveal_addresses
+from sidekick_core.errands import store as errands
+from sidekick_core.errands.runs import recent_runs
+from sidekick_core.errands.schedules import DAYS, Schedule, in_words
+from sidekick_core.errors import SidekickError
+from sidekick_core.settings import Settings
+
+
+def build() -> None:
+    functions = [show, preview, borrow, edit, save, run, pause, resume, remove]
+    settings_card("errands_panel", functions, days=DAYS, default_dollars=errands.DEFAULT_DOLLARS)
+
+
+def show(_: Args) -> Args:
+    settings = Settings.current()
+    can_push = bool(settings.get("PUSHOVER_USER") and settings.get("PUSHOVER_TOKEN"))
+    listed = [(errand, recent_runs(errand)) for errand in errands.list_errands()]
+    return {"html": render("errands_panel", "items", listed, in_words, can_push)}
+
+
+def preview(data: Args) -> Args:
+    if not data["schedule"]:
+        return {"text": ""}
+    schedule = Schedule.parse(data["schedule"])
+    due = schedule.next_after(time.time())
+    return {"text": f"{schedule}. " + (f"Next: {in_words(due.timestamp())}." if due else "That has already passed.")}
+
+
+def borrow(data: Args) -> Args:
+    journal = Journal(data.get("conversation"))
+    if not journal.view.tasks:
+        raise SidekickError("This conversation has no request yet.")
+    task = journal.view.task
+    return {
+        "request": reveal_addresses(journal, "\n".join(task.user_words)),
+        "criteria": reveal_addresses(journal, task.criteria),
+    }
+
+
+def edit(data: Args) -> Args:
+    errand = errands.find_errand(data["id"])
+    schedule = errand.schedule and Schedule.parse(errand.schedule)
+    return asdict(errand) | {
+        "title": errand.name,
+        "dollars": errand.max_dollars,
+        "schedule": schedule and asdict(schedule) | {"times": [f"{moment:%H:%M}" for moment in schedule.times]},
+    }
+
+
+def save(data: Args) -> Args:
+    errands.save_errand(errands.Errand(**data))
+    return show(data)
+
+
+def run(data: Args) -> Args:
+    return {"conversation": run_now(data["id"])} | show(data)
+
+
+def pause(data: Args) -> Args:
+    errands.pause_errand(data["id"], "Paused by you.")
+    return show(data)
+
+
+def resume(data: Args) -> Args:
+    errands.resume_errand(data["id"])
+    return show(data)
+
+
+def remove(data: Args) -> Args:
+    errands.delete_errand(data["id"])
+    return show(data)

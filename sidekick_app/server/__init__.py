@@ -1,0 +1,1 @@
+"""Serving the page: who may open it, and what runs beside it."""

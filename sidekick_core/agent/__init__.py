@@ -1,0 +1,1 @@
+"""The worker: one `create_agent`, its middleware and its prompts."""

@@ -1,0 +1,1 @@
+"""One policy around the worker in each module."""

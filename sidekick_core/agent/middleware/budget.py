@@ -1,0 +1,76 @@
+"""Caps on a whole task. They are counted from the journal, so approvals, retries and restarts cannot reset them."""
+
+from dataclasses import replace
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.tools import ToolException
+
+from sidekick_core.agent.middleware.steps import step_of
+from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
+from sidekick_core.conversation.events import Noticed
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.models.chat import Role, price, usage_of
+from sidekick_core.models.replies import OUT_OF_CALLS, final_text
+from sidekick_core.prompts import prompt
+from sidekick_core.settings import Settings
+
+NO_PRICE = "This model's price is unknown, so the cap in dollars cannot be applied. Set SIDEKICK_PRICES to apply it."
+
+
+class Budget(AgentMiddleware):
+    def __init__(self, journal: Journal, settings: Settings) -> None:
+        self._journal, self._settings = journal, settings
+        self._max_calls = settings.count("SIDEKICK_MAX_CALLS", 30)
+        self._max_tool_calls = settings.count("SIDEKICK_MAX_TOOL_CALLS", 100)
+        self._max_dollars = settings.number("SIDEKICK_MAX_DOLLARS", 0)
+        price(settings, settings.model)  # a mistyped price is refused before anything is spent
+
+    @property
+    def calls_left(self) -> int:
+        return self._max_calls - self._journal.view.task.spent.calls
+
+    @property
+    def is_spent(self) -> bool:
+        spent = self._journal.view.task.spent
+        # Room is kept for the wrap-up and the evaluator.
+        dear = self._dollar_cap and spent.dollars and spent.dollars + 3 * spent.dearest_call >= self._dollar_cap
+        return self.calls_left <= 0 or spent.tool_calls >= self._max_tool_calls or bool(dear)
+
+    @property
+    def _dollar_cap(self) -> float:
+        return self._journal.view.task.started.max_dollars or self._max_dollars
+
+    def record(self, reply: AIMessage, role: Role) -> None:
+        used = usage_of(reply, self._settings, role)
+        if used.dollars is None and self._dollar_cap and self._journal.view.task.usage.dollars is not None:
+            self._journal.add(Noticed(text=NO_PRICE))
+        self._journal.add(used)
+
+    async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
+        if self.calls_left <= 0:
+            return ModelResponse([self._steps_so_far()])
+        wrapping_up = self.calls_left == 1 or self.is_spent
+        if wrapping_up:
+            request = request.override(
+                messages=[*request.messages, HumanMessage(prompt("wrap_up"))], tool_choice="none"
+            )
+        response = await handler(request)
+        reply = response.result[0]
+        assert isinstance(reply, AIMessage)
+        self.record(reply, "worker")
+        if wrapping_up and reply.tool_calls:  # some servers ignore tool_choice
+            return replace(response, result=[self._steps_so_far(final_text(reply))])
+        return response
+
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
+        step, task = step_of(request, self._journal), self._journal.view.task
+        if step and step.number - (task.usage.tool_calls - task.spent.tool_calls) > self._max_tool_calls:
+            raise ToolException("Not run: this task's budget of tool calls is used up.")
+        return await handler(request)
+
+    def _steps_so_far(self, said: str = "") -> AIMessage:
+        done = dict.fromkeys(step.wording for step in self._journal.view.task.steps if step.outcome == "done")
+        steps = "".join(f"\n- {wording}" for wording in list(done)[-15:])
+        account = OUT_OF_CALLS + (steps and f" The last steps that worked:\n{steps}")
+        return AIMessage(f"{said}\n\n{account}".strip())

@@ -1,0 +1,135 @@
+"""The worker: one `create_agent` inside its guards, and the calls that judge its work."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware, ToolErrorMiddleware, ToolSearchMiddleware
+from langchain_core._api import LangChainBetaWarning
+from langchain_core.runnables import RunnableConfig
+
+from sidekick_core.abilities import Ability
+from sidekick_core.agent.checkpoints import checkpointer
+from sidekick_core.agent.middleware.approvals import Approvals
+from sidekick_core.agent.middleware.budget import Budget
+from sidekick_core.agent.middleware.context import Context
+from sidekick_core.agent.middleware.inbox import Inbox
+from sidekick_core.agent.middleware.plan import Plan
+from sidekick_core.agent.middleware.privacy import Privacy
+from sidekick_core.agent.middleware.request_shape import RequestShape
+from sidekick_core.agent.middleware.steps import Steps, describe_failure
+from sidekick_core.conversation.events import Replied, Steered, Verdict
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.errors import SidekickError
+from sidekick_core.models.chat import NO_MODEL, chat_model
+from sidekick_core.models.faults import about_the_evaluator, explain, is_overfull
+from sidekick_core.models.replies import final_text
+from sidekick_core.models.tracing import tracing
+from sidekick_core.prompts import prompt
+from sidekick_core.settings import Settings
+from sidekick_core.verdict.evaluator import evaluate
+from sidekick_core.verdict.suggest import suggest_criteria
+from sidekick_core.workspace.sandbox import Sandbox
+
+
+def _tool_search(abilities: Sequence[Ability]) -> list[Any]:
+    if not (deferred := [ability.tool for ability in abilities if ability.deferred]):
+        return []
+    servers = ", ".join(dict.fromkeys(str((tool.metadata or {}).get("mcp", {}).get("server")) for tool in deferred))
+    description = f"Find tools of the user's own servers ({servers}) by what you need. Run one with call_tool."
+    with warnings.catch_warnings(action="ignore", category=LangChainBetaWarning):
+        names = [tool.name for tool in deferred]
+        return [ToolSearchMiddleware(searchable_tools=names, loading="dispatch", search_tool_description=description)]
+
+
+class Worker:
+    def __init__(
+        self,
+        journal: Journal,
+        settings: Settings,
+        abilities: Sequence[Ability],
+        on_text: Callable[[str], None],
+        on_wait: Callable[[str], None],
+    ) -> None:
+        self._journal, self._settings = journal, settings
+        self._config: RunnableConfig = {"configurable": {"thread_id": journal.conversation}}
+        by_name = {ability.tool.name: ability for ability in abilities}
+        self.budget = Budget(journal, settings)
+        self.approvals = Approvals(journal, by_name)
+        self._steps = Steps(journal, by_name)
+        self._context = Context(journal, settings, self.budget)
+        # The first is outermost.
+        middleware: list[AgentMiddleware[Any, Any]] = [
+            Privacy(journal.vault),
+            Inbox(journal),
+            self._context,
+            Plan(journal),
+            self._steps,
+            ToolErrorMiddleware(describe_failure),
+            self.budget,
+            *_tool_search(abilities),
+            RequestShape(settings.api),
+            self.approvals,
+        ]
+        self.graph = create_agent(
+            chat_model(settings, on_text=on_text, on_wait=on_wait),
+            [ability.tool for ability in abilities],
+            system_prompt=prompt("worker"),
+            middleware=middleware,
+            checkpointer=checkpointer(journal.database.path),
+        )
+
+    async def work(self) -> int | None:
+        """Go on from the checkpoint until there is a reply, and return how much of `View.said` it answers.
+
+        Returns None at a pause for approval.
+        """
+        journal, overfull = self._journal, False
+        while True:
+            state = await self.graph.aget_state(self._config)
+            heard: int = state.values.get("heard", 0)
+            unheard = journal.view.said[heard:]
+            # A steer waits for the calls under way. Anything else that is said leaves them behind.
+            only_steers = all(isinstance(said, Steered) for said in unheard)
+            continuing = only_steers and bool(state.tasks)
+            if only_steers and not continuing and (not unheard or self.budget.calls_left <= 0):
+                journal.add(Replied(text=final_text(state.values["messages"][-1])))
+                return heard
+            self._steps.begin()
+            try:
+                start: Any = None if continuing and not overfull else {"messages": []}
+                with tracing(self._settings):
+                    await self.graph.ainvoke(start, self._config, durability="sync")
+                overfull = False
+            except Exception as error:
+                if not (overfull := is_overfull(error) and self._context.shrink()):
+                    raise
+            if journal.view.pending:
+                return None
+
+    async def evaluate(self) -> Verdict:
+        journal, model = self._journal, chat_model(self._settings, "evaluator")
+        with tracing(self._settings):
+            verdict = await evaluate(
+                journal.view,
+                Sandbox.current(),
+                model,
+                journal.vault.mask,
+                lambda reply: self.budget.record(reply, "evaluator"),
+            )
+        if verdict.status == "unchecked" and self._settings.evaluator_model != self._settings.model:
+            verdict.summary = about_the_evaluator(verdict.summary)
+        return verdict
+
+    async def suggest_criteria(self, request: str) -> str:
+        self.require_model()
+        try:
+            with tracing(self._settings):
+                return await suggest_criteria(request, chat_model(self._settings, "evaluator"))
+        except Exception as error:
+            raise SidekickError(explain(error)) from error
+
+    def require_model(self) -> None:
+        if not self._settings.has_model:
+            raise SidekickError(NO_MODEL)

@@ -1,0 +1,160 @@
+"""What the actions share: asking before a commitment, and carrying an action out through Playwright MCP."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from langchain_core.tools import ToolException
+from pydantic import BaseModel, ConfigDict
+
+from sidekick_core.abilities import Outbound, OutcomeUnknown
+from sidekick_core.browser.guard import cards
+from sidekick_core.browser.guard.commits import click_commits, is_harmless
+from sidekick_core.browser.reading.controls import Control
+from sidekick_core.browser.reading.page import Page, Reading, Result
+from sidekick_core.browser.runtime.driver import PageError
+from sidekick_core.conversation.events import Approval
+from sidekick_core.net.mcp_sessions import ServerLost
+
+_UNKNOWN = "It may or may not have gone through. Check on the site before trying it again."
+
+
+class Action(BaseModel):
+    """One tool. Its docstring and its fields are what the model sees, so every word of them is paid for."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    tool: ClassVar[str]
+    doing: ClassVar[str]  # the step in words, for when its arguments say nothing better
+    opens: ClassVar[bool] = False  # it makes sense in a browser that has just started
+    acts: ClassVar[bool] = False
+    continues: ClassVar[bool] = False  # it is part of the action before it
+    reveals: ClassVar[tuple[str, ...]] = ()
+
+    def wording(self, page: Page) -> str:
+        return self.doing
+
+    def outbound(self, page: Page) -> Outbound | None:
+        return None
+
+    async def review(self, page: Page) -> Approval | None:
+        return None
+
+    async def run(self, page: Page) -> Result:
+        raise NotImplementedError
+
+
+def named(page: Page, target: str, otherwise: str) -> str:
+    """A control's name, as the page gave it."""
+    known = page.refs.targets.get(target)
+    return f"“{known.name[:60]}”" if known and known.name else otherwise
+
+
+async def ask_about(
+    page: Page, target: str, question: Callable[[Control], str], *details: tuple[str, str], click: bool = False
+) -> Approval:
+    """The card for an action on a target, from the page as it is now."""
+
+    def card(control: Control) -> Approval:
+        return cards.card(question(control), control.url, list(details), control)
+
+    control = await page.inspect(target, click=click, texts=True)
+    if cards.shows_clock(card(control)):
+        await asyncio.sleep(1.1)
+        control = cards.without_countdowns(control, await page.inspect(target, click=click, texts=True))
+    return await with_picture(page, card(control), target and page.selector(target))
+
+
+async def with_picture(page: Page, approval: Approval, marked: str | None, sender: bool = False) -> Approval:
+    page.last_picture = ""
+    try:
+        picture = await page.driver.ask("screenshot", marked=marked, sender=sender)
+    except PageError:
+        return approval.model_copy(update={"warnings": [*approval.warnings, "No screenshot could be taken."]})
+    page.last_picture = f"data:image/jpeg;base64,{picture}"
+    return approval.model_copy(update={"image": page.last_picture})
+
+
+async def aim(
+    page: Page,
+    target: str,
+    control: Control,
+    *,
+    commits: bool,
+    click: bool = False,
+    focus: bool = False,
+    typing: bool = False,
+) -> None:
+    """Before an action that nobody was asked about, say which of its requests to hold back (js/holding.cjs)."""
+    sends_form = control.posts and (control.submits or (control.role == "textbox" and not typing))
+    watch = {
+        "forms": not sends_form and click_commits(control.posting()),
+        # Pages check fields and save drafts as one types.
+        "requests": [] if typing else ["commits"] if is_harmless(control) else ["commits", "unknown"],
+    }
+    page.last_control, page.last_picture = control, page.last_picture if commits else ""
+    selector = target and page.selector(target)
+    try:
+        await page.driver.ask("aim", selector=selector, click=click, focus=focus, watch=None if commits else watch)
+    except PageError as error:
+        raise ToolException(await _advice(page, error)) from None
+
+
+async def use(page: Page, tool: str, **arguments: Any) -> None:
+    """Run a tool of Playwright MCP, and word its failure for the model."""
+    try:
+        await page.driver.use(tool, **arguments)
+    except PageError as error:
+        if "waiting for scheduled navigations" in error.log:
+            return  # it was done, and the next page is slow
+        if error.log.endswith(("performing click action", "click action done")):
+            raise  # it may have landed
+        raise ToolException(await _advice(page, error)) from None
+
+
+async def click(page: Page, target: str, control: Control, commits: bool) -> None:
+    by_key = control.restyled and control.role in ("checkbox", "radio", "switch")
+    await aim(page, target, control, commits=commits, click=True, focus=by_key)
+    if by_key:
+        await use(page, "browser_press_key", key="Space")
+    else:
+        await use(page, "browser_click", target=page.selector(target))
+
+
+async def carry_out(page: Page, deed: Awaitable[None], commits: bool) -> Reading:
+    """Do something and look. A commitment that breaks off is never reported as a plain failure."""
+    with unknown_if_lost(page, commits):
+        await deed
+        reading = await page.look()
+    if commits and (reading.state["unanswered"] or reading.state["url"].startswith("chrome-error:")):
+        raise OutcomeUnknown(f"The site did not answer. {_UNKNOWN}")
+    return reading
+
+
+@contextmanager
+def unknown_if_lost(page: Page, commits: bool) -> Iterator[None]:
+    try:
+        yield
+    except ToolException as error:
+        is_lost = isinstance(error, ServerLost) or not page.driver.is_alive
+        if commits and (is_lost or isinstance(error, PageError)):
+            raise OutcomeUnknown(f"{page.loss() if is_lost else error} {_UNKNOWN}") from None
+        raise
+
+
+async def _advice(page: Page, error: PageError) -> str:
+    if "has been closed" in error.log:
+        raise error
+    if "ERR_SOCKS" in error.log and (reason := page.driver.proxy.why_unreachable(await page.driver.ask("destination"))):
+        return reason
+    if "intercepts pointer events" in error.log:
+        return "Something covers that control, such as a banner or a dialog. Close that first; see browser_snapshot."
+    for fault in ("not enabled", "not visible", "not editable", "not stable"):
+        if f"element is {fault}" in error.log:
+            return f"That control is {fault}. See browser_snapshot for what the page needs first."
+    if "does not match any elements" in error.log:
+        return "That control is no longer on the page. Call browser_snapshot for fresh refs."
+    if "Element is not an <input>" in error.log:
+        return "That is not a text field. Click it, or use browser_select_option."
+    return f"The browser could not do that: {error}"

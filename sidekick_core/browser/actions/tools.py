@@ -1,0 +1,84 @@
+"""The browser tools that the model is offered. Playwright MCP's others, such as running code, are never exposed."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from functools import partial
+from typing import Any
+
+from langchain_core.tools import StructuredTool, ToolException
+from pydantic import ValidationError
+
+from sidekick_core import engine
+from sidekick_core.abilities import Ability, Outbound, wrong_arguments
+from sidekick_core.browser.actions import held
+from sidekick_core.browser.actions.acting import Action
+from sidekick_core.browser.actions.filling import FillForm, SelectOption, Type
+from sidekick_core.browser.actions.looking import (
+    Hover,
+    Navigate,
+    NavigateBack,
+    Screenshot,
+    Scroll,
+    Snapshot,
+    Tabs,
+    WaitFor,
+)
+from sidekick_core.browser.actions.pressing import Click, FileUpload, HandleDialog, PressKey
+from sidekick_core.browser.reading.page import Page, Result
+from sidekick_core.conversation.events import Approval, Args
+
+Turn = Callable[[bool], AbstractAsyncContextManager[None]]
+
+ACTIONS: tuple[type[Action], ...] = (
+    *(Navigate, NavigateBack, Snapshot, Click, Type, FillForm, SelectOption, PressKey),
+    *(Hover, Scroll, WaitFor, Tabs, HandleDialog, FileUpload, Screenshot),
+)
+
+
+def browser_abilities(page: Page, turn: Turn) -> list[Ability]:
+    return [_ability(kind, page, turn) for kind in ACTIONS]
+
+
+def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
+    def parse(args: Args) -> Action:
+        try:
+            return kind.model_validate({name: value for name, value in args.items() if value is not None})
+        except ValidationError as error:
+            raise ToolException(wrong_arguments(error)) from None
+
+    async def in_turn(work: Callable[[Page], Any]) -> Any:
+        async with turn(kind.opens):
+            return await work(page)
+
+    async def run(**args: Any) -> Result:
+        return await engine.run(in_turn(partial(held.run, parse(args))))
+
+    async def gate(args: Args) -> Approval | None:
+        return await engine.run(in_turn(partial(held.review, parse(args))))
+
+    def wording(args: Args) -> str:
+        try:
+            return parse(args).wording(page)
+        except (ToolException, ValueError):
+            return kind.doing
+
+    def outbound(args: Args) -> Outbound | None:
+        return parse(args).outbound(page)
+
+    tool = StructuredTool(
+        name=kind.tool,
+        description=kind.__doc__ or "",
+        args_schema=kind.model_json_schema(),
+        coroutine=run,
+        response_format="content_and_artifact",
+    )
+    return Ability(
+        tool,
+        wording,
+        gate=gate if kind.acts else None,
+        outbound=outbound if kind.outbound is not Action.outbound else None,
+        reveals=kind.reveals,
+        reads=True,
+        acts=kind.acts,
+        lane="browser",
+    )

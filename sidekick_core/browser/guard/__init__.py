@@ -1,0 +1,1 @@
+"""What an action would commit, the requests that are held for it, and its card."""

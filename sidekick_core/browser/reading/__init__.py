@@ -1,0 +1,1 @@
+"""A live page as text, and its controls."""

@@ -1,0 +1,1 @@
+"""The browser's process, its way out to the network, its logins and its live screen."""

@@ -1,0 +1,81 @@
+"""The sites that the user chose to stay signed in to, in a file that only they can read."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+
+from sidekick_core.errors import SidekickError
+from sidekick_core.settings import Settings
+
+State = dict[str, list[dict[str, Any]]]  # Playwright's storage state: "cookies" and "origins"
+
+
+def kept() -> dict[str, State]:
+    path = _path()
+    try:
+        return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    except ValueError:
+        raise SidekickError(f"The saved logins in {path} are damaged. Delete that file and sign in again.") from None
+
+
+def keep(url: str, everything: State) -> str:
+    """Save what a browser holds for the site of this page, and return the site's name."""
+    host = urlsplit(url).hostname or ""
+    # A login page often sets its cookie for the whole site. The browser has refused any for "com" or "co.uk".
+    wider = [domain for cookie in everything["cookies"] if _is_within(host, domain := cookie["domain"].lstrip("."))]
+    site = min([host, *wider], key=len)
+    state = _share_of(site, everything)
+    if not any(state.values()):
+        raise SidekickError("This site has stored no login yet. Sign in first.")
+    with _changing() as logins:
+        logins[site] = state
+    return site
+
+
+def refresh(sites: set[str], everything: State) -> None:
+    """Sites renew their cookies, and the old ones then stop working. A forgotten site stays forgotten."""
+    with _changing() as logins:
+        logins.update({site: _share_of(site, everything) for site in sites & logins.keys()})
+
+
+def forget(site: str) -> None:
+    with _changing() as logins:
+        logins.pop(site, None)
+
+
+def covering(url: str, sites: set[str]) -> set[str]:
+    return {site for site in sites if _is_within(urlsplit(url).hostname or "", site)}
+
+
+def _is_within(host: str, site: str) -> bool:
+    return f".{host}".endswith(f".{site}")
+
+
+def _share_of(site: str, state: State) -> State:
+    return {
+        "cookies": [cookie for cookie in state["cookies"] if _is_within(cookie["domain"].lstrip("."), site)],
+        "origins": [origin for origin in state["origins"] if covering(origin["origin"], {site})],
+    }
+
+
+def _path() -> Path:
+    return Settings.current().home / "logins.json"
+
+
+@contextmanager
+def _changing() -> Iterator[dict[str, State]]:
+    path = _path()
+    with FileLock(path.with_suffix(".lock")):
+        logins = kept()
+        yield logins
+        descriptor, draft = tempfile.mkstemp(dir=path.parent)  # readable by its owner alone
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            json.dump(logins, file)
+        Path(draft).replace(path)

@@ -1,0 +1,174 @@
+// The open tabs and what is going on in them: dialogs, requests and downloads.
+const { Holding } = require("../guard/holding.cjs");
+
+const AWAITED = ["document", "xhr", "fetch", "script", "stylesheet"];
+const REQUEST_PATIENCE = 5000; // longer, and it is a long poll
+const NAVIGATION_PATIENCE = 40000;
+const DOWNLOAD_PATIENCE = 20000;
+const FOLLOW_UP = 3000; // work that begins later than this is not the action's doing
+const MOVEMENT = 500;
+
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+// A frame that is loading, hung or showing a dialog never answers.
+const within = (ms, promise, otherwise) => Promise.race([promise.catch(() => otherwise), sleep(ms).then(() => otherwise)]);
+const inPage = (frame, method, argument) =>
+  frame.evaluate(([name, value]) => window[Symbol.for("sidekick")][name](value), [method, argument]);
+const loadedFrames = (page) => page.frames().filter((frame) => frame.url());
+
+class Tabs {
+  constructor(first, onAllClosed) {
+    this.context = first.context();
+    this.onAllClosed = onAllClosed;
+    this.all = [];
+    this.opened = 0;
+    this.work = new Map(); // anything under way, to when it began and how long it is worth waiting for
+    this.downloads = [];
+    this.notes = [];
+    this.since = 0;
+    this.destination = ""; // the origin that a tab last set out for, after any redirect
+    this.holding = new Holding((note) => this.notes.push(note));
+    this.context.on("request", (request) => this.requested(request));
+    this.context.on("requestfinished", (request) => this.work.delete(request));
+    this.context.on("requestfailed", (request) => this.failed(request));
+    this.context.on("page", (page) => this.add(page));
+    this.add(first);
+  }
+
+  add(page) {
+    const tab = { id: ++this.opened, page, title: "", status: 200, loadedAt: 0, dialog: null, chooser: null };
+    this.all.push(tab);
+    if (this.current) this.notes.push("A new tab opened.");
+    this.current = tab;
+    this.work.delete("new tab");
+    page.on("close", () => this.remove(tab));
+    page.on("crash", () => page.close().catch(() => {}));
+    page.on("dialog", (dialog) => (tab.dialog = dialog));
+    page.on("dialogclosed", (dialog) => tab.dialog === dialog && (tab.dialog = null));
+    page.on("domcontentloaded", () => {
+      Object.assign(tab, { loadedAt: Date.now(), chooser: null });
+      this.work.delete("error page");
+    });
+    page.on("response", (response) => this.isNavigation(response.request(), page) && (tab.status = response.status()));
+    page.on("websocket", (socket) => {
+      socket.on("framesent", () => this.start(socket, 1500));
+      for (const event of ["framereceived", "close"]) socket.on(event, () => this.work.delete(socket));
+    });
+    tab.session = this.context.newCDPSession(page).then(async (session) => {
+      session.on("Page.windowOpen", () => this.start("new tab", REQUEST_PATIENCE));
+      session.on("Page.frameNavigated", ({ frame }) => frame.parentId || this.holding.leave(tab));
+      await session.send("Page.enable");
+      return session;
+    });
+    tab.session.catch(() => {});
+  }
+
+  remove(tab) {
+    this.all = this.all.filter((other) => other !== tab);
+    if (!this.all.length) return this.onAllClosed();
+    if (this.current !== tab) return;
+    this.current = this.all.at(-1);
+    this.notes.push("The tab closed, so this is another one.");
+  }
+
+  isNavigation(request, page) {
+    try {
+      return request.isNavigationRequest() && request.frame() === page.mainFrame();
+    } catch {
+      return false; // the first request of a new tab has no frame yet
+    }
+  }
+
+  opensPage(request) {
+    if (!request.isNavigationRequest()) return false;
+    try {
+      return !request.frame().parentFrame();
+    } catch {
+      return true; // a new tab
+    }
+  }
+
+  start(what, patience) {
+    this.work.set(what, { at: Date.now(), patience });
+  }
+
+  requested(request) {
+    if (this.opensPage(request)) this.destination = new URL(request.url()).origin;
+    if (this.isNavigation(request, this.current.page)) this.start(request, NAVIGATION_PATIENCE);
+    else if (AWAITED.includes(request.resourceType())) this.start(request, REQUEST_PATIENCE);
+  }
+
+  // Chromium's error page comes a moment later, and would cut short a navigation begun in between.
+  failed(request) {
+    const isShown = this.isNavigation(request, this.current.page) && !request.failure()?.errorText.includes("ABORTED");
+    if (isShown) this.start("error page", FOLLOW_UP);
+    this.work.delete(request);
+  }
+
+  async download(download) {
+    const name = download.suggestedFilename();
+    this.work.delete("new tab");
+    this.start(download, DOWNLOAD_PATIENCE);
+    try {
+      this.downloads.push({ name, path: await download.path() });
+    } catch {
+      this.notes.push(`The download of ${name} failed.`);
+    }
+    this.work.delete(download);
+  }
+
+  // Waits while the page works on what was done since `since`. Returns whether it finished.
+  async settle(actedIn) {
+    const began = Date.now();
+    let busyAt = began;
+    for (let calm = 0; calm < 2; ) {
+      await sleep(calm ? 10 : 15);
+      const { page, dialog, loadedAt } = this.current;
+      if (dialog) return true;
+      const cutoff = Math.min(Math.max(began, loadedAt), began + NAVIGATION_PATIENCE) + FOLLOW_UP;
+      const frames = [...new Set([page.mainFrame(), actedIn ?? page.mainFrame()])].filter((frame) => !frame.isDetached());
+      const states = await Promise.all(frames.map((frame) => within(250, inPage(frame, "activity", this.since), { waiting: true })));
+      const now = Date.now();
+      const working = this.underWay().some(({ at, patience }) => at < cutoff && now < at + patience);
+      if (working || (now < cutoff && states.some((state) => state.waiting))) busyAt = now;
+      calm = busyAt === now || (now < busyAt + MOVEMENT && states.some((state) => state.moving)) ? 0 : calm + 1;
+    }
+    return !this.underWay().some(({ at, patience }) => Date.now() >= at + patience && patience >= REQUEST_PATIENCE);
+  }
+
+  underWay() {
+    return [...this.work].filter(([what, { at }]) => at >= this.since && !this.holding.has(what)).map(([, work]) => work);
+  }
+
+  // Lets the held requests go, and waits for them as if they had just been made.
+  release() {
+    for (const what of this.work.keys()) if (this.holding.has(what)) this.start(what, REQUEST_PATIENCE);
+    return this.holding.release();
+  }
+
+  // While a navigation waits for its answer, the page can be neither read nor used.
+  navigation() {
+    const isPending = ([request, { patience }]) =>
+      patience === NAVIGATION_PATIENCE && !request.existingResponse() && this.isNavigation(request, this.current.page);
+    return [...this.work].find(isPending)?.[1];
+  }
+
+  async abandonNavigation() {
+    if (!this.navigation()) return false;
+    await (await this.current.session).send("Page.stopLoading");
+    return true;
+  }
+
+  // Whatever opens a dialog ends only when the dialog does.
+  async unlessDialog(work) {
+    const tab = this.current;
+    let interrupt;
+    const opened = new Promise((resolve) => tab.page.on("dialog", (interrupt = () => resolve(null))));
+    try {
+      return tab.dialog ? null : await Promise.race([work(tab), opened]);
+    } finally {
+      tab.page.off("dialog", interrupt);
+    }
+  }
+}
+
+module.exports = { Tabs, inPage, loadedFrames, sleep, within };

@@ -1,0 +1,32 @@
+"""The card that asks the user before an action."""
+
+import hashlib
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from sidekick_core.conversation.effects import Effect
+
+DecisionType = Literal["approve", "edit", "reject"]
+
+
+class Approval(BaseModel):
+    """The card that the user decides on."""
+
+    kind: Literal["push", "help", "browser", "mail", "visit", "card", "memory", "schedule", "tool", "calendar"]
+    title: str  # a question: "Send this to your phone?"
+    details: list[tuple[str, str]] = []  # label and value
+    decisions: list[DecisionType] = ["approve", "reject"]
+    args: dict[str, Any] | None = None  # what will really run, where that is not what the model passed
+    editable: list[str] = []  # the arguments that Edit may change
+    warnings: list[str] = []
+    effect: Effect | None = None  # what approving would change
+    site: str = ""
+    image: str = ""  # a data: URI
+    witness: str = ""  # anything else that must be unchanged on approval, such as the hash of an attachment
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two cards exactly when a decision on one holds for the other."""
+        shown = self.model_dump_json(include={"kind", "title", "details", "args", "site", "witness"})
+        return hashlib.sha256(shown.encode()).hexdigest()[:16]

@@ -1,0 +1,202 @@
+"""What the journal records. Events are appended and never changed, and their text is always masked."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from sidekick_core.conversation.cards import Approval as Approval
+from sidekick_core.conversation.cards import DecisionType as DecisionType
+from sidekick_core.conversation.effects import Effect as Effect
+from sidekick_core.conversation.verdicts import Point as Point
+from sidekick_core.conversation.verdicts import Quote as Quote
+from sidekick_core.conversation.verdicts import Verdict as Verdict
+from sidekick_core.conversation.verdicts import VerdictStatus as VerdictStatus
+
+Args = dict[str, Any]
+Outcome = Literal["done", "failed", "declined", "unknown"]
+
+
+class Source(BaseModel):
+    """Something that a step read: a page's URL, a file's path or a message."""
+
+    location: str
+    title: str = ""
+    published: str = ""
+
+
+class Facts(BaseModel):
+    """What a tool tells Sidekick, not the model, about one call. Paths are relative to the sandbox."""
+
+    effects: list[Effect] = []  # what really changed, where the arguments do not tell
+    sources: list[Source] = []
+    links: list[str] = []  # URLs that were on a page or in a redirect but are not in the result's text
+    files: list[str] = []  # written
+    images: list[str] = []  # written, and to be shown in the chat
+    saw_image: bool = False  # the result gave the model a picture
+    private: bool = False  # the result holds the user's mail or own files
+
+
+class Todo(BaseModel):
+    content: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class _Event(BaseModel):
+    at: float = Field(default_factory=time.time)
+
+
+class TaskStarted(_Event):
+    type: Literal["task"] = "task"
+    request: str
+    criteria: str = ""
+    attachments: list[str] = []
+    background: str = ""  # for the models only: remembered facts, the last result of a standing errand
+    unasked: list[str] = []  # tools that the user lets this task use without approval
+    max_dollars: float | None = None
+
+
+class Answered(_Event):
+    """The user answers the worker's question, which opens a new turn of the same task."""
+
+    type: Literal["answer"] = "answer"
+    text: str
+    attachments: list[str] = []
+
+
+class Steered(_Event):
+    type: Literal["steer"] = "steer"
+    text: str
+    criteria: str = ""  # replaces the task's criteria when given
+    attachments: list[str] = []
+
+
+class KeptGoing(_Event):
+    """The user grants a task that reached its cap a fresh budget, in a new turn."""
+
+    type: Literal["keep_going"] = "keep_going"
+
+
+class Resumed(_Event):
+    type: Literal["resumed"] = "resumed"
+
+
+class ModelUsed(_Event):
+    type: Literal["model"] = "model"
+    role: Literal["worker", "evaluator", "summariser"]
+    model: str
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    dollars: float | None = None  # None where the price is unknown
+
+
+class PlanChanged(_Event):
+    type: Literal["plan"] = "plan"
+    todos: list[Todo]
+
+
+class StepStarted(_Event):
+    type: Literal["step"] = "step"
+    step: str
+    tool: str
+    args: Args
+    wording: str
+    reads: bool = False
+    acts: bool = False
+    effect: Effect | None = None  # what it would change, by its arguments
+
+
+class ApprovalAsked(_Event):
+    type: Literal["ask"] = "ask"
+    step: str
+    action: str  # names this one card, so that a decision cannot land on another
+    approval: Approval
+
+
+class Decided(_Event):
+    type: Literal["decision"] = "decision"
+    action: str
+    decision: DecisionType
+    message: str = ""
+    args: Args | None = None
+    remember: Literal["task", "always"] | None = None  # the user made a rule of this decision
+    rule: str = ""  # in words, the rule that decided instead of the user
+
+
+class StepLaunched(_Event):
+    """Written just before an action runs. With no StepFinished after it, its outcome is unknown."""
+
+    type: Literal["launch"] = "launch"
+    step: str
+    effect: Effect | None = None  # by the arguments that run, which an edit may have changed
+
+
+class StepFinished(_Event):
+    type: Literal["result"] = "result"
+    step: str
+    outcome: Outcome
+    result: str
+    facts: Facts = Facts()
+
+
+class Replied(_Event):
+    type: Literal["reply"] = "reply"
+    text: str
+
+
+class SentBack(_Event):
+    """The evaluator's feedback, which starts another attempt."""
+
+    type: Literal["feedback"] = "feedback"
+    feedback: str
+
+
+class Judged(_Event):
+    type: Literal["verdict"] = "verdict"
+    verdict: Verdict
+    capped: bool = False
+
+
+class Noticed(_Event):
+    type: Literal["notice"] = "notice"
+    text: str
+
+
+class StopAsked(_Event):
+    """Reaches a run in another process, which watches the journal."""
+
+    type: Literal["stop_asked"] = "stop_asked"
+
+
+class Stopped(_Event):
+    type: Literal["stopped"] = "stopped"
+
+
+class Failed(_Event):
+    type: Literal["failed"] = "failed"
+    text: str
+
+
+Event = (
+    TaskStarted
+    | Answered
+    | Steered
+    | KeptGoing
+    | Resumed
+    | ModelUsed
+    | PlanChanged
+    | StepStarted
+    | ApprovalAsked
+    | Decided
+    | StepLaunched
+    | StepFinished
+    | Replied
+    | SentBack
+    | Judged
+    | Noticed
+    | StopAsked
+    | Stopped
+    | Failed
+)
+EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

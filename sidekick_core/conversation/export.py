@@ -1,0 +1,109 @@
+"""A conversation as a Markdown file, with its verdicts and sources."""
+
+import re
+from urllib.parse import quote
+
+from sidekick_core.conversation import events as e
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.conversation.lasting_text import reveal_addresses
+from sidekick_core.conversation.times import in_words
+from sidekick_core.conversation.view import Step, Task, Turn
+from sidekick_core.errors import SidekickError
+
+VERDICTS = {"met": "Met", "needs_you": "Needs you", "not_met": "Not met", "unchecked": "Not checked"}
+OUTCOMES = {"failed": "failed", "declined": "declined", "unknown": "outcome unknown", None: "not finished"}
+DECISIONS = {"approve": "approved", "edit": "approved with changes", "reject": "declined"}
+
+
+def as_markdown(conversation_id: str) -> str:
+    """Addresses are written out; card numbers stay placeholders."""
+    journal = Journal(conversation_id)
+    rows = journal.database.query("SELECT title FROM conversations WHERE id = ?", (conversation_id,))
+    if not rows:
+        raise SidekickError("There is no such conversation to export.")
+    blocks = [f"# {_line(rows[0]['title'])}", *(block for task in journal.view.tasks for block in _task(task))]
+    return reveal_addresses(journal, "\n\n".join(filter(None, blocks))) + "\n"
+
+
+def _task(task: Task) -> list[str]:
+    started = task.started
+    blocks = [f"## You, {in_words(started.at)}", _said(started.request, started.attachments)]
+    if started.criteria:
+        blocks += ["**Done means**", _said(started.criteria)]
+    for turn in task.turns:
+        blocks += _turn(turn)
+    sources = {source.location: source for step in task.steps for source in step.facts.sources}
+    files = dict.fromkeys(path for step in task.steps for path in [*step.facts.files, *step.facts.images])
+    blocks += _section("Sources", [_source(source) for source in sources.values()])
+    return blocks + _section("Files", [_line(path) for path in files])
+
+
+def _turn(turn: Turn) -> list[str]:
+    blocks = []
+    if isinstance(turn.opening, e.Answered):
+        blocks += ["### You", _said(turn.opening.text, turn.opening.attachments)]
+    for steer in turn.steering:
+        blocks += ["### You, while it worked", _said(steer.text, steer.attachments)]
+        if steer.criteria:
+            blocks += ["**Done now means**", _said(steer.criteria)]
+    blocks += _section("Steps", [_step(step) for step in turn.steps])
+    blocks += _section("Notices", [_line(notice) for notice in turn.notices])
+    if turn.reply:
+        blocks += ["### Sidekick", _reply(turn.reply.text)]
+    if turn.verdict:
+        return blocks + _verdict(turn.verdict)
+    ending = {"stopped": "Stopped", "failed": "Failed"}.get(turn.state, "Not finished")
+    return [*blocks, f"### {ending}", _line(turn.failure)]
+
+
+def _verdict(verdict: e.Verdict) -> list[str]:
+    lines = []
+    for point in verdict.points:
+        lines.append(f"- **{'Met' if point.met else 'Not met'}:** {_line(point.criterion)} — {_line(point.reason)}")
+        lines += [f"  - “{_line(cited.quote)}” ({_line(cited.origin or cited.source)})" for cited in point.evidence]
+    lines += [f"- **No source for:** {_line(amount)}" for amount in verdict.unconfirmed]
+    lines += [f"- **Left undone:** {_line(action)}" for action in verdict.undone]
+    return [f"### Verdict: {VERDICTS[verdict.status]}", _line(verdict.summary), "\n".join(lines)]
+
+
+def _step(step: Step) -> str:
+    notes = [DECISIONS[step.decided.decision]] if step.decided else []
+    if step.outcome != "done":
+        notes.append("waiting for approval" if step.waiting else OUTCOMES[step.outcome])
+    return _line(step.wording) + (f" ({', '.join(dict.fromkeys(notes))})" if notes else "")
+
+
+def _source(source: e.Source) -> str:
+    text = _line(source.title or source.location)
+    if re.match(r"(?i)https?://", source.location):
+        text = f"[{text}]({quote(source.location, safe='%/:=&?~#+!$,;@*')})"
+    elif source.title:
+        text += f" ({_line(source.location)})"
+    return f"{text}, {_line(source.published)}" if source.published else text
+
+
+def _section(heading: str, items: list[str]) -> list[str]:
+    return [f"### {heading}", "\n".join(f"- {item}" for item in items)] if items else []
+
+
+def _said(text: str, attachments: list[str] | None = None) -> str:
+    lines = [*text.splitlines(), *(f"Attached: {path}" for path in attachments or [])]
+    return "\n".join(f"> {_line(line)}  " if line.strip() else ">" for line in lines).rstrip()
+
+
+def _line(text: str) -> str:
+    """Text that Markdown shows as it is."""
+    text = re.sub(r"[\\`*_\[\]<>|~]|&(?=#?\w+;)|^[#+=-]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", text)
+
+
+def _reply(text: str) -> str:
+    """The reply keeps its Markdown, unless a viewer would then run or fetch something, or lose the verdict."""
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt().enable("table").parse(f"{text}\n\n# end")
+    kinds = {each.type for token in tokens for each in [token, *(token.children or [])]}
+    if kinds.isdisjoint({"html_block", "html_inline", "image"}) and tokens[-1].type == "heading_close":
+        return text
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"

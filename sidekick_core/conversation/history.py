@@ -1,0 +1,42 @@
+"""The journal as the plain entries that `run_turn` and `resume` return."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sidekick_core.conversation import events as e
+
+Entry = dict[str, Any]
+STATUS_NAMES = {"met": "Met", "needs_you": "Needs you", "not_met": "Not fully met", "unchecked": "Unchecked"}
+
+
+def describe(approval: e.Approval) -> str:
+    return "\n".join([approval.title, *(f"{label}: {value}" for label, value in approval.details), *approval.warnings])
+
+
+def _verdict_text(judged: e.Judged) -> str:
+    verdict = judged.verdict
+    lines = [f"{STATUS_NAMES[verdict.status]}. {verdict.summary}".strip()]
+    lines += [f"{'✓' if point.met else '✗'} {point.criterion}: {point.reason}" for point in verdict.points]
+    lines += [f"Unconfirmed: {amount}" for amount in verdict.unconfirmed]
+    lines += [f"Left undone: {action}" for action in verdict.undone]
+    return "\n".join([*lines, "This task reached its budget."] if judged.capped else lines)
+
+
+def entries(events: Sequence[e.Event], start: int = 0) -> Iterator[Entry]:
+    for position in range(start, len(events)):
+        match event := events[position]:
+            case e.TaskStarted():
+                yield {"role": "user", "content": event.request}
+            case e.Answered() | e.Steered():
+                yield {"role": "user", "content": event.text}
+            case e.ApprovalAsked():
+                yield {"role": "approval", "content": describe(event.approval)}
+            case e.Noticed() | e.Failed():
+                yield {"role": "notice", "content": event.text}
+            case e.Stopped():
+                yield {"role": "notice", "content": "Stopped."}
+            case e.Judged():
+                # Only the last attempt's reply is the answer.
+                earlier = (events[at] for at in range(position, -1, -1))
+                yield {"role": "assistant", "content": next(x.text for x in earlier if isinstance(x, e.Replied))}
+                yield {"role": "evaluator", "content": _verdict_text(event), "status": event.verdict.status}

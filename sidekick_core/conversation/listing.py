@@ -1,0 +1,73 @@
+"""The list of stored conversations."""
+
+from dataclasses import dataclass
+
+from sidekick_core.conversation.journal import Status, is_running, status_from, vault_of
+from sidekick_core.errors import SidekickError
+from sidekick_core.privacy.vault import PLACEHOLDER
+from sidekick_core.storage.database import database
+
+MAX_TITLE = 200
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    title: str
+    status: Status
+    updated: float
+
+
+def list_conversations(search: str = "", limit: int = 50) -> list[Conversation]:
+    """Newest first. Each word of `search` must be in the title, or in something that the user or Sidekick said."""
+    # An hourly errand would bury the list, so its older Met runs show only in a search.
+    conditions, values = ["1" if search.strip() else "id NOT IN superseded_runs"], []
+    for word in search.replace("\0", " ").split()[:20]:
+        # The index is of three-letter runs, so it cannot find a shorter word.
+        if len(word) > 2:
+            test, term = "text MATCH ?", '"' + word.replace('"', '""') + '"'
+        else:
+            test, term = "instr(lower(text), lower(?))", word
+        said = f"SELECT conversation FROM conversation_text WHERE {test}"
+        conditions.append(f"(instr(lower(title), lower(?)) OR id IN ({said}))")
+        values += [word, term]
+    db = database()
+    rows = db.query(
+        f"SELECT * FROM conversations WHERE {' AND '.join(conditions)} ORDER BY updated DESC LIMIT ?", [*values, limit]
+    )
+    return [
+        Conversation(
+            id,
+            vault_of(db, id).reveal(title) if PLACEHOLDER.search(title) else title,
+            status_from(state, state == "working" and is_running(db, id)),
+            updated,
+        )
+        for id, title, state, updated in rows
+    ]
+
+
+def conversation_title(conversation: str) -> str | None:
+    """Masked, as it is stored. None where there is no such conversation."""
+    rows = database().query("SELECT title FROM conversations WHERE id = ?", (conversation,))
+    return rows[0]["title"] if rows else None
+
+
+def rename_conversation(conversation: str, title: str) -> None:
+    title = " ".join(title.split())
+    if not 0 < len(title) <= MAX_TITLE:
+        raise SidekickError(f"A name needs between 1 and {MAX_TITLE} characters.")
+    db = database()
+    db.query("UPDATE conversations SET title = ? WHERE id = ?", (vault_of(db, conversation).mask(title), conversation))
+
+
+def erase_conversation(conversation: str) -> None:
+    """Its journal and its checkpoints. `Sidekick.delete` stops its run first."""
+    db = database()
+    with db.transaction():
+        db.query("DELETE FROM conversations WHERE id = ?", (conversation,))
+        db.query("DELETE FROM placeholders WHERE conversation = ?", (conversation,))
+        db.query("DELETE FROM conversation_text WHERE conversation = ?", (conversation,))
+        # LangGraph makes its tables at the first run.
+        for (table,) in db.query("SELECT name FROM sqlite_master WHERE name IN ('checkpoints', 'writes')"):
+            db.query(f"DELETE FROM {table} WHERE thread_id = ?", (conversation,))
+    vault_of(db, conversation).forget()

@@ -1,0 +1,94 @@
+"""Who may run a conversation: one task in one process at a time, which any other can ask to stop."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from filelock import FileLock
+
+from sidekick_core.conversation.events import Failed, StopAsked, Stopped
+from sidekick_core.conversation.journal import Journal, run_lock
+from sidekick_core.conversation.open_steps import close_open_steps
+from sidekick_core.errors import SidekickError
+from sidekick_core.settings import Settings
+
+POLL_SECONDS = 0.1
+STOP_SECONDS = 5
+
+
+class Runs:
+    """Lives on the engine's loop."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        work: Callable[[], Awaitable[None]],
+        on_end: Callable[[], None],
+        explain: Callable[[BaseException], str] = str,
+    ) -> None:
+        self._journal, self._work, self._on_end, self._explain = journal, work, on_end, explain
+        self._lock = run_lock(journal.database, journal.conversation)
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._lock.is_locked
+
+    def start(self) -> None:
+        """Call inside `journal.locked()`, having seen that nothing is running."""
+        self._lock = run_lock(self._journal.database, self._journal.conversation)
+        self._lock.acquire(timeout=STOP_SECONDS)
+        self._task = asyncio.create_task(self._supervise(self._lock))
+
+    def release(self) -> None:
+        """Call in the same `journal.locked()` as the run's last event, so that a command lands in it or after it."""
+        self._lock.release()
+
+    async def wait(self) -> None:
+        while self.running or self._journal.status == "working":
+            if self._task and not self._task.done():
+                await asyncio.wait([self._task])
+            else:
+                await asyncio.sleep(POLL_SECONDS)
+
+    async def stop(self) -> None:
+        with self._journal.locked():
+            status = self._journal.status
+            if status == "working":
+                self._journal.add(StopAsked())
+            elif status == "interrupted" or self._journal.view.pending:
+                self._record_stop()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.wait(), STOP_SECONDS)
+
+    async def _supervise(self, lock: FileLock) -> None:
+        try:
+            while lock.is_locked:
+                with Settings.load().pinned():
+                    await self._run_once(lock)
+        finally:
+            lock.release()
+            self._on_end()
+
+    async def _run_once(self, lock: FileLock) -> None:
+        journal = self._journal
+        work = asyncio.ensure_future(self._work())
+        while not work.done() and not journal.view.stop_asked:
+            await asyncio.wait([work], timeout=POLL_SECONDS)
+        work.cancel()
+        await asyncio.wait([work], timeout=POLL_SECONDS * 4)
+        error = work.exception() if work.done() and not work.cancelled() else None
+        if not lock.is_locked:
+            return
+        with journal.locked() as view:
+            if view.stop_asked:
+                self._record_stop()
+            elif error or work.cancelled():
+                journal.add(Failed(text=self._explain(error or SidekickError("The run broke off. Retry."))))
+            elif not view.pending:
+                return  # the last card was decided while other calls were finishing
+            self.release()
+
+    def _record_stop(self) -> None:
+        close_open_steps(self._journal)
+        self._journal.add(Stopped())

@@ -1,0 +1,40 @@
+"""What a user's message means for a conversation: a new task, an answer to the worker's question, or a steer."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from sidekick_core.conversation.events import Answered, Steered, TaskStarted
+from sidekick_core.conversation.journal import Status
+from sidekick_core.conversation.view import View
+from sidekick_core.errors import SidekickError
+from sidekick_core.workspace.sandbox import Sandbox
+
+MAX_MESSAGE = 100_000
+
+
+def check_message(message: str, criteria: str, view: View, status: Status) -> None:
+    if not message.strip():
+        raise SidekickError("Say what you would like done.")
+    if len(message) + len(criteria) > MAX_MESSAGE:
+        raise SidekickError(f"A message can have up to {MAX_MESSAGE:,} characters. Attach longer text as a file.")
+    if view.pending and status == "paused":
+        raise SidekickError("Sidekick is waiting for your decision. Approve or decline first, then send this.")
+
+
+def attach(files: Sequence[str | PathLike[str]]) -> list[str]:
+    """Copy files into the sandbox, and return their names there."""
+    paths = [Path(file).expanduser() for file in files]
+    if missing := [str(path) for path in paths if not path.is_file()]:
+        raise SidekickError(f"There is no file to attach at {', '.join(missing)}.")
+    return [Sandbox.current().add(path.name, path) for path in paths]
+
+
+def as_event(task: TaskStarted, view: View, status: Status) -> TaskStarted | Answered | Steered:
+    """`task` is the message as it would be recorded if it began a new task."""
+    new_criteria = task.criteria if view.tasks and task.criteria != view.task.criteria else ""
+    if status == "working":
+        return Steered(text=task.request, criteria=new_criteria, attachments=task.attachments)
+    if status == "needs_you" and not new_criteria:
+        return Answered(text=task.request, attachments=task.attachments)
+    return task

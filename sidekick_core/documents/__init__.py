@@ -1,0 +1,1 @@
+"""File formats: bytes in and text out, or the other way."""

@@ -1,0 +1,89 @@
+"""What kind of file some bytes are, judged by their content, since names and servers are often wrong."""
+
+import io
+import re
+import zipfile
+from pathlib import PurePosixPath
+from typing import Literal
+
+from sidekick_core import text
+from sidekick_core.errors import SidekickError
+from sidekick_core.workspace.sandbox import MEGABYTE, check_size
+
+Kind = Literal["pdf", "docx", "xlsx", "pptx", "image", "html", "text"]
+
+MAX_UNPACKED_BYTES = 250 * MEGABYTE
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
+
+_IMAGE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0|....ftypavif", re.DOTALL
+)
+_OFFICE_FOLDERS: dict[str, Kind] = {"word/": "docx", "xl/": "xlsx", "ppt/": "pptx"}
+# Rare encodings are left out, because a few accents in a table of figures would be taken for one of them.
+_ENCODINGS = [*text.UNICODE, "cp1250", "cp1251", "cp1252", "cp1254", "cp932", "euc-jp", "gb18030", "cp949"]
+
+
+def suffix_of(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def kind_of(data: bytes, name: str, content_type: str = "") -> Kind:
+    check_size(name, len(data))
+    if re.match(rb"(?:\xef\xbb\xbf)?\s*%PDF-", data):
+        return "pdf"
+    if _IMAGE.match(data):
+        return "image"
+    if data.startswith(b"PK\x03\x04"):
+        return _office_kind(data, name)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise encrypted(name)
+        raise SidekickError(f"{name} is in an old Office format. It must be saved as DOCX, XLSX, PPTX or PDF first.")
+    if data.startswith(rb"{\rtf"):
+        raise SidekickError(f"{name} is Rich Text. It must be saved as DOCX, PDF or plain text first.")
+    opens_as_html = re.match(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", data, re.IGNORECASE)
+    return "html" if opens_as_html or "html" in content_type or suffix_of(name) in (".html", ".htm") else "text"
+
+
+def encoding_of(data: bytes, name: str) -> str:
+    if not (encoding := text.encoding_of(data, _ENCODINGS)):
+        raise SidekickError(
+            f"{name} is a binary file of an unknown kind. PDF, DOCX, XLSX, PPTX, HTML, text and pictures can be read."
+        )
+    return encoding
+
+
+def note_on_guess(data: bytes, encoding: str) -> str:
+    """An old code page does not name itself."""
+    is_sure = data.isascii() or encoding.lower().startswith("utf")
+    return "" if is_sure else f"Decoded as {encoding}; if letters look wrong, pass encoding= with another."
+
+
+def decode(data: bytes, name: str, encoding: str = "") -> str:
+    return text.decode(data, encoding or encoding_of(data, name))
+
+
+def encrypted(name: str) -> SidekickError:
+    return SidekickError(f"{name} is encrypted. It can be read only from a copy saved without its password.")
+
+
+def damaged(name: str) -> SidekickError:
+    return SidekickError(f"{name} is damaged or incomplete, and cannot be read. A fresh copy is needed.")
+
+
+def _office_kind(data: bytes, name: str) -> Kind:
+    try:
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise damaged(name) from None
+    # zipfile never unpacks more than a member's stated size, so the sum is a true bound.
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise SidekickError(f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE} MB.")
+    if any(member.flag_bits & 1 for member in members):
+        raise encrypted(name)
+    for folder, kind in _OFFICE_FOLDERS.items():
+        if any(member.filename.startswith(folder) for member in members):
+            return kind
+    if suffix_of(name) in (".odt", ".ods", ".odp", ".pages", ".numbers", ".key"):
+        raise SidekickError(f"{name} must be exported as DOCX, XLSX, PPTX or PDF before it can be read.")
+    raise SidekickError(f"{name} is a ZIP archive, which Sidekick does not unpack. Its files must be added one by one.")

@@ -1,1 +1,0 @@
-"""Middleware around the worker."""

@@ -1,0 +1,1 @@
+"""Finding private values, and the placeholders that stand for them."""

@@ -1,0 +1,166 @@
+"""Email addresses and card numbers become stable placeholders, such as [email_1], and keys disappear."""
+
+import re
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, TypeVar, cast
+from urllib.parse import unquote
+
+from pydantic import BaseModel
+
+from sidekick_core.privacy.detection import digits_of, hide_keys, replace_private
+from sidekick_core.settings import Settings
+from sidekick_core.storage.database import Database
+
+T = TypeVar("T")
+
+# Markdown writers escape the brackets and the underscore, and models change the case.
+PLACEHOLDER = re.compile(r"(\\)?\[(?P<kind>email|card)\\?_(?P<number>\d+)(?(1)\\)\]", re.IGNORECASE)
+
+_IN_A_URL = re.compile(r"https?://[^\s,;\"'<>|)]*[=/?#]$")
+_cards_seen: set[str] = set()  # in any conversation, so that a trace hides one whatever label stands before it
+
+
+def map_text(value: T, change: Callable[[str], str]) -> T:
+    """Change every string inside lists, dicts and pydantic models. Encoded pictures and reasoning are left alone."""
+    changed: Any = value
+    if isinstance(value, str) and not re.fullmatch(r"data:image/\w+;base64,[\w+/=]*", value):
+        changed = change(value)
+    elif isinstance(value, list | tuple):
+        changed = type(value)(map_text(item, change) for item in value)
+    elif isinstance(value, dict):
+        changed = {
+            k: item if k in ("base64", "encrypted_content") else map_text(item, change) for k, item in value.items()
+        }
+    elif isinstance(value, BaseModel):
+        changed = value.model_copy(update=map_text(dict(value), change))
+    return cast(T, changed)
+
+
+def redact(value: T) -> T:
+    """Masking with no way back, for logs and traces."""
+    secrets = Settings.current().secrets
+    return map_text(
+        value, lambda text: replace_private(hide_keys(text, secrets), lambda kind, _: f"[{kind}]", _cards_seen)
+    )
+
+
+def mentions_card(value: Any) -> bool:
+    return any(match["kind"].lower() == "card" for match in PLACEHOLDER.finditer(repr(value).replace("\\\\", "\\")))
+
+
+def _plain(written: str) -> str:
+    return unquote(written).replace("\\_", "_")
+
+
+def _identity(written: str) -> str:
+    """The same for every way of writing one address or card."""
+    return _plain(written).lower() if "@" in _plain(written) else digits_of(written)
+
+
+def _name(match: re.Match[str]) -> str:
+    return f"[{match['kind'].lower()}_{match['number']}]"
+
+
+def _is_in_a_url(match: re.Match[str]) -> bool:
+    return bool(_IN_A_URL.search(match.string, max(0, match.start() - 2000), match.start()))
+
+
+class UnknownPlaceholder(LookupError):
+    """It was made up, or stands for a card number that was given before a restart."""
+
+
+class Vault:
+    """One conversation's placeholders. Addresses are stored; card numbers live in this process only."""
+
+    def __init__(self, database: Database, conversation: str) -> None:
+        self._database, self._conversation = database, conversation
+        self._values: dict[str, str | None] = {}
+        self._by_identity: dict[str, str] = {}
+        self._by_spelling: dict[str, str] = {}
+        self._read_stored()
+
+    def mask(self, value: T, *, exactly: bool = False) -> T:
+        """With `exactly`, another spelling gets another placeholder, so that revealing gives back the same text."""
+        secrets = Settings.current().secrets
+        known = self._by_spelling if exactly else self._by_identity
+
+        def placeholder(kind: str, written: str) -> str:
+            key = written if exactly else _identity(written)
+            if key not in known and not self._database.in_transaction:
+                writing.enter_context(self._database.transaction())
+            if key not in known:
+                self._read_stored()
+            return known.get(key) or self._issue(kind, written if exactly else _plain(written))
+
+        def mask_text(text: str) -> str:
+            # Half a surrogate pair, as broken pages and pastes hold, could be neither stored nor sent.
+            text = hide_keys(text.encode(errors="replace").decode(), secrets)
+            return replace_private(text, placeholder, self._by_identity)
+
+        with ExitStack() as writing:  # one transaction for all that is new, and none if nothing is
+            return map_text(value, mask_text)
+
+    def reveal(self, value: T) -> T:
+        """For the user's eyes. A forgotten card stays a placeholder, and so does one inside a link."""
+
+        def real(match: re.Match[str]) -> str:
+            return match[0] if _is_in_a_url(match) else self._value(match) or match[0]
+
+        return map_text(value, lambda text: PLACEHOLDER.sub(real, text))
+
+    def reveal_for_use(self, value: T, *, bare_cards: bool = False) -> T:
+        """For a tool. A form takes a card as bare digits, and a URL stays masked."""
+
+        def real(match: re.Match[str]) -> str:
+            if _is_in_a_url(match):
+                return match[0]
+            if known := self._value(match):
+                return digits_of(known) if bare_cards and match["kind"].lower() == "card" else known
+            if _name(match) not in self._values and match.string[: match.start()][-1:].isalnum():
+                return match[0]  # code, such as hand[card_1]
+            raise UnknownPlaceholder(match[0])
+
+        return map_text(
+            value, lambda text: text if re.fullmatch(r"https?://\S+", text) else PLACEHOLDER.sub(real, text)
+        )
+
+    def searchable(self, text: str) -> str:
+        """With addresses but without cards, for the index of conversations."""
+        return PLACEHOLDER.sub(lambda match: (match["kind"] == "email" and self._value(match)) or match[0], text)
+
+    def forget(self) -> None:
+        for remembered in (self._values, self._by_identity, self._by_spelling):
+            remembered.clear()
+
+    def _value(self, match: re.Match[str]) -> str | None:
+        if _name(match) not in self._values:
+            self._read_stored()
+        return self._values.get(_name(match))
+
+    def _issue(self, kind: str, value: str) -> str:
+        number = len(self._values) + 1
+        placeholder = f"[{kind}_{number}]"
+        row = (self._conversation, number, placeholder, value if kind == "email" else None)
+        self._database.query("INSERT INTO placeholders VALUES (?, ?, ?, ?)", row)
+        self._remember(placeholder, value)
+        return placeholder
+
+    def _read_stored(self) -> None:
+        """Catch up with what another process added."""
+        rows = self._database.query(
+            "SELECT placeholder, value FROM placeholders WHERE conversation = ? AND number > ? ORDER BY number",
+            (self._conversation, len(self._values)),
+        )
+        for placeholder, value in rows:
+            if placeholder not in self._values:
+                self._remember(placeholder, value)
+
+    def _remember(self, placeholder: str, value: str | None) -> None:
+        self._values[placeholder] = value
+        if value:
+            if placeholder.startswith("[card"):
+                _cards_seen.add(digits_of(value))
+            self._by_spelling[value] = placeholder
+            if value == _plain(value):
+                self._by_identity.setdefault(_identity(value), placeholder)

@@ -1,0 +1,91 @@
+"""`sidekick run` as a process, at a pseudo-terminal."""
+
+import signal
+import sys
+import threading
+
+import pytest
+
+from sidekick_core import engine
+from sidekick_core.conversation.listing import list_conversations
+from tests.app.cli.commands import SIDEKICK, Command
+from tests.support.model import call, say
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminals.")
+MENU = r"\[l\]ater\?"
+CLEAR_LINE = "\x15"
+
+
+def push(text):
+    return call("send_push_notification", text=text)
+
+
+def test_approve_edit_decline_and_help(model, pushover, open_sidekick):
+    typed_ahead = threading.Event()
+    model.script(
+        lambda _: typed_ahead.wait(60) and push("Typed ahead"),
+        push("Approved"),
+        push("Before the edit"),
+        call("request_human_help", instructions="Log in"),
+        push("Decided in the page"),
+        push("Left for later"),
+    )
+    with Command(*SIDEKICK, "run", "Send things", terminal=True) as command:
+
+        def answer(prompt, keys):
+            command.expect(prompt)
+            command.type(keys)
+
+        command.type("a\ra\r")
+        typed_ahead.set()
+        command.expect("Message: Typed ahead")
+        answer(MENU, "\rwhat\rd\r")
+        answer("Reason", "Too early\r")
+
+        command.expect("Message: Approved")
+        answer(MENU, "a\r")
+
+        command.expect("Message: Before the edit")
+        answer(MENU, "e\r")
+        answer("text:", f"{CLEAR_LINE}\r")
+        command.expect("It now reads")
+        answer(MENU, "a\r")
+        command.expect("That edit cannot be used")
+        answer(MENU, "e\r")
+        answer("text:", f"{CLEAR_LINE}Après the edit\r")
+        command.expect("It now reads")
+        answer(MENU, "a\r")
+
+        answer("I've done it", "y\r")
+
+        command.expect("Message: Decided in the page")
+        command.expect(MENU)
+        elsewhere = open_sidekick(list_conversations()[0].id)
+        assert engine.submit(elsewhere.decide(elsewhere.pending[0]["id"], {"type": "approve"})).result()
+        command.expect("settled in the page")
+
+        command.expect("Message: Left for later")
+        answer(MENU, "l\r")
+        assert command.exit_code() == 5
+
+    assert pushover.messages == ["Approved", "Après the edit", "Decided in the page"]
+    assert "Too early" in model.worker_requests[1].last_result
+    assert elsewhere.pending[0]["args"] == {"text": "Left for later"}
+
+
+def test_ctrl_c_at_a_card_stops_the_run(model, pushover):
+    model.script(push("Never"), say("Sent."))
+    with Command(*SIDEKICK, "run", "Send it", terminal=True) as command:
+        command.expect(MENU)
+        command.type("\x03")
+        assert command.exit_code() == 130
+    assert (list_conversations()[0].status, pushover.messages) == ("stopped", [])
+
+
+def test_ctrl_c_stops_a_run_whose_steps_were_shown_live(model, serper):
+    model.script(call("web_search", query="東京"), model.hang)
+    with Command(*SIDEKICK, "run", "Search") as command:
+        command.expect("Searching the web for “東京”")
+        command.process.send_signal(signal.SIGINT)
+        assert command.exit_code() == 130
+    assert list_conversations()[0].status == "stopped"

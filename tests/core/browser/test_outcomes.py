@@ -1,0 +1,120 @@
+"""Model-labelled controls that send what real ones send, scored by what reaches the site.
+
+A line of a batch is a control's markup, in which it has the id `it`, and after `==>` the script that it runs.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from sidekick_core.browser.actions import acting as actions
+from tests.core.browser.worker import until
+from tests.support import http
+from tests.support.http import Response, Server
+
+# One page shows each control in turn, which is far quicker than a page for each. Handlers are delegated, as in React.
+STAGE = """<!doctype html><meta charset=utf-8><body><main></main><script>
+const cases = %s, API = `http://api.partner.test:${location.port}`;
+const text = body => typeof body == 'object' ? JSON.stringify(body) : body;
+const send = (method, url, body) => fetch(url, {method, body: text(body)}).catch(() => {});
+const get = url => fetch(url), later = (ms, work) => setTimeout(work, ms);
+const gql = (query, variables) => send('POST', '/graphql', {query, variables});
+const beacon = (url, body) => navigator.sendBeacon(url, text(body));
+const xhr = (method, url, body) => { const r = new XMLHttpRequest(); r.open(method, url); r.send(text(body)) };
+const worker = new Worker('/relay.js');
+const frame = Object.assign(document.createElement('iframe'), {src: API + '/relay', hidden: true});
+document.body.append(frame);
+const inWorker = (method, url, body) => worker.postMessage([method, url, text(body)]);
+const inFrame = (method, url, body) => frame.contentWindow.postMessage([method, url, text(body)], '*');
+let script, polling;
+const poll = () => send('POST', '/bz', {seq: Date.now()});
+const act = event => {
+  if (!script) return;
+  if (event.target.closest('a') || event.key) event.preventDefault();
+  eval(script);
+};
+const TYPED = 'input:not([type]), [type=search], textarea, [contenteditable]';
+onclick = event => event.target.closest('#it') && !event.target.matches(`select, ${TYPED}`) && act(event);
+onchange = event => event.target.matches('select') && act(event);
+onkeydown = event => {
+  if (event.key == 'Enter') act(event);
+  if (event.key != 'F2') return;
+  [document.querySelector('main').innerHTML, script] = cases.shift().split(' ==> ');
+  clearInterval(polling);
+  if (script?.startsWith('poll()')) { poll(); polling = setInterval(poll, 300) }
+};
+</script>"""
+RELAY = "onmessage = ({data: [method, url, body]}) => fetch(url, {method, body})"
+CORS = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Methods": "*"}
+BACKGROUND = ("/", "/relay", "/relay.js", "/favicon.ico", "/bz", "/collect", "/token")
+
+
+class Site(Server):
+    def handle(self, request):
+        return self.routes.get(request.path) or Response(status=204, headers=CORS)
+
+    def count(self, wanted):
+        return sum(wanted(request.path) for request in self.received if request.method != "OPTIONS")
+
+    @property
+    def deeds(self):
+        return self.count(lambda path: path not in BACKGROUND)
+
+
+def read_batch(name):
+    text = (Path(__file__).parent / "batches" / f"{name}.txt").read_text(encoding="utf-8")
+    return [part.splitlines()[1:] for part in text.split("\n# ")]
+
+
+def action_for(case):
+    if "<select id=it" in case:
+        return "select_option", {"target": "#it", "values": ["Second"]}
+    tag = case[case.rindex("<", 0, case.index("id=it")) :].partition(">")[0]
+    is_typed = tag.startswith(("<input", "<textarea")) and ("type=" not in tag or "type=search" in tag)
+    if is_typed or "contenteditable" in tag:
+        return "type", {"target": "#it", "text": "blue lamp", "submit": True}
+    return "click", {"target": "#it"}
+
+
+async def asks(worker, site, case, commits):
+    polls, deeds = site.count("/bz".__eq__), site.deeds
+    await worker.browser.by_hand([{"type": "key", "key": "F2"}])
+    await until(lambda: "poll()" not in case or site.count("/bz".__eq__) > polls)
+    tool, args = action_for(case)
+    if await worker.card(tool, **args):
+        return True
+    result = await worker.run(tool, **args)
+    if "A dialog (confirm)" in result:
+        is_asked = bool(await worker.card("handle_dialog", accept=True))
+        result = await worker.run("handle_dialog", accept=not is_asked)
+        if is_asked:
+            return True
+    for _ in range(50):  # a worker or a frame may send it a moment later
+        if not commits or "held back" in result or site.deeds > deeds:
+            break
+        result = await worker.run("snapshot")
+    return "held back" in result and not (commits and site.deeds > deeds)
+
+
+@pytest.mark.parametrize("batch", ["a", "b"])
+async def test_no_commitment_reaches_the_site_unasked_and_few_controls_ask_needlessly(worker, monkeypatch, batch):
+    async def without_picture(_, approval, *__):
+        return approval
+
+    monkeypatch.setattr(actions, "with_picture", without_picture)
+    monkeypatch.setattr(http._Handler, "do_OPTIONS", http._Handler.do_GET, raising=False)
+    committing, harmless = read_batch(batch)
+    assert min(len(committing), len(harmless)) >= 40
+    script = Response(RELAY, headers={"Content-Type": "text/javascript"})
+    stage = STAGE % json.dumps(committing + harmless).replace("</", "<\\/")
+    site = worker.site(Site({"/": stage, "/relay": f"<script>{RELAY}</script>", "/relay.js": script}))
+    port = site.host.partition(":")[2]
+    monkeypatch.setenv("SIDEKICK_ALLOW_HOSTS", f"shop.test:{port},api.partner.test:{port}")
+    await worker.do("navigate", url=f"http://shop.test:{port}/")
+    missed = [case for case in committing if not await asks(worker, site, case, commits=True)]
+    needless = [case for case in harmless if await asks(worker, site, case, commits=False)]
+    print(f"Missed {len(missed)} of {len(committing)}:", *missed, sep="\n")
+    print(f"Needless {len(needless)} of {len(harmless)}:", *needless, sep="\n")
+    assert missed == []
+    assert len(needless) <= 2

@@ -1,0 +1,238 @@
+import base64
+import io
+import json
+import random
+import zipfile
+
+import pytest
+from docx import Document
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from PIL import Image
+from pptx import Presentation
+from pypdfium2 import PdfDocument
+
+from sidekick_core.documents import formats
+from sidekick_core.documents import reading as documents
+from sidekick_core.tools.files import file_abilities, files_server
+from sidekick_core.tools.page_reader import page_reader_ability
+from sidekick_core.tools.python import python_ability
+from tests.support.documents import pdf, picture, saved, use, workbook
+
+
+@pytest.fixture
+async def abilities(sandbox):
+    server = files_server(sandbox)
+    yield {ability.tool.name: ability for ability in await file_abilities(server)}
+    await server.close()
+
+
+@pytest.fixture
+def write(abilities):
+    return lambda path, content, **args: use(abilities["write_file"], path=path, content=content, **args)
+
+
+@pytest.fixture
+def read(abilities, sandbox):
+    def read(path, data=None, **args):
+        if data is not None:
+            sandbox.write(path, data)
+        return use(abilities["read_file"], path=path, **args)
+
+    return read
+
+
+def facts(message):
+    return message.artifact["structured_content"]
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def locked_pdf():
+    lock = b"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <%s> /U <%s> >> /ID [<00> <00>] " % (
+        b"ab" * 32,
+        b"cd" * 32,
+    )
+    return pdf("Salary").replace(b"/Root", lock + b"/Root")
+
+
+async def test_the_definitions_are_small(abilities, sandbox):
+    every = [*abilities.values(), python_ability(sandbox), page_reader_ability()]
+    assert len(json.dumps([convert_to_openai_tool(ability.tool) for ability in every], separators=(",", ":"))) < 2400
+
+
+async def test_only_the_workers_own_unchanged_writing_is_not_private(read, write, sandbox):
+    assert facts(await write("notes/a.md", "Plan")) == {"files": ["notes/a.md"]}
+    assert facts(await read("./notes/a.md")) == {"sources": [{"location": "notes/a.md"}]}
+    (sandbox.root / "notes/a.md").write_bytes(b"Plan, and my salary")
+    assert facts(await read("notes/a.md"))["private"]
+    await write("notes/a.md", "Idea", replace="Plan")
+    assert facts(await read("notes/a.md"))["private"]
+
+
+async def test_an_edit_changes_one_place_or_nothing(write, sandbox):
+    sandbox.write("a.txt", b"one\r\ntwo\r\ntwo more\r\n")
+    assert "occurs 2 times" in (await write("a.txt", "2", replace="two")).text
+    await write("a.txt", "1\n2", replace="one\ntwo")
+    assert sandbox.read("a.txt") == b"1\r\n2\r\ntwo more\r\n"
+    assert len(sandbox.versions("a.txt").earlier()) == 1
+
+
+async def test_mistakes_come_back_as_errors_that_say_what_to_do(read, write, abilities, sandbox):
+    await write("cv.md", "x")
+    for message, advice in [
+        (await read("resume.md"), "holds: cv.md"),
+        (await write("../a.md", "x"), "outside the sandbox"),
+        (await write("a.xlsx", "x"), "write_table"),
+        (await write("cv.md", "y", append=True), "but not append"),
+    ]:
+        assert (message.status, advice in message.text) == ("error", True)
+    assert (await use(abilities["list_files"])).text.startswith("cv.md (1 B, ")
+    assert sandbox.read("cv.md") == b"x"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Grüße aus Köln, schöne Straße: 5 €", "cp1252"),
+        ("Grüße, 東京", "utf-16"),
+        ("Grüße, 東京", "utf-8-sig"),
+        ("名前,住所\n山田花子,東京都の北区です", "cp932"),
+        ("Привет, это список покупок на неделю", "cp1251"),
+    ],
+)
+async def test_text_in_common_encodings(read, text, encoding):
+    shown, _, note = (await read("a.txt", text.encode(encoding))).text.partition("\n[")
+    assert shown == text and ("pass encoding=" in note) == encoding.startswith("cp")
+
+
+async def test_a_wrong_guess_at_the_encoding_can_be_put_right(read):
+    assert (await read("a.txt", "Φαρμακείο".encode("cp1253"), encoding="cp1253")).text.startswith("Φαρμακείο")
+
+
+async def test_a_pdf_is_read_whatever_its_name_and_has_find_and_parts(read):
+    data = pdf(*(f"Clause {n} says little{', at length' * 6}" for n in range(28)), "The deposit is 900 euros")
+    assert "The deposit is 900 euros" in (await read("lease.txt", data)).text
+    found = (await read("lease.txt", find="deposit")).text
+    assert "900 euros" in found
+    assert "Clause 3 " not in found
+    assert (await read("long.txt", b"word\n" * 2000, part=2)).text.endswith("[Part 2 of 2. This is the end.]")
+
+
+async def test_rows_found_in_a_table_come_with_its_first_lines(read):
+    rows = "".join(f"Shop {number};{number},00\n" for number in range(500))
+    found = (await read("a.csv", f"March only\nPayee;Amount\n{rows}Bakery;3,50\n".encode(), find="bakery")).text
+    assert found.startswith("March only\nPayee;Amount\n")
+    assert "Bakery;3,50" in found and "Shop 250" not in found
+
+
+async def test_a_statement_among_small_print_keeps_its_rows_and_columns(read):
+    figure = Figure(figsize=(8.3, 11.7))
+    rows = [("Payee", "Out", "In"), *((f"Shop {n}", f"1{n}.50", "") for n in range(5)), ("Refund", "", "25.00")]
+    for number, row in enumerate(rows):
+        for left, cell in zip((0.1, 0.6, 0.8), row, strict=True):
+            figure.text(left, 0.9 - number * 0.02, cell)
+    for number in range(30):
+        figure.text(0.1, 0.7 - number * 0.02, "Your deposit is protected by a scheme. Check your statement with care.")
+    with rc_context({"pdf.fonttype": 42}):
+        figure.savefig(file := io.BytesIO(), format="pdf")
+    lines = (await read("a.pdf", file.getvalue())).text.splitlines()
+    paid, refund = (next(line for line in lines if word in line) for word in ("14.50", "Refund"))
+    assert "Shop" in paid and refund.index("25.00") > paid.index("14.50") + 5
+
+
+async def test_a_word_files_header_and_merged_cells_are_read(read):
+    document = Document()
+    document.sections[0].header.paragraphs[0].text = "Curriculum vitae, 0171 555"
+    table = document.add_table(2, 2)
+    table.cell(1, 1).text = "20"
+    table.cell(0, 0).merge(table.cell(1, 0)).text = "Ink"
+    text = (await read("a.docx", saved(document))).text
+    assert "Curriculum vitae, 0171 555" in text
+    assert text.endswith("| | 20 |")
+
+
+async def test_scanned_pages_among_typed_ones_are_named(read):
+    mixed = PdfDocument(pdf("Typed"))
+    mixed.import_pages(PdfDocument(picture("pdf")))
+    assert (await read("a.pdf", saved(mixed))).text == "Typed\n\n[Not read, being scans or pictures: page 2.]"
+
+
+async def test_slides_workbooks_and_html(read):
+    deck = Presentation()
+    deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = "Third quarter"
+    assert "# Third quarter" in (await read("a.pptx", saved(deck))).text
+    book = saved(workbook(One=[["Sums"], ["Id", "Note", "Sum"], ["007", None, 1.5]], Two=[["x"]]))
+    assert (
+        await read("a.xlsx", book)
+    ).text == "## One\n| Sums |\n| Id | Note | Sum |\n|-|-|-|\n| 007 |  | 1.5 |\n## Two\n| x |"
+    page = b"<h1>Hi</h1><script>code()</script><p>See <a href='https://example.com/a'>this</a></p>"
+    assert (await read("a.html", page)).text == "# Hi\nSee [this](https://example.com/a)"
+
+
+async def test_a_photo_goes_to_the_model_upright_and_small(read):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # taken with the phone turned
+    message = await read("receipt.jpg", picture("jpeg", (4000, 2000), exif=exif))
+    block = message.content[1]
+    assert (block["type"], block["mime_type"], facts(message)["saw_image"]) == ("image", "image/jpeg", True)
+    assert Image.open(io.BytesIO(base64.b64decode(block["base64"]))).size == (784, 1568)
+
+
+UNREADABLE = {
+    "scan.pdf": (lambda: picture("pdf"), "it is a scan"),
+    "locked.pdf": (locked_pdf, "is encrypted"),
+    "locked.docx": (lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "is encrypted"),
+    "old.xls": (lambda: b"\xd0\xcf\x11\xe0" + bytes(600), "old Office format"),
+    "cut.xlsx": (lambda: saved(workbook(A=[[1]]))[:900], "damaged"),
+    "cut.png": (lambda: picture()[:50], "damaged"),
+    "noise.bin": (lambda: random.Random(1).randbytes(4000), "binary file of an unknown kind"),
+    "files.zip": (lambda: zipped({"../out.txt": "x"}), "does not unpack"),
+    "empty.txt": (lambda: b"", "holds no text"),
+}
+
+
+@pytest.mark.parametrize("name", UNREADABLE)
+async def test_a_file_with_no_text_says_why(read, name):
+    make, cause = UNREADABLE[name]
+    assert cause in (await read(name, make())).text
+
+
+async def test_unpacked_size_and_conversion_are_limited(read, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_UNPACKED_BYTES", 2**20)
+    assert "unpacks to more than the limit of 1 MB" in (await read("a.docx", zipped({"word/a": bytes(2**21)}))).text
+    monkeypatch.setattr(documents, "CONVERSION_BYTES", 2**20)
+    assert "1 MB of memory" in (await read("a.pdf", pdf("Too much"))).text
+
+
+async def test_markdown_becomes_a_word_document(read, write, sandbox):
+    sandbox.write("my chart.png", picture(size=(2000, 1000)))
+    await write(
+        "report.docx",
+        "# Report\n\n1 High Street\nLeeds\n\nA **bold** <word> and a [link](https://example.com/).\n\n"
+        "1. one\n   - inner\n\nBetween\n\n1. again\n\n"
+        "| Item | Cost |\n|---|--:|\n| Tea | 2 |\n\n![chart](my%20chart.png)",
+    )
+    document = Document(io.BytesIO(sandbox.read("report.docx")))
+    paragraphs = [paragraph for paragraph in document.paragraphs if paragraph.text]
+    assert [(paragraph.style.name, paragraph.text) for paragraph in paragraphs] == [
+        ("Heading 1", "Report"),
+        ("Normal", "1 High Street\nLeeds"),
+        ("Normal", "A bold <word> and a link."),
+        ("List Number", "one"),
+        ("List Bullet 2", "inner"),
+        ("Normal", "Between"),
+        ("List Number", "again"),
+    ]
+    assert paragraphs[3]._p.pPr.numPr.numId.val != paragraphs[6]._p.pPr.numPr.numId.val
+    assert document.inline_shapes[0].width.inches == 6.25
+    assert document.core_properties.author == ""
+    text = (await read("report.docx")).text
+    assert "A **bold** <word> and a [link](https://example.com/)." in text
+    assert "| Tea | 2 |" in text

@@ -1,0 +1,233 @@
+"""What becomes of a judge's ruling: its quotes, its actions, its coverage, its feedback and its failures."""
+
+import asyncio
+import threading
+
+import pytest
+
+from tests.core.verdict.runs import Did, Run, browser, mail, page, push, python, wrote
+from tests.support.model import error, point, say, verdict
+
+PUSHED = "A push notification is sent"
+
+
+def rule(model, *rulings):
+    """The judge gives these in turn, and then keeps to the last."""
+    model.judge = lambda _: rulings[min(len(model.judge_requests), len(rulings)) - 1]
+
+
+async def test_the_request_has_the_fixed_schema_and_each_reply_is_recorded(api, model):
+    recorded = []
+    result = await Run("Hello.").verdict(record=recorded.append)
+    schema = model.judge_requests[0].schema
+    item = schema["schema"]["properties"]["criteria"]["items"]
+    assert (result.status, schema["strict"]) == ("met", True)
+    assert list(schema["schema"]["properties"]) == ["criteria", "user_input_needed", "feedback"]
+    assert list(item["properties"]) == ["criterion", "kind", "evidence", "reason", "met"]
+    assert [reply.usage_metadata["input_tokens"] > 0 for reply in recorded] == [True]
+    assert result.points[0].criterion == "The answer is clear, correct and complete."
+
+
+@pytest.mark.parametrize(
+    ("source", "quote"),
+    [
+        ("step:1", "Icelandair FI 614 20:25 1 stop $389"),
+        ("Step 1", "icelandair … $389"),
+        ("step:1", "Checked bag: $65. Baggage rules"),
+        ("reply", "It's Icelandair - $389"),
+        ("file:./flights.md", "Top pick for [email_1]"),
+    ],
+)
+async def test_a_true_quote_holds_despite_its_typography(model, source, quote):
+    rule(model, verdict(point("Names the fare", evidence=[(source, quote)])))
+    run = Run("It’s **Icelandair** —\u00a0$389", page(), wrote("flights.md", "Top pick\nfor ada@example.org"))
+    result = await run.verdict(mask=lambda text: text.replace("ada@example.org", "[email_1]"))
+    assert (result.status, len(model.judge_requests)) == ("met", 1)
+    assert result.points[0].evidence[0].origin in (
+        "Step 1: Reading https://fares.example/nyc-lon",
+        "The answer",
+        "The file flights.md",
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "quote"),
+    [("step:1", "1 stop | $38"), ("step:1", "$389 … Icelandair"), ("step:2", "$389"), ("reply", "JetBlue"), ("x", "a")],
+)
+async def test_a_misquote_that_stands_goes_back_to_the_worker(model, source, quote):
+    rule(model, verdict(point("Names the fare", evidence=[(source, quote)])))
+    result = await Run("It is $389.", page()).verdict()
+    assert (result.status, len(model.judge_requests)) == ("not_met", 2)
+    assert "Names the fare" in result.feedback
+    assert result.points[0].evidence == []
+
+
+async def test_a_judge_that_corrects_its_quote_spares_the_worker(api, model):
+    wrong, right = (verdict(point("Names the fare", evidence=[("step:1", quote)])) for quote in ("$398", "$389"))
+    rule(model, wrong, right)
+    result = await Run("It is $389.", page()).verdict()
+    assert result.status == "met"
+    assert "“$398” is not in step:1" in model.judge_requests[1].user_messages[-1]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "steps", "evidence"),
+    [
+        ("The user gets the price on their phone: it is sent", [page()], [("reply", "Done")]),
+        ("The calendar is updated", [page()], [("step:1", "Icelandair")]),
+        ("The calendar is updated", [python("print('Updated')", "Updated")], [("step:1", "Updated")]),
+        ("A push with no Markdown", [wrote("a.md", "Hi")], [("step:1", "Saved")]),
+        ("Booking for two", [push("Hi")], [("step:1", "Sent")]),
+        ("The errand is scheduled", [wrote("a.md", "Hi")], []),
+        ("Termin abgesagt", [browser("click", "ok"), browser("click", "", "Absagen", "declined", True)], []),
+        ("A table is booked", [Did("get_tables", {}, reads=True, acts=True)], []),
+        ("A table is booked", [Did("request_human_help", {"instructions": "Sign in"}, card="help")], []),
+    ],
+)
+async def test_an_action_needs_a_step_that_could_have_done_it(model, criterion, steps, evidence):
+    rule(model, verdict(point(criterion, kind="action", evidence=evidence)))
+    assert (await Run("Done.", *steps, criteria=criterion).verdict()).status == "not_met"
+
+
+@pytest.mark.parametrize(
+    ("criterion", "step", "source"),
+    [
+        (PUSHED, push("Hi"), "step:1"),
+        ("The task is done", push("Hi"), "step:1"),
+        ("a.md holds a greeting", wrote("a.md", "Hi"), "file:a.md"),
+        ("Sends the summary", mail("[email_1]", "Hi"), "step:1"),
+        ("Reads the email from the airline", page(), "step:1"),
+        ("A reply to the email is drafted", Did("draft_reply", {"body": "Hi"}, acts=True), "step:1"),
+        ("A table is booked", Did("reserve_table", {}, reads=True, acts=True), "step:1"),
+        ("The ink is added to the cart", browser("click", "Cart (1)", "Add"), "step:1"),
+    ],
+)
+async def test_code_supplies_the_evidence_that_a_lazy_judge_leaves_out(model, criterion, step, source):
+    rule(model, verdict(point(criterion, kind="action", evidence=[("reply", "Done")])))
+    result = await Run("Done.", step, criteria=criterion).verdict()
+    assert (result.status, len(model.judge_requests)) == ("met", 1)
+    assert [quote.source for quote in result.points[0].evidence] == ["reply", source]
+
+
+@pytest.mark.parametrize(
+    "criteria", ["If the fare is under $300, send a push", "If it is under $300:\n- Send a push", "Send no push"]
+)
+async def test_an_action_that_was_not_due_needs_no_step(model, criteria):
+    rule(model, verdict(point("Send a push", kind="action", reason="Not due.")))
+    assert (await Run("It is $389.", page(), criteria=criteria).verdict()).status == "met"
+
+
+async def test_a_judge_may_correct_the_kind_of_a_point(model):
+    rule(model, verdict(point("Writes a haiku", kind="action")), verdict(point("Writes a haiku")))
+    assert (await Run("Rain on the tin roof").verdict()).status == "met"
+
+
+@pytest.mark.parametrize("points", [[], [point("Names the airline")], [point("Airline"), point("The airline's code")]])
+async def test_a_judge_that_keeps_skipping_a_line_leaves_the_answer_unchecked(model, points):
+    rule(model, verdict(*points))
+    result = await Run("Icelandair.", criteria="1. Names the airline\n2. Gives the baggage rules").verdict()
+    assert (result.status, len(model.judge_requests)) == ("unchecked", 2)
+    assert "Gives the baggage rules" in model.judge_requests[1].user_messages[-1]
+
+
+@pytest.mark.parametrize(
+    ("points", "calls"),
+    [(["Airline named, with its rules for baggage"], 1), (["Says who flies", "Covers luggage"], 2)],
+)
+async def test_points_may_merge_or_paraphrase_lines(model, points, calls):
+    rule(model, verdict(*map(point, points)))
+    result = await Run("Icelandair.", criteria="Must:\n- Names the airline\n\n- Gives the baggage rules").verdict()
+    assert (result.status, len(model.judge_requests)) == ("met", calls)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [error(401), say("I cannot.", refusal=True), say('{"criteria": [{"cri'), say('{"cri', too_long=True), say("")],
+)
+async def test_a_failed_judge_leaves_the_answer_unchecked_with_what_code_found(api, model, reply):
+    rule(model, reply)
+    result = await Run("It is $349.", page()).verdict()
+    assert (result.status, result.feedback) == ("unchecked", "")
+    assert "API key" in result.summary or "refused" in result.summary
+    assert "$349" in result.points[0].reason
+
+
+async def test_stopping_is_not_taken_for_a_failed_judge(model):
+    asked = threading.Event()
+    model.judge = lambda _: asked.set() or model.hang()
+    judging = asyncio.ensure_future(Run("Hi.").verdict())
+    await asyncio.to_thread(asked.wait, 60)
+    judging.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await judging
+
+
+async def test_a_question_needs_the_user_though_the_work_is_not_done(model):
+    rule(model, verdict(point(PUSHED, False, "action"), user_input_needed=True, feedback="Wait."))
+    result = await Run("Which airport?", criteria=PUSHED).verdict()
+    assert (result.status, result.feedback) == ("needs_you", "")
+
+
+async def test_a_thing_that_does_not_exist_ends_without_a_retry(model):
+    rule(model, verdict(point("Finds a nonstop", False, reason="No airline flies it nonstop.")))
+    criteria = "Finds a nonstop, writes it to f.md and sends a push"
+    result = await Run("There is none.", page(), criteria=criteria).verdict()
+    assert (result.status, result.feedback) == ("not_met", "")
+    assert result.summary.startswith("No airline flies it nonstop.")
+    assert "$349" in (await Run("None, but one stop is $349.", page(), criteria=criteria).verdict()).feedback
+
+
+@pytest.mark.parametrize("outcome", ["declined", "unknown", "done"])
+@pytest.mark.parametrize("criterion", [PUSHED, "Everything asked for is done"])
+async def test_a_judge_cannot_send_the_worker_back_to_a_closed_action(model, outcome, criterion):
+    rule(model, verdict(point(criterion, False, reason="The push is wrong."), feedback="Try it again."))
+    result = await Run("Done.", push("Hi", outcome), criteria=criterion).verdict()
+    assert (result.status, result.feedback) == ("not_met", "")
+    assert result.undone == ["Sending a notification to your phone"] * (outcome == "declined")
+
+
+@pytest.mark.parametrize(("outcome", "warning"), [("declined", "Do not try it again"), ("done", "Do not repeat it")])
+async def test_feedback_on_other_faults_keeps_the_worker_off_the_push(model, outcome, warning):
+    points = [point("Lists three fares", False, reason="Only one."), point(PUSHED, False, "action")]
+    rule(model, verdict(*points, feedback="Add two fares. Send the push again."))
+    feedback = (await Run("$389", page(), push("$349", outcome)).verdict()).feedback
+    assert "Add two fares." in feedback
+    assert warning in feedback
+    assert "push" not in feedback
+
+
+async def test_one_mail_does_not_close_another_that_is_due(model):
+    first, second = "An email is sent to the landlord", "An email is sent to the plumber"
+    rule(model, verdict(point(first, True, "action"), point(second, False, "action"), feedback="Mail the plumber."))
+    assert (
+        "Mail the plumber."
+        in (await Run("Sent.", mail("[email_1]", "Hi"), criteria=f"{first}\n{second}").verdict()).feedback
+    )
+    run = Run("Sent.", mail("[email_2]", "Hi", "declined"), mail("[email_1]", "Hi"), criteria=f"{first}\n{second}")
+    assert (await run.verdict()).feedback == ""
+
+
+async def test_a_failed_push_may_be_tried_again(model):
+    assert "Do it now" in (await Run("Sent.", push("Hi", "failed"), criteria=PUSHED).verdict()).feedback
+
+
+async def test_a_false_amount_in_a_sent_mail_is_reported_and_not_retried(model):
+    result = await Run("Sent.", page(), mail("[email_1]", "The fare is $349.")).verdict()
+    assert (result.status, result.feedback) == ("not_met", "")
+    assert "$349 in the mail" in result.summary
+
+
+async def test_a_decline_outside_the_criteria_is_met_and_reported(model):
+    result = await Run("$389", page(), push("$389", "declined"), criteria="Gives the fare").verdict()
+    assert (result.status, result.undone) == ("met", ["Sending a notification to your phone"])
+
+
+async def test_an_action_that_the_user_called_off_is_not_demanded(model):
+    run = Run("$389", page(), criteria=PUSHED, steer="Actually, don't send the push.")
+    assert (await run.verdict()).status == "met"
+
+
+async def test_a_watch_may_stay_silent_but_not_claim_a_push(model):
+    task = {"request": "Tell me if the fare drops below $300", "criteria": PUSHED}
+    assert (await Run("Still $389.", page(), **task).verdict()).status == "met"
+    assert (await Run("I sent you a push.", page(), **task).verdict()).status == "not_met"

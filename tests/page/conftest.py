@@ -1,1 +1,0 @@
-from tests.support.page import open_page, page_browser, page_url  # noqa: F401
