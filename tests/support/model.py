@@ -12,6 +12,10 @@ from os.path import commonprefix
 
 from tests.support import openai_wire
 from tests.support.http import Response, Server
+from tests.support.judge import pass_everything as pass_everything
+from tests.support.judge import plain_checklist
+from tests.support.judge import point as point
+from tests.support.judge import verdict as verdict
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -41,22 +45,6 @@ def call(tool, /, **arguments):
 
 def error(status, message="Failed.", type="server_error", code=None, param=None, headers=None):
     return Response({"error": {"message": message, "type": type, "code": code, "param": param}}, status, headers or {})
-
-
-def verdict(*points, user_input_needed=False, feedback=""):
-    return {"criteria": list(points), "user_input_needed": user_input_needed, "feedback": feedback}
-
-
-def point(criterion, met=True, kind="answer", evidence=(), reason="As asked."):
-    quotes = [{"source": source, "quote": quote} for source, quote in evidence]
-    return {"criterion": criterion, "kind": kind, "evidence": quotes, "reason": reason, "met": met}
-
-
-def pass_everything(request):
-    """A gullible judge: one met point for each line of the criteria that it finds, with no evidence."""
-    section = re.search(r"<criteria[^>]*>\n?(.*?)\n?</criteria", request.user_text, re.DOTALL)
-    lines = [line for line in section[1].splitlines() if line.strip()] if section else ["The task is done."]
-    return verdict(*map(point, lines))
 
 
 def _text(content):
@@ -94,6 +82,8 @@ class ModelRequest:
     def role(self):
         if self.schema and "user_input_needed" in self.schema["schema"]["properties"]:
             return "judge"
+        if self.schema and "points" in self.schema["schema"]["properties"]:
+            return "checklist"
         return "worker" if "write_todos" in self.tools else "other"
 
     @property
@@ -152,7 +142,7 @@ class ModelRequest:
 
 
 class ModelServer(Server):
-    """`worker`, `judge` and `other` (summaries, suggestions) are functions of a ModelRequest.
+    """`worker`, `checklist`, `judge` and `other` (summaries, suggestions) are functions of a ModelRequest.
 
     Each returns a Reply, text, a dict (sent as JSON) or an http Response such as `error(500)`.
     """
@@ -167,6 +157,7 @@ class ModelServer(Server):
         self.context_tokens = 272_000
         self.worker = lambda request: say("Done.")
         self.judge = pass_everything
+        self.checklist = plain_checklist
         self.other = lambda request: say("OK")
         self._ids = itertools.count(1)
         self._last_prompt = ""
@@ -182,6 +173,10 @@ class ModelServer(Server):
     @property
     def judge_requests(self):
         return [request for request in self.requests if request.role == "judge"]
+
+    @property
+    def checklist_requests(self):
+        return [request for request in self.requests if request.role == "checklist"]
 
     def script(self, *steps):
         """The worker gives these replies in turn. A step may be a function of the request."""

@@ -8,7 +8,8 @@ import requests
 import segno
 
 from sidekick_app.server.access import serve
-from tests.app.cli.commands import ROOT, Command, free_port
+from tests.app.cli.commands import Command, free_port
+from tests.support import ROOT
 
 WITH_RELAY = f"""
 import sys
