@@ -17,7 +17,7 @@ _LONGEST_WAIT = 30
 
 
 class Navigate(Action):
-    """Open a URL. Every browser action returns the page or its change."""
+    """Open a URL in the browser."""
 
     tool, doing, opens = "browser_navigate", "Opening a page", True
     url: str

@@ -9,7 +9,7 @@ from langchain_core.tools import StructuredTool, ToolException
 from pydantic import ValidationError
 
 from sidekick_core import engine
-from sidekick_core.abilities import Ability, Outbound, wrong_arguments
+from sidekick_core.abilities import Ability, Group, Outbound, wrong_arguments
 from sidekick_core.browser.actions import held
 from sidekick_core.browser.actions.acting import Action
 from sidekick_core.browser.actions.filling import FillForm, SelectOption, Type
@@ -29,6 +29,7 @@ from sidekick_core.conversation.events import Approval, Args
 
 Turn = Callable[[bool], AbstractAsyncContextManager[None]]
 
+BROWSER = Group("browser", "click, type, ask the user to sign in", "browser")
 ACTIONS: tuple[type[Action], ...] = (
     *(Navigate, NavigateBack, Snapshot, Click, Type, FillForm, SelectOption, PressKey),
     *(Hover, Scroll, WaitFor, Tabs, HandleDialog, FileUpload, Screenshot),
@@ -81,4 +82,6 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
         reads=True,
         acts=kind.acts,
         lane="browser",
+        group=BROWSER,
+        leads=kind is Navigate,
     )
