@@ -10,8 +10,8 @@ from mcp.server.lowlevel import Server
 from mcp.shared.memory import create_connected_server_and_client_session
 from mcp.types import CallToolResult, ImageContent, TextContent, Tool, ToolAnnotations
 
-from sidekick_core.abilities import Ability
-from sidekick_core.conversation.events import Args, Facts, Source
+from sidekick_core.abilities import Ability, Group
+from sidekick_core.conversation.events import Args, Effect, Facts, Source
 from sidekick_core.documents.formats import TABLE_SUFFIXES, decode, encoding_of, kind_of, note_on_guess, suffix_of
 from sidekick_core.documents.passages import PART_LENGTH, excerpt, word_count
 from sidekick_core.documents.pictures import encoded_picture
@@ -20,6 +20,7 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.net.mcp_sessions import McpServer
 from sidekick_core.workspace.sandbox import Sandbox, size_in_words
 
+FILES = Group("files", "list, move or delete files; PDF forms; edit workbooks", "files")
 MAX_LISTED = 200
 TABLE_PART_LENGTH = PART_LENGTH // 2
 _HEAD_LINES = 6  # a table's rows mean little without its title and column names
@@ -79,7 +80,8 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "") -> 
     sandbox.write(path, data, authored=authored)
     kept = " The user can undo this." if existed else ""
     size = f"{word_count(content)} words" if suffix_of(name) in _PROSE else size_in_words(len(data))
-    return _answer(f"{'Updated' if existed else 'Created'} {name} ({size}).{kept}", files=[name])
+    said = f"{'Updated' if existed else 'Created'} {name} ({size}).{kept}"
+    return _answer(said, files=[name], effects=[Effect(kind="file", action="write", target=name)])
 
 
 def _edited(data: bytes, name: str, old: str, new: str) -> str:
@@ -122,7 +124,7 @@ def _tool(function: Callable[..., Any], description: str, required: list[str], *
 _TOOLS: dict[Callable[..., CallToolResult], Tool] = {
     read_file: _tool(
         read_file,
-        "Read a sandbox file: text, PDF, DOCX, XLSX, PPTX, HTML or a picture. find: only matching passages.",
+        "Read a document or picture. find: only matching passages.",
         ["path"],
         path="string",
         find="string",
@@ -131,8 +133,7 @@ _TOOLS: dict[Callable[..., CallToolResult], Tool] = {
     ),
     write_file: _tool(
         write_file,
-        "Write a text file; a .docx path turns Markdown into Word. "
-        "To edit, replace: the exact old text that content takes the place of.",
+        "Write text, or .docx from Markdown. To edit, replace: the exact old text.",
         ["path", "content"],
         path="string",
         content="string",
@@ -173,6 +174,9 @@ async def file_abilities(server: McpServer) -> list[Ability]:
             lambda args: f"{'Editing' if args.get('replace') else 'Saving'} {args.get('path', 'a file')}",
             reveals=("path", "content", "replace"),
             acts=True,
+            effect=lambda args: Effect(kind="file", action="write", target=args["path"]),
         ),
-        Ability(tools["list_files"], lambda _: "Looking through your files", reveals=("folder",), reads=True),
+        Ability(
+            tools["list_files"], lambda _: "Looking through your files", reveals=("folder",), reads=True, group=FILES
+        ),
     ]

@@ -12,7 +12,7 @@ from pydantic_monty import Monty, MontyCrashedError, MontyError, MontyRuntimeErr
 from tzlocal import get_localzone_name
 
 from sidekick_core.abilities import Ability, result
-from sidekick_core.conversation.events import Args, Source
+from sidekick_core.conversation.events import Args, Effect, Source
 from sidekick_core.documents.tables.numbers import text_without_noise
 from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.detection import without_cut_end, without_cut_start
@@ -28,9 +28,8 @@ MODULES = (
     "json, math, os, pathlib, random, re, statistics, time, tomllib, typing, unicodedata"
 )
 DESCRIPTION = (
-    "Run Python (basic stdlib; no pandas, network or state between runs). Returns prints and the last value. Built in: "
-    "read_table(path, sheet=None) -> dicts with typed numbers and dates, from CSV/XLSX; write_table(path, dicts); "
-    "chart(png_path, 'bar'|'line'|'pie'|'scatter', x, y, title), shown to the user; y may be {name: values}."
+    "Run Python (stdlib only, no state). Built in: read_table(path, sheet=None) -> typed dicts; "
+    "write_table(path, dicts), .csv or .xlsx; chart(png_path, 'bar'|'line'|'pie'|'scatter', x, y, title)."
 )
 
 # Amounts are floats, because models add to 0.0 and multiply by 1.19, and Decimal refuses both. So that they still
@@ -179,6 +178,7 @@ def python_ability(sandbox: Sandbox) -> Ability:
             sources=[Source(location=name) for name in files.read],
             private=files.private,
             files=saved,
+            effects=[Effect(kind="file", action="write", target=name) for name in saved],
             images=[name for name in files.charts if name in saved],
         )
         return text, {**facts, "failed": bool(run.error)}

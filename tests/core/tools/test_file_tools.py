@@ -68,7 +68,10 @@ async def test_the_definitions_are_small(abilities, sandbox):
 
 
 async def test_only_the_workers_own_unchanged_writing_is_not_private(read, write, sandbox):
-    assert facts(await write("notes/a.md", "Plan")) == {"files": ["notes/a.md"]}
+    assert facts(await write("./notes/a.md", "Plan")) == {
+        "files": ["notes/a.md"],
+        "effects": [{"kind": "file", "action": "write", "target": "notes/a.md"}],
+    }
     assert facts(await read("./notes/a.md")) == {"sources": [{"location": "notes/a.md"}]}
     (sandbox.root / "notes/a.md").write_bytes(b"Plan, and my salary")
     assert facts(await read("notes/a.md"))["private"]

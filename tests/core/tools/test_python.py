@@ -159,7 +159,8 @@ async def test_text_never_becomes_a_formula_and_long_numbers_keep_their_digits(r
 @pytest.mark.parametrize("kind", ["bar", "line", "pie", "scatter"])
 async def test_a_chart_is_drawn_and_offered_to_the_chat(run, sandbox, kind):
     message = await run(f"d = {{'$a^$': 1.5, 'b': 3}}\nchart('c.png', {kind!r}, d.keys(), d.values(), 'From $5 to $_')")
-    assert message.artifact == {"files": ["c.png"], "images": ["c.png"]}
+    assert message.artifact["images"] == ["c.png"]
+    assert message.artifact["effects"] == [{"kind": "file", "action": "write", "target": "c.png"}]
     colours = Image.open(io.BytesIO(sandbox.read("c.png"))).convert("RGB").getcolors(2**20)
     assert (0x3B, 0x6F, 0xD4) in [colour for _, colour in colours]
 
