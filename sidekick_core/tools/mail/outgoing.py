@@ -2,9 +2,12 @@
 
 import logging
 import threading
+from collections.abc import Iterable
 from email.message import EmailMessage
+from typing import Any
 
-from sidekick_core.conversation.events import Approval, Args
+from sidekick_core.abilities import result
+from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.mail import reading
 from sidekick_core.tools.mail.account import Account, SignInRefused
@@ -20,13 +23,18 @@ _RESOLVED = "resolved"
 log = logging.getLogger(__name__)
 
 
-def draft_reply(account: Account, id: str, body: str, cc: list[str]) -> str:
+def effect(action: str, recipients: Iterable[str], subject: str) -> Effect:
+    return Effect(kind="mail", action=action, target=", ".join(sorted(map(str.lower, recipients))), content=subject)
+
+
+def draft_reply(account: Account, id: str, body: str, cc: list[str]) -> tuple[str, Any]:
     with open_mailbox(account) as mailbox:
         original = mailbox.get(id).headers
         to = reply_recipients(original, account.address)
         letter = Letter.checked(account.address, to, cc, reply_subject(original), body, {})
         folder = mailbox.add_draft(letter.build(original)[0])
-    return f"Saved a draft in {folder}, the drafts folder. It has not been sent.\n{_summary(letter)}"
+    said = f"Saved a draft in {folder}, the drafts folder. It has not been sent.\n{_summary(letter)}"
+    return result(said, effects=[effect("draft", letter.to + letter.cc, letter.subject)])
 
 
 def card(account: Account, sandbox: Sandbox, args: Args) -> Approval:
@@ -52,16 +60,18 @@ def card(account: Account, sandbox: Sandbox, args: Args) -> Approval:
         args=final | ({"reply_id": args["reply_id"], _RESOLVED: True} if original else {}),
         editable=EDITABLE,
         warnings=_strangers(account, letter) + (_diversions(account, letter, original) if original else []),
+        effect=effect("send", letter.to + letter.cc, letter.subject),
         witness=letter.attachment_hashes,
     )
 
 
-def send(account: Account, sandbox: Sandbox, args: Args, stopped: threading.Event) -> str:
+def send(account: Account, sandbox: Sandbox, args: Args, stopped: threading.Event) -> tuple[str, Any]:
     """Sends exactly `args`, as the card or the user's edit left them."""
     letter = _letter(account, sandbox, args)
     raw, message_id = letter.build(_original(account, args))
     deliver(account, letter, raw, stopped)
-    return f"Sent.{_file_copy(account, raw, message_id)}\n{_summary(letter)}"
+    said = f"Sent.{_file_copy(account, raw, message_id)}\n{_summary(letter)}"
+    return result(said, effects=[effect("send", letter.to + letter.cc, letter.subject)])
 
 
 def _original(account: Account, args: Args) -> EmailMessage | None:

@@ -3,17 +3,20 @@
 import asyncio
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.tools import tool
 
-from sidekick_core.abilities import Ability
-from sidekick_core.conversation.events import Approval, Args
+from sidekick_core.abilities import Ability, Group
+from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.settings import Settings
 from sidekick_core.tools.mail import incoming, outgoing
 from sidekick_core.tools.mail.account import Account, is_set_up
 from sidekick_core.tools.mail.query import SYNTAX
 from sidekick_core.workspace.sandbox import Sandbox
+
+MAIL = Group("mail", "search, read, draft, send and tidy the user's mail")
 
 
 def _account() -> Account:
@@ -41,12 +44,12 @@ def mail_abilities(sandbox: Sandbox) -> list[Ability]:
             return await asyncio.to_thread(incoming.read_thread, _account(), id, save_in)
         return await asyncio.to_thread(incoming.read_message, _account(), id, part, save_in)
 
-    @tool
-    async def draft_reply(id: str, body: str, cc: Sequence[str] = ()) -> str:
+    @tool(response_format="content_and_artifact")
+    async def draft_reply(id: str, body: str, cc: Sequence[str] = ()) -> tuple[str, Any]:
         """Save a plain-text reply to a message in Drafts, without sending it."""
         return await asyncio.to_thread(outgoing.draft_reply, _account(), id, body, list(cc))
 
-    @tool
+    @tool(response_format="content_and_artifact")
     async def send_mail(
         body: str,
         to: Sequence[str] = (),
@@ -54,7 +57,7 @@ def mail_abilities(sandbox: Sandbox) -> list[Ability]:
         cc: Sequence[str] = (),
         attachments: Sequence[str] = (),
         reply_id: str = "",
-    ) -> str:
+    ) -> tuple[str, Any]:
         """Send plain-text mail. To reply, give the message's id as reply_id: to and subject are then filled in. attachments: sandbox paths."""  # noqa: E501
         args = {"to": to, "cc": cc, "subject": subject, "body": body, "attachments": attachments, "reply_id": reply_id}
         stopped = threading.Event()
@@ -66,12 +69,27 @@ def mail_abilities(sandbox: Sandbox) -> list[Ability]:
     async def ask_before_sending(args: Args) -> Approval:
         return await asyncio.to_thread(outgoing.card, _account(), sandbox, args)
 
-    return [
+    abilities = [
         Ability(search_archive, _searching, reveals=("query",), reads=True, parallel=True),
         Ability(read_mail, _reading, reads=True, parallel=True),
-        Ability(draft_reply, lambda _: "Saving a reply in Drafts", reveals=("body", "cc"), acts=True),
-        Ability(send_mail, _sending, gate=ask_before_sending, reveals=tuple(outgoing.EDITABLE), acts=True),
+        Ability(draft_reply, lambda _: "Saving a reply in Drafts", reveals=("body", "cc"), acts=True, effect=_drafted),
+        Ability(
+            send_mail, _sending, gate=ask_before_sending, reveals=tuple(outgoing.EDITABLE), acts=True, effect=_sent
+        ),
     ]
+    return [replace(ability, group=MAIL) for ability in abilities]
+
+
+def _drafted(args: Args) -> Effect:
+    """Only the message that it answers tells to whom."""
+    return outgoing.effect("draft", [], "")
+
+
+def _sent(args: Args) -> Effect | None:
+    """None for a reply whose card has yet to fill in its recipients."""
+    if not args.get("to"):
+        return None
+    return outgoing.effect("send", [*args["to"], *args.get("cc", [])], args.get("subject", ""))
 
 
 def _searching(args: Args) -> str:

@@ -12,7 +12,7 @@ from langchain_core.tools import BaseTool, ToolException
 from mcp import types
 
 from sidekick_core.abilities import Ability, result
-from sidekick_core.conversation.events import Approval, Args
+from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.conversation.lasting_text import holds_card
 from sidekick_core.privacy.detection import without_cut_end
 from sidekick_core.tools.servers.config import read_config
@@ -30,8 +30,10 @@ IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def ability_for(tool: BaseTool, *, safe: bool, label: str = "") -> Ability:
-    """Nothing is known about what such a tool does, so it counts both as a source and as an action."""
+    """It counts as a source, and as an action unless its maker says that it only reads. That never spares a card."""
     label = label or f"“{_spaced(tool.name)}”"
+    only_reads = (tool.metadata or {}).get("readOnlyHint") is True
+    effect = None if only_reads else Effect(kind="tool", action="use", target=tool.name, content=label)
 
     async def gate(args: Args) -> Approval | None:
         shown = {
@@ -46,9 +48,12 @@ def ability_for(tool: BaseTool, *, safe: bool, label: str = "") -> Ability:
             details=[(_spaced(name).capitalize(), text) for name, text in shown.items()],
             decisions=["approve", "edit", "reject"] if args else ["approve", "reject"],
             editable=list(args),
+            effect=effect,
         )
 
-    return Ability(tool, lambda _: f"Using {label}", gate, reveals=tuple(tool.args), reads=True, acts=True)
+    return Ability(
+        tool, lambda _: f"Using {label}", gate, reveals=tuple(tool.args), reads=True, acts=True, effect=lambda _: effect
+    )
 
 
 class UserServers:
@@ -72,7 +77,10 @@ class UserServers:
                     name=_unique_name(server.name, spec.name, abilities),
                     description=(spec.description or _spaced(spec.name))[:MAX_DESCRIPTION],
                     args_schema={**spec.inputSchema, "type": "object", "properties": _properties(spec)},
-                    metadata={"mcp": {"server": server.name}},
+                    metadata={
+                        "mcp": {"server": server.name},
+                        "readOnlyHint": spec.annotations and spec.annotations.readOnlyHint,
+                    },
                     server=server,
                     remote_name=spec.name,
                 )
