@@ -2,6 +2,7 @@
 
 import socket
 from dataclasses import dataclass
+from email.message import Message
 from time import monotonic
 from typing import Any
 from urllib.parse import urljoin
@@ -32,6 +33,12 @@ class Download:
     hops: list[str]  # the last one answered
     content_type: str
     data: bytes
+
+    @property
+    def charset(self) -> str | None:
+        header = Message()
+        header["Content-Type"] = self.content_type
+        return header.get_content_charset()
 
 
 class _Checked(HTTPConnection):

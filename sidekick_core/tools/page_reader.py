@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from langchain_core.tools import StructuredTool
-from w3lib.encoding import html_to_unicode, http_content_type_encoding
 
 from sidekick_core.abilities import Ability, Outbound, result
 from sidekick_core.conversation.events import Args, Source
-from sidekick_core.documents.formats import decode, kind_of
+from sidekick_core.documents.formats import kind_of
 from sidekick_core.documents.passages import excerpt
 from sidekick_core.documents.reading import CONVERSION_SECONDS, to_text
 from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, download
+from sidekick_core.text import decode
 
 if TYPE_CHECKING:
     from sidekick_core.documents.html_text import Page
@@ -43,12 +43,12 @@ def _read(url: str) -> "tuple[list[str], Page]":
     if kind == "image":
         raise SidekickError(f"{final} is a picture. To see it, open it in the browser and take a screenshot.")
     if kind == "html":
-        page = read_page(html_to_unicode(fetched.content_type, fetched.data, url=final)[1], final)
+        page = read_page(decode(fetched.data, declared=fetched.charset), final)
         if len(page.text) < 600 and _CHALLENGE.search(f"{page.title} {page.text}"):
             page = replace(page, needs_scripts=True)
     else:
-        encoding = http_content_type_encoding(fetched.content_type) if kind == "text" else None
-        text = decode(fetched.data, name, encoding) if encoding else to_text(fetched.data, name)
+        is_declared = kind == "text" and fetched.charset
+        text = decode(fetched.data, declared=fetched.charset) if is_declared else to_text(fetched.data, name)
         page = Page(text, text, title=name)
     return fetched.hops, page
 

@@ -1,6 +1,7 @@
 """A loopback HTTP server for stand-ins and test sites."""
 
 import json
+import ssl
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -37,14 +38,17 @@ class Response:
 class Server:
     """Answers from `routes` (a path to a body, a Response, or a function of the Request), or from `handle`."""
 
-    def __init__(self, routes=None):
+    def __init__(self, routes=None, certificate=None):
         self.routes = dict(routes or {})
         self.received = []
         self.closing = threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.owner = self
         self.host = f"127.0.0.1:{self._http.server_port}"
-        self.url = f"http://{self.host}"
+        self.url = f"{'https' if certificate else 'http'}://{self.host}"
+        if certificate:  # one of trustme's
+            certificate.configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+            self._http.socket = context.wrap_socket(self._http.socket, server_side=True)
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
 
     def handle(self, request):

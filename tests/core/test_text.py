@@ -1,0 +1,32 @@
+import pytest
+
+from sidekick_core.text import decode
+
+
+@pytest.mark.parametrize(
+    ("text", "written_in", "declared"),
+    [
+        ("£5 “only”", "cp1252", "ISO-8859-1"),
+        ("£5 “only”", "utf-8", "iso-8859-1"),
+        ("Grüße", "cp1252", "us-ascii"),
+        ("Grüße", "utf-8", "unknown-8bit"),
+        ("Grüße", "utf-16", "utf-8"),
+        ("5 €", "iso-8859-15", "iso-8859-15"),
+        ("Да", "koi8-r", "KOI8-R"),
+        ("Łódź", "iso-8859-2", "iso-8859-2"),
+        ("①髙橋", "cp932", "Shift_JIS"),
+        ("東京", "iso-2022-jp", "iso-2022-jp"),
+        ("ﾃｽﾄです", "iso2022_jp_ext", "iso-2022-jp"),
+        ("朱镕基", "gbk", "gb2312"),
+        ("똠방", "cp949", "ks_c_5601-1987"),
+        ("1+1 is 2", "ascii", "hex"),
+        ("<meta charset=koi8-r>Да", "koi8-r", None),
+        ("<meta charset=koi8-r>Да", "cp1251", "windows-1251"),
+    ],
+)
+def test_a_declared_charset_is_read_as_browsers_and_mail_programs_do(text, written_in, declared):
+    assert decode(text.encode(written_in), declared=declared) == text
+
+
+def test_a_stray_byte_spoils_only_itself():
+    assert decode("Grüße aus Köln ".encode() + b"\xff!", declared="utf-8") == "Grüße aus Köln \ufffd!"
