@@ -1,13 +1,14 @@
 """Facts about the user, which go into every task. The worker can only propose one."""
 
-from sidekick_core.abilities import Ability
-from sidekick_core.conversation.events import Approval, Args
+from sidekick_core.abilities import Ability, Group
+from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.conversation.lasting_text import fit_to_keep
 from sidekick_core.errors import SidekickError
 from sidekick_core.storage.database import database
 
 MAX_FACTS = 50
 MAX_FACT_LENGTH = 300
+LATER = Group("later", "remember a fact about the user, schedule an errand")
 
 
 def list_facts() -> dict[int, str]:
@@ -59,6 +60,8 @@ def memory_ability() -> Ability:
         gate=gate,
         reveals=("fact", "replaces"),
         acts=True,
+        effect=lambda args: Effect(kind="memory", action="remember", content=" ".join(args["fact"].split())),
+        group=LATER,
     )
 
 
