@@ -72,6 +72,12 @@ class Holding {
     return this.held.some(({ method, url }) => method === request.method?.() && url === request.url().split("#")[0]);
   }
 
+  async aim(element, tab, watch) {
+    if (watch) return void (this.watch = { ...watch, element, tab });
+    this.allow();
+    if (await element.evaluate((same) => window[Symbol.for("sidekick")].senders.has(same))) this.refused.clear();
+  }
+
   end() {
     if (this.watch) this.watch.endedAt ??= Date.now();
   }

@@ -57,4 +57,14 @@ function scrub(value) {
   return JSON.parse(JSON.stringify(value, (name, item) => (typeof item === "string" && !structural.includes(name) ? clean(item) : item)));
 }
 
-module.exports = { markFields, maskControl, maskTree, scrub };
+async function maskedScreenshot(page) {
+  const frames = await markFields(page);
+  const mask = frames.map((frame) => frame.locator("[data-sidekick-secret]"));
+  if (!frames.includes(page.mainFrame())) throw new Error("The page is too busy for a screenshot.");
+  // A frame that could not be searched for secrets is covered whole.
+  if (frames.length < loadedFrames(page).length) mask.push(page.locator("iframe"));
+  const options = { type: "jpeg", quality: 60, scale: "css", mask, maskColor: "#444", timeout: 10000 };
+  return (await page.screenshot(options)).toString("base64");
+}
+
+module.exports = { markFields, maskControl, maskTree, maskedScreenshot, scrub };
