@@ -3,10 +3,11 @@
 from langchain_core.tools import tool
 
 from sidekick_core.abilities import Ability
-from sidekick_core.conversation.events import Approval, Args
+from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.errands.schedules import Schedule, in_words
 from sidekick_core.errands.store import Errand, checked, save_errand
 from sidekick_core.errors import SidekickError
+from sidekick_core.tools.memory import LATER
 
 
 @tool
@@ -14,8 +15,9 @@ def schedule_errand(request: str, criteria: str, when: str) -> str:
     """Save a task to run later or repeatedly. request: one run, self-contained, with URLs. when (local time) is like: weekdays at 08:00 | Mon, Thu at 18:30 | every 6 hours | monthly on day 1 at 09:00 | 2030-01-31 at 09:00"""  # noqa: E501
     errand = save_errand(Errand(request, criteria, when))
     return (
-        f"Scheduled: {errand.schedule}. Next run: {in_words(errand.next_run or 0)}. It runs while Sidekick's page "
-        "server is running. Under Errands in the settings, the user can change it or let it notify them unasked."
+        f"Scheduled: {errand.schedule}. Next run: {in_words(errand.next_run or 0)}. It runs while Sidekick does, "
+        "which `sidekick service install` makes always. Under Errands in the settings, the user can change it or let "
+        "it notify them unasked."
     )
 
 
@@ -49,4 +51,8 @@ def schedule_ability() -> Ability:
         gate=_gate,
         reveals=("request", "criteria"),
         acts=True,
+        effect=lambda args: Effect(
+            kind="schedule", action="save", target=args["when"], content=args["request"].strip()
+        ),
+        group=LATER,
     )
