@@ -1,10 +1,50 @@
-"""A verdict as it is stored and shown."""
+"""A checklist and a verdict, as they are stored and shown."""
 
 from typing import Literal
 
 from pydantic import BaseModel
 
+from sidekick_core.conversation.effects import Effect, EffectKind
+
 VerdictStatus = Literal["met", "needs_you", "not_met", "unchecked"]
+
+
+class Check(BaseModel):
+    """A point of the checklist, with the effect that it needs."""
+
+    criterion: str
+    effect: EffectKind | None = None  # None where the checklist does not say, so that the judge must
+    tool: str = ""  # which of the user's tools
+    count: int = 1
+    conditional: bool = False
+    minor: bool = False  # a draft, a basket or tidied mail is all that is asked for
+
+
+class Checklist(BaseModel):
+    basis: str  # a digest of the words that it was drawn from, for which alone it holds
+    points: list[Check] = []
+
+
+class Happening(Effect):
+    """An effect, and what became of it."""
+
+    outcome: Literal["done", "edited", "declined", "dropped", "failed", "unknown"]
+    step: int
+    text: str  # what was attempted, for the user: "Notification: Rome is down to $380"
+    rule: str = ""  # the user's rule that allowed it
+
+    @property
+    def took_effect(self) -> bool:
+        return self.outcome in ("done", "edited")
+
+    @property
+    def outcome_in_words(self) -> str:
+        words = {"edited": "Done as you edited it", "dropped": "Not run", "unknown": "Outcome unknown"}
+        return words.get(self.outcome, self.outcome.capitalize())
+
+    @property
+    def line(self) -> str:
+        return f"{self.outcome_in_words}. {self.text}" + f" (allowed by your rule “{self.rule}”)" * bool(self.rule)
 
 
 class Quote(BaseModel):
@@ -27,4 +67,14 @@ class Verdict(BaseModel):
     points: list[Point] = []
     feedback: str = ""  # for the worker; empty when another attempt cannot help
     unconfirmed: list[str] = []  # amounts that passed without a source
-    undone: list[str] = []  # actions that were declined
+    undone: list[str] = []  # actions that were declined or never run
+    happened: list[Happening] = []  # from the record alone, so true under any judge
+    read_sources: bool | None = None  # None in a verdict from before this was recorded
+
+    @property
+    def what_happened(self) -> list[str]:
+        """In plain lines, for a terminal, a file or a phone."""
+        if self.read_sources is None:
+            return []
+        lines = [each.line for each in self.happened] or ["Nothing was sent, saved or changed."]
+        return lines if self.read_sources else [*lines, "No source was read for this answer."]

@@ -1,0 +1,89 @@
+"""What happened: each effect of some steps and what became of it, from the record alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sidekick_core.conversation.effects import Effect, EffectKind
+from sidekick_core.conversation.open_steps import NOT_RUN
+from sidekick_core.conversation.verdicts import Happening
+from sidekick_core.conversation.view import Step
+
+_MOST_OF_A_CONTENT = 300
+_OF_OLD_CARDS: dict[str, EffectKind] = {
+    "push": "push",
+    "mail": "mail",
+    "browser": "web",
+    "memory": "memory",
+    "schedule": "schedule",
+    "tool": "tool",
+}
+# By kind, or by kind and action where the action is not the plain one.
+_NAMES = {
+    "file": "File {target}",
+    "file delete": "Deleting the file {target}",
+    "push": "Notification",
+    "mail": "Mail ({action}), {target}",
+    "mail send": "Mail to {target}",
+    "mail draft": "Draft to {target}",
+    "web": "On {target}",
+    "calendar": "Calendar ({action})",
+    "calendar create": "New calendar event",
+    "calendar change": "Changing a calendar event",
+    "calendar delete": "Deleting a calendar event",
+    "schedule": "Standing errand",
+    "memory": "Remembering",
+    "memory forget": "Forgetting",
+}
+
+
+def effects_of(step: Step) -> list[Effect]:
+    """A step stored before effects were recorded still has its card and its files."""
+    if step.effects:
+        return step.effects
+    card = step.asked.approval if step.asked else None
+    if card and "effect" not in card.model_fields_set and card.kind in _OF_OLD_CARDS:
+        return [Effect(kind=_OF_OLD_CARDS[card.kind])]
+    return [Effect(kind="file", action="write", target=path) for path in step.facts.files]
+
+
+def happenings(steps: Sequence[Step]) -> list[Happening]:
+    return [
+        Happening(
+            **effect.model_dump(),
+            outcome=_outcome(step),
+            step=step.number,
+            text=_text(effect, step),
+            rule=step.decided.rule if step.decided else "",
+        )
+        for step in steps
+        for effect in effects_of(step)
+    ]
+
+
+def left_undone(happened: Sequence[Happening]) -> list[Happening]:
+    """What was declined or never run, and not done by another step."""
+    done = {each.text for each in happened if each.took_effect}
+    undone = (each for each in happened if each.outcome in ("declined", "dropped"))
+    return list({each.text: each for each in undone if each.text not in done}.values())
+
+
+def _outcome(step: Step) -> Any:
+    if step.outcome == "done" and step.decided and step.decided.decision == "edit":
+        return "edited"
+    if step.outcome is None:
+        return "unknown" if step.launched else "dropped"
+    return "dropped" if step.result == NOT_RUN or getattr(step, "withheld", "") else step.outcome
+
+
+def _text(effect: Effect, step: Step) -> str:
+    name = _NAMES.get(f"{effect.kind} {effect.action}") or _NAMES.get(effect.kind, "")
+    content = effect.content
+    if not name or not (effect.target or content):
+        name = step.wording
+        content = ", ".join(f"{label.replace('_', ' ')}: {value}" for label, value in step.final_args.items())
+    else:
+        name = name.format(action=effect.action, target=effect.target or "nobody yet")
+    content = " ".join(content.split())
+    if len(content) > _MOST_OF_A_CONTENT:
+        content = f"{content[:_MOST_OF_A_CONTENT]}…"
+    return f"{name}: {content}" if content else name
