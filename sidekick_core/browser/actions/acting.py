@@ -1,7 +1,6 @@
 """What the actions share: asking before a commitment, and carrying an action out through Playwright MCP."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
@@ -9,8 +8,7 @@ from langchain_core.tools import ToolException
 from pydantic import BaseModel, ConfigDict
 
 from sidekick_core.abilities import Outbound, OutcomeUnknown
-from sidekick_core.browser.guard import cards
-from sidekick_core.browser.guard.commits import click_commits, is_harmless
+from sidekick_core.browser.guard.asking import watch_for
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Reading, Result
 from sidekick_core.browser.runtime.driver import PageError
@@ -51,31 +49,6 @@ def named(page: Page, target: str, otherwise: str) -> str:
     return f"“{known.name[:60]}”" if known and known.name else otherwise
 
 
-async def ask_about(
-    page: Page, target: str, question: Callable[[Control], str], *details: tuple[str, str], click: bool = False
-) -> Approval:
-    """The card for an action on a target, from the page as it is now."""
-
-    def card(control: Control) -> Approval:
-        return cards.card(question(control), control.url, list(details), control)
-
-    control = await page.inspect(target, click=click, texts=True)
-    if cards.shows_clock(card(control)):
-        await asyncio.sleep(1.1)
-        control = cards.without_countdowns(control, await page.inspect(target, click=click, texts=True))
-    return await with_picture(page, card(control), target and page.selector(target))
-
-
-async def with_picture(page: Page, approval: Approval, marked: str | None, sender: bool = False) -> Approval:
-    page.last_picture = ""
-    try:
-        picture = await page.driver.ask("screenshot", marked=marked, sender=sender)
-    except PageError:
-        return approval.model_copy(update={"warnings": [*approval.warnings, "No screenshot could be taken."]})
-    page.last_picture = f"data:image/jpeg;base64,{picture}"
-    return approval.model_copy(update={"image": page.last_picture})
-
-
 async def aim(
     page: Page,
     target: str,
@@ -87,16 +60,10 @@ async def aim(
     typing: bool = False,
 ) -> None:
     """Before an action that nobody was asked about, say which of its requests to hold back (js/holding.cjs)."""
-    sends_form = control.posts and (control.submits or (control.role == "textbox" and not typing))
-    watch = {
-        "forms": not sends_form and click_commits(control.posting()),
-        # Pages check fields and save drafts as one types.
-        "requests": [] if typing else ["commits"] if is_harmless(control) else ["commits", "unknown"],
-    }
-    page.last_control, page.last_picture = control, page.last_picture if commits else ""
+    watch = watch_for(page, control, commits=commits, typing=typing)
     selector = target and page.selector(target)
     try:
-        await page.driver.ask("aim", selector=selector, click=click, focus=focus, watch=None if commits else watch)
+        await page.driver.ask("aim", selector=selector, click=click, focus=focus, watch=watch)
     except PageError as error:
         raise ToolException(await _advice(page, error)) from None
 

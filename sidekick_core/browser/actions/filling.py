@@ -7,8 +7,9 @@ from langchain_core.tools import ToolException
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from sidekick_core.abilities import Outbound
-from sidekick_core.browser.actions.acting import Action, aim, ask_about, carry_out, click, named, unknown_if_lost, use
+from sidekick_core.browser.actions.acting import Action, aim, carry_out, click, named, unknown_if_lost, use
 from sidekick_core.browser.actions.pressing import key_question, press
+from sidekick_core.browser.guard.asking import ask_about
 from sidekick_core.browser.guard.commits import choice_commits, click_commits, is_search_box, key_commits
 from sidekick_core.browser.guard.vocabulary import fold
 from sidekick_core.browser.reading.controls import Control

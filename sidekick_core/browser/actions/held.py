@@ -2,9 +2,10 @@
 
 from langchain_core.tools import ToolException
 
-from sidekick_core.browser.actions.acting import Action, carry_out, with_picture
+from sidekick_core.browser.actions.acting import Action, carry_out
 from sidekick_core.browser.actions.filling import Type
 from sidekick_core.browser.guard import cards
+from sidekick_core.browser.guard.asking import with_picture
 from sidekick_core.browser.reading.page import Attempt, Page, Result
 from sidekick_core.conversation.events import Approval, Args
 

@@ -79,7 +79,7 @@ class Screenshot(Action):
 
     async def run(self, page: Page) -> Result:
         page.refuse_if_dialog()
-        picture = await page.driver.ask("screenshot", marked=None)
+        picture = await page.driver.ask("screenshot")
         content = [
             {"type": "text", "text": f"Screenshot of {page.state['url'][:1500]}"},
             {"type": "image", "base64": picture, "mime_type": "image/jpeg"},

@@ -7,8 +7,8 @@ import re
 from langchain_core.tools import ToolException
 
 from sidekick_core.abilities import Outbound
-from sidekick_core.browser.actions.acting import Action, aim, ask_about, carry_out, click, named, use, with_picture
-from sidekick_core.browser.guard import cards
+from sidekick_core.browser.actions.acting import Action, aim, carry_out, click, named, use
+from sidekick_core.browser.guard.asking import ask_about, ask_about_dialog, ask_about_upload
 from sidekick_core.browser.guard.commits import click_commits, dialog_commits, key_commits
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
@@ -106,15 +106,7 @@ class HandleDialog(Action):
         return Outbound(page.url, typed=self.promptText) if self.promptText else None
 
     async def review(self, page: Page) -> Approval | None:
-        if not self._commits(page):
-            return None
-        details = [("The page asks", page.state["dialog"]["message"])]
-        if self.promptText:
-            details.append(("Answer", self.promptText))
-        # The dialog blocks the page, so the control that opened it is shown as it was then.
-        control = page.last_control and page.last_control.model_copy(update={"texts": [page.last_text]})
-        card = cards.card("Say yes to this?", page.state["url"], details, control)
-        return card.model_copy(update={"image": page.last_picture if control else ""})
+        return ask_about_dialog(page, self.promptText) if self._commits(page) else None
 
     async def run(self, page: Page) -> Result:
         commits = self._commits(page)
@@ -140,11 +132,10 @@ class FileUpload(Action):
 
     async def review(self, page: Page) -> Approval:
         contents = await self._contents(page)
-        control = Control.model_validate(await page.driver.ask("inspectChooser"))
         details = [("File", f"{path} ({size_in_words(len(data))})") for path, data in contents.items()]
         witness = "".join(hashlib.sha256(data).hexdigest() for data in contents.values())
         question = "Upload this file?" if len(contents) == 1 else "Upload these files?"
-        return await with_picture(page, cards.card(question, control.url, details, control, witness), "")
+        return await ask_about_upload(page, question, details, witness)
 
     async def run(self, page: Page) -> Result:
         paths = [str(page.sandbox.resolve(path)) for path in await self._contents(page)]

@@ -40,6 +40,7 @@ class Control(BaseModel):
     around_hints: str = ""
     row: str = ""
     texts: list[str] = []  # of its form and its page, for finding a total
+    page_text: str = ""  # for a control that sends a form
 
     @property
     def name(self) -> str:

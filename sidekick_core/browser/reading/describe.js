@@ -127,6 +127,7 @@
       around: tidy(`${labelOf(around)} ${shownText(around)}`).slice(0, 1200),
       around_hints: ancestors(element).slice(1, 6).filter((node) => !node.matches("body, html")).map(hintsOf).join(" "),
       row: row ? tidy(shownText(row)).slice(0, 200) : "",
+      page_text: submits ? shownText(document.body).slice(0, 20000) : "",
       default_button: defaultButton ? describe(defaultButton) : null,
     };
   }

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from langchain_core.tools import ToolException
 
 from sidekick_core.abilities import result
+from sidekick_core.browser.guard.memory import Memory
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page_text import LABELLED, PageText, Refs, describe_change
 from sidekick_core.browser.runtime.driver import Driver
@@ -57,7 +58,7 @@ class Page:
         self.visited: set[str] = set()
         self.notes: list[str] = []
         self.last_control: Control | None = None  # what was acted on, which may have opened a dialog
-        self.last_picture = ""  # of that control, if it was asked about
+        self.guard = Memory()
         self.last_action: Attempt | None = None
         self.is_opening = False  # still true at the next action if an opening was stopped
         self._files: list[str] = []

@@ -4,8 +4,9 @@ const fs = require("node:fs");
 const net = require("node:net");
 const readline = require("node:readline");
 const { endpointOf } = require("../guard/holding.cjs");
+const { guardMethods } = require("../guard/methods.cjs");
 const live = require("./live.cjs");
-const { markFields, maskControl, maskTree, scrub } = require("./secrets.cjs");
+const { maskControl, maskTree, maskedScreenshot, scrub } = require("./secrets.cjs");
 const { Tabs, inPage, loadedFrames, sleep, within } = require("./tabs.cjs");
 
 let tabs;
@@ -139,7 +140,7 @@ const METHODS = {
     return element && describe(element, click, texts);
   },
 
-  // `watch` says what to hold back, and is null for an approved action.
+  // `watch` says what to hold back.
   async aim({ selector, click, watch, focus }) {
     // Typing may have replaced the field, and a key goes to whatever has the keyboard.
     const target = (await find(selector)) ?? (focus && !click ? await find("") : null);
@@ -148,18 +149,10 @@ const METHODS = {
     const element = click ? await target.evaluateHandle((same) => window[Symbol.for("sidekick")].clicked(same)) : target;
     if (focus) await element.focus();
     else if (click) await refuseIfBlocked(target);
-    if (watch) return void (tabs.holding.watch = { ...watch, element, tab: tabs.current });
-    tabs.holding.allow();
-    if (await element.evaluate((same) => window[Symbol.for("sidekick")].senders.has(same))) tabs.holding.refused.clear();
+    await tabs.holding.aim(element, tabs.current, watch);
   },
 
   destination: () => tabs.destination,
-
-  allow: () => tabs.holding.allow(),
-
-  release: () => tabs.release(),
-
-  drop: () => tabs.holding.drop(),
 
   async settle() {
     await tabs.settle(actedIn);
@@ -221,59 +214,9 @@ const METHODS = {
     return describe(await (await input.ownerFrame()).evaluateHandle((same) => same, input), false, true);
   },
 
-  async screenshot({ marked, sender }) {
-    const { page } = tabs.current;
-    const element = sender ? tabs.holding.watch?.element : marked === null ? null : await find(marked);
-    const outline = await element?.evaluateHandle((target) => {
-      target.scrollIntoView({ block: "center", behavior: "instant" });
-      const look = { outline: "4px solid #e11d48", outlineOffset: "3px" };
-      return target.animate([look, look], { duration: 20000 });
-    });
-    try {
-      const frames = await markFields(page);
-      const mask = frames.map((frame) => frame.locator("[data-sidekick-secret]"));
-      if (!frames.includes(page.mainFrame())) throw new Error("The page is too busy for a screenshot.");
-      // A frame that could not be searched for secrets is covered whole.
-      if (frames.length < loadedFrames(page).length) mask.push(page.locator("iframe"));
-      const options = { type: "jpeg", quality: 60, scale: "css", mask, maskColor: "#444", timeout: 10000 };
-      return (await page.screenshot(options)).toString("base64");
-    } finally {
-      await outline?.evaluate((animation) => animation.cancel());
-    }
-  },
+  screenshot: () => maskedScreenshot(tabs.current.page),
 
-  async screen({ after }) {
-    const { data, ...frame } = (await live.latestFrame(tabs.current.page)) ?? {};
-    return { ...scrub(overview()), frame: data && frame.number !== after ? { ...frame, jpeg: data.toString("base64") } : null };
-  },
-
-  // The user may do by hand what was held back, so that must not be sent as well.
-  hand({ events }) {
-    if (events.some(({ type }) => ["down", "key", "dialog"].includes(type))) {
-      tabs.holding.drop();
-      tabs.holding.watch = null;
-    }
-    if (events.some(({ type, key }) => type === "down" || key === "Enter")) {
-      tabs.holding.allow();
-      tabs.holding.refused.clear();
-    }
-    return live.handle(tabs, events);
-  },
-
-  storage: () => tabs.context.storageState({ indexedDB: true }),
-
-  restore: ({ state }) => tabs.context.setStorageState(state),
-
-  async changeLogins({ add, forget }) {
-    const isForgotten = (host) => forget.some((site) => `.${host}`.endsWith(`.${site}`));
-    const { cookies, origins } = await tabs.context.storageState({ indexedDB: true });
-    for (const { domain } of cookies) if (isForgotten(domain)) await tabs.context.clearCookies({ domain });
-    for (const { origin } of origins) {
-      if (!isForgotten(new URL(origin).hostname)) continue;
-      await (await tabs.current.session).send("Storage.clearDataForOrigin", { origin, storageTypes: "all" });
-    }
-    await tabs.context.addCookies(add);
-  },
+  ...guardMethods(() => tabs, find, describe, overview),
 };
 
 async function callSidekick(page) {

@@ -178,7 +178,8 @@ def _config(executable: str, proxy: str, headless: bool, sandboxed: bool) -> dic
             },
             "initPage": [str(_SCRIPTS / "runtime/companion.cjs")],
             "initScript": [
-                str(_SCRIPTS / name) for name in ("runtime/activity.js", "reading/fields.js", "reading/describe.js")
+                str(_SCRIPTS / name)
+                for name in ("runtime/activity.js", "reading/fields.js", "reading/describe.js", "guard/summary.js")
             ],
         },
         "snapshot": {"mode": "none"},

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sidekick_core.browser.actions import acting as actions
+from sidekick_core.browser.guard import asking
 from tests.core.browser.worker import until
 from tests.support import http
 from tests.support.http import Response, Server
@@ -102,7 +102,7 @@ async def test_no_commitment_reaches_the_site_unasked_and_few_controls_ask_needl
     async def without_picture(_, approval, *__):
         return approval
 
-    monkeypatch.setattr(actions, "with_picture", without_picture)
+    monkeypatch.setattr(asking, "with_picture", without_picture)
     monkeypatch.setattr(http._Handler, "do_OPTIONS", http._Handler.do_GET, raising=False)
     committing, harmless = read_batch(batch)
     assert min(len(committing), len(harmless)) >= 40
