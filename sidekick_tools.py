@@ -13,10 +13,12 @@ from typing import Any, Literal
 import requests
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from sidekick_core.abilities import Ability, OutcomeUnknown, result
+from sidekick_core.abilities import Ability, result
 from sidekick_core.browser.session import Browser
 from sidekick_core.conversation.events import Approval, Args, Effect, Source
 from sidekick_core.errors import SidekickError
+from sidekick_core.net.notifications import PUSH_LENGTH as PUSH_LENGTH
+from sidekick_core.net.notifications import as_sent, check_notifications, notify
 from sidekick_core.settings import Settings
 from sidekick_core.tools.encyclopedia import look_up
 from sidekick_core.tools.errands import schedule_ability
@@ -29,7 +31,6 @@ from sidekick_core.tools.servers.abilities import UserServers, ability_for
 from sidekick_core.workspace.sandbox import Sandbox
 
 TIMEOUT = 20
-PUSH_LENGTH = 1024
 Hit = dict[str, Any]
 
 
@@ -122,45 +123,12 @@ def wikipedia_lookup(query: str) -> tuple[str, Args]:
 # Push
 
 
-def _push_keys() -> dict[str, str]:
-    settings = Settings.current()
-    if missing := [name for name in ("PUSHOVER_USER", "PUSHOVER_TOKEN") if not settings.get(name)]:
-        raise ToolException(f"Push notifications are not set up: {' and '.join(missing)} must be put in .env.")
-    return {"user": settings.get("PUSHOVER_USER"), "token": settings.get("PUSHOVER_TOKEN")}
-
-
-def _push_text(text: str) -> str:
-    if not (text := text.strip()):
-        raise ToolException("A notification needs some text.")
-    return text if len(text) <= PUSH_LENGTH else text[: PUSH_LENGTH - 1] + "…"
-
-
-def _ask_pushover(path: str, **fields: str) -> None:
-    """Never retried: Pushover has no way to tell a repeat from a new message."""
-    url = Settings.current().get("PUSHOVER_BASE_URL", "https://api.pushover.net").rstrip("/") + path
-    try:
-        response = requests.post(url, data=_push_keys() | fields, timeout=TIMEOUT)
-    except requests.RequestException as error:
-        if isinstance(error, requests.ConnectTimeout) or "Max retries exceeded" in str(error):  # it never connected
-            raise ToolException("Pushover could not be reached, so nothing was sent.") from error
-        raise OutcomeUnknown("Pushover did not answer.") from error
-    if response.status_code == 429:
-        raise ToolException("This month's Pushover allowance is used up, so nothing was sent.")
-    if response.status_code >= 500:
-        raise OutcomeUnknown(f"Pushover failed (HTTP {response.status_code}).")
-    if not response.ok:
-        said = (
-            "; ".join(response.json().get("errors", [])) if "json" in response.headers.get("content-type", "") else ""
-        )
-        raise ToolException(
-            f"Pushover refused ({said or response.status_code}). Check PUSHOVER_USER and PUSHOVER_TOKEN."
-        )
-
-
 def push(text: str) -> str:
     """Send a notification, and return its text as sent."""
-    _ask_pushover("/1/messages.json", message=(text := _push_text(text)), title="Sidekick")
-    return text
+    try:
+        return notify(text)
+    except SidekickError as error:
+        raise ToolException(str(error)) from error
 
 
 @tool
@@ -170,8 +138,7 @@ def send_push_notification(text: str) -> str:
 
 
 async def _push_card(args: Args) -> Approval:
-    _push_keys()
-    text = _push_text(args["text"])
+    text = as_sent(args["text"])
     return Approval(
         kind="push",
         title="Send this to your phone?",
@@ -182,12 +149,7 @@ async def _push_card(args: Args) -> Approval:
     )
 
 
-def check_push() -> str:
-    try:
-        _ask_pushover("/1/users/validate.json")
-    except (ToolException, OutcomeUnknown) as error:
-        raise SidekickError(str(error)) from error
-    return "Pushover accepts the keys."
+check_push = check_notifications
 
 
 # Human help

@@ -26,7 +26,7 @@ class Relay(ModelServer):
                     answered.unlink(missing_ok=True)
             marker.touch()
         self.worker = self.other = lambda request: self._ask(worker_channel, request)
-        self.judge = lambda request: self._ask(judge_channel, request)
+        self.judge = self.checklist = lambda request: self._ask(judge_channel, request)
         self._heartbeat = threading.Thread(target=self._keep_markers_fresh, daemon=True)
         self._heartbeat.start()
 

@@ -50,8 +50,8 @@ def _search(_: Settings) -> str:
 def _push(settings: Settings) -> str:
     from sidekick_tools import check_push
 
-    if not (settings.get("PUSHOVER_USER") or settings.get("PUSHOVER_TOKEN")):
-        raise NotSetUp("For notifications, put PUSHOVER_USER and PUSHOVER_TOKEN from pushover.net in .env.")
+    if not any(map(settings.get, ("PUSHOVER_USER", "PUSHOVER_TOKEN", "TELEGRAM_CHAT_ID"))):
+        raise NotSetUp("Pair a phone in Settings, or put PUSHOVER_USER and PUSHOVER_TOKEN from pushover.net in .env.")
     return check_push()
 
 

@@ -14,6 +14,7 @@ from sidekick_core.conversation.verdicts import Verdict as Verdict
 from sidekick_core.conversation.verdicts import VerdictStatus as VerdictStatus
 
 Args = dict[str, Any]
+Ending = Literal["", "refused", "cut_off"]  # how a reply ended, where the model did not finish it
 Outcome = Literal["done", "failed", "declined", "unknown"]
 
 
@@ -143,6 +144,7 @@ class StepFinished(_Event):
 class Replied(_Event):
     type: Literal["reply"] = "reply"
     text: str
+    ending: Ending = ""
 
 
 class SentBack(_Event):
