@@ -17,6 +17,7 @@ from sidekick_core.abilities import Ability, result
 from sidekick_core.browser.session import Browser
 from sidekick_core.conversation.events import Approval, Args, Effect, Source
 from sidekick_core.errors import SidekickError
+from sidekick_core.net.http import request
 from sidekick_core.net.notifications import PUSH_LENGTH as PUSH_LENGTH
 from sidekick_core.net.notifications import as_sent, check_notifications, notify
 from sidekick_core.settings import Settings
@@ -41,7 +42,7 @@ def _ask_serper(query: str, recent: str, settings: Settings) -> requests.Respons
     url = settings.get("SERPER_BASE_URL", "https://google.serper.dev").rstrip("/") + "/search"
     body = {"q": query} | ({"tbs": f"qdr:{recent[0]}"} if recent else {})
     try:
-        return requests.post(url, json=body, headers={"X-API-KEY": settings.get("SERPER_API_KEY")}, timeout=TIMEOUT)
+        return request("POST", url, json=body, headers={"X-API-KEY": settings.get("SERPER_API_KEY")}, seconds=TIMEOUT)
     except (requests.RequestException, UnicodeError) as error:
         raise ToolException("The search service could not be reached. Try again, or read a known page.") from error
 
