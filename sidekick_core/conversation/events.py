@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from sidekick_core.conversation.cards import Approval as Approval
 from sidekick_core.conversation.cards import DecisionType as DecisionType
 from sidekick_core.conversation.effects import Effect as Effect
+from sidekick_core.conversation.verdicts import Checklist as Checklist
 from sidekick_core.conversation.verdicts import Point as Point
 from sidekick_core.conversation.verdicts import Quote as Quote
 from sidekick_core.conversation.verdicts import Verdict as Verdict
@@ -92,6 +93,13 @@ class ModelUsed(_Event):
     dollars: float | None = None  # None where the price is unknown
 
 
+class Listed(_Event):
+    """The task's checklist is drawn, or drawn anew."""
+
+    type: Literal["checklist"] = "checklist"
+    checklist: Checklist
+
+
 class PlanChanged(_Event):
     type: Literal["plan"] = "plan"
     todos: list[Todo]
@@ -121,6 +129,7 @@ class Decided(_Event):
     decision: DecisionType
     message: str = ""
     args: Args | None = None
+    approval: Approval | None = None  # the card as the user's edit leaves it
     remember: Literal["task", "always"] | None = None  # the user made a rule of this decision
     rule: str = ""  # in words, the rule that decided instead of the user
 
@@ -139,6 +148,7 @@ class StepFinished(_Event):
     outcome: Outcome
     result: str
     facts: Facts = Facts()
+    withheld: str = ""  # for the user: why a failed step was never tried
 
 
 class Replied(_Event):
@@ -187,6 +197,7 @@ Event = (
     | KeptGoing
     | Resumed
     | ModelUsed
+    | Listed
     | PlanChanged
     | StepStarted
     | ApprovalAsked
