@@ -1,5 +1,8 @@
 import errno
+import json
 import os
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -91,6 +94,7 @@ def test_an_added_file_never_replaces_a_namesake(sandbox):
         ("C:\\x\\a.txt", "a.txt"),
         (".env", "env"),
         ("", "file"),
+        ("say %22hi%22.txt", "say 'hi'.txt"),
         ("é" * 300 + ".pdf", "é" * 100 + ".pdf"),
     ],
 )
@@ -104,3 +108,103 @@ def test_a_file_over_the_limit_is_refused(sandbox):
     for attempt in (lambda: sandbox.read("big.csv"), lambda: sandbox.add("copy.csv", big)):
         with pytest.raises(SidekickError, match="50 MB"):
             attempt()
+
+
+def names(entries):
+    return [entry.path for entry in entries]
+
+
+def test_each_undo_goes_further_back_through_changes_moves_and_deletion(sandbox):
+    for content in (b"1", b"2"):
+        sandbox.write("a.txt", content)
+    sandbox.move("a.txt", "new/b.txt")
+    sandbox.write("new/b.txt", b"3")
+    sandbox.delete("new/b.txt")
+    assert (names(sandbox.entries()), names(sandbox.deleted())) == ([], ["new/b.txt"])
+    name, states = "new/b.txt", []
+    for _ in range(4):
+        states.append((name := sandbox.undo(name), sandbox.read(name)))
+    assert states == [("new/b.txt", b"3"), ("new/b.txt", b"2"), ("a.txt", b"2"), ("a.txt", b"1")]
+    assert (names(sandbox.entries()), names(sandbox.deleted())) == (["a.txt"], [])
+    assert b"3" in kept(sandbox, "a.txt")
+    with pytest.raises(SidekickError, match="no change left"):
+        sandbox.undo("a.txt")
+
+
+def test_a_move_replaces_neither_a_file_nor_a_deleted_one(sandbox):
+    for name in "ab":
+        sandbox.write(f"{name}.txt", name.encode())
+    with pytest.raises(SidekickError, match="already a file b"):
+        sandbox.move("a.txt", "b.txt")
+    sandbox.delete("b.txt")
+    sandbox.move("a.txt", "b.txt")
+    assert (sandbox.read("b.txt"), sandbox.read(sandbox.undo("b (2).txt"))) == (b"a", b"b")
+
+
+def test_hidden_files_and_links_are_not_removed(sandbox):
+    sandbox.write("a.txt", b"a")
+    (sandbox.root / ".env").write_bytes(b"x")
+    (sandbox.root / "link.txt").symlink_to("a.txt")
+    for name in (".env", "link.txt"):
+        for remove in (sandbox.delete, sandbox.erase, lambda path: sandbox.move(path, "b.txt")):
+            with pytest.raises(SidekickError, match="left alone"):
+                remove(name)
+
+
+def test_erasing_leaves_no_copy_under_any_former_name(sandbox):
+    for content in (b"secret 1", b"secret 2"):
+        sandbox.write("a.txt", content)
+    sandbox.delete(sandbox.move("a.txt", "b.txt"))
+    sandbox.erase("b.txt")
+    assert list((sandbox.home / "versions").iterdir()) == list(sandbox.deleted()) == []
+
+
+def test_old_versions_expire_but_never_the_first_the_newest_or_those_of_the_first_release(sandbox):
+    def age(name):
+        for version in sandbox.versions(name).earlier():
+            os.utime(version.path, (0, 0))
+
+    for name in ("released.txt", "new.txt"):
+        for number in range(15):
+            sandbox.write(name, b"%d" % number)
+        age(name)
+    (sandbox.versions("released.txt").earlier()[0].path.parent / "history.json").unlink()
+    for name in ("released.txt", "new.txt"):
+        sandbox.write(name, b"now")
+    assert list(map(int, kept(sandbox, "new.txt"))) == [*range(14, 4, -1), 0]
+    assert len(kept(sandbox, "released.txt")) == 15
+    assert [sandbox.read(sandbox.undo("released.txt")) for _ in range(2)] == [b"14", b"13"]
+
+
+def test_a_file_is_read_as_it_was_and_a_later_namesake_is_not_taken_for_it(sandbox):
+    moments = []
+    for content in (b"1", b"2", b"3"):
+        sandbox.write("c.png", content)
+        moments.append(time.time())
+        time.sleep(0.02)
+    assert [sandbox.read_as_of("c.png", moment) for moment in moments] == [b"1", b"2", b"3"]
+    sandbox.erase("c.png")
+    sandbox.write("c.png", b"4")
+    with pytest.raises(SidekickError, match="no longer kept"):
+        sandbox.read_as_of("c.png", moments[0])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
+def test_any_name_is_listed_read_and_restored(sandbox):
+    odd = [b"caf\xe9.txt", b"caf\xe8.txt", b"a\\b.txt", b'say "hi".txt', b"c:d.txt", b"two\nlines", b"d\xe9/a%41.txt"]
+    for name in odd:
+        (path := sandbox.root / os.fsdecode(name)).parent.mkdir(exist_ok=True)
+        path.write_bytes(name)
+    listed = json.loads(json.dumps(names(sandbox.entries()), ensure_ascii=False).encode())
+    assert sorted(map(sandbox.read, listed)) == sorted(odd)
+    for name in listed:
+        sandbox.delete(name)
+        sandbox.undo(name)
+    assert all((sandbox.root / os.fsdecode(name)).read_bytes() == name for name in odd)
+
+
+def test_what_a_kill_left_behind_is_swept_up(sandbox):
+    for act in (lambda: list(sandbox.entries()), lambda: sandbox.write("a.txt", b"x")):
+        (left := sandbox.root / ".sidekick-unfinished-1f").write_bytes(b"half")
+        act()
+        assert not left.exists()
