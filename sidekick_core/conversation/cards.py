@@ -5,9 +5,18 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from sidekick_core.conversation.effects import Effect
+from sidekick_core.conversation.effects import Effect, EffectKind
 
 DecisionType = Literal["approve", "edit", "reject"]
+
+
+class Allowance(BaseModel):
+    """What a rule made from a card would allow."""
+
+    kind: EffectKind
+    target: str
+    words: str  # to follow "Allow": "notifications to your phone"
+    errand: int | None = None  # the standing errand that is running, to which "always" is then limited
 
 
 class Approval(BaseModel):
@@ -21,6 +30,7 @@ class Approval(BaseModel):
     editable: list[str] = []  # the arguments that Edit may change
     warnings: list[str] = []
     effect: Effect | None = None  # what approving would change
+    allows: Allowance | None = None  # None where no rule may cover it; Approvals fills this in
     site: str = ""
     image: str = ""  # a data: URI
     witness: str = ""  # anything else that must be unchanged on approval, such as the hash of an attachment

@@ -36,4 +36,4 @@ def close_open_steps(journal: Journal) -> None:
             elif step.outcome is None and step.decided and step.decided.decision == "reject":
                 journal.add(StepFinished(step=step.id, outcome="declined", result=declined_result(step)))
             elif step.outcome is None:
-                journal.add(StepFinished(step=step.id, outcome="failed", result=NOT_RUN))
+                journal.add(StepFinished(step=step.id, outcome="failed", result=NOT_RUN, withheld="stopped first"))

@@ -41,13 +41,21 @@ class Step:
     reads: bool
     acts: bool
     at: float
+    batch: int = 0  # the same for the calls of one reply of the model
     intended: e.Effect | None = None
     asked: e.ApprovalAsked | None = None  # the latest card
     decided: e.Decided | None = None  # the decision on that card
     launched: bool = False
     outcome: e.Outcome | None = None
+    ended: float = 0.0
     result: str = ""
+    withheld: str = ""  # why it was never tried
     facts: e.Facts = field(default_factory=e.Facts)
+
+    @property
+    def card(self) -> e.Approval | None:
+        """The latest card, as the user's edit left it."""
+        return (self.decided and self.decided.approval) or (self.asked.approval if self.asked else None)
 
     @property
     def final_args(self) -> e.Args:
@@ -59,7 +67,9 @@ class Step:
     @property
     def effects(self) -> list[e.Effect]:
         """What it changed or was to change: as its tool reports, else by its arguments, else by its card."""
-        effect = self.intended or (self.asked and self.asked.approval.effect)
+        if self.outcome == "done" and self.card and self.card.kind == "browser":
+            return self.facts.effects  # an approved Delete may only have opened a dialog
+        effect = self.intended or (self.card and self.card.effect)
         return self.facts.effects or ([effect] if effect else [])
 
     @property
@@ -172,7 +182,7 @@ class View:
                 step = Step(
                     event.step, number, event.tool, event.args, event.wording, event.reads, event.acts, event.at
                 )
-                step.intended = event.effect
+                step.batch, step.intended = task.usage.calls, event.effect
                 self.steps[step.id] = step
                 turn.steps.append(step)
             case e.ApprovalAsked():
@@ -187,6 +197,7 @@ class View:
             case e.StepFinished():
                 step = self.steps[event.step]
                 step.outcome, step.result, step.facts = event.outcome, event.result, event.facts
+                step.withheld, step.ended = event.withheld, event.at
             case e.Replied():
                 turn.reply = event
             case e.SentBack():

@@ -23,10 +23,20 @@ from sidekick_core.models.replies import MALFORMED
 from sidekick_core.privacy.detection import without_cut_end
 
 LONGEST_RESULT = 100_000
+_FALLS_WITH_EARLIER = "Not run, since an earlier call that it follows did not succeed."
+_OVERTAKEN = "Not run, since the user has just said more. Read that, and call it again if it still fits."
 
 
 class Declined(Exception):
     """The user said no. The message is for the model."""
+
+
+class Withheld(Exception):
+    """A call that is not tried. The message is for the model, and `why` for the user, to follow "not run:"."""
+
+    def __init__(self, message: str, why: str) -> None:
+        super().__init__(message)
+        self.why = why
 
 
 def step_id(message: AIMessage, call: ToolCall) -> str:
@@ -52,7 +62,7 @@ def recorded_result(call: ToolCall, step: Step | None) -> ToolMessage:
 
 def describe_failure(error: Exception, request: ToolCallRequest) -> str | None:
     """For ToolErrorMiddleware. None lets the error through to `Steps`."""
-    if isinstance(error, Declined | OutcomeUnknown):
+    if isinstance(error, Declined | Withheld | OutcomeUnknown):
         return None
     if isinstance(error, ToolException | SidekickError):
         return str(error)
@@ -95,16 +105,16 @@ class Steps(AgentMiddleware):
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
         call = request.tool_call
-        message, obstacle = _calling_message(request), ""
+        message, obstacle = _calling_message(request), None
         try:
             if call["name"] not in self._abilities:
                 if step_of(request, self._journal) is None:
                     return _with_advice_on_repeats(await handler(request), request)
-                obstacle = "Not run: this tool is no longer available."
+                obstacle = Withheld("Not run: this tool is no longer available.", "the tool is no longer there")
             elif not await self._wait_turn(message, call):
-                obstacle = "Not run, since an earlier call that it follows did not succeed."
+                obstacle = Withheld(_FALLS_WITH_EARLIER, "it needed the step before it")
             elif self._is_overtaken(request):
-                obstacle = "Not run, since the user has just said more. Read that, and call it again if it still fits."
+                obstacle = Withheld(_OVERTAKEN, "held back for your message")
             return await self._run(step_id(message, call), obstacle, request, handler)
         finally:
             self._settled[step_id(message, call)].set()
@@ -139,7 +149,9 @@ class Steps(AgentMiddleware):
         step = self._journal.view.steps.get(key)
         return step.outcome if step else None
 
-    async def _run(self, key: str, obstacle: str, request: ToolCallRequest, handler: ToolHandler) -> ToolMessage:
+    async def _run(
+        self, key: str, obstacle: Withheld | None, request: ToolCallRequest, handler: ToolHandler
+    ) -> ToolMessage:
         call, journal = request.tool_call, self._journal
         step = journal.view.steps.get(key) or self._start(key, call)
         if step.outcome is None and step.launched:
@@ -148,10 +160,12 @@ class Steps(AgentMiddleware):
             return recorded_result(call, step)
         if MALFORMED in call["args"]:
             return self._fail(step, call, "Not run: the arguments were cut off or not valid JSON. Call it again.")
-        if obstacle:
-            return self._fail(step, call, obstacle)
         try:
+            if obstacle:
+                raise obstacle
             result = await handler(request)
+        except Withheld as error:
+            return self._fail(step, call, str(error), error.why)
         except OutcomeUnknown as error:
             finish_unknown(journal, step, str(error))
             return recorded_result(call, step)
@@ -175,10 +189,10 @@ class Steps(AgentMiddleware):
         self._journal.add(started)
         return self._journal.view.steps[key]
 
-    def _fail(self, step: Step, call: ToolCall, reason: str) -> ToolMessage:
-        return self._finish(step, call, _message(call, reason, False))
+    def _fail(self, step: Step, call: ToolCall, reason: str, withheld: str = "") -> ToolMessage:
+        return self._finish(step, call, _message(call, reason, False), withheld)
 
-    def _finish(self, step: Step, call: ToolCall, result: ToolMessage) -> ToolMessage:
+    def _finish(self, step: Step, call: ToolCall, result: ToolMessage, withheld: str = "") -> ToolMessage:
         blocks = result.content_blocks
         text = "\n".join(block["text"] for block in blocks if block["type"] == "text") or "(no text)"
         if len(text) > LONGEST_RESULT:
@@ -192,12 +206,11 @@ class Steps(AgentMiddleware):
         facts.saw_image = facts.saw_image or bool(images)
         if not succeeded:
             text = text if text.startswith("Error") else f"Error: {text}"
-            text += self._advice_on_repeats(step)
-        self._journal.add(
-            e.StepFinished(step=step.id, outcome="done" if succeeded else "failed", result=text, facts=facts)
-        )
+            text += "" if withheld else self._advice_on_repeats(step)
+        outcome: e.Outcome = "done" if succeeded else "failed"
+        self._journal.add(e.StepFinished(step=step.id, outcome=outcome, result=text, facts=facts, withheld=withheld))
         return _message(call, [{"type": "text", "text": step.result}, *images] if images else step.result, succeeded)
 
     def _advice_on_repeats(self, step: Step) -> str:
         same = [other for other in self._journal.view.task.steps if (other.tool, other.args) == (step.tool, step.args)]
-        return _change_course(sum(other.outcome == "failed" for other in same))
+        return _change_course(sum(other.outcome == "failed" and not other.withheld for other in same))
