@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from sidekick_core import engine
 from sidekick_core.conversation import events as e
-from sidekick_core.conversation.decisions import read_decision
+from sidekick_core.conversation.decisions import read_decision, record_decisions
 from sidekick_core.conversation.history import Entry, describe, entries
 from sidekick_core.conversation.journal import Journal, Status
 from sidekick_core.conversation.listing import erase_conversation
@@ -170,26 +170,32 @@ class Sidekick:
 
     @_on_engine
     async def decide(self, action_id: str, decision: Decision) -> bool:
-        """Decide one action. False if it is no longer pending. The run goes on once none is left."""
+        """Decide one action. False if it is no longer pending. An approved one runs at once."""
         steps = [step for step in self.view.pending if step.asked and step.asked.action == action_id]
         return bool(steps) and await self._decide(steps, [decision])
+
+    @_on_engine
+    async def check_edit(self, action_id: str, decision: Decision) -> e.Approval | None:
+        """The card as an edit would leave it, with its warnings. It decides nothing, and refuses as `decide` would."""
+        for step in self.view.pending:
+            if step.asked and step.asked.action == action_id:
+                return self.reveal((await self._read_decision(step, decision)).approval)
+        return None
+
+    async def _read_decision(self, step: Step, decision: Decision) -> e.Decided:
+        decided = self._journal.vault.mask(read_decision(step, decision), exactly=True)
+        if decided.args is not None:
+            decided.approval = await (await self._set_up()).approvals.check_edit(step, decided.args)
+        return decided
 
     async def _decide(self, steps: list[Step], decisions: Sequence[Decision]) -> bool:
         if isinstance(decisions, Mapping) or len(decisions) != len(steps):
             raise SidekickError(f"Give a list with one decision for each pending action. There are {len(steps)}.")
-        decided = [
-            self._journal.vault.mask(read_decision(*pair), exactly=True) for pair in zip(steps, decisions, strict=True)
-        ]
-        for step, decision in zip(steps, decided, strict=True):
-            if decision.args is not None:
-                await (await self._set_up()).approvals.check_edit(step, decision.args)
-        with self._journal.locked() as view:
-            pending = {step.asked.action for step in view.pending if step.asked}
-            if any(decision.action not in pending for decision in decided):
+        decided = [await self._read_decision(*pair) for pair in zip(steps, decisions, strict=True)]
+        with self._journal.locked():
+            if not record_decisions(self._journal, decided):
                 return False
-            for decision in decided:
-                self._journal.add(decision)
-            if not view.pending and self.status != "working":
+            if self.status != "working":
                 self._journal.add(e.Resumed())
                 self._runs.start()
         return True

@@ -46,6 +46,8 @@ class Ability:
     outbound: Callable[[Args], Outbound | None] | None = None
     # Arguments in which placeholders turn back into real values, for the tool, its gate and `outbound`.
     reveals: tuple[str, ...] = ()
+    # It never touches the network, so placeholders turn back inside URLs too.
+    offline: bool = False
     # Its result is a source: something read or computed, not an echo of the model's own words.
     reads: bool = False
     # It changes something, so it can be evidence of an action and is never replayed after a crash.
