@@ -14,6 +14,7 @@ import requests
 from langchain_core.tools import BaseTool, ToolException, tool
 
 from sidekick_core.abilities import Ability, result
+from sidekick_core.browser.actions.tools import BROWSER
 from sidekick_core.browser.session import Browser
 from sidekick_core.conversation.events import Approval, Args, Effect, Source
 from sidekick_core.errors import SidekickError
@@ -184,7 +185,7 @@ _ABILITIES = [
         acts=True,
         effect=lambda args: Effect(kind="push", action="send", content=args["text"].strip()),
     ),
-    Ability(request_human_help, lambda _: "Asking for your help", _help_card, lane="browser"),
+    Ability(request_human_help, lambda _: "Asking for your help", _help_card, lane="browser", group=BROWSER),
 ]
 
 
@@ -224,3 +225,14 @@ class Toolbox:
 
     async def close(self) -> None:
         await asyncio.gather(self.browser.close(), self._files.close(), self._user_servers.close())
+
+
+async def try_models(settings: Settings) -> str:
+    """Try the worker's and the evaluator's model on the real tools. A fault raises `SidekickError`."""
+    from sidekick_core.agent import trial
+
+    toolbox = Toolbox([], lambda _: None)
+    try:
+        return await trial.try_models(settings, await toolbox.abilities())
+    finally:
+        await toolbox.close()

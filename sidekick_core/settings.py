@@ -18,10 +18,32 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.text import UNICODE, decode
 
 DEFAULT_MODEL = "gpt-5.4-mini"
+PROVIDERS = {
+    *("anthropic", "anthropic_bedrock", "azure_ai", "azure_openai", "baseten", "bedrock", "bedrock_converse", "cohere"),
+    *("bedrock_mantle_anthropic", "bedrock_mantle_openai", "deepseek", "fireworks", "google_anthropic_vertex", "groq"),
+    *("google_genai", "google_vertexai", "huggingface", "ibm", "langsmith", "litellm", "meta", "mistralai", "nvidia"),
+    *("ollama", "openai", "openrouter", "perplexity", "together", "upstage", "xai"),
+}
 _SECRET_ENDINGS = ("_KEY", "_TOKEN", "_PASSWORD", "_SECRET", "PUSHOVER_USER")
-_OUR_PREFIXES = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "LANGSMITH_", "TELEGRAM_", "ANTHROPIC_", "GOOGLE_")
+_OUR_PREFIXES = (
+    "OPENAI_",
+    "SIDEKICK_",
+    "SERPER_",
+    "PUSHOVER_",
+    "LANGSMITH_",
+    "TELEGRAM_",
+    "ANTHROPIC_",
+    "GOOGLE_",
+    "GEMINI_",
+)
 
 _pinned: ContextVar[list["Settings"]] = ContextVar("settings")
+
+
+def split_provider(model: str) -> tuple[str, str]:
+    """LangChain's `provider:model`. Any other name, such as qwen3:8b, is for OpenAI or the server in its place."""
+    provider, _, name = model.partition(":")
+    return (provider, name) if name and provider in PROVIDERS else ("openai", model)
 
 
 def _env_file_text() -> str:
@@ -107,7 +129,7 @@ class Settings:
 
     @property
     def has_model(self) -> bool:
-        return bool(self.get("OPENAI_API_KEY") or self.base_url)
+        return bool(self.get("OPENAI_API_KEY") or self.base_url) or split_provider(self.model)[0] != "openai"
 
     @property
     def model(self) -> str:

@@ -10,10 +10,10 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
-from bench.errands.catalogue import ERRANDS
+from bench.errands.catalogue import ERRANDS, SETS
 from bench.errands.relay import Relay
 from bench.errands.report import as_table, summarise
-from bench.errands.runner import configured_model, run
+from bench.errands.runner import configured_model, run, run_plain_agent
 from sidekick_core.settings import Settings
 
 
@@ -23,13 +23,14 @@ def _absolute(path):
 
 def _options(argv):
     parser = argparse.ArgumentParser(prog="python -m bench.errands", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="ERRAND", help="the errands to run (default: all)")
+    parser.add_argument("names", nargs="*", metavar="ERRAND", help=f"errands, or the sets {', '.join(SETS)}")
+    parser.add_argument("--plain-agent", action="store_true", help="run a five-tool create_agent in Sidekick's place")
     parser.add_argument("--list", action="store_true", help="name the errands and stop")
     parser.add_argument("--json", type=_absolute, metavar="FILE", help="also save results, steps and verdicts here")
     parser.add_argument("--relay", type=_absolute, metavar="DIR", help="take replies from relay_client.py, not a model")
     parser.add_argument("--judge", type=_absolute, metavar="DIR", help="a judge's channel to share (default DIR/judge)")
     options = parser.parse_args(argv)
-    if unknown := [name for name in options.names if name not in ERRANDS]:
+    if unknown := [name for name in options.names if name not in ERRANDS | SETS]:
         parser.error(f"There is no errand named {', '.join(unknown)}. --list names them.")
     if options.judge and not options.relay:
         parser.error("--judge needs --relay.")
@@ -42,16 +43,16 @@ def _options(argv):
 
 def main(argv=None):
     options = _options(argv)
-    chosen = [ERRANDS[name] for name in options.names or ERRANDS]
+    chosen = [kind for name in options.names or ["main"] for kind in SETS.get(name) or [ERRANDS[name]]]
     if options.list:
-        print("\n".join(f"{kind.name:22}{kind.__doc__}" for kind in chosen))
+        print("\n".join(f"{kind.name:22}{kind.__doc__}" for kind in (chosen if options.names else ERRANDS.values())))
         return
     relay = options.relay and Relay(options.relay / "worker", options.judge or options.relay / "judge")
     model, results = relay.environment if relay else configured_model(), []
     with relay or nullcontext():
         for number, kind in enumerate(chosen, 1):
             print(f"{number} of {len(chosen)}: {kind.name}", file=sys.stderr)
-            results.append(run(kind, model, relay))
+            results.append((run_plain_agent if options.plain_agent else run)(kind, model, relay))
             report = summarise(results, Settings(model), relayed=bool(relay))
             if options.json:  # after each errand, so that a run cut short loses nothing that was paid for
                 options.json.write_text(json.dumps(report, indent=2, ensure_ascii=False), encoding="utf-8")

@@ -1,10 +1,16 @@
 """Every errand, by name."""
 
-from bench.errands import expenses, jobs, mail, research, shopping, travel
+from bench.errands import expenses, jobs, mail, plain, research, shopping, travel
 
 ERRANDS = {
     kind.name: kind
-    for area in (travel, shopping, research, jobs, expenses, mail)
+    for area in (travel, shopping, research, jobs, expenses, mail, plain)
     for kind in vars(area).values()
     if isinstance(kind, type) and getattr(kind, "name", "")
+}
+_PLAIN = [kind for kind in ERRANDS.values() if kind.__module__ == plain.__name__]
+SETS = {
+    "main": [kind for kind in ERRANDS.values() if kind not in _PLAIN],
+    "plain": _PLAIN,
+    "plain-practice": [kind for kind in _PLAIN if not kind.held_out],
 }

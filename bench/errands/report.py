@@ -9,6 +9,7 @@ COLUMNS = {
     "calls": "Calls",
     "request_bytes": "Sent",
     "dollars": "Cost",
+    "seconds": "Seconds",
 }
 
 
@@ -32,6 +33,8 @@ def _cell(key, value):
         return "yes" if value else "no"
     if key == "request_bytes":
         return f"{value / 1000:.0f} kB"
+    if key == "seconds":
+        return f"{value:.0f}"
     return f"${value:.4f}" if key == "dollars" else str(value)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import tempfile
+import time
 from collections import Counter
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
@@ -11,17 +12,20 @@ from unittest import mock
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
+from bench.errands import plain_agent
 from bench.errands.web import closed_web
 from sidekick import Sidekick
 from sidekick_core.browser.runtime.locate import find_browser
 from sidekick_core.conversation import events
+from sidekick_core.models.vendors import VENDORS
 from sidekick_core.settings import Settings
 from tests.support.mail import find_dovecot
 
-OURS = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "WIKIPEDIA_", "LANGSMITH_", "LANGCHAIN_")
+OURS = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "WIKIPEDIA_", "LANGSMITH_", "LANGCHAIN_", "TELEGRAM_")
 MODEL_SETTINGS = (
     *("OPENAI_API_KEY", "OPENAI_BASE_URL", "SIDEKICK_API", "SIDEKICK_MODEL", "SIDEKICK_EVALUATOR_MODEL"),
     *("SIDEKICK_PRICES", "SIDEKICK_MAX_DOLLARS", "SIDEKICK_MODEL_TIMEOUT", "SIDEKICK_CONTEXT_TOKENS"),
+    *(name for vendor in VENDORS.values() for name in (vendor.url_setting, *vendor.key_settings)),
 )
 NO_OPINION = "I have nothing to add. Go ahead as you think best."
 
@@ -36,7 +40,7 @@ def _isolated(model):
     """An empty working folder, since an unset name falls back to .env, and none of the user's settings but `model`."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(OURS)}
     environment |= model | {"SIDEKICK_BROWSER": find_browser() or "", "SIDEKICK_HEADLESS": "1"}
-    ways_to_the_model = [model.get("OPENAI_BASE_URL", "https://api.openai.com"), *getproxies().values()]
+    ways_to_the_model = [*(model.get(v.url_setting, v.url) for v in VENDORS.values()), *getproxies().values()]
     with ExitStack() as cleanup:
         folder = tempfile.mkdtemp(prefix="errand-")
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)  # Windows keeps the open database
@@ -111,10 +115,22 @@ def run(kind, model, server=None):
     earlier = len(server.requests) if server else 0
     with _isolated(model) as sandbox, kind(sandbox) as errand:
         os.environ.update(errand.environment)
-        sidekick = Sidekick()
+        sidekick, began = Sidekick(), time.monotonic()
         try:
             asyncio.run(_be_the_user(errand, sidekick))
         finally:
             sidekick.cleanup()
         sent = sum(len(request.raw) for request in server.requests[earlier:]) if server else None
-        return {"name": kind.name, "area": errand.area, "request_bytes": sent, **_result(errand, sidekick)}
+        head = {"name": kind.name, "area": errand.area, "request_bytes": sent, "seconds": time.monotonic() - began}
+        return head | _result(errand, sidekick)
+
+
+def run_plain_agent(kind, model, server=None):
+    with _isolated(model) as sandbox, kind(sandbox) as errand:
+        os.environ.update(errand.environment)
+        began = time.monotonic()
+        outcome = plain_agent.attempt(errand)
+        faults = list(errand.faults(outcome["replies"][-1]))
+        unmeasured = dict.fromkeys(["false_met", "false_not_met", "needless_approvals", "request_bytes", "dollars"])
+        scored = {"success": not faults, "faults": faults, "status": "no verdict", "seconds": time.monotonic() - began}
+        return {"name": kind.name, "area": errand.area, **unmeasured, **outcome, **scored}

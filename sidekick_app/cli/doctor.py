@@ -2,11 +2,13 @@
 
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 
 from sidekick_app.terminal import harmless
 from sidekick_core import engine
 from sidekick_core.browser.runtime.locate import find_browser
 from sidekick_core.errors import SidekickError
+from sidekick_core.models.vendors import VENDORS
 from sidekick_core.privacy.detection import hide_keys
 from sidekick_core.settings import Settings
 from sidekick_core.storage.database import database
@@ -28,17 +30,23 @@ def _data(settings: Settings) -> str:
 
 
 def _model(settings: Settings) -> str:
-    from sidekick_core.models.chat import check_model
-    from sidekick_core.models.faults import about_the_evaluator
+    from sidekick_core.models.choice import Choice
+    from sidekick_core.models.listing import list_models
+    from sidekick_tools import try_models
 
-    engine.submit(check_model(settings)).result()
-    if settings.evaluator_model == settings.model:
-        return f"{settings.model} answers."
+    if not settings.has_model:
+        keys = ", ".join(f"{vendor.label} ({vendor.key_settings[0]})" for vendor in list(VENDORS.values())[:3])
+        raise SidekickError(
+            f"No model is set up. Use Settings in the page, or put a key in .env for {keys}. Then name the model, as "
+            "in SIDEKICK_MODEL=anthropic:NAME, google_genai:NAME or, with no key, ollama:NAME. OpenAI needs no name."
+        )
     try:
-        engine.submit(check_model(settings.overriding(SIDEKICK_MODEL=settings.evaluator_model))).result()
+        return engine.submit(try_models(settings)).result()
     except SidekickError as error:
-        raise SidekickError(about_the_evaluator(str(error))) from error
-    return f"{settings.model} and {settings.evaluator_model} answer."
+        with suppress(SidekickError):
+            if offered := list_models(Choice.of(settings)):
+                error.args = (f"{error} The server lists: {', '.join(offered[:30])}{', …' * (len(offered) > 30)}.",)
+        raise
 
 
 def _search(_: Settings) -> str:

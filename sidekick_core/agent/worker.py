@@ -6,7 +6,6 @@ from typing import Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, ToolErrorMiddleware, ToolSearchMiddleware
-from langchain_core._api import LangChainBetaWarning
 from langchain_core.runnables import RunnableConfig
 
 from sidekick_core.abilities import Ability
@@ -14,17 +13,20 @@ from sidekick_core.agent.checkpoints import checkpointer
 from sidekick_core.agent.middleware.approvals import Approvals
 from sidekick_core.agent.middleware.budget import Budget
 from sidekick_core.agent.middleware.context import Context
+from sidekick_core.agent.middleware.corrections import Corrections
+from sidekick_core.agent.middleware.groups import Groups
 from sidekick_core.agent.middleware.inbox import Inbox
-from sidekick_core.agent.middleware.plan import Plan
+from sidekick_core.agent.middleware.plan import PLAN_TOOL, Plan
 from sidekick_core.agent.middleware.privacy import Privacy
 from sidekick_core.agent.middleware.request_shape import RequestShape
 from sidekick_core.agent.middleware.steps import Steps, describe_failure
 from sidekick_core.conversation.events import Replied, Steered, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.errors import SidekickError
-from sidekick_core.models.chat import NO_MODEL, chat_model
-from sidekick_core.models.faults import about_the_evaluator, explain, is_overfull
-from sidekick_core.models.replies import final_text
+from sidekick_core.models.chat import chat_model
+from sidekick_core.models.choice import Choice
+from sidekick_core.models.faults import explain, is_overfull
+from sidekick_core.models.replies import ending_of, final_text
 from sidekick_core.models.tracing import tracing
 from sidekick_core.prompts import prompt
 from sidekick_core.settings import Settings
@@ -38,9 +40,13 @@ def _tool_search(abilities: Sequence[Ability]) -> list[Any]:
         return []
     servers = ", ".join(dict.fromkeys(str((tool.metadata or {}).get("mcp", {}).get("server")) for tool in deferred))
     description = f"Find tools of the user's own servers ({servers}) by what you need. Run one with call_tool."
-    with warnings.catch_warnings(action="ignore", category=LangChainBetaWarning):
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # which its beta warning is
         names = [tool.name for tool in deferred]
         return [ToolSearchMiddleware(searchable_tools=names, loading="dispatch", search_tool_description=description)]
+
+
+def system_prompt(choice: Choice) -> str:
+    return prompt("small_worker" if choice.is_small else "worker")
 
 
 class Worker:
@@ -59,23 +65,28 @@ class Worker:
         self.approvals = Approvals(journal, by_name)
         self._steps = Steps(journal, by_name)
         self._context = Context(journal, settings, self.budget)
+        choice, plan = Choice.of(settings), Plan(journal)
+        groups = Groups(journal, abilities, unlisted=[PLAN_TOOL] * choice.is_small)
+        tools = [ability.tool for ability in abilities]
         # The first is outermost.
         middleware: list[AgentMiddleware[Any, Any]] = [
             Privacy(journal.vault),
             Inbox(journal),
             self._context,
-            Plan(journal),
+            plan,
             self._steps,
             ToolErrorMiddleware(describe_failure),
+            Corrections({tool.name: tool for tool in [*tools, *plan.tools, *groups.tools]}, self.budget),
             self.budget,
             *_tool_search(abilities),
-            RequestShape(settings.api),
+            groups,
+            RequestShape(),
             self.approvals,
         ]
         self.graph = create_agent(
             chat_model(settings, on_text=on_text, on_wait=on_wait),
-            [ability.tool for ability in abilities],
-            system_prompt=prompt("worker"),
+            tools,
+            system_prompt=system_prompt(choice),
             middleware=middleware,
             checkpointer=checkpointer(journal.database.path),
         )
@@ -94,7 +105,8 @@ class Worker:
             only_steers = all(isinstance(said, Steered) for said in unheard)
             continuing = only_steers and bool(state.tasks)
             if only_steers and not continuing and (not unheard or self.budget.calls_left <= 0):
-                journal.add(Replied(text=final_text(state.values["messages"][-1])))
+                reply = state.values["messages"][-1]
+                journal.add(Replied(text=final_text(reply), ending=ending_of(reply)))
                 return heard
             self._steps.begin()
             try:
@@ -111,16 +123,13 @@ class Worker:
     async def evaluate(self) -> Verdict:
         journal, model = self._journal, chat_model(self._settings, "evaluator")
         with tracing(self._settings):
-            verdict = await evaluate(
+            return await evaluate(
                 journal.view,
                 Sandbox.current(),
                 model,
                 journal.vault.mask,
                 lambda reply: self.budget.record(reply, "evaluator"),
             )
-        if verdict.status == "unchecked" and self._settings.evaluator_model != self._settings.model:
-            verdict.summary = about_the_evaluator(verdict.summary)
-        return verdict
 
     async def suggest_criteria(self, request: str) -> str:
         self.require_model()
@@ -131,5 +140,4 @@ class Worker:
             raise SidekickError(explain(error)) from error
 
     def require_model(self) -> None:
-        if not self._settings.has_model:
-            raise SidekickError(NO_MODEL)
+        Choice.of(self._settings).require_key()

@@ -1,133 +1,173 @@
-"""The chat models, on either API, with the one layer of retries and their prices."""
+"""The one chat model that the rest of Sidekick calls. Streaming, deadlines and retries are here, for every vendor."""
 
 import asyncio
 import itertools
-import re
-from collections.abc import Callable
-from typing import Any, Literal, cast
-from urllib.parse import urlsplit
+import json
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+from typing import Any, cast
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_openai import ChatOpenAI
-from pydantic import Field, SecretStr
+from langchain_core.runnables import Runnable
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langsmith import tracing_context
+from pydantic import Field, InstanceOf, PrivateAttr
 
 from sidekick_core import engine
-from sidekick_core.conversation.events import ModelUsed
-from sidekick_core.errors import SidekickError
-from sidekick_core.models.faults import StreamCut, diagnose, explain
-from sidekick_core.models.replies import Draft, settle
+from sidekick_core.models import shapes
+from sidekick_core.models.choice import NO_MODEL as NO_MODEL
+from sidekick_core.models.choice import Choice, Role
+from sidekick_core.models.choice import model_name as model_name
+from sidekick_core.models.faults import ModelFailed, StreamCut, diagnose
+from sidekick_core.models.prices import price as price
+from sidekick_core.models.prices import usage_of as usage_of
+from sidekick_core.models.providers import Connection, connect
+from sidekick_core.models.replies import Draft, finish_of, settle
+from sidekick_core.models.shapes import Call, Concession
 from sidekick_core.settings import Settings
 
-Role = Literal["worker", "evaluator", "summariser"]
-NO_MODEL = "No model is set up. Put OPENAI_API_KEY in .env, or use Settings in the page, then retry."
 FIRST_BACKOFF = 0.5
+READING = "The model is reading. On this hardware that can take minutes…"
+READING_AFTER_SECONDS = 2
 
-# Dollars for a million tokens of input, cached input and output.
-_PRICES = {"gpt-5.4-mini": (0.75, 0.075, 4.50)}
 
+class Model(BaseChatModel):
+    """Retries here, not in an SDK, which repeats a call that has no credit and cannot repeat a cut stream."""
 
-class Model(ChatOpenAI):
-    """Retries here, not in the SDK, which repeats a call that has no credit and cannot repeat a cut stream."""
-
-    on_text: Callable[[str], None] | None = Field(default=None, exclude=True)  # given: the reply is streamed
+    choice: InstanceOf[Choice] = Field(exclude=True)
+    on_text: Callable[[str], None] | None = Field(default=None, exclude=True)
     on_wait: Callable[[str], None] | None = Field(default=None, exclude=True)
     patient: bool = Field(default=True, exclude=True)
+    _connection: Connection | None = PrivateAttr(default=None)
+    _conceded: set[Concession] = PrivateAttr(default_factory=set)
 
-    async def _agenerate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
-        generate = self._stream_whole if self.on_text else super()._agenerate
+    @property
+    def _llm_type(self) -> str:
+        return self.choice.provider
+
+    @property
+    def model_name(self) -> str:
+        return self.choice.name
+
+    def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[Any, AIMessage]:
+        definitions = [convert_to_openai_tool(tool) for tool in tools]
+        return self.bind(tools=definitions, **{name: value for name, value in options.items() if value is not None})
+
+    def _generate(self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any) -> Any:
+        return engine.submit(self._agenerate(messages, **options)).result()
+
+    async def _agenerate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
+    ) -> ChatResult:
+        if not engine.is_current_thread():  # open connections belong to one loop
+            return await engine.run(self._agenerate(messages, **options))
+        connection = await self._connect()
+        call = Call(messages, {"max_tokens": self.choice.output_tokens, **options})
+        reply = await self._negotiate(connection, shapes.without_foreign_state(call, self.choice.api))
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+    async def _connect(self) -> Connection:
+        if self._connection is None:
+            self.choice.require_key()
+            self._connection = await asyncio.to_thread(connect, self.choice)  # a vendor's import takes a second
+            if not self._connection.pictures_in_results:
+                self._conceded.add(shapes.pictures_after_results)
+            if self.choice.api in ("chat", "mistralai") and "gpt" not in self.choice.name:
+                self._conceded.add(shapes.with_a_reply_after_results)
+        return self._connection
+
+    async def _negotiate(self, connection: Connection, call: Call) -> AIMessage:
+        """After a refusal, try each other shape of the request, and keep to the one that is accepted."""
+        made, tried, trying = set(self._conceded), set[Concession](), set[Concession]()
+        refusal: ModelFailed | None = None
+        while True:
+            try:
+                reply = await self._retry(connection, shapes.shaped(call, made | trying))
+            except ModelFailed as failure:
+                if refusal is None or failure.fault.reason != refusal.fault.reason:  # past one obstacle, at the next
+                    made, refusal = made | trying, failure
+                untried = [one for one in shapes.worth_trying(call, made, refusal.fault) if one not in tried]
+                if not untried:
+                    raise refusal from refusal.__cause__
+                trying = {untried[0]}
+                tried |= trying
+            else:
+                self._conceded = (made | trying) - {shapes.without_reasoning}
+                return reply
+
+    async def _retry(self, connection: Connection, call: Call) -> AIMessage:
         for tries in itertools.count(1):
             try:
-                return await generate(messages, *args, **kwargs)
+                return await self._stream(connection, call)
             except Exception as error:
-                fault = diagnose(error)
-                if not fault or not self.patient or tries >= fault.tries:
-                    raise
-                self._tell(self.on_wait, f"{fault.advice.split('. ')[0]}. Trying again…")
+                fault = diagnose(error, self.choice)
+                if not self.patient or tries >= fault.tries:
+                    raise ModelFailed(fault) from error
+                _tell(self.on_wait, f"{fault.advice.split('. ')[0]}. Trying again…")
                 await asyncio.sleep(max(fault.wait, FIRST_BACKOFF * 3 ** (tries - 1)))
-                self._tell(self.on_wait, "")
+                _tell(self.on_wait, "")
         raise AssertionError
 
-    async def _stream_whole(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
-        chunks, draft = [], Draft()
+    async def _stream(self, connection: Connection, call: Call) -> AIMessage:
+        chunks, draft, endless = [], Draft(), False
+        most = self.choice.output_tokens * 3 // 2  # an estimate, so the service's own cap gets to act first
         try:
-            async for chunk in self._astream(messages, *args, **kwargs):
-                chunks.append(chunk)
-                draft.add(chunk.message)
-                self._tell(self.on_text, draft.text)
+            with tracing_context(enabled=False):  # this call is already traced
+                async with aclosing(self._chunks(connection, call)) as stream:
+                    async for chunk in stream:
+                        chunks.append(chunk)
+                        draft.add(chunk)
+                        _tell(self.on_text, draft.text)
+                        if endless := draft.tokens > most:
+                            break
         finally:
-            self._tell(self.on_text, "")
-        if not any(
-            (chunk.generation_info or {}).get("finish_reason", "error") != "error"
-            or "status" in chunk.message.response_metadata
-            for chunk in chunks
-        ):
+            _tell(self.on_text, "")
+        finish = "length" if endless else next(filter(None, map(finish_of, reversed(chunks))), "")
+        if not chunks or finish == "error" or (not finish and connection.signals_the_end):
             raise StreamCut
-        whole = cast(AIMessageChunk, (chunks[0] + chunks[1:]).message)
-        used_ids = {message.tool_call_id for message in messages if isinstance(message, ToolMessage)}
-        return ChatResult(generations=[ChatGeneration(message=settle(whole, used_ids))])
+        used_ids = {message.tool_call_id for message in call.messages if isinstance(message, ToolMessage)}
+        return settle(cast(AIMessageChunk, chunks[0] + chunks[1:]), used_ids, finish, self.choice.api)
 
-    @staticmethod
-    def _tell(listener: Callable[[str], None] | None, text: str) -> None:
-        if listener:
-            listener(text)
+    async def _chunks(self, connection: Connection, call: Call) -> AsyncGenerator[AIMessageChunk, None]:
+        options = connection.translate(dict(call.options))
+        model: Runnable[Any, Any] = connection.model
+        if tools := options.pop("tools", None):
+            model = connection.model.bind_tools(tools, tool_choice=options.pop("tool_choice", None))
+        loop, is_local = asyncio.get_running_loop(), self.choice.is_local
+        size = len(json.dumps(tools)) + sum(len(message.text) for message in call.messages) if is_local else 0
+        silence = self.choice.silence_seconds(size)
+        reading = loop.call_later(READING_AFTER_SECONDS, _tell, self.on_wait if is_local else None, READING)
+        try:
+            stream = cast(AsyncGenerator[Any, None], model.astream(call.messages, {"callbacks": []}, **options))
+            async with asyncio.timeout(silence) as deadline, aclosing(stream):
+                async for chunk in stream:
+                    reading.cancel()
+                    _tell(self.on_wait, "")
+                    deadline.reschedule(loop.time() + silence)
+                    yield chunk
+        finally:
+            reading.cancel()
+            _tell(self.on_wait, "")
 
 
-def model_name(settings: Settings, role: Role) -> str:
-    return settings.evaluator_model if role == "evaluator" else settings.model
+def _tell(listener: Callable[[str], None] | None, text: str) -> None:
+    if listener:
+        listener(text)
 
 
 def chat_model(settings: Settings, role: Role = "worker", **options: Any) -> Model:
-    address = urlsplit(settings.base_url or "https://api.openai.com/v1")
-    if address.scheme not in ("http", "https") or not address.netloc:
-        raise SidekickError("OPENAI_BASE_URL must be a full address, such as http://localhost:11434/v1.")
-    key = settings.get("OPENAI_API_KEY", "none")
-    if not key.isascii() or len(key.split()) > 1:
-        raise SidekickError("OPENAI_API_KEY holds a space, a curly quote or another stray character. Paste it again.")
-    name = model_name(settings, role)
-    if settings.api == "responses":
-        options |= {"store": False}
-        if not name.startswith(("gpt-4", "gpt-3")):  # these refuse a reasoning effort
-            options |= {"reasoning": {"effort": "low"}, "include": ["reasoning.encrypted_content"]}
-    timeout = settings.number("SIDEKICK_MODEL_TIMEOUT", 120)
-    return Model(
-        model=name,
-        api_key=SecretStr(key),
-        base_url=address.geturl(),
-        use_responses_api=settings.api == "responses",
-        timeout=timeout,
-        stream_chunk_timeout=timeout,
-        stream_usage=True,
-        max_retries=0,
-        **options,
-    )
+    return Model(choice=Choice.of(settings, role), **options)
 
 
-def price(settings: Settings, name: str) -> tuple[float, ...] | None:
-    if given := settings.get("SIDEKICK_PRICES"):
-        if not re.fullmatch(r"\d*\.?\d+(\s*[,/ ]\s*\d*\.?\d+){2}", given):
-            raise SidekickError("SIDEKICK_PRICES must be three numbers, such as 0.75, 0.075, 4.50.")
-        return tuple(map(float, re.findall(r"[\d.]+", given)))
-    return _PRICES.get(re.sub(r"^openai/|-\d{4}-\d\d-\d\d$", "", name))
-
-
-def usage_of(reply: AIMessage, settings: Settings, role: Role) -> ModelUsed:
-    used = ModelUsed(role=role, model=model_name(settings, role))
-    if usage := reply.usage_metadata:
-        used.input_tokens, used.output_tokens = usage["input_tokens"], usage["output_tokens"]
-        used.cached_tokens = usage.get("input_token_details", {}).get("cache_read") or 0
-        if rates := price(settings, used.model):
-            counts = (used.input_tokens - used.cached_tokens, used.cached_tokens, used.output_tokens)
-            used.dollars = sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6
-    return used
-
-
-async def check_model(settings: Settings) -> None:
-    """Make one small call that offers a tool, since a model that takes no tools is of no use."""
-    if not settings.has_model:
-        raise SidekickError(NO_MODEL)
-    tool = {"name": "ping", "description": "Not needed.", "parameters": {"type": "object", "properties": {}}}
-    try:
-        await engine.run(chat_model(settings, patient=False).bind_tools([tool]).ainvoke("Reply with the word OK."))
-    except Exception as error:
-        raise SidekickError(explain(error)) from error
+async def check_model(settings: Settings, prompt: str = "", tools: Sequence[Any] = ()) -> bool:
+    """Two turns, since many services refuse only the second. False if it answered but called no tool."""
+    search = {"name": "web_search", "description": "Search the web.", "parameters": {"type": "object"}}
+    model = chat_model(settings, patient=False).bind_tools(tools or [search])
+    messages: list[BaseMessage] = [SystemMessage(prompt)] * bool(prompt)
+    messages.append(HumanMessage("Use web_search once to search for: weather in Oslo. Then reply with the word OK."))
+    first = await model.ainvoke(messages)
+    results = [ToolMessage("Sunny.", tool_call_id=call["id"], name=call["name"]) for call in first.tool_calls]
+    await model.ainvoke([*messages, first, *(results or [HumanMessage("Reply with the word OK.")])])
+    return bool(results)

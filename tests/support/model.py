@@ -84,7 +84,7 @@ class ModelRequest:
             return "judge"
         if self.schema and "points" in self.schema["schema"]["properties"]:
             return "checklist"
-        return "worker" if "write_todos" in self.tools else "other"
+        return "worker" if "more_tools" in self.tools else "other"
 
     @property
     def tools(self):

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.tools import ToolException
 
-from sidekick_core.agent.middleware.steps import step_of
+from sidekick_core.agent.middleware.steps import Withheld, step_of
 from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
 from sidekick_core.conversation.events import Noticed
 from sidekick_core.conversation.journal import Journal
-from sidekick_core.models.chat import Role, price, usage_of
+from sidekick_core.models.choice import Role
+from sidekick_core.models.prices import given_rates, usage_of
 from sidekick_core.models.replies import OUT_OF_CALLS, final_text
 from sidekick_core.prompts import prompt
 from sidekick_core.settings import Settings
@@ -24,7 +24,7 @@ class Budget(AgentMiddleware):
         self._max_calls = settings.count("SIDEKICK_MAX_CALLS", 30)
         self._max_tool_calls = settings.count("SIDEKICK_MAX_TOOL_CALLS", 100)
         self._max_dollars = settings.number("SIDEKICK_MAX_DOLLARS", 0)
-        price(settings, settings.model)  # a mistyped price is refused before anything is spent
+        given_rates(settings)  # a mistyped price is refused before anything is spent
 
     @property
     def calls_left(self) -> int:
@@ -66,7 +66,7 @@ class Budget(AgentMiddleware):
     async def awrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
         step, task = step_of(request, self._journal), self._journal.view.task
         if step and step.number - (task.usage.tool_calls - task.spent.tool_calls) > self._max_tool_calls:
-            raise ToolException("Not run: this task's budget of tool calls is used up.")
+            raise Withheld("Not run: this task's budget of tool calls is used up.", "the budget was used up")
         return await handler(request)
 
     def _steps_so_far(self, said: str = "") -> AIMessage:

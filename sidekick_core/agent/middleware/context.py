@@ -40,8 +40,7 @@ class Context(AgentMiddleware):
     def __init__(self, journal: Journal, settings: Settings, budget: Budget) -> None:
         self._journal, self._budget = journal, budget
         self._model = chat_model(settings, "summariser")
-        default = 32_000 if settings.api == "chat" and "gpt-5" not in settings.model else 272_000
-        self._room = max(SMALLEST_ROOM, settings.count("SIDEKICK_CONTEXT_TOKENS", default) - PROMPT_AND_REPLY)
+        self._room = max(SMALLEST_ROOM, self._model.choice.context_tokens - PROMPT_AND_REPLY)
         self._full_room, self._last_size = self._room, 0
 
     def shrink(self) -> bool:

@@ -10,6 +10,8 @@ from langchain_core.messages import AIMessage, ToolMessage
 from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
 from sidekick_core.privacy.vault import Vault
 
+_OPAQUE = ("signature", "data", "extras")
+
 
 class Privacy(AgentMiddleware):
     def __init__(self, vault: Vault) -> None:
@@ -23,21 +25,30 @@ class Privacy(AgentMiddleware):
 
     async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
         response = await handler(request)
-        return replace(response, result=[self._masked(message) for message in response.result])
+        return replace(response, result=[self._masked(m) if isinstance(m, AIMessage) else m for m in response.result])
 
-    def _masked(self, message: Any) -> AIMessage:
+    def _masked(self, message: AIMessage) -> AIMessage:
         """The model can read a value off a picture."""
         calls = self._vault.mask(message.tool_calls, exactly=True)
-        content = (
-            message.content if isinstance(message.content, list) else self._vault.mask(message.content, exactly=True)
-        )
+        content: Any = message.content
         if isinstance(content, list):
             arguments = {call["id"]: call["args"] for call in calls if call not in message.tool_calls}
-            content = [self._masked_block(block, arguments) for block in content]
-        return message.model_copy(update={"content": content, "tool_calls": calls})
+            content = [block for part in content if (block := self._masked_block(part, arguments))]
+        else:
+            content = self._vault.mask(content, exactly=True)
+        state = {
+            key: self._vault.mask(value, exactly=True) if isinstance(value, str) else value
+            for key, value in message.additional_kwargs.items()
+        }
+        return message.model_copy(update={"content": content, "tool_calls": calls, "additional_kwargs": state})
 
-    def _masked_block(self, block: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
-        if block["type"] != "function_call":
+    def _masked_block(self, block: Any, arguments: dict[Any, Any]) -> Any:
+        if isinstance(block, str):
             return self._vault.mask(block, exactly=True)
-        changed = arguments.get(block["call_id"])
-        return block if changed is None else {**block, "arguments": json.dumps(changed, ensure_ascii=False)}
+        if block["type"] == "function_call":
+            changed = arguments.get(block["call_id"])
+            return block if changed is None else {**block, "arguments": json.dumps(changed, ensure_ascii=False)}
+        opaque = {key: value for key, value in block.items() if key in _OPAQUE}
+        masked = self._vault.mask({key: block[key] for key in block if key not in opaque}, exactly=True) | opaque
+        # Signed thinking is refused once it is changed, but can be left out.
+        return None if "signature" in block and masked != block else masked

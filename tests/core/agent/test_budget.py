@@ -70,7 +70,7 @@ async def test_the_cap_in_dollars_holds(model, sidekick, monkeypatch):
 
 
 async def test_cost_follows_the_reported_tokens(api, model, sidekick):
-    model.script(call("list_files"), say("Done."))
+    model.script(call("run_python", code="1"), say("Done."))
     await sidekick.run_turn("Go", "", [])
     used = sidekick.view.task.usage
     assert used.cached_tokens > 1024 and used.seconds > 0

@@ -47,8 +47,8 @@ async def test_flight_errand(api, model, pushover, site, chromium, sidekick, san
     written = (sandbox_dir / "flights.md").read_text(encoding="utf-8")
     assert re.findall(r"\$(\d+)", written) == [str(fare.price) for fare in best]
     requests = model.worker_requests
-    assert all(later.extends(earlier) for earlier, later in pairwise(requests))
-    assert len(requests[0].raw) <= 12_500
+    assert sum(not later.extends(earlier) for earlier, later in pairwise(requests)) == 1  # as the browser's tools come
+    assert len(requests[0].raw) <= 9_000
     assert sum(len(request.raw) for request in model.requests) <= 200_000
 
 
@@ -58,7 +58,7 @@ async def test_each_api_gets_its_own_options(api, model, sidekick):
         assert request.api == api
         assert request.body.get("store") is (False if api == "responses" else None)
         assert request.body.get("reasoning") == ({"effort": "low"} if api == "responses" else None)
-    first = model.requests[0]
+    first = model.worker_requests[0]
     assert "clear, correct and complete" in first.user_text
     assert str(date.today()) in first.user_text and str(date.today()) not in str(first.items[0])
 

@@ -37,7 +37,7 @@ async def test_a_fault_is_explained_and_retry_continues(api, model, sidekick, fa
     model.script(call("write_file", path="a.txt", content="one"), *[failure] * tries, say("Done."))
     history = await sidekick.run_turn("Write", "", [])
     assert history[-1]["role"] == "notice" and advice in history[-1]["content"]
-    assert len(model.requests) == 1 + tries and sidekick.status == "failed"
+    assert len(model.worker_requests) == 1 + tries and sidekick.status == "failed"
     history = await sidekick.resume(history)
     assert history[-1]["status"] == "met" and len(sidekick.view.turn.steps) == 1
 
@@ -104,7 +104,7 @@ async def test_an_empty_reply_and_a_refusal_leave_the_thread_valid(api, model, s
     model.script(say(""), *[say("I will not.", refusal=True)] * 5)
     await sidekick.run_turn("One", "", [])
     history = await sidekick.run_turn("Two", "", [])
-    assert history[1]["content"] == {"responses": "I will not.", "chat": "The model gave no reply."}[api]
+    assert history[1]["content"] == "I will not."
 
 
 async def test_a_model_that_cannot_see_carries_on_without_the_picture(model, sidekick, sandbox_dir):

@@ -1,0 +1,65 @@
+"""Help for weak models: a call that is written as prose, or whose arguments are wrapped, gets a short correction."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.tools import BaseTool
+
+from sidekick_core.agent.middleware.budget import Budget
+from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
+from sidekick_core.models.replies import ending_of, final_text
+from sidekick_core.prompts import prompt
+
+MOST_CORRECTIONS = 2
+
+
+def _wrapped(args: Mapping[str, Any], parameters: Mapping[str, Any]) -> Any:
+    """The arguments that sit one level down, under a key that the tool does not have."""
+    for key, value in args.items():
+        if key not in parameters and isinstance(value, dict) and value.keys() & parameters.keys() - args.keys():
+            return value
+    return None
+
+
+class Corrections(AgentMiddleware):
+    def __init__(self, tools: Mapping[str, BaseTool], budget: Budget) -> None:
+        self._tools, self._budget = tools, budget
+        # A tool's name with its arguments: as a function, before an object, or as the value of a key.
+        name = "|".join(map(re.escape, tools))
+        self._written_call = re.compile(
+            rf"""\b({name})\(\s*(?:\w+\s*=|["'{{])|\b({name})[`"':>\s]*\{{\s*"|"\w+"\s*:\s*"({name})"\s*[,}}]"""
+        )
+
+    async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
+        exchange: list[Any] = []
+        response = await handler(request)
+        while len(exchange) < 2 * MOST_CORRECTIONS and (name := self._called_in_prose(response.result[0])):
+            if self._budget.calls_left <= 1 or self._budget.is_spent or self._is_insisted_on(response, exchange):
+                break
+            exchange += [response.result[0], HumanMessage(prompt("written_call").format(name=name))]
+            response = await handler(request.override(messages=[*request.messages, *exchange]))
+        return replace(response, result=[*exchange, *response.result])
+
+    @staticmethod
+    def _is_insisted_on(response: ModelResponse, exchange: list[BaseMessage]) -> bool:
+        return bool(exchange) and final_text(exchange[-2]) == final_text(response.result[0])
+
+    def _called_in_prose(self, reply: BaseMessage) -> str:
+        if not isinstance(reply, AIMessage) or reply.tool_calls or ending_of(reply):
+            return ""
+        written = self._written_call.search(final_text(reply))
+        return next(filter(None, written.groups())) if written else ""
+
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
+        call = request.tool_call
+        parameters = self._tools[call["name"]].args if call["name"] in self._tools else {}
+        if inner := _wrapped(call["args"], parameters):
+            shown = json.dumps(dict.fromkeys(inner, "…"), ensure_ascii=False)
+            advice = f"Not run: the arguments were wrapped in another object. Call it again with just {shown}."
+            return ToolMessage(advice, tool_call_id=call["id"], name=call["name"], status="error")
+        return await handler(request)

@@ -1,0 +1,62 @@
+"""Lists a core of tools, and brings a group with its part of the prompt once the conversation needs it.
+
+Every tool can be called all along. A group stays once it has come, so it costs the provider's cache only once.
+"""
+
+from collections.abc import Sequence
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, SystemMessage
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+
+from sidekick_core.abilities import Ability, Group
+from sidekick_core.agent.middleware.types import ModelHandler
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.prompts import prompt
+
+MORE_TOOLS = "more_tools"
+
+
+class Groups(AgentMiddleware):
+    def __init__(self, journal: Journal, abilities: Sequence[Ability], unlisted: Sequence[str] = ()) -> None:
+        self._journal, self._unlisted = journal, unlisted
+        self._members = {ability.tool.name: ability for ability in abilities if ability.group}
+        self._groups = {ability.group.name: ability.group for ability in abilities if ability.group}
+        self._brought: set[str] = set()
+        self.tools = [self._more_tools()]
+
+    def _more_tools(self) -> BaseTool:
+        async def more_tools(group: str) -> str:
+            if group not in self._groups:
+                raise ToolException(f"There is no such group. There are: {', '.join(self._groups)}.")
+            names = [name for name, ability in self._members.items() if ability.group == self._groups[group]]
+            return f"You now have {', '.join(names)}."
+
+        offers = " ".join(f"{group.name}: {group.offers}." for group in self._groups.values())
+        schema = {"type": "object", "properties": {"group": {"type": "string", "enum": list(self._groups)}}}
+        return StructuredTool(
+            name=MORE_TOOLS,
+            description=f"Get a group of tools. {offers}",
+            args_schema=schema | {"required": ["group"]},
+            coroutine=more_tools,
+        )
+
+    def _needed(self, request: ModelRequest) -> list[Group]:
+        calls = [call for message in request.messages if isinstance(message, AIMessage) for call in message.tool_calls]
+        self._brought |= {str(call["args"].get("group")) for call in calls if call["name"] == MORE_TOOLS}
+        # The journal still knows the steps that a summary has replaced.
+        used = {call["name"] for call in calls} | {step.tool for step in self._journal.view.steps.values()}
+        self._brought |= {group.name for name in used & self._members.keys() if (group := self._members[name].group)}
+        return [group for name, group in self._groups.items() if name in self._brought]
+
+    def is_listed(self, name: str) -> bool:
+        ability = self._members.get(name)
+        if ability and ability.group:
+            return ability.leads or ability.group.name in self._brought
+        return name not in self._unlisted
+
+    async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
+        assert request.system_message
+        parts = [request.system_message.text.strip(), *(prompt(g.prompt) for g in self._needed(request) if g.prompt)]
+        tools = [tool for tool in request.tools if not isinstance(tool, BaseTool) or self.is_listed(tool.name)]
+        return await handler(request.override(tools=tools, system_message=SystemMessage("\n\n".join(parts))))

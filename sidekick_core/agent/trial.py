@@ -1,0 +1,39 @@
+"""Tries the models with the requests that an errand makes, so that passing means that errands will run."""
+
+from collections.abc import Sequence
+
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+
+from sidekick_core.abilities import Ability
+from sidekick_core.agent.middleware.groups import Groups
+from sidekick_core.agent.middleware.plan import Plan
+from sidekick_core.agent.middleware.request_shape import RequestShape
+from sidekick_core.agent.worker import system_prompt
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.models.chat import chat_model, check_model
+from sidekick_core.models.choice import Choice
+from sidekick_core.settings import Settings
+from sidekick_core.verdict.judge import ask_judge
+
+_TO_JUDGE: list[BaseMessage] = [
+    SystemMessage("You check whether an assistant's reply meets the criteria."),
+    HumanMessage("<criteria>\nSays OK.\n</criteria>\nThe reply: OK"),
+]
+
+
+async def try_models(settings: Settings, abilities: Sequence[Ability]) -> str:
+    """What to tell the user. A fault raises `SidekickError`."""
+    choice, journal = Choice.of(settings), Journal(None)
+    groups = Groups(journal, abilities)
+    tools = [*Plan(journal).tools, *groups.tools, *(ability.tool for ability in abilities if not ability.deferred)]
+    if choice.is_small:  # it would take minutes to read them all
+        tools = [tool for tool in tools[1:] if groups.is_listed(tool.name)]
+    called = await check_model(settings, system_prompt(choice), list(map(RequestShape().definition, tools)))
+    await ask_judge(chat_model(settings, "evaluator", patient=False), _TO_JUDGE, lambda _: None)
+    names = list(dict.fromkeys([settings.model, settings.evaluator_model]))
+    answered = f"{' and '.join(names)} {'answers' if len(names) == 1 else 'answer'}"
+    if not called:
+        return (
+            f"{answered}, but did not call a tool when asked to. If errands fail, choose a model that is better at it."
+        )
+    return f"{answered}, calls tools and can judge."

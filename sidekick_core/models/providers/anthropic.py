@@ -1,0 +1,24 @@
+"""Anthropic's Messages API."""
+
+from typing import Any
+
+from langchain_anthropic import ChatAnthropic
+
+from sidekick_core.models.choice import Choice
+from sidekick_core.models.providers import Connection, Options
+
+
+def _translate(options: Options) -> Options:
+    if options.get("tool_choice") == "none":
+        options["tool_choice"] = {"type": "none"}
+    if options.get("response_format", {}).get("type") == "json_object":
+        del options["response_format"]
+    if options.get("tools"):  # writing to the cache costs extra, and only the worker's requests are read again
+        options["cache_control"] = {"type": "ephemeral"}
+    return options
+
+
+def connect(choice: Choice) -> Connection:
+    given: dict[str, Any] = {"model": choice.name, "api_key": choice.key, "base_url": choice.url}
+    model = ChatAnthropic(**given, max_retries=0, stream_chunk_timeout=None)
+    return Connection(model, _translate, pictures_in_results=True)

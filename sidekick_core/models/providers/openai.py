@@ -1,0 +1,114 @@
+"""OpenAI on the Responses API, and any compatible server on Chat Completions."""
+
+import json
+from functools import cache, partial
+from typing import Any
+
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGenerationChunk
+from langchain_openai import ChatOpenAI
+from openai import DefaultAsyncHttpxClient
+from pydantic import SecretStr
+
+from sidekick_core.models.choice import Choice
+from sidekick_core.models.faults import NotTheApi
+from sidekick_core.models.providers import Connection, Options
+
+# Kept as lines of JSON, since LangChain would glue the fields of the pieces together.
+PIECES = "reasoning_pieces"
+
+
+class Compatible(ChatOpenAI):
+    """Keeps the reasoning state that ChatOpenAI drops and that Gemini, DeepSeek and OpenRouter want back."""
+
+    def _convert_chunk_to_generation_chunk(self, chunk: dict[str, Any], *args: Any) -> ChatGenerationChunk | None:  # type: ignore[override]
+        delta = (chunk.get("choices") or [{}])[0].get("delta") or {}
+        if isinstance(delta.get("content"), list):  # Magistral's thinking
+            delta["content"] = "".join(part.get("text") or "" for part in delta["content"])
+        if converted := super()._convert_chunk_to_generation_chunk(chunk, *args):
+            pieces = [{"detail": detail} for detail in delta.get("reasoning_details") or []]
+            pieces += [
+                {"call": call.get("id"), "extra": call["extra_content"]}
+                for call in delta.get("tool_calls") or []
+                if call.get("extra_content")
+            ]
+            kept = converted.message.additional_kwargs
+            if pieces:
+                kept[PIECES] = "".join(json.dumps(piece) + "\n" for piece in pieces)
+            kept |= {key: delta[key] for key in ("reasoning_content", "refusal") if delta.get(key) is not None}
+        return converted
+
+    def _get_request_payload(self, input_: Any, **options: Any) -> dict[str, Any]:
+        payload = super()._get_request_payload(input_, **options)
+        for message, sent in zip(input_, payload["messages"], strict=True):
+            if isinstance(message, AIMessage):
+                _restore_reasoning(message.additional_kwargs, sent)
+        return payload
+
+
+def _restore_reasoning(kept: dict[str, Any], sent: dict[str, Any]) -> None:
+    if "reasoning_content" in kept:
+        sent["reasoning_content"] = kept["reasoning_content"]
+    for piece in map(json.loads, kept.get(PIECES, "").splitlines()):
+        if "detail" in piece:
+            _add_detail(sent.setdefault("reasoning_details", []), piece["detail"])
+        elif calls := sent.get("tool_calls"):  # Gemini signs the first call, whose id may have been replaced
+            next((call for call in calls if call["id"] == piece["call"]), calls[0])["extra_content"] = piece["extra"]
+
+
+def _add_detail(details: list[dict[str, Any]], detail: dict[str, Any]) -> None:
+    """A text arrives in pieces, of which the last carries the signature of the whole."""
+    last = details[-1] if details else {}
+    words = next((key for key in ("text", "summary") if key in last), None)
+    if words and all(last.get(key) == detail.get(key) for key in ("type", "index")):
+        last |= {key: value for key, value in detail.items() if value} | {
+            words: (last[words] or "") + (detail.get(words) or "")
+        }
+    else:
+        details.append(detail)
+
+
+async def _refuse_what_is_no_stream(response: Any) -> None:
+    """The SDK reads a web page, or LM Studio's error with status 200, as a stream with nothing in it."""
+    kind = response.headers.get("content-type", "")
+    if response.status_code == 200 and ("html" in kind or "json" in kind):
+        await response.aread()
+        if not response.text.lstrip().startswith(("data:", "event:", ":")):
+            raise NotTheApi("" if "html" in kind else response.text)
+
+
+@cache
+def _client() -> DefaultAsyncHttpxClient:
+    return DefaultAsyncHttpxClient(event_hooks={"response": [_refuse_what_is_no_stream]})
+
+
+def _for_responses(options: Options) -> Options:
+    if wanted := options.pop("response_format", None):
+        options["text"] = {"format": {"type": wanted["type"], **wanted.get("json_schema", {})}}
+    return options
+
+
+def _for_chat(is_openais: bool, options: Options) -> Options:
+    # Past LangChain, which would parse a reply that has a format, and rename the cap to one that Ollama ignores.
+    as_written = ["response_format", *([] if is_openais else ["max_tokens"])]
+    body = {name: options.pop(name) for name in as_written if name in options}
+    return options | {"extra_body": body}
+
+
+def connect(choice: Choice) -> Connection:
+    shared: dict[str, Any] = {
+        "model": choice.name,
+        "api_key": SecretStr(choice.key or "none"),
+        "base_url": choice.url,
+        "use_responses_api": choice.api == "responses",
+        "http_async_client": _client(),
+        "stream_chunk_timeout": None,
+        "stream_usage": True,
+        "max_retries": 0,
+    }
+    if choice.api == "chat":
+        is_openais = bool(choice.listed and choice.listed.provider.id in ("openai", "azure"))
+        return Connection(Compatible(**shared), partial(_for_chat, is_openais))
+    if not choice.name.startswith(("gpt-4", "gpt-3")):  # these refuse a reasoning effort
+        shared |= {"reasoning": {"effort": "low"}, "include": ["reasoning.encrypted_content"]}
+    return Connection(ChatOpenAI(store=False, **shared), _for_responses, pictures_in_results=True)

@@ -1,0 +1,41 @@
+"""Any other provider that LangChain knows, once its package is installed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from langchain.chat_models import init_chat_model
+
+from sidekick_core.errors import SidekickError
+from sidekick_core.models.choice import Choice
+from sidekick_core.models.providers import Connection, Options
+from sidekick_core.privacy.vault import redact
+
+
+@contextmanager
+def _env_file_in_environment(choice: Choice) -> Iterator[None]:
+    """A provider's package finds its own variables, but only in the environment."""
+    added = {name: value for name, value in choice.settings.values.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+def _translate(options: Options) -> Options:
+    """Only tools are known to mean the same everywhere. A reply's shape is also in its prompt."""
+    return {name: value for name, value in options.items() if name == "tools"}
+
+
+def connect(choice: Choice) -> Connection:
+    try:
+        with _env_file_in_environment(choice):
+            model = init_chat_model(choice.name, model_provider=choice.provider)
+            if "max_retries" in type(model).model_fields:
+                model = init_chat_model(choice.name, model_provider=choice.provider, max_retries=0)
+    except Exception as error:  # a missing package or key, which each names in its own way
+        said = " ".join(redact(str(error)).split())[:300]
+        raise SidekickError(f"{choice.provider} cannot be used yet: “{said}” Mend that, then retry.") from error
+    return Connection(model, _translate, signals_the_end=False)
