@@ -28,3 +28,8 @@ def decode(
     """`encoding` is obeyed, while `declared` may be wrong, unknown or missing."""
     encoding = encoding or encoding_of(data, among, declared) or "utf-8"
     return data.decode(encoding, errors="replace").removeprefix("\ufeff")
+
+
+def well_formed(text: str) -> str:
+    """Half a surrogate pair, as broken pages and pastes hold, could be neither stored nor sent."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,7 +1,8 @@
 """The worker's memory: LangGraph's SQLite checkpointer, keeping only each conversation's latest state."""
 
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from sidekick_core.privacy.vault import redact
+from sidekick_core.storage.database import PRAGMAS
+from sidekick_core.storage.faults import explained
 
 
 class LatestCheckpoint(SqliteSaver):
@@ -19,6 +22,13 @@ class LatestCheckpoint(SqliteSaver):
     The async methods never yield. That way Stop cannot cancel a write half-way, the journal on the same thread
     cannot wait for a lock that a suspended write holds, and the saver belongs to no one event loop.
     """
+
+    path: Path
+
+    @contextmanager
+    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        with explained(self.path), super().cursor(transaction) as cursor:
+            yield cursor
 
     async def aput(self, config: RunnableConfig, *checkpoint: Any) -> RunnableConfig:
         saved = self.put(config, *checkpoint)
@@ -49,5 +59,7 @@ class LatestCheckpoint(SqliteSaver):
 def checkpointer(path: Path) -> LatestCheckpoint:
     connection = sqlite3.connect(path, timeout=30, check_same_thread=False)
     # The journal's own synced write, made before any action runs, flushes these with it.
-    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")
-    return LatestCheckpoint(connection)
+    connection.executescript(f"PRAGMA synchronous = NORMAL; {PRAGMAS}")
+    saver = LatestCheckpoint(connection)
+    saver.path = path
+    return saver

@@ -5,7 +5,6 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Literal
 
 from filelock import FileLock, Timeout
@@ -13,14 +12,17 @@ from filelock import FileLock, Timeout
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.view import View
 from sidekick_core.errors import SidekickError
-from sidekick_core.privacy.vault import Vault
+from sidekick_core.privacy.vault import vault_of
 from sidekick_core.storage.database import Database, database
+from sidekick_core.storage.faults import StorageError
 
 Status = Literal["new", "working", "paused", "interrupted", "stopped", "failed"] | e.VerdictStatus
 TITLE_LENGTH = 60
-
-# Card numbers are in no file, so each conversation keeps one vault for as long as the process lives.
-vault_of = cache(Vault)
+_MARK = 48  # characters of a stored event, which begins with its exact time and so tells it from any other
+_NEWS = f"""
+    SELECT position, iif(position < ?2, substr(body, 1, {_MARK}), body) FROM events
+    WHERE conversation = ?1 AND position >= ?2 - 1 ORDER BY position
+"""
 
 
 def run_lock(database: Database, conversation: str) -> FileLock:
@@ -58,6 +60,18 @@ def _title(request: str) -> str:
     return line if len(line) <= TITLE_LENGTH else line[:TITLE_LENGTH].rsplit(" ", 1)[0] + "…"
 
 
+def _words_in(event: e.Event) -> str:
+    """What a search looks through."""
+    match event:
+        case e.TaskStarted():
+            return f"{event.request}\n{event.criteria}"
+        case e.Steered():
+            return f"{event.text}\n{event.criteria}"
+        case e.Answered() | e.Replied():
+            return event.text
+    return ""
+
+
 class Journal:
     def __init__(self, conversation: str | None = None) -> None:
         self.conversation = conversation or uuid.uuid4().hex[:12]
@@ -66,21 +80,31 @@ class Journal:
         self.database = database()
         self.vault = vault_of(self.database, self.conversation)
         self._view = View()
-        self._first: list[str] = []
-        self._folding = threading.Lock()
+        self._last_mark = ""
+        self._unsaved = (0, "")  # the length of the journal, and why its run ended there
+        self._folding = threading.RLock()
 
     @property
     def view(self) -> View:
         """Up to date with every process, at the cost of reading only the new events."""
         with self._folding:
-            first = self._bodies("position = 0")
-            if self._view.cursor and first != self._first:  # it was deleted elsewhere, and perhaps begun anew
-                self._view = View()
+            cursor = self._view.cursor
+            rows = self.database.query(_NEWS, (self.conversation, cursor))
+            if cursor and not (rows and tuple(rows.pop(0)) == (cursor - 1, self._last_mark)):
+                self._start_afresh()  # it was deleted or restored elsewhere
                 self.vault.forget()
-            self._first = first
-            for body in self._bodies(f"position >= {self._view.cursor}"):
+                return self.view
+            for _, body in rows:
                 self._view.apply(e.EVENT.validate_json(body))
+                self._last_mark = body[:_MARK]
+            if failure := self.unsaved_failure:
+                self._view.turn.state, self._view.turn.failure = "failed", failure
             return self._view
+
+    @property
+    def unsaved_failure(self) -> str:
+        """Why the last run ended, where there was no room to record it."""
+        return self._unsaved[1] if self._view.cursor == self._unsaved[0] > 0 else ""
 
     @property
     def status(self) -> Status:
@@ -93,18 +117,8 @@ class Journal:
     @contextmanager
     def locked(self) -> Iterator[View]:
         """Read, decide and append with no other thread or process in between."""
-        try:
-            with self.database.transaction():
-                yield self.view
-        except SidekickError:
-            raise  # refusals come before anything is appended
-        except BaseException:
-            self._view = View()  # it may hold events that were rolled back
-            raise
-
-    def _bodies(self, condition: str) -> list[str]:
-        sql = f"SELECT body FROM events WHERE conversation = ? AND {condition} ORDER BY position"
-        return [row["body"] for row in self.database.query(sql, (self.conversation,))]
+        with self.database.transaction():
+            yield self.view
 
     def add(self, event: e.Event) -> None:
         event = self.vault.mask(event)
@@ -115,10 +129,21 @@ class Journal:
                 query("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, ?)", row)
             elif not query("SELECT 1 FROM conversations WHERE id = ?", (self.conversation,)):
                 raise SidekickError("This conversation has been deleted.")
-            body = event.model_dump_json()
-            query("INSERT INTO events VALUES (?, ?, ?)", (self.conversation, view.cursor, body))
+            # The view is about to hold an event that other threads cannot read yet, and that may never be committed.
+            self.database.hold(self._folding)
+            self.database.on_rollback(self._start_afresh)
+            place = (self.conversation, view.cursor)
+            query("INSERT INTO events VALUES (?, ?, ?)", (*place, event.model_dump_json()))
             state = _state(self.view)
             query("UPDATE conversations SET state = ?, updated = ? WHERE id = ?", (state, event.at, self.conversation))
-            if isinstance(event, e.TaskStarted | e.Answered | e.Steered | e.Replied):
-                text = event.request if isinstance(event, e.TaskStarted) else event.text
+            if text := _words_in(event):
                 query("INSERT INTO conversation_text VALUES (?, ?)", (self.conversation, self.vault.searchable(text)))
+            if isinstance(event, e.ApprovalAsked) and event.approval.image:
+                query("INSERT INTO screenshots VALUES (?, ?, ?)", (*place, event.at))
+
+    def fail_unsaved(self, error: StorageError) -> None:
+        with self._folding:
+            self._unsaved = (self.view.cursor, str(error))
+
+    def _start_afresh(self) -> None:
+        self._view = View()

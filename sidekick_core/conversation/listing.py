@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
-from sidekick_core.conversation.journal import Status, is_running, status_from, vault_of
+from sidekick_core.conversation.journal import Status, is_running, status_from
 from sidekick_core.errors import SidekickError
-from sidekick_core.privacy.vault import PLACEHOLDER
-from sidekick_core.storage.database import database
+from sidekick_core.privacy.vault import PLACEHOLDER, vault_of
+from sidekick_core.storage.database import database, folded
 
 MAX_TITLE = 200
+_ADDRESS_IN_TITLE = (
+    "EXISTS (SELECT 1 FROM placeholders WHERE conversation = id AND instr(title, placeholder) "
+    "AND instr(folded(coalesce(value, '')), ?))"
+)
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Conversation:
 
 
 def list_conversations(search: str = "", limit: int = 50) -> list[Conversation]:
-    """Newest first. Each word of `search` must be in the title, or in something that the user or Sidekick said."""
+    """Newest first. Each word of `search` must be in the title, the criteria or something that either side said."""
     # An hourly errand would bury the list, so its older Met runs show only in a search.
     conditions, values = ["1" if search.strip() else "id NOT IN superseded_runs"], []
     for word in search.replace("\0", " ").split()[:20]:
@@ -27,10 +31,10 @@ def list_conversations(search: str = "", limit: int = 50) -> list[Conversation]:
         if len(word) > 2:
             test, term = "text MATCH ?", '"' + word.replace('"', '""') + '"'
         else:
-            test, term = "instr(lower(text), lower(?))", word
+            test, term = f"instr({'lower' if word.isascii() else 'folded'}(text), ?)", folded(word)
         said = f"SELECT conversation FROM conversation_text WHERE {test}"
-        conditions.append(f"(instr(lower(title), lower(?)) OR id IN ({said}))")
-        values += [word, term]
+        conditions.append(f"(id IN ({said}) OR instr(folded(title), ?) OR {_ADDRESS_IN_TITLE})")
+        values += [term, folded(word), folded(word)]
     db = database()
     rows = db.query(
         f"SELECT * FROM conversations WHERE {' AND '.join(conditions)} ORDER BY updated DESC LIMIT ?", [*values, limit]

@@ -6,11 +6,13 @@ from contextlib import suppress
 
 from filelock import FileLock
 
-from sidekick_core.conversation.events import Failed, StopAsked, Stopped
+from sidekick_core.conversation.events import Decided, Failed, StopAsked, Stopped
 from sidekick_core.conversation.journal import Journal, run_lock
 from sidekick_core.conversation.open_steps import close_open_steps
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
+from sidekick_core.storage.faults import StorageError
+from sidekick_core.storage.upkeep import tidy
 
 POLL_SECONDS = 0.1
 STOP_SECONDS = 5
@@ -38,6 +40,7 @@ class Runs:
         """Call inside `journal.locked()`, having seen that nothing is running."""
         self._lock = run_lock(self._journal.database, self._journal.conversation)
         self._lock.acquire(timeout=STOP_SECONDS)
+        self._journal.database.on_rollback(self._lock.release)  # what was to be run has not been recorded
         self._task = asyncio.create_task(self._supervise(self._lock))
 
     def release(self) -> None:
@@ -66,27 +69,35 @@ class Runs:
             while lock.is_locked:
                 with Settings.load().pinned():
                     await self._run_once(lock)
+        except StorageError as error:
+            self._journal.fail_unsaved(error)
         finally:
             lock.release()
             self._on_end()
+        with suppress(StorageError):
+            tidy(self._journal.database)
 
     async def _run_once(self, lock: FileLock) -> None:
-        journal = self._journal
+        journal, began = self._journal, self._journal.view.cursor
         work = asyncio.ensure_future(self._work())
-        while not work.done() and not journal.view.stop_asked:
-            await asyncio.wait([work], timeout=POLL_SECONDS)
-        work.cancel()
+        try:
+            while not work.done() and not journal.view.stop_asked:
+                await asyncio.wait([work], timeout=POLL_SECONDS)
+        finally:
+            work.cancel()
         await asyncio.wait([work], timeout=POLL_SECONDS * 4)
         error = work.exception() if work.done() and not work.cancelled() else None
         if not lock.is_locked:
+            if isinstance(error, StorageError):  # its last event could not be committed
+                raise error
             return
         with journal.locked() as view:
             if view.stop_asked:
                 self._record_stop()
             elif error or work.cancelled():
                 journal.add(Failed(text=self._explain(error or SidekickError("The run broke off. Retry."))))
-            elif not view.pending:
-                return  # the last card was decided while other calls were finishing
+            elif not view.pending or any(isinstance(each, Decided) and not each.rule for each in view.events[began:]):
+                return  # a card was decided while other calls were finishing
             self.release()
 
     def _record_stop(self) -> None:

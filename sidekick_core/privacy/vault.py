@@ -1,22 +1,28 @@
 """Email addresses and card numbers become stable placeholders, such as [email_1], and keys disappear."""
 
 import re
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, TypeVar, cast
 from urllib.parse import unquote
+from weakref import WeakValueDictionary
 
 from pydantic import BaseModel
 
 from sidekick_core.privacy.detection import digits_of, hide_keys, replace_private
 from sidekick_core.settings import Settings
 from sidekick_core.storage.database import Database
+from sidekick_core.text import well_formed
 
 T = TypeVar("T")
 
 # Markdown writers escape the brackets and the underscore, and models change the case.
 PLACEHOLDER = re.compile(r"(\\)?\[(?P<kind>email|card)\\?_(?P<number>\d+)(?(1)\\)\]", re.IGNORECASE)
 
+MAX_WITH_CARDS = 200  # closed conversations whose card numbers a process remembers
+
+_ENCODED = ("base64", "encrypted_content")
 _IN_A_URL = re.compile(r"https?://[^\s,;\"'<>|)]*[=/?#]$")
 _cards_seen: set[str] = set()  # in any conversation, so that a trace hides one whatever label stands before it
 
@@ -30,7 +36,8 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
         changed = type(value)(map_text(item, change) for item in value)
     elif isinstance(value, dict):
         changed = {
-            k: item if k in ("base64", "encrypted_content") else map_text(item, change) for k, item in value.items()
+            (well_formed(k) if isinstance(k, str) else k): item if k in _ENCODED else map_text(item, change)
+            for k, item in value.items()
         }
     elif isinstance(value, BaseModel):
         changed = value.model_copy(update=map_text(dict(value), change))
@@ -78,6 +85,7 @@ class Vault:
         self._values: dict[str, str | None] = {}
         self._by_identity: dict[str, str] = {}
         self._by_spelling: dict[str, str] = {}
+        self._last_number = 0
         self._read_stored()
 
     def mask(self, value: T, *, exactly: bool = False) -> T:
@@ -94,9 +102,7 @@ class Vault:
             return known.get(key) or self._issue(kind, written if exactly else _plain(written))
 
         def mask_text(text: str) -> str:
-            # Half a surrogate pair, as broken pages and pastes hold, could be neither stored nor sent.
-            text = hide_keys(text.encode(errors="replace").decode(), secrets)
-            return replace_private(text, placeholder, self._by_identity)
+            return replace_private(hide_keys(well_formed(text), secrets), placeholder, self._by_identity)
 
         with ExitStack() as writing:  # one transaction for all that is new, and none if nothing is
             return map_text(value, mask_text)
@@ -109,11 +115,11 @@ class Vault:
 
         return map_text(value, lambda text: PLACEHOLDER.sub(real, text))
 
-    def reveal_for_use(self, value: T, *, bare_cards: bool = False) -> T:
-        """For a tool. A form takes a card as bare digits, and a URL stays masked."""
+    def reveal_for_use(self, value: T, *, bare_cards: bool = False, in_urls: bool = False) -> T:
+        """For a tool. A form takes a card as bare digits. A URL stays masked, unless it is only to be saved."""
 
         def real(match: re.Match[str]) -> str:
-            if _is_in_a_url(match):
+            if not in_urls and _is_in_a_url(match):
                 return match[0]
             if known := self._value(match):
                 return digits_of(known) if bare_cards and match["kind"].lower() == "card" else known
@@ -122,7 +128,8 @@ class Vault:
             raise UnknownPlaceholder(match[0])
 
         return map_text(
-            value, lambda text: text if re.fullmatch(r"https?://\S+", text) else PLACEHOLDER.sub(real, text)
+            value,
+            lambda text: text if not in_urls and re.fullmatch(r"https?://\S+", text) else PLACEHOLDER.sub(real, text),
         )
 
     def searchable(self, text: str) -> str:
@@ -132,6 +139,7 @@ class Vault:
     def forget(self) -> None:
         for remembered in (self._values, self._by_identity, self._by_spelling):
             remembered.clear()
+        self._last_number = 0
 
     def _value(self, match: re.Match[str]) -> str | None:
         if _name(match) not in self._values:
@@ -139,28 +147,65 @@ class Vault:
         return self._values.get(_name(match))
 
     def _issue(self, kind: str, value: str) -> str:
-        number = len(self._values) + 1
+        number = self._last_number + 1
         placeholder = f"[{kind}_{number}]"
         row = (self._conversation, number, placeholder, value if kind == "email" else None)
         self._database.query("INSERT INTO placeholders VALUES (?, ?, ?, ?)", row)
-        self._remember(placeholder, value)
+        self._remember(number, placeholder, value)
+        self._database.on_rollback(lambda: self._withdraw(number, placeholder))
+        if kind == "card":
+            vault_of.keep(self)
         return placeholder
+
+    def _withdraw(self, number: int, placeholder: str) -> None:
+        self._last_number = min(self._last_number, number - 1)
+        self._values.pop(placeholder, None)
+        for known in (self._by_identity, self._by_spelling):
+            for key in [key for key, issued in known.items() if issued == placeholder]:
+                del known[key]
 
     def _read_stored(self) -> None:
         """Catch up with what another process added."""
         rows = self._database.query(
-            "SELECT placeholder, value FROM placeholders WHERE conversation = ? AND number > ? ORDER BY number",
-            (self._conversation, len(self._values)),
+            "SELECT number, placeholder, value FROM placeholders WHERE conversation = ? AND number > ? ORDER BY number",
+            (self._conversation, self._last_number),
         )
-        for placeholder, value in rows:
+        for number, placeholder, value in rows:
             if placeholder not in self._values:
-                self._remember(placeholder, value)
+                self._remember(number, placeholder, value)
 
-    def _remember(self, placeholder: str, value: str | None) -> None:
-        self._values[placeholder] = value
+    def _remember(self, number: int, placeholder: str, value: str | None) -> None:
+        self._values[placeholder], self._last_number = value, max(number, self._last_number)
         if value:
             if placeholder.startswith("[card"):
                 _cards_seen.add(digits_of(value))
             self._by_spelling[value] = placeholder
             if value == _plain(value):
                 self._by_identity.setdefault(_identity(value), placeholder)
+
+
+class _Vaults:
+    """One vault for each conversation in use. One with a card number outlives its use, since no file holds that."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._in_use: WeakValueDictionary[tuple[Database, str], Vault] = WeakValueDictionary()
+        self._with_cards: list[Vault] = []
+
+    def __call__(self, database: Database, conversation: str) -> Vault:
+        with self._lock:
+            vault = self._in_use.get((database, conversation)) or Vault(database, conversation)
+            return self._in_use.setdefault((database, conversation), vault)
+
+    def keep(self, vault: Vault) -> None:
+        with self._lock:
+            self._with_cards = [*(other for other in self._with_cards if other is not vault), vault][-MAX_WITH_CARDS:]
+
+    def cache_clear(self) -> None:
+        """Forget as a restart would."""
+        with self._lock:
+            self._in_use.clear()
+            self._with_cards.clear()
+
+
+vault_of = _Vaults()

@@ -2,8 +2,9 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +14,13 @@ from filelock import FileLock
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
+from sidekick_core.storage.faults import Damaged, explained
+from sidekick_core.text import well_formed
+
+FILE_NAME = "sidekick.db"
+PRAGMAS = "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8000000;"  # for every connection
+CHECKED_AT_START = 20 * 1024 * 1024  # a larger file is read whole only before a migration or a backup
+_LAST_FORMAT_WITH_ENDLESS_LOGS = 2
 
 
 def migrations() -> list[str]:
@@ -21,33 +29,40 @@ def migrations() -> list[str]:
     return [script.read_text(encoding="utf-8") for script in scripts if script.name.endswith(".sql")]
 
 
-def stored_version(path: Path) -> int:
+def read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=30)
+
+
+def stored_version(path: Path, thorough: bool = True) -> int:
     """Check a database without writing to it, and refuse a damaged one."""
     if not path.exists():
         return 0
-    try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=30)) as connection:
-            if (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(finding)
-            return int(connection.execute("PRAGMA user_version").fetchone()[0])
-    except sqlite3.DatabaseError as error:
-        raise SidekickError(
-            f"{path} is damaged or is not Sidekick's database, and was left untouched. Restore it from a backup, "
-            f"or move it away to start afresh. (SQLite says: {' '.join(str(error).split())})"
-        ) from error
+    with explained(path), closing(read_only(path)) as connection:
+        version = int(connection.execute("PRAGMA user_version").fetchone()[0])
+        must_check = thorough or version < len(migrations())
+        if must_check and connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise Damaged(path)
+        return version
+
+
+def folded(text: str) -> str:
+    """For comparing without case. SQL has it too, since its own `lower` knows only ASCII."""
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 class Database:
     def __init__(self, home: Path) -> None:
         self.home = home
-        self.path = home / "sidekick.db"
+        self.path = home / FILE_NAME
         self._local = threading.local()
-        with FileLock(home / "migration.lock"):
+        with explained(self.path), FileLock(home / "migration.lock"):
             self._migrate()
 
     def query(self, sql: str, values: Sequence[Any] = ()) -> list[sqlite3.Row]:
         """Run one statement, which commits by itself outside `transaction`."""
-        return self._connection().execute(sql, values).fetchall()
+        values = [well_formed(value) if isinstance(value, str) else value for value in values]
+        with explained(self.path):
+            return self._connection().execute(sql, values).fetchall()
 
     @property
     def in_transaction(self) -> bool:
@@ -56,32 +71,54 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Hold the write lock, so that what is read inside stays true for every process. Never await inside."""
-        connection = self._connection()
-        if connection.in_transaction:
-            yield
-            return
-        with connection:
-            connection.execute("BEGIN IMMEDIATE")
-            yield
+        with explained(self.path):
+            connection = self._connection()
+            if connection.in_transaction:
+                yield
+                return
+            with ExitStack() as self._local.held, ExitStack() as self._local.undoing:
+                with connection:
+                    connection.execute("BEGIN IMMEDIATE")
+                    yield
+                self._local.undoing.pop_all()
+
+    def hold(self, lock: AbstractContextManager[Any]) -> None:
+        """Keep a lock until this thread's transaction has been committed or undone."""
+        self._local.held.enter_context(lock)
+
+    def on_rollback(self, undo: Callable[[], object]) -> None:
+        """For what this thread's transaction has changed in memory."""
+        self._local.undoing.callback(undo)
+
+    def close(self) -> None:
+        """This thread's connection."""
+        self._connection().close()
+        del self._local.connection
 
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
             connection = sqlite3.connect(self.path, timeout=30, isolation_level=None)
             connection.row_factory = sqlite3.Row
-            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
+            connection.create_function("folded", 1, folded, deterministic=True)
+            connection.executescript(f"PRAGMA foreign_keys = ON; {PRAGMAS}")
             self._local.connection = connection
         return self._local.connection
 
     def _migrate(self) -> None:
-        version, scripts = stored_version(self.path), migrations()
+        is_small = self.path.exists() and self.path.stat().st_size <= CHECKED_AT_START
+        version, scripts = stored_version(self.path, thorough=is_small), migrations()
         if version > len(scripts):
             raise SidekickError(
                 f"{self.path} was written by a newer Sidekick (format {version}; this one reads up to "
                 f"{len(scripts)}), and was left untouched. Update Sidekick, or set SIDEKICK_HOME to another folder."
             )
+        if 0 < version <= _LAST_FORMAT_WITH_ENDLESS_LOGS:
+            with suppress(OSError):  # out of reach of the rule that shortens logs
+                (self.home / "logs").rename(self.home / "logs-earlier")
         self.query("PRAGMA journal_mode = WAL")
         for number, script in enumerate(scripts[version:], version + 1):
-            self._connection().executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+            with self._connection() as connection:  # rolls back a script that fails
+                connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
 
 
 _open = cache(Database)

@@ -1,0 +1,1 @@
+whileVisible(refresh, 30000);
