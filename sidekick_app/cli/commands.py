@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 
 from sidekick import Sidekick
-from sidekick_app.cli import run_report
+from sidekick_app.cli import backup, run_report
 from sidekick_app.cli.doctor import doctor
 from sidekick_app.terminal import prepare_terminal, tell
 from sidekick_core import engine
@@ -37,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--attach", action="append", default=[], metavar="FILE", help="a file to work on (repeatable)")
     run.add_argument("--json", action="store_true", help="print the result as one JSON object")
     commands.add_parser("doctor", help="check the model, search, push, browser and mail")
+    backup.add_commands(commands)
     return parser
 
 
@@ -85,6 +86,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     prepare_terminal()
     given = _parser().parse_args(argv)
     try:
+        if "handle" in given:
+            return given.handle(given)
         return doctor() if given.command == "doctor" else _run(given.task, given.criteria, given.attach, given.json)
     except KeyboardInterrupt:
         return EXIT_CODES["stopped"]
