@@ -16,6 +16,7 @@ from sidekick_app.page.settings.errands import errands_panel
 from sidekick_app.page.settings.mail import mail_setup
 from sidekick_app.page.settings.memory import memory_panel
 from sidekick_app.page.settings.model import model_setup
+from sidekick_app.page.settings.storage import storage_panel
 from sidekick_app.page.settings.tools import tools_panel
 from sidekick_app.page.sidebar import sidebar
 from sidekick_app.server import access
@@ -63,6 +64,7 @@ with access.GuardedBlocks(title="Sidekick", fill_width=True) as ui, gr.Row(elem_
             errands_panel.build()
             memory_panel.build()
             tools_panel.build()
+            storage_panel.build()
         with gr.Column(elem_id="dock"):
             _dock()
 

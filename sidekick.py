@@ -128,7 +128,10 @@ class Sidekick:
     async def _entries_when_idle(self, history: Sequence[Entry] | None, start: int) -> list[Entry]:
         await self._runs.wait()
         self._note_shown()
-        return [*(history or []), *self.reveal(list(entries(self.view.events, start)))]
+        new = self.reveal(list(entries(self.view.events, start)))
+        if failure := self._journal.unsaved_failure:  # the disk is full
+            new.append({"role": "notice", "content": failure})
+        return [*(history or []), *new]
 
     # Commands that return at once
 
