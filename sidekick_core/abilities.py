@@ -52,6 +52,8 @@ class Ability:
     reads: bool = False
     # It changes something, so it can be evidence of an action and is never replayed after a crash.
     acts: bool = False
+    # Running it again with the same arguments changes nothing more, so after a crash it is run again, not left unknown.
+    idempotent: bool = False
     # It may run beside other calls. The rest run one at a time, in the model's order, and wait behind an approval.
     parallel: bool = False
     # Calls of one lane depend on each other: later ones wait for an earlier one's approval, and fall with it.
