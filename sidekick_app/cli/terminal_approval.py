@@ -24,6 +24,8 @@ _ANSWERS = {
     "approve": ("a", "approve", "y", "yes"),
     "edit": ("e", "edit"),
     "reject": ("d", "decline", "n", "no"),
+    "task": ("t", "task"),
+    "always": ("w", "always"),
 }
 
 
@@ -59,16 +61,28 @@ class _Dialogue:
         clear_typeahead(self._keys)
 
     def decision(self) -> dict[str, Any]:
-        original = self._action["args"]
-        args = dict(original)
-        while (choice := self._choose()) == "edit":
-            args |= {name: self._edit(name, args.get(name, "")) for name in self._card.editable}
-            tell("It now reads:")
-            for name in self._card.editable:
-                tell(labelled(name, _as_text(args[name])))
-        if choice == "reject":
-            return {"type": "reject", "message": self._read("Reason (optional): ")}
-        changes = {name: value for name, value in args.items() if value != original.get(name, "")}
+        args = dict(self._action["args"])
+        while (choice := self._choose()) != "reject":
+            if choice == "edit":
+                args |= {name: self._edit(name, args.get(name, "")) for name in self._card.editable}
+                tell("It now reads:")
+                for name in self._card.editable:
+                    tell(labelled(name, _as_text(args[name])))
+            decision = self._approving(args)
+            try:
+                edited = engine.submit(self._sidekick.check_edit(self._action["id"], decision)).result()
+            except SidekickError as refusal:
+                tell(str(refusal))
+                continue
+            if choice != "edit":
+                return decision if choice == "approve" else decision | {"remember": choice}
+            self._card = edited or self._action["approval"]
+            for warning in self._card.warnings:
+                tell(labelled("Warning", warning))
+        return {"type": "reject", "message": self._read("Reason (optional): ")}
+
+    def _approving(self, args: dict[str, Any]) -> dict[str, Any]:
+        changes = {name: value for name, value in args.items() if value != self._action["args"].get(name, "")}
         if changes:
             return {"type": "edit", "edited_action": {"name": self._action["name"], "args": changes}}
         return {"type": "approve"}
@@ -77,6 +91,10 @@ class _Dialogue:
         names = _HELP_MENU if self._card.kind == "help" else _MENU
         allowed = [decision for decision in names if decision in self._card.decisions]
         menu = ", ".join(names[decision] for decision in allowed)
+        if allows := self._card.allows:
+            allowed += ["task", "always"]
+            errand = " for this errand" if allows.errand else ""
+            tell(f"To approve and stop asking about {allows.words}: allow for this [t]ask, or al[w]ays allow{errand}.")
         while True:
             typed = self._read(f"{menu} or [l]ater? ").strip().lower()
             if typed in ("l", "later"):

@@ -3,13 +3,53 @@
 const $ = (selector) => element.querySelector(selector);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
+const AWAY = "Sidekick is not answering. Check that it is still running.";
+const LOGGED_OUT = "Your login has ended. Reload the page to log in again.";
+const BROKEN = "That went wrong inside Sidekick. Try again, or reload the page.";
+
 /** Call one of the part's server functions. A refusal or a lost connection throws an Error worded for the user. */
 async function call(name, data = {}) {
   const answer = await server[name](data).catch(() => undefined);
-  if (answer == null) throw new Error("Sidekick is not answering. Check that it is still running, or reload the page.");
+  if (answer == null) {
+    const obstacle = await obstacleToServer();
+    if (obstacle) window.sidekickReturn ??= awaitReturn();
+    throw new Error(obstacle || BROKEN);
+  }
   if (answer.error) throw new Error(answer.error);
   return answer;
 }
+
+/** Gradio's client does not say why a call failed. */
+async function obstacleToServer() {
+  const options = { cache: "no-store", signal: AbortSignal.timeout(10_000) };
+  const { status } = await fetch(`${window.gradio_config.root}/config`, options).catch(() => ({}));
+  return status === 200 ? "" : status === 401 ? LOGGED_OUT : AWAY;
+}
+
+/** One part watches for all, so that no message about the server outlasts its cause. */
+async function awaitReturn() {
+  let obstacle;
+  do {
+    await new Promise((done) => setTimeout(done, 2000));
+    obstacle = await obstacleToServer();
+    for (const node of document.querySelectorAll(".sk-message")) {
+      if ([AWAY, LOGGED_OUT].includes(node.textContent) && node.textContent !== obstacle) node.textContent = obstacle;
+    }
+  } while (obstacle);
+  window.sidekickReturn = null;
+  announce("back");
+}
+
+const unsentTexts = new Map();
+
+/** Keep typed text across conversations and reloads. Browsers write their storage to disk, so no card number goes there. */
+function keepUnsent(key, text) {
+  unsentTexts.set(key, text);
+  if (text && !/\d(?:\D{0,3}\d){12}/.test(text)) sessionStorage.setItem(`sidekick-${key}`, text);
+  else sessionStorage.removeItem(`sidekick-${key}`);
+}
+
+const unsent = (key) => unsentTexts.get(key) ?? sessionStorage.getItem(`sidekick-${key}`) ?? "";
 
 /** Show words in an `.sk-message`, or clear it. The tone is "good", "bad" or none. */
 function tell(node, words = "", tone = "") {
@@ -99,6 +139,7 @@ function whileVisible(refresh, interval) {
     tick();
   }).observe(element);
   document.addEventListener("visibilitychange", tick);
+  listen("back", tick);
 }
 
 /** Tell the other parts: `announce("open-file", { path })` dispatches `sidekick:open-file` on the window. */

@@ -11,11 +11,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import gradio as gr
-from gradio.tunneling import CURRENT_TUNNELS
-from gradio.utils import colab_check, is_hosted_notebook
 from starlette.middleware import Middleware
 
-from sidekick_app.server import invitation
+from sidekick_app.server import gradio_internals, invitation
 from sidekick_app.server.gatekeeper import Gatekeeper, is_loopback
 from sidekick_app.server.scheduler import start_scheduler
 from sidekick_app.terminal import prepare_terminal
@@ -26,6 +24,10 @@ from sidekick_core.storage.database import database
 
 # Server-side rendering and static workers would answer on ports of their own, past the gatekeeper.
 _ALWAYS = {"run_history": False, "enable_monitoring": False, "ssr_mode": False, "num_workers": 0}
+_PASSWORD_UNUSED = (
+    "SIDEKICK_PASSWORD is not asked for, since only this machine can reach the page. "
+    "To have it asked here too, add --login (login=True in Python)."
+)
 
 
 def reach(options: Mapping[str, Any], settings: Settings, hosted: bool) -> dict[str, Any]:
@@ -52,9 +54,10 @@ class GuardedBlocks(gr.Blocks):
         self._login_lines: list[str] = []
         self._opened = False
 
-    def launch(self, *args: Any, **kwargs: Any) -> Any:
+    def launch(self, *args: Any, login: bool = False, **kwargs: Any) -> Any:
+        """With `login`, the password is asked for even where only this machine can reach the page."""
         options = inspect.signature(super().launch).bind(*args, **kwargs).arguments
-        settings, hosted = Settings.current(), colab_check() or is_hosted_notebook()
+        settings, hosted = Settings.current(), gradio_internals.is_hosted_notebook()
         database()  # a damaged one is refused here, once, and not by every request
         # Gradio would keep a running server with its old options, and open a tunnel to it with no login.
         self.close(verbose=False)
@@ -62,8 +65,11 @@ class GuardedBlocks(gr.Blocks):
         options |= _ALWAYS | reach(options, settings, hosted)
         options["auth"] = options.get("auth") or None
         self._login_lines, self._opened = [], False
-        if is_exposed(options, settings, hosted) and not options["auth"] and not options.get("auth_dependency"):
-            self._add_login(options, settings)
+        if not options["auth"] and not options.get("auth_dependency"):
+            if login or is_exposed(options, settings, hosted):
+                self._add_login(options, settings)
+            elif settings.get("SIDEKICK_PASSWORD"):
+                self._login_lines = [_PASSWORD_UNUSED]
         if options["auth"] and options.get("inline") is None:
             options["inline"] = False  # browsers withhold the login's cookie from a frame
 
@@ -83,9 +89,7 @@ class GuardedBlocks(gr.Blocks):
 
     def close(self, verbose: bool = True) -> None:
         """Also end the tunnel, which Gradio would leave pointing at whatever takes the port next."""
-        for tunnel in CURRENT_TUNNELS:
-            if tunnel.share_token == self.share_token:
-                tunnel.kill()
+        gradio_internals.end_tunnel(self)
         self.share_url = None
         super().close(verbose)
 
@@ -106,8 +110,7 @@ class GuardedBlocks(gr.Blocks):
         self._opened = True
         # With `share` set, Gradio's page loads its scripts from a CDN, which the content policy forbids.
         self.share = False
-        # Gradio polls its idle queue each millisecond, which costs 7% of a core. These are its own figures for Windows.
-        self._queue.sleep_when_free, self._queue.progress_update_sleep_when_free = 0.05, 0.1
+        gradio_internals.calm_idle_queue(self)
         forbid_own_port(self.server_port)
         if self.share_url:
             forbid_own_host(urlsplit(self.share_url).hostname or "")
@@ -130,6 +133,7 @@ def serve(ui: GuardedBlocks, launch_style: Mapping[str, Any], argv: Sequence[str
     prepare_terminal()
     parser = argparse.ArgumentParser(description="Open Sidekick's page.")
     parser.add_argument("--share", action="store_true", default=None, help="make a public link, with a password")
+    parser.add_argument("--login", action="store_true", help="ask for a password on this machine too")
     parser.add_argument(
         "--port",
         type=_port,
@@ -139,7 +143,8 @@ def serve(ui: GuardedBlocks, launch_style: Mapping[str, Any], argv: Sequence[str
     given = parser.parse_args(argv)
     try:
         with suppress(KeyboardInterrupt):
-            ui.launch(**launch_style, share=given.share, server_port=given.port, prevent_thread_lock=True, quiet=True)
+            chosen = {"share": given.share, "login": given.login, "server_port": given.port}
+            ui.launch(**launch_style, **chosen, prevent_thread_lock=True, quiet=True)
             print(f"Sidekick is running at {ui.local_url} (Ctrl-C ends it)")
             while ui.is_running:
                 time.sleep(0.2)

@@ -3,13 +3,12 @@
 import ipaddress
 import re
 
-from gradio.route_utils import is_cross_origin_browser_request
-from gradio_client.utils import is_http_url_like
-from starlette._utils import get_route_path
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sidekick_app.server.gradio_internals import has_login, is_let_in, login_refusal
 
 # The login form and what it is drawn with. Gradio itself calls startup-events, with no login, as it starts.
 _BEFORE_LOGIN = re.compile(
@@ -53,19 +52,41 @@ def _is_local(request: HTTPConnection) -> bool:
 def _is_from_another_site(request: HTTPConnection) -> bool:
     """Following a link to the page does not count, since the other site cannot read what comes back."""
     follows_link = request.scope.get("method") == "GET" and request.headers.get("sec-fetch-mode") == "navigate"
-    return not follows_link and is_cross_origin_browser_request(request)  # type: ignore[arg-type]
+    if follows_link:
+        return False
+    if site := request.headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    # Browsers send that header only to HTTPS and to this machine. With no Origin either, it is not a page that asks.
+    return "origin" in request.headers and not _is_own_origin(request.headers["origin"], request)
+
+
+def _is_own_origin(origin: str, request: HTTPConnection) -> bool:
+    """Behind a proxy, the address that the browser used is in headers that no other site's page can set."""
+
+    def first(header: str) -> str:
+        return request.headers.get(header, "").partition(",")[0].strip().lower()
+
+    scheme, _, host = origin.lower().partition("://")
+    if scheme == "http" and (first("x-forwarded-proto") or request.scope["scheme"]) in ("https", "wss"):
+        return False
+    usual_port = ":443" if scheme == "https" else ":80"
+    return bool(host) and host in [first(header).removesuffix(usual_port) for header in ("host", "x-forwarded-host")]
+
+
+def _route(scope: Scope) -> str:
+    """ASGI's path includes the root path that the app is served under."""
+    path, root = scope["path"], scope.get("root_path", "")
+    return str(path.removeprefix(root) if f"{path}/".startswith(f"{root}/") else path)
 
 
 async def _refusal(request: HTTPConnection, path: str) -> Response | None:
-    app = request.app
-    if app.auth is None and app.auth_dependency is None and not _is_local(request):
+    if not has_login(request) and not _is_local(request):
         return PlainTextResponse("Sidekick answers only at localhost. To reach it from elsewhere, use --share.", 403)
     if _is_from_another_site(request):
         return PlainTextResponse("Sidekick does not answer requests made by other sites.", 403)
-    if not _BEFORE_LOGIN.fullmatch(path) and not await app.is_authenticated(request):
-        # In Gradio's own form, on which its page goes back to the login.
-        return JSONResponse({"detail": {"error": "Not authenticated", "auth_message": app.blocks.auth_message}}, 401)
-    if (file := _FILE.match(path)) and is_http_url_like(file[1]):
+    if not _BEFORE_LOGIN.fullmatch(path) and not await is_let_in(request):
+        return JSONResponse(login_refusal(request), 401)
+    if (file := _FILE.match(path)) and file[1].lower().startswith(("http://", "https://")):
         # Gradio would fetch it, so an image at this address would get round the content policy.
         return PlainTextResponse("Sidekick does not fetch from other sites for the page.", 403)
     return None
@@ -81,7 +102,7 @@ class Gatekeeper:
         if scope["type"] == "lifespan":
             await self.app(scope, receive, send)
             return
-        path = get_route_path(scope)
+        path = _route(scope)
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":

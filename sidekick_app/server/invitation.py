@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 
 import psutil
 import segno
-from gradio.utils import ipython_check
 
 from sidekick_app.server.gatekeeper import is_loopback
 
@@ -46,7 +45,7 @@ def network_links(local_url: str, server_name: str) -> list[str]:
 
 def show_qr_code(link: str) -> None:
     code = segno.make_qr(link)
-    if ipython_check():
+    if (ipython := sys.modules.get("IPython")) and ipython.get_ipython():
         from IPython.display import Image, display
 
         display(Image(url=code.png_data_uri(scale=6), alt=f"QR code for {link}"))

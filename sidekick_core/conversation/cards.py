@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sidekick_core.conversation.effects import Effect, EffectKind
 
 DecisionType = Literal["approve", "edit", "reject"]
+_LETTER = {"to": "To", "cc": "Cc", "bcc": "Bcc", "subject": "Subject", "body": "Text", "attachments": "Attached"}
 
 
 class Allowance(BaseModel):
@@ -34,6 +35,20 @@ class Approval(BaseModel):
     site: str = ""
     image: str = ""  # a data: URI
     witness: str = ""  # anything else that must be unchanged on approval, such as the hash of an attachment
+
+    @property
+    def is_letter(self) -> bool:
+        """A mail to send, which is in `args` and not among the details."""
+        return self.kind == "mail" and "body" in (self.args or {})
+
+    @property
+    def lines(self) -> list[tuple[str, str]]:
+        """All that there is to read, for where there is only text."""
+        letter = self.args if self.args and self.is_letter else {}
+        parts = [(label, letter.get(name)) for name, label in _LETTER.items()]
+        return self.details + [
+            (label, part if isinstance(part, str) else ", ".join(part)) for label, part in parts if part
+        ]
 
     @property
     def fingerprint(self) -> str:

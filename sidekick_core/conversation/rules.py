@@ -37,7 +37,7 @@ class Rule:
 def allowance(journal: Journal, step: Step, card: Approval) -> Allowance | None:
     """What a rule would have to allow to cover this masked card, or None if no rule may."""
     effect, errand = card.effect, _errand_of(journal)
-    if mentions_card([step.args, card.details]) or (effect and effect.action == "pay"):
+    if mentions_card([step.args, card.lines]) or (effect and effect.action == "pay"):
         return None
     if card.kind == "tool":  # one that only reads has no effect, and may still ask
         return Allowance(kind="tool", target=step.tool, words=step.wording[0].lower() + step.wording[1:], errand=errand)

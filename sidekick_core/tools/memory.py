@@ -4,6 +4,7 @@ from sidekick_core.abilities import Ability, Group
 from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.conversation.lasting_text import fit_to_keep
 from sidekick_core.errors import SidekickError
+from sidekick_core.memory.forgetting import HEADING, forget_in_errands
 from sidekick_core.storage.database import database
 
 MAX_FACTS = 50
@@ -19,17 +20,24 @@ def save_fact(text: str, fact_id: int | None = None) -> None:
     """Add a fact, or reword the one with this id."""
     db = database()
     with db.transaction():
+        before = list_facts().get(fact_id or 0)
         db.query("INSERT OR REPLACE INTO facts VALUES (?, ?)", (fact_id, _checked(text, fact_id)))
+        if before:
+            forget_in_errands(before)
 
 
 def delete_fact(fact_id: int) -> None:
-    database().query("DELETE FROM facts WHERE id = ?", (fact_id,))
+    db = database()
+    with db.transaction():
+        if fact := list_facts().get(fact_id):
+            db.query("DELETE FROM facts WHERE id = ?", (fact_id,))
+            forget_in_errands(fact)
 
 
 def remembered() -> str:
     """The facts as background for a task; empty when there are none."""
     lines = [f"- {text}" for text in list_facts().values()]
-    return "\n".join(["The user asked you to remember:", *lines]) if lines else ""
+    return "\n".join([HEADING, *lines]) if lines else ""
 
 
 def memory_ability() -> Ability:

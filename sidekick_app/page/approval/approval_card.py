@@ -4,11 +4,20 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from sidekick import Sidekick
 from sidekick_app.page.rendering import render
-from sidekick_core.conversation.events import Approval, Args
+from sidekick_core.conversation.events import Approval, ApprovalAsked, Args, Decided
 from sidekick_core.errors import SidekickError
 
-_LABELS = {"cc": "Cc", "criteria": "Done means", "text": "Message", "url": "Address"}
+_DECIDED = {"approve": "approved", "edit": "edited and approved", "reject": "declined"}
+_LABELS = {
+    "criteria": "Done means",
+    "invite": "Guests",
+    "reminder": "Reminder, minutes before",
+    "text": "Message",
+    "url": "Address",
+    "zone": "Time zone",
+}
 
 
 @dataclass(frozen=True)
@@ -19,14 +28,36 @@ class Field:
     is_list: bool
 
 
-def card(pending: list[dict[str, Any]]) -> str:
+def card(sidekick: Sidekick, live: str) -> str:
     """The first action that waits, since they are decided one at a time."""
-    if not pending:
+    view, pending = sidekick.view, sidekick.pending
+    if not pending or live not in ("paused", "working"):
         return ""
+    asked = [step for step in view.turn.steps if step.asked and step.batch == view.turn.steps[-1].batch]
+    decided = sum(bool(step.decided and not step.decided.rule) for step in asked)
+    if live == "working" and not decided:
+        return ""  # more cards may be on their way
     action = pending[0]
     approval, args = action["approval"], action["args"]
     fields = [_field(name, args.get(name, "")) for name in approval.editable if "edit" in approval.decisions]
-    return render("approval", "card", action["id"], approval, args, fields, len(pending))
+    return render("approval", "card", action["id"], approval, args, fields, decided + 1, decided + len(pending))
+
+
+def changing_parts(approval: Approval) -> dict[str, str]:
+    return {"warnings": render("approval", "warnings", approval), "offer": render("approval", "offer", approval.allows)}
+
+
+def why_too_late(sidekick: Sidekick, action: str) -> str:
+    """For a click on a card that no longer waits."""
+    events = [event for event in sidekick.view.events if getattr(event, "action", None) == action]
+    match events:
+        case [ApprovalAsked(approval=asked), Decided(decision=decision)]:
+            fate = f"was already {_DECIDED[decision]} somewhere else"
+        case [ApprovalAsked(approval=asked)]:
+            fate = "was no longer waiting for a decision"
+        case _:
+            return "That is no longer waiting for a decision, so your click changed nothing."
+    return sidekick.reveal(f"“{asked.title}” {fate}, so your click changed nothing.")
 
 
 def decision(action: dict[str, Any], approved: bool, edits: dict[str, str], reason: str) -> dict[str, Any]:
@@ -41,7 +72,7 @@ def decision(action: dict[str, Any], approved: bool, edits: dict[str, str], reas
 
 
 def as_edited(approval: Approval, args: Args) -> Approval:
-    """The card with the user's values in place of its details. A mail is drawn from its arguments anyway."""
+    """For an edit that was recorded without its card. A mail is drawn from its arguments anyway."""
     fields = [_field(name, args.get(name, "")) for name in approval.editable]
     details = approval.details if approval.kind == "mail" else [(field.label, field.text) for field in fields]
     return approval.model_copy(update={"details": details})

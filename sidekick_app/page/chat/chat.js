@@ -5,6 +5,7 @@ const turns = $(".turns");
 const POLL_MS = { working: 200, resting: 5000, hidden: 15000 };
 // Longer than the gap in a double click, so that its second half cannot land on the next card.
 const SETTLING_MS = 700;
+const TYPING_MS = 600;
 
 let conversation = "";
 let seen = null;
@@ -14,6 +15,8 @@ let polls = 0;
 let following = true;
 let decidedAt = 0;
 let emptyPlan;
+let editTimer;
+const lateClicks = new Map();
 
 function showPlan(html) {
   const holder = document.querySelector("#plan .plan")?.parentElement;
@@ -42,6 +45,7 @@ const arrived = {
   verdict: (slot) => say(slot.querySelector("h2")?.textContent),
   next(slot) {
     say(slot.querySelector("h2")?.textContent);
+    if (slot.querySelector(".approval")) restoreTyping(slot.querySelector(".approval"));
     const wait = decidedAt + SETTLING_MS - Date.now();
     if (wait <= 0) return;
     const buttons = slot.querySelectorAll("button");
@@ -53,7 +57,7 @@ const arrived = {
 const nearView = new IntersectionObserver((entries) => {
   for (const { target: figure } of entries.filter((entry) => entry.isIntersecting)) {
     nearView.unobserve(figure);
-    call("picture", { path: figure.dataset.picture }).then(
+    call("picture", { path: figure.dataset.picture, at: Number(figure.dataset.at) }).then(
       ({ uri }) => Object.assign(figure.querySelector("img"), { src: uri, hidden: false }),
       () => (figure.textContent = `${figure.dataset.picture} could not be shown.`),
     );
@@ -105,6 +109,7 @@ function open(id, remember) {
   fill($(".progress"), "");
   showPlan();
   tell($(".trouble"));
+  showLateClick();
   $(".welcome").hidden = Boolean(id);
   $(".latest").hidden = true;
   announce("titled", { title: "" });
@@ -144,38 +149,79 @@ const resized = new ResizeObserver(() => {
 resized.observe($(".thread"));
 resized.observe(scroller);
 
-async function decide(card, approved) {
+function typedOn(card) {
   const changed = [...card.querySelectorAll(".fields:not([hidden]) textarea")].filter((box) => box.value !== box.defaultValue);
-  const actions = card.querySelector(".actions");
+  return {
+    edits: Object.fromEntries(changed.map((box) => [box.name, box.value])),
+    reason: card.querySelector(".declining input")?.value ?? "",
+  };
+}
+
+async function decide(card, approved, remember) {
+  const asked = { conversation, action: card.dataset.action, approved, remember, ...typedOn(card) };
   card.focus({ preventScroll: true });
-  actions.style.visibility = "hidden";
+  card.ariaBusy = "true";
   decidedAt = Date.now();
   try {
-    await call("decide", {
-      conversation,
-      action: card.dataset.action,
-      approved,
-      edits: Object.fromEntries(changed.map((box) => [box.name, box.value])),
-      reason: card.querySelector(".declining input")?.value ?? "",
-    });
+    const { late } = await call("decide", asked);
+    keepUnsent(asked.action, "");
+    if (late) lateClicks.set(asked.conversation, late);
+    showLateClick();
     following = true;
     if (card.contains(document.activeElement)) scroller.focus({ preventScroll: true });
   } catch (error) {
-    actions.style.visibility = "";
+    card.ariaBusy = null;
     tell(card.querySelector("[role=alert]"), error.message, "bad");
   }
   poll();
 }
 
-function toggleEditing(card, button) {
-  const fields = card.querySelector(".fields");
-  const editing = fields.hidden;
-  fields.hidden = !editing;
+// The card that was clicked is about to go, so this stands outside it.
+function showLateClick() {
+  $(".late").hidden = !lateClicks.has(conversation);
+  tell($(".late p"), lateClicks.get(conversation));
+}
+
+function noteTyping(card) {
+  keepUnsent(card.dataset.action, JSON.stringify(typedOn(card)));
+  clearTimeout(editTimer);
+  editTimer = setTimeout(checkEdit, TYPING_MS, card);
+}
+
+async function checkEdit(card) {
+  const current = () => JSON.stringify(typedOn(card).edits);
+  const checked = current();
+  if (checked === (card.dataset.checked ?? "{}")) return;
+  const asked = { conversation, action: card.dataset.action, edits: JSON.parse(checked) };
+  const { refusal, ...parts } = await call("check_edit", asked).catch((error) => ({ refusal: error.message }));
+  if (checked !== current()) return;
+  card.dataset.checked = checked;
+  tell(card.querySelector("[role=alert]"), refusal, "bad");
+  for (const [name, html] of Object.entries(parts)) fill(card.querySelector(`.${name}`), html);
+}
+
+function restoreTyping(card) {
+  const { edits = {}, reason } = JSON.parse(unsent(card.dataset.action) || "{}");
+  if (reason) card.querySelector(".declining input").value = reason;
+  if (!Object.keys(edits).length) return;
+  for (const box of card.querySelectorAll(".fields textarea")) box.value = edits[box.name] ?? box.value;
+  showFields(card, true);
+  checkEdit(card);
+}
+
+function showFields(card, editing) {
+  card.querySelector(".fields").hidden = !editing;
   card.querySelector(".shown").hidden = editing;
-  button.textContent = editing ? "Cancel edit" : "Edit";
+  card.querySelector("[data-edit]").textContent = editing ? "Cancel edit" : "Edit";
+}
+
+function toggleEditing(card) {
+  const editing = card.querySelector(".fields").hidden;
+  showFields(card, editing);
+  noteTyping(card);
   toEnd();
   if (!editing) return;
-  const first = fields.querySelector("textarea");
+  const first = card.querySelector(".fields textarea");
   first.focus();
   first.selectionStart = first.value.length;
 }
@@ -202,8 +248,14 @@ async function carryOn(button) {
 
 const clicks = {
   "#approve": (button) => decide(button.closest(".approval"), true),
+  "[data-remember]": (button) => decide(button.closest(".approval"), true, button.dataset.remember),
+  "[data-dismiss]": () => {
+    lateClicks.delete(conversation);
+    showLateClick();
+    scroller.focus({ preventScroll: true });
+  },
   "#decline": (button) => decide(button.closest(".approval"), false),
-  "[data-edit]": (button) => toggleEditing(button.closest(".approval"), button),
+  "[data-edit]": (button) => toggleEditing(button.closest(".approval")),
   "[data-enlarge]": (button) => (button.ariaPressed = button.ariaPressed !== "true"),
   "[data-show-browser]": () => announce("show-browser"),
   "[data-file]": (button) => announce("open-file", { path: button.dataset.file }),
@@ -223,6 +275,7 @@ element.addEventListener("click", (event) => {
     if (target) return handle(target);
   }
 });
+element.addEventListener("input", ({ target }) => target.closest(".approval") && noteTyping(target.closest(".approval")));
 element.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && !event.isComposing && event.target.matches(".declining input")) $("#decline").click();
 });
@@ -232,6 +285,7 @@ listen("acted", () => {
   toEnd();
   poll();
 });
+listen("back", poll);
 window.addEventListener("popstate", openFromUrl);
 window.addEventListener("focus", poll);
 document.addEventListener("visibilitychange", poll);

@@ -1,5 +1,6 @@
 """The conversation: what a tab polls for, and the buttons on its cards."""
 
+import time
 from typing import Any
 
 from sidekick_app.open_conversations import sidekick_for
@@ -9,7 +10,6 @@ from sidekick_app.page.component import part
 from sidekick_app.page.rendering import render
 from sidekick_core.conversation.listing import conversation_title
 from sidekick_core.documents.pictures import encoded_picture
-from sidekick_core.errors import SidekickError
 from sidekick_core.workspace.sandbox import Sandbox
 
 EXAMPLES = [
@@ -42,7 +42,7 @@ EXAMPLES = [
 
 
 def build() -> None:
-    part("chat", render("frame", "chat", EXAMPLES), [poll, decide, carry_on, picture], shared="prose")
+    part("chat", render("frame", "chat", EXAMPLES), [poll, decide, check_edit, carry_on, picture], shared="prose")
 
 
 def poll(asked: dict[str, Any]) -> dict[str, Any]:
@@ -63,14 +63,23 @@ def poll(asked: dict[str, Any]) -> dict[str, Any]:
     return answer
 
 
-async def decide(asked: dict[str, Any]) -> None:
+async def decide(asked: dict[str, Any]) -> dict[str, str]:
     sidekick = sidekick_for(asked["conversation"])
     for action in sidekick.pending:
         if action["id"] == asked["action"]:
             decision = approval_card.decision(action, asked["approved"], asked["edits"], asked["reason"])
-            if await sidekick.decide(action["id"], decision):
-                return
-    raise SidekickError("That was already decided somewhere else, so this click changed nothing.")
+            if await sidekick.decide(action["id"], decision | {"remember": asked.get("remember")}):
+                return {}
+    return {"late": approval_card.why_too_late(sidekick, asked["action"])}
+
+
+async def check_edit(asked: dict[str, Any]) -> dict[str, str]:
+    sidekick = sidekick_for(asked["conversation"])
+    for action in sidekick.pending:
+        if action["id"] == asked["action"]:
+            edited = await sidekick.check_edit(action["id"], approval_card.decision(action, True, asked["edits"], ""))
+            return approval_card.changing_parts(edited or action["approval"])
+    return {}
 
 
 async def carry_on(asked: dict[str, Any]) -> None:
@@ -79,5 +88,6 @@ async def carry_on(asked: dict[str, Any]) -> None:
 
 def picture(asked: dict[str, Any]) -> dict[str, str]:
     """A chart as a data: URI, since no file of the sandbox is served from the page's origin."""
-    encoded, media_type = encoded_picture(Sandbox.current().read(asked["path"]), asked["path"])
+    content = Sandbox.current().read_as_of(asked["path"], asked.get("at") or time.time())
+    encoded, media_type = encoded_picture(content, asked["path"])
     return {"uri": f"data:{media_type};base64,{encoded}"}

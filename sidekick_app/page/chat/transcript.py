@@ -86,7 +86,7 @@ def is_file(path: str) -> bool:
 def _slots(sidekick: Sidekick, task: Task, turn: Turn, live: str) -> dict[str, str]:
     reveal = sidekick.reveal
     steps = [step for past in task.turns if past.opening.at <= turn.opening.at for step in past.steps]
-    pictures = {path: step.id for step in turn.steps for path in step.facts.images}
+    pictures = {path: step.ended for step in turn.steps for path in step.facts.images}
     reply = reveal(turn.reply.text) if turn.reply else ""
     return {
         "opening": render("turn", "opening", reveal(turn.opening)),
@@ -95,9 +95,8 @@ def _slots(sidekick: Sidekick, task: Task, turn: Turn, live: str) -> dict[str, s
         "answer": render("turn", "answer", reply, _answer_html(sidekick, reply, task, steps)) if reply else "",
         "pictures": render("turn", "pictures", reveal(list(pictures.items()))),
         "verdict": _verdict(sidekick, turn, steps),
-        "next": approval_card.card(sidekick.pending)
-        if live == "paused"
-        else render("turn", "ending", live, turn.state, turn.capped, reveal(turn.failure)),
+        "next": approval_card.card(sidekick, live)
+        or render("turn", "ending", live, turn.state, turn.capped, reveal(turn.failure)),
     }
 
 
@@ -108,19 +107,24 @@ def _answer_html(sidekick: Sidekick, reply: str, task: Task, steps: list[Step]) 
     return to_html(reply, is_file, set(names))
 
 
-def _step(sidekick: Sidekick, step: Step, live: str) -> str:
+def _state(step: Step, live: str) -> str:
     if step.outcome:
-        state = str(step.outcome)
-    elif step.waiting and live in ("working", "paused"):
-        state = "waiting"
-    else:
-        state = {"working": "running", "paused": "queued"}.get(live, "unknown" if step.launched else "unfinished")
-    reveal = sidekick.reveal
-    cause = _cause(reveal(step.result)) if step.outcome == "failed" else ""
-    if not (step.asked and step.decided):
+        return "withheld" if step.withheld else step.outcome
+    if live not in ("working", "paused"):
+        return "unknown" if step.launched else "unfinished"
+    if step.waiting:
+        return "waiting"
+    return "running" if live == "working" else "unknown" if step.launched else "queued"
+
+
+def _step(sidekick: Sidekick, step: Step, live: str) -> str:
+    reveal, state = sidekick.reveal, _state(step, live)
+    cause = _cause(reveal(step.result)) if state == "failed" else step.withheld
+    if not (step.card and step.decided):
         return render("turn", "step", reveal(step.wording), state, cause)
-    approval, args = reveal(step.asked.approval), reveal(step.final_args)
-    if step.decided.decision == "edit":
+    edited = step.decided.approval
+    approval, args = reveal(step.card), reveal((edited and edited.args) or step.final_args)
+    if step.decided.decision == "edit" and not edited:
         approval = approval_card.as_edited(approval, args)
     return render("turn", "step", reveal(step.wording), state, cause, approval, reveal(step.decided), args)
 

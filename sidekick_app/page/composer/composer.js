@@ -11,16 +11,23 @@ const PLACEHOLDERS = {
 };
 let firstPlaceholder;
 let status = "new";
+let shown = new URLSearchParams(location.search).get("c") ?? ""; // the conversation that the boxes belong to
 
 function write(id, text) {
   box(id).value = text;
   box(id).dispatchEvent(new Event("input", { bubbles: true }));
 }
 
+function showUnsent() {
+  for (const id of ["request", "criteria"]) write(id, unsent(`${id}-${shown}`));
+  for (const chip of uploads.keys()) chip.hidden = chip.dataset.conversation !== shown;
+}
+
 function attach(files) {
   for (const file of files) {
     const chip = $("template").content.firstElementChild.cloneNode(true);
     const remove = () => uploads.delete(chip) && chip.remove();
+    chip.dataset.conversation = shown;
     chip.querySelector("span").textContent = file.name;
     Object.assign(chip.querySelector("button"), { ariaLabel: `Remove ${file.name}`, onclick: remove });
     attachments.append(chip);
@@ -45,13 +52,18 @@ function request() {
 const actions = {
   async go(conversation) {
     const typed = { request: request(), criteria: box("criteria").value };
-    const chips = [...uploads.keys()];
+    const chips = [...uploads.keys()].filter((chip) => !chip.hidden);
     try {
-      const uploaded = await Promise.all(uploads.values());
+      const uploaded = await Promise.all(chips.map((chip) => uploads.get(chip)));
       const sent = await call("send", { conversation, ...typed, attachments: uploaded });
-      for (const [id, text] of Object.entries(typed)) if (box(id).value === text) write(id, "");
+      for (const [id, text] of Object.entries(typed)) {
+        const typedSince = unsent(`${id}-${conversation}`);
+        keepUnsent(`${id}-${conversation}`, "");
+        keepUnsent(`${id}-${sent.conversation}`, typedSince === text ? "" : typedSince);
+      }
       chips.forEach((chip) => uploads.delete(chip) && chip.remove());
-      if (!conversation && !window.sidekickConversation) announce("open-conversation", { id: sent.conversation });
+      if (!conversation && !shown) announce("open-conversation", { id: sent.conversation });
+      else showUnsent();
     } finally {
       announce("acted");
     }
@@ -74,7 +86,7 @@ const actions = {
     const { criteria } = await call("suggest", { conversation, request: request() });
     // What the user wrote stays, and nothing is added once the request has been sent.
     const lines = new Set([...box("criteria").value.split("\n"), ...criteria.split("\n")].filter((line) => line.trim()));
-    if (box("request").value) write("criteria", [...lines].join("\n"));
+    if (box("request").value && shown === conversation) write("criteria", [...lines].join("\n"));
   },
 };
 
@@ -100,14 +112,11 @@ document.addEventListener("paste", (event) => {
   if (inBoxes(event) && !event.clipboardData.getData("text/plain")) attach(event.clipboardData.files);
 });
 
-// Unsent text survives a reload, unless it may hold a card number: browsers write this storage to disk.
-document.addEventListener("input", (event) => {
-  if (!inBoxes(event)) return;
-  const text = event.target.value;
-  sessionStorage.setItem(`sidekick-${event.target.closest(".block").id}`, /\d(?:\D{0,3}\d){12}/.test(text) ? "" : text);
+document.addEventListener("input", ({ target }) => {
+  if (inBoxes({ target })) keepUnsent(`${target.closest(".block").id}-${shown}`, target.value);
 });
 listen("ready", () => {
-  for (const id of ["request", "criteria"]) if (!box(id).value) write(id, sessionStorage.getItem(`sidekick-${id}`) ?? "");
+  showUnsent();
   // Not in a notebook, where it would take the keyboard from the cell, nor on a phone, where it would raise one.
   if (window === top && !isTouch()) box("request").focus();
 });
@@ -121,7 +130,11 @@ listen("attach", ({ files }) => attach(files));
 listen("refused", (refusal) => tell(message, refusal.message));
 listen("model", () => tell(message));
 listen("changed", (now) => {
-  if (now.status !== status && status !== "working") tell(message);
+  if (now.conversation !== shown || (now.status !== status && status !== "working")) tell(message);
+  if (now.conversation !== shown) {
+    shown = now.conversation;
+    showUnsent();
+  }
   status = now.status;
   const stop = document.getElementById("stop");
   const isIdle = !["working", "paused"].includes(status);

@@ -4,11 +4,10 @@ import asyncio
 from pathlib import Path
 from typing import Any
 
-from gradio.utils import get_upload_folder
-
 from sidekick_app.open_conversations import sidekick_for
 from sidekick_app.page.component import part
 from sidekick_app.page.rendering import render
+from sidekick_app.server.gradio_internals import upload_folder
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
 
@@ -49,6 +48,6 @@ def _require_model() -> None:
 def uploaded(given: str) -> Path:
     """The tab names the path, so it must be one that an upload made."""
     path = Path(given).resolve()
-    if not (path.is_relative_to(Path(get_upload_folder()).resolve()) and path.is_file()):
+    if not (path.is_relative_to(upload_folder()) and path.is_file()):
         raise SidekickError(f"{path.name} was not uploaded here, or is gone. Attach it again.")
     return path

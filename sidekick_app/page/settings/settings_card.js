@@ -36,16 +36,23 @@ async function refresh() {
 function onConnectionForm(load) {
   const form = $("form");
   const status = $("[role=status]");
-  async function send({ name, dataset }) {
-    tell(status, dataset.waiting);
+  let latest;
+  // A slow test's late answer must not replace that of a later Save.
+  async function send(button) {
+    latest = button;
+    tell(status, button.dataset.waiting);
     const typed = [...form.querySelectorAll("input")].map((input) => [input.name, form.elements[input.name].value]);
-    const { message } = await call(name, Object.fromEntries(typed));
-    if (name !== "check") await load();
-    tell(status, message, "good");
+    try {
+      const { message } = await call(button.name, Object.fromEntries(typed));
+      if (button.name !== "check") await load();
+      if (latest === button) tell(status, message, "good");
+    } catch (error) {
+      if (latest === button) throw error;
+    }
   }
   form.addEventListener("input", () => tell(status));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (!$("[aria-busy]")) attempt(status, () => send(event.submitter), event.submitter);
+    attempt(status, () => send(event.submitter), event.submitter);
   });
 }

@@ -48,6 +48,12 @@ const actions = {
   cancel: closeTray,
   deleting: (row) => openTray(row, "deleting"),
 
+  signOut() {
+    sessionStorage.clear();
+    // Over plain HTTP, Gradio cannot tell one login of a user from another, so there all of them end.
+    location.href = `${window.gradio_config.root}/logout?all_session=${!isSecureContext}`;
+  },
+
   renaming(row) {
     openTray(row, "renaming");
     Object.assign(row.querySelector("input"), { value: titleOf(row) }).select();
@@ -98,6 +104,7 @@ search.addEventListener("input", () => {
   refresh();
 });
 
+$("[data-do=signOut]").hidden = !window.gradio_config.username;
 listen("acted", refresh);
 listen("changed", ({ conversation, status }) => {
   markCurrent();

@@ -29,7 +29,6 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.vault import PLACEHOLDER, UnknownPlaceholder, mentions_card
 from sidekick_core.verdict.amounts import unconfirmed_amounts
 
-_MESSAGES = ("push", "mail")
 _UNASKED = "Do this without asking"
 _EDITED = "(The user edited this call, and that is what they want. Do not repeat yours. It ran with: {})"
 
@@ -50,6 +49,10 @@ def _with_note(result: ToolMessage, note: str) -> ToolMessage:
     return result
 
 
+def _is_message(card: e.Approval) -> bool:
+    return card.kind == "push" or card.is_letter
+
+
 def _twins(step: Step, card: e.Approval, steps: list[Step]) -> list[Step]:
     """The other steps that had this very card, as the model wrote it or as the user edited it."""
     mark = card.fingerprint
@@ -65,7 +68,7 @@ def _warn_of_repeat(card: e.Approval, twins: list[Step]) -> None:
     outcomes = {twin.outcome for twin in twins}
     if outcomes & {"done", "unknown"} and card.kind != "help":
         card.warnings.append("You approved this once already in this task. Approving would do it again.")
-        if card.kind in _MESSAGES or "unknown" in outcomes:
+        if _is_message(card) or "unknown" in outcomes:
             card.allows = None
 
 
@@ -96,7 +99,7 @@ class Approvals(AgentMiddleware):
             return _with_note(result, _EDITED.format(json.dumps(step.final_args, ensure_ascii=False)))
         if step.asked and step.asked.approval.kind == "browser":
             _with_note(result, "(The user approved this.)")
-        if PLACEHOLDER.search(str(args)) and isinstance(result.content, str):
+        if not ability.offline and PLACEHOLDER.search(str(args)) and isinstance(result.content, str):
             result.content += "\n(The placeholder was passed as written: real values never go into a URL or a search.)"
         return result
 
@@ -165,7 +168,7 @@ class Approvals(AgentMiddleware):
         for twin in twins:
             if twin.outcome == "declined":
                 raise Declined("The user already declined exactly this in this task, so it was not done. Leave it.")
-            if card.kind in _MESSAGES and twin.outcome != "failed" and twin in self._journal.view.turn.steps:
+            if _is_message(card) and twin.outcome != "failed" and twin in self._journal.view.turn.steps:
                 raise Withheld(f"Not sent again: step {twin.number} was this same message.", "it would be a repeat")
         _warn_of_repeat(card, twins)
 
@@ -187,7 +190,7 @@ class Approvals(AgentMiddleware):
         card.effect = card.effect or ability.effect_of(card.args or args)
         card = self._journal.vault.mask(card)
         card.allows = None if leak else allowance(self._journal, step, card)
-        if card.kind in _MESSAGES:
+        if _is_message(card):
             text = "\n".join(value for value in (card.args or args).values() if isinstance(value, str))
             amounts = await asyncio.to_thread(unconfirmed_amounts, text, view)
             card.warnings += [f"Unconfirmed: {amount} is in no source that was read." for amount in amounts]
@@ -201,7 +204,8 @@ class Approvals(AgentMiddleware):
     def _revealed(self, ability: Ability, args: e.Args) -> e.Args:
         private = {name: value for name, value in args.items() if name in ability.reveals}
         try:
-            return args | self._journal.vault.reveal_for_use(private, bare_cards=ability.outbound is not None)
+            bare_cards = ability.outbound is not None
+            return args | self._journal.vault.reveal_for_use(private, bare_cards=bare_cards, in_urls=ability.offline)
         except UnknownPlaceholder as error:
             kept = " Card numbers are not kept across a restart." if mentions_card(str(error)) else ""
             raise ToolException(f"{error} has no known value.{kept} Ask the user to give it again.") from None

@@ -1,9 +1,10 @@
 from playwright.sync_api import expect
 
 from sidekick_core.conversation import events as e
+from sidekick_core.conversation.rules import list_rules
 from tests.app.page.scenes import add_card, begun
 from tests.support.model import call, say
-from tests.support.page import ask
+from tests.support.page import ask, expect_verdict, open_settings
 
 PIXEL = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
 
@@ -27,12 +28,24 @@ def test_cards_are_decided_one_at_a_time(model, pushover, open_page):
     }).observe(document.getElementById("chat"), { childList: true, subtree: true })""")
     page.click("#approve")
     expect(card).to_contain_text("Second")
+    expect(card).to_contain_text("2 of 3")
 
     card.get_by_role("button", name="Edit").click()
     card.get_by_label("Message").fill("")
     page.click("#approve")
     expect(card.get_by_role("alert")).to_be_visible()
+    card.get_by_label("Message").fill("First")
+    expect(card.locator(".caveat")).to_contain_text("once already")
     card.get_by_label("Message").fill("Second, for ada@example.org")
+    expect(card.locator(".caveat")).to_have_count(0)
+
+    # What is typed stays with its own conversation.
+    page.fill("#request textarea", "Unsent")
+    page.get_by_role("button", name="New conversation").click()
+    expect(page.locator("#request textarea")).to_have_value("")
+    page.go_back()
+    expect(page.locator("#request textarea")).to_have_value("Unsent")
+    expect(card.get_by_label("Message")).to_have_value("Second, for ada@example.org")
     page.click("#approve")
 
     expect(card).to_contain_text("Third")
@@ -41,6 +54,21 @@ def test_cards_are_decided_one_at_a_time(model, pushover, open_page):
     expect(page.locator(".verdict")).to_be_visible()
     assert pushover.messages == ["First", "Second, for ada@example.org"]
     assert "Two are plenty" in model.worker_requests[-1].last_result
+
+
+def test_a_rule_is_made_on_a_card_and_revoked_in_settings(model, pushover, open_page):
+    model.script(push("First") + push("Second"), say("Sent."))
+    page = open_page(width=320, height=640)
+    ask(page, "Send two pushes")
+    expect(page.locator("#go")).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="Always allow").click()
+    expect_verdict(page)
+    expect(page.locator(".step").last).to_contain_text("Allowed by your rule “Always allow notifications")
+    open_settings(page)
+    page.locator("#rules-panel").scroll_into_view_if_needed()
+    page.locator("#rules-panel li", has_text="Notifications to your phone").get_by_role("button").click()
+    expect(page.locator("#rules-panel")).to_contain_text("None yet")
+    assert pushover.messages == ["First", "Second"] and list_rules() == []
 
 
 def test_a_pause_keeps_typed_text_and_survives_reloads_and_other_tabs(model, pushover, open_page):
@@ -57,9 +85,17 @@ def test_a_pause_keeps_typed_text_and_survives_reloads_and_other_tabs(model, pus
     expect(page.locator("#criteria textarea")).to_have_value("It rhymes")
 
     other = open_page(page.evaluate("sidekickConversation"))
+    # With its polls lost, this tab's card goes stale.
+    page.route("**/component_server/**", lambda r: r.abort() if '"poll"' in r.request.post_data else r.continue_())
     other.click("#approve")
     expect(other.locator(".verdict")).to_be_visible()
+    page.click("#decline")
+    expect(page.locator(".late")).to_contain_text("already approved somewhere else")
+    page.unroute_all()
     expect(page.locator(".verdict")).to_be_visible()
+    expect(page.locator(".late")).to_be_visible()
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator(".late")).to_be_hidden()
     assert pushover.messages == ["Hello"]
 
 
@@ -113,7 +149,7 @@ def test_mail_and_browser_cards_on_a_phone(model, open_page):
 
     expect(card).to_contain_text("on shop.example")
     assert journal.view.task.steps[0].decided.decision == "approve"
-    expect(card.locator(".total dd")).to_have_text("$41.20")
+    expect(card.locator("dd").last).to_have_text("$41.20")
     expect(card.locator("img")).to_be_visible()
     expect(card.get_by_role("button", name="Edit")).to_have_count(0)
     assert page.locator(".scroller").evaluate("node => node.scrollWidth <= node.clientWidth")

@@ -101,6 +101,7 @@ def test_a_tab_outlasts_the_server_being_away(model, open_page):
     expect(page.locator("#composer .message")).to_contain_text("not answering")
 
     page.context.set_offline(False)
+    expect(page.locator("#composer .message")).to_be_empty()
     page.get_by_role("button", name="Continue").click()
     expect_verdict(page)
     expect(page.locator("#chat .trouble")).to_be_hidden()

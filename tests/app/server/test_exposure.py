@@ -61,7 +61,7 @@ def test_the_qr_code_is_drawn_in_any_console_encoding(monkeypatch, encoding, com
 
 def test_in_a_notebook_the_qr_code_is_a_picture(monkeypatch):
     shown = []
-    monkeypatch.setattr(invitation, "ipython_check", lambda: True)
+    monkeypatch.setattr("IPython.get_ipython", object)
     monkeypatch.setattr("IPython.display.display", shown.append)
     invitation.show_qr_code("https://example.com")
     assert [picture.url for picture in shown] == [segno.make_qr("https://example.com").png_data_uri(scale=6)]

@@ -54,6 +54,17 @@ def test_a_phone_logs_in_and_approves_and_fetches_nothing_from_elsewhere(
     )
     assert elsewhere.received == []
 
+    cookies = phone.context.cookies()
+    phone.context.clear_cookies()
+    ask(phone, "And again")
+    expect(phone.locator("#composer .message")).to_contain_text("login has ended")
+    phone.context.add_cookies(cookies)
+    phone.tap("button[data-drawer=left]")
+    phone.get_by_role("button", name="Sign out").tap()
+    expect(phone.get_by_label("password")).to_be_visible()
+    phone.context.add_cookies(cookies)
+    assert phone.evaluate("fetch('config').then(answer => answer.status)") == 401
+
 
 def test_a_notebook_can_frame_the_page_and_another_site_cannot(launch, phone, site):
     _, url, _ = launch()

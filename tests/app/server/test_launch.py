@@ -123,6 +123,16 @@ def test_a_chosen_password_is_used_and_not_printed(ui, tunnels, monkeypatch, cap
     assert "geheimnis" not in capsys.readouterr().out
 
 
+def test_on_this_machine_a_password_is_asked_only_with_login(ui, monkeypatch, capsys):
+    monkeypatch.setenv("SIDEKICK_PASSWORD", "secret")
+    ui.launch(**QUIETLY)
+    assert call_part(Visitor(ui.server_port), ui).ok and "--login" in capsys.readouterr().out
+    ui.launch(login=True, **QUIETLY)
+    visitor = Visitor(ui.server_port)
+    assert call_part(visitor, ui).status_code == 401
+    assert visitor.log_in("secret") and call_part(visitor, ui).ok
+
+
 def test_guesses_wait_in_turn(monkeypatch):
     sleeping, most, sleep = 0, 0, asyncio.sleep
 
@@ -198,6 +208,7 @@ def test_locally_there_is_no_login_but_other_hosts_and_origins_are_refused(ui):
         {"Host": "rebound.example@localhost"},
         {"Origin": "https://other.example"},
         {"Origin": "null"},
+        {"Origin": "http://"},
         {"Origin": f"http://127.0.0.1:{port + 1}"},
         {"Origin": "https://other.example", "Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"},
         {"Sec-Fetch-Site": "cross-site"},
@@ -216,6 +227,9 @@ def test_another_site_cannot_use_a_login(ui, tunnels, printed_password):
     visitor = Visitor(tunnels[0].port)
     visitor.log_in(printed_password())
     assert call_part(visitor, ui, headers={"Origin": "https://other.example"}).status_code == 403
+    behind_tls = {"X-Forwarded-Host": "sidekick.example:443", "X-Forwarded-Proto": "https"}
+    assert call_part(visitor, ui, headers=behind_tls | {"Origin": "https://sidekick.example"}).ok
+    assert call_part(visitor, ui, headers=behind_tls | {"Origin": "http://sidekick.example"}).status_code == 403
 
 
 def test_files_are_never_pages(ui, tmp_path, sandbox_dir):

@@ -14,8 +14,8 @@ from tests.support import ROOT
 WITH_RELAY = f"""
 import sys
 sys.path.insert(0, {str(ROOT)!r})
-import app, gradio.networking, tests.access.relay
-gradio.networking.setup_tunnel = tests.access.relay.setup_tunnel
+import app, gradio.networking, tests.app.server.relay
+gradio.networking.setup_tunnel = tests.app.server.relay.setup_tunnel
 app.main()
 """
 

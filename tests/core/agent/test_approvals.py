@@ -44,6 +44,8 @@ async def test_several_actions_are_decided_one_by_one(api, model, pushover, side
         [edit("write_file", text="x")],
         [edit(text=" ")],
         [edit(text=3)],
+        [APPROVE | {"remember": "for ever"}],
+        [{"type": "reject", "remember": "always"}],
     ],
 )
 async def test_bad_decisions_are_refused_and_a_good_one_still_works(model, pushover, sidekick, decisions):
@@ -92,6 +94,70 @@ async def test_a_message_is_not_sent_twice_in_one_turn(model, pushover, sidekick
     assert pushover.messages == ["one"] and not sidekick.paused
 
 
+@pytest.mark.parametrize("together", [False, True])
+async def test_a_message_is_not_sent_again_after_an_edit_made_it(model, pushover, sidekick, together):
+    model.script(*([push("A") + push("B")] if together else [push("A"), push("B")]), say("Done."))
+    await sidekick.run_turn("Tell me")
+    await sidekick.decide(sidekick.pending[0]["id"], edit(text=" B "))
+    await sidekick.wait()
+    assert pushover.messages == ["B"] and sidekick.status != "paused"
+    assert sidekick.view.turn.steps[1].withheld == "it would be a repeat"
+
+
+async def test_an_edit_gets_its_own_warnings_and_is_never_cut_short(model, pushover, site, sidekick):
+    shop = site({"/": "<h1>Kettle</h1><p>This kettle costs $40.</p>"})
+    model.script(call("fetch_page", url=shop.url), push("Sent first"), push("It costs $33"), say("Done."))
+    await sidekick.resume(await sidekick.run_turn("Tell me"))
+    card = sidekick.pending[0]["id"]
+
+    async def warnings(text):
+        return " ".join((await sidekick.check_edit(card, edit(text=text))).warnings)
+
+    assert await warnings("It costs $40") == ""
+    assert "$44" in await warnings("It costs $44")
+    assert "once already" in await warnings("Sent first")
+    with pytest.raises(SidekickError, match="at most 1,024 characters, and this has 1,025"):
+        await sidekick.decide(card, edit(text="x" * 1009 + " ann@example.org"))
+    await sidekick.resume(decisions=[edit(text="x" * 1024)])
+    assert pushover.messages == ["Sent first", "x" * 1024]
+    assert sidekick.view.turn.steps[2].card.warnings == []
+
+
+@pytest.mark.parametrize("approved", [0, 2])
+async def test_an_approved_action_runs_while_others_still_wait(model, pushover, sidekick, approved):
+    model.script(push("0") + push("1") + push("2"))
+    await sidekick.run_turn("Tell me")
+    cards = [action["id"] for action in sidekick.pending]
+    await sidekick.decide(cards.pop(approved), APPROVE)
+    await sidekick.wait()
+    assert pushover.messages == [str(approved)] and [action["id"] for action in sidekick.pending] == cards
+    await sidekick.stop()
+    assert [bool(step.withheld) for step in sidekick.view.turn.steps] == [at != approved for at in range(3)]
+
+
+async def test_a_card_decided_while_another_action_runs_is_acted_on(model, pushover, open_sidekick):
+    started, release = threading.Event(), threading.Event()
+
+    @tool
+    def slow() -> str:
+        """Take a while."""
+        started.set()
+        release.wait(60)
+        return "Finished."
+
+    slow.metadata = {"approval": True}
+    model.script(push("one") + call("slow") + push("three"))
+    sidekick = open_sidekick(tools=[slow])
+    await sidekick.run_turn("Go")
+    first, second, third = (action["id"] for action in sidekick.pending)
+    await sidekick.decide(second, APPROVE)
+    await until(started.is_set)
+    await sidekick.decide(first, APPROVE)
+    release.set()
+    await sidekick.wait()
+    assert pushover.messages == ["one"] and [action["id"] for action in sidekick.pending] == [third]
+
+
 async def test_missing_keys_are_reported_before_any_approval(model, sidekick):
     model.script(push("one"), say("I could not."))
     history = await sidekick.run_turn("Tell me", "", [])
@@ -136,6 +202,16 @@ async def test_browser_calls_wait_behind_a_pause_and_fall_with_it(model, site, s
     assert len(sidekick.pending) == 1 and len(sidekick.view.turn.steps) == 1
     await sidekick.resume([], [{"type": "reject"}])
     assert "Not run" in model.worker_requests[1].last_result and page.received == []
+    assert sidekick.view.turn.steps[1].withheld
+
+
+async def test_a_call_that_was_never_tried_does_not_count_as_a_failure(model, sidekick):
+    asks = [call("request_human_help", instructions=f"Try {n}") + call("browser_snapshot") for n in range(2)]
+    model.script(*asks, say("No."))
+    await sidekick.run_turn("Go")
+    for _ in asks:
+        await sidekick.resume(decisions=[{"type": "reject"}])
+    assert "Not run" in model.worker_requests[2].last_result and "Change course" not in model.worker_requests[2].text
 
 
 async def test_typing_during_a_pause_is_refused_and_harms_nothing(model, pushover, sidekick):
@@ -153,6 +229,7 @@ async def test_stop_drops_a_pending_action(api, model, pushover, sidekick):
     await sidekick.stop()
     history = await sidekick.run_turn("Never mind", "", [])
     assert history[-1]["status"] == "met" and pushover.messages == []
+    assert sidekick.view.tasks[0].steps[0].withheld == "stopped first"
 
 
 @pytest.mark.parametrize("from_elsewhere", [False, True])

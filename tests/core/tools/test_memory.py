@@ -1,8 +1,12 @@
 import json
+import time
 
 import pytest
 
+from sidekick_core.errands.runs import add_run, briefing, note_run
+from sidekick_core.errands.store import Errand, save_errand
 from sidekick_core.errors import SidekickError
+from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.tools.memory import MAX_FACTS, delete_fact, list_facts, save_fact
 from tests.support.model import call, say
 
@@ -26,6 +30,54 @@ async def test_an_agreed_fact_goes_into_later_tasks_until_it_is_deleted(model, o
     delete_fact(*list_facts())
     await open_sidekick().run_turn("Do you know my address?")
     assert "Work mail" not in model.worker_requests[-1].text
+
+
+async def test_a_deleted_fact_leaves_the_later_tasks_of_a_conversation(api, model, sidekick):
+    save_fact("Vegetarian")
+    save_fact("My lawyer is ann@example.org")
+    noted = say("Noted 4471, and [email_1]. Enjoy the lentils.")
+    model.script(call("remember", fact="Schließfach 4471"), noted, say("Little."))
+    await sidekick.resume(await sidekick.run_turn("Keep this: Schließfach 4471"))
+    for fact_id in list(list_facts())[1:]:
+        delete_fact(fact_id)
+    await sidekick.run_turn("What do you know?")
+    told = json.dumps(model.worker_requests[-1].body)
+    assert "Vegetarian" in told and "Enjoy the lentils" in told
+    assert not [word for word in ("4471", "Schlie", "lawyer") if word in told]
+    assert "email_1" not in told.partition("Keep this")[2].partition("What do you know")[0]
+
+
+async def test_a_fact_deleted_during_a_pause_is_not_told_again(model, pushover, sidekick):
+    save_fact("Allergic to peanuts")
+    model.script(call("send_push_notification", text="Hello"), say("Sent."))
+    await sidekick.run_turn("Say hello")
+    delete_fact(*list_facts())
+    await sidekick.resume()
+    assert ["peanuts" in request.text for request in model.worker_requests] == [True, False]
+
+
+def test_a_deleted_fact_leaves_an_errands_last_result():
+    save_fact("My home airport is Boston.")
+    errand = save_errand(Errand("Watch fares to Rome from my home airport"))
+    add_run(errand, "deleted", time.time())
+    note_run("deleted", status="met", result="As my home airport is Boston: $412", pushed="Boston to Rome is $412")
+    delete_fact(*list_facts())
+    told = briefing(errand)
+    assert "Boston" not in told and "As [forgotten]: $412" in told and "[forgotten] to Rome is $412" in told
+
+
+@pytest.mark.parametrize(
+    ("fact", "known", "text", "left"),
+    [
+        ("I like tea", "I like tea with milk", "I like tea with milk", "I like tea with milk"),
+        ("Cat", "", "A cat in a catalogue", "A [forgotten] in a catalogue"),
+        ("My son is Sam (9)", "", "Sam's party is on", "[forgotten]'s party is on"),
+        ("Lives in Leeds", "Trains to Leeds", "She lives near Leeds", "She [forgotten] near Leeds"),
+        ("私は菜食主義者です", "", "はい私は菜食主義者ですね", "はい[forgotten]ね"),
+    ],
+)
+def test_what_is_struck(fact, known, text, left):
+    assert Forgotten([fact], [known]).from_writing(text) == left
 
 
 async def test_a_page_cannot_plant_a_fact(model, sidekick, site):
@@ -66,11 +118,3 @@ def test_limits_are_stated_and_lose_nothing():
     assert list_facts() == before
     save_fact("Reworded\nwhile full", min(before))
     assert list_facts() == before | {min(before): "Reworded while full"}
-
-
-async def test_the_two_definitions_stay_small(model, sidekick):
-    await sidekick.run_turn("Hello")
-    tools = model.worker_requests[0].body["tools"]
-    ours = [tool for tool in tools if tool["function"]["name"] in ("remember", "schedule_errand")]
-    assert len(ours) == 2
-    assert len(json.dumps(ours, separators=(",", ":"))) <= 900

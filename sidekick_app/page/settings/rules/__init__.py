@@ -1,0 +1,1 @@
+"""The card for the rules that spare an approval."""

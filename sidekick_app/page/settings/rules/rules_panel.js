@@ -1,0 +1,2 @@
+onButtons({ revoke: (button, id) => act(button, "revoke", { id }) });
+whileVisible(refresh, 5000);

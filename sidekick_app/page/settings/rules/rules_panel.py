@@ -1,0 +1,19 @@
+"""The user's rules in the settings view."""
+
+from sidekick_app.page.rendering import render
+from sidekick_app.page.settings.settings_card import settings_card
+from sidekick_core.conversation.events import Args
+from sidekick_core.conversation.rules import list_rules, revoke_rule
+
+
+def build() -> None:
+    settings_card("rules_panel", [show, revoke])
+
+
+def show(_: Args) -> Args:
+    return {"html": render("rules_panel", "items", list_rules())}
+
+
+def revoke(data: Args) -> Args:
+    revoke_rule(data["id"])
+    return show(data)
