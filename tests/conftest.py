@@ -8,12 +8,14 @@ from sidekick_core.workspace.sandbox import Sandbox
 from tests.support.http import Server
 from tests.support.model import ModelServer
 from tests.support.services import Pushover, Serper, Wikipedia
+from tests.support.vendor_wires import Anthropic, Gemini, Ollama
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 pytest_plugins = ["tests.support.errands", "tests.support.mail", "tests.support.page"]
 
+VENDORS = {"anthropic": Anthropic, "gemini": Gemini, "ollama": Ollama}
 OURS = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "WIKIPEDIA_", "LANGSMITH_", "LANGCHAIN_", "GRADIO_")
 OURS += ("ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_", "TELEGRAM_")
 
@@ -66,13 +68,14 @@ def _serve(server, monkeypatch):
 
 @pytest.fixture(params=["chat", "responses"])
 def api(request):
-    """Ask for this to run a test on both APIs."""
+    """Ask for this to run a test on both of OpenAI's APIs. Parametrise it with a name in VENDORS for another's."""
     return request.param
 
 
 @pytest.fixture
 def model(request, monkeypatch):
-    server = ModelServer(request.getfixturevalue("api") if "api" in request.fixturenames else "chat")
+    api = request.getfixturevalue("api") if "api" in request.fixturenames else "chat"
+    server = VENDORS[api]() if api in VENDORS else ModelServer(api)
     yield from _serve(server, monkeypatch)
     assert not server.refusals, "The model was sent an invalid request."
     if server.faults:

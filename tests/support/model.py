@@ -147,6 +147,8 @@ class ModelServer(Server):
     Each returns a Reply, text, a dict (sent as JSON) or an http Response such as `error(500)`.
     """
 
+    answer = staticmethod(openai_wire.answer)
+
     def __init__(self, api="chat"):
         super().__init__()
         self.api = api
@@ -194,6 +196,8 @@ class ModelServer(Server):
         return error(500)
 
     def handle(self, http):
+        if http.path == "/v1/models":
+            return {"object": "list", "data": [{"id": name, "object": "model"} for name in self.models]}
         api = {"/v1/chat/completions": "chat", "/v1/responses": "responses"}.get(http.path)
         if api is None:
             return error(404, "Unknown path.", "invalid_request_error")
@@ -211,6 +215,9 @@ class ModelServer(Server):
         if refusal := openai_wire.refusal(request):
             self.refusals.append(refusal)
             return error(400, refusal, "invalid_request_error")
+        return self.respond(request, prompt)
+
+    def respond(self, request, prompt):
         try:
             reply = getattr(self, request.role)(request)
         except Exception as fault:
@@ -220,7 +227,7 @@ class ModelServer(Server):
             return reply
         if not isinstance(reply, Reply):
             reply = Reply(reply if isinstance(reply, str) else json.dumps(reply))
-        return openai_wire.answer(request, reply, next(self._ids), self._usage(request, prompt, reply))
+        return self.answer(request, reply, next(self._ids), self._usage(request, prompt, reply))
 
     def _usage(self, request, prompt, reply):
         shared = 0

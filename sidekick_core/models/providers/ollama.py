@@ -1,14 +1,37 @@
 """Ollama's own API, the only one through which its context size can be set."""
 
+import json
+from collections.abc import AsyncIterator
 from functools import partial
+from typing import Any
 
 import requests
+from langchain_core.outputs import ChatGenerationChunk
 from langchain_ollama import ChatOllama
 
 from sidekick_core.models.choice import Choice
 from sidekick_core.models.listing import headers_for
 from sidekick_core.models.providers import Connection, Options
 from sidekick_core.net.http import request
+
+
+class Ollama(ChatOllama):
+    """ChatOllama parses any text argument that looks like JSON, so that no JSON file could be written."""
+
+    async def _astream(self, *args: Any, **options: Any) -> AsyncIterator[ChatGenerationChunk]:
+        parameters = {tool["function"]["name"]: tool["function"]["parameters"] for tool in options.get("tools", [])}
+        async for chunk in super()._astream(*args, **options):
+            for call in getattr(chunk.message, "tool_call_chunks", []):
+                call["args"] = _with_text_as_text(call["args"], parameters.get(call["name"], {}).get("properties", {}))
+            yield chunk
+
+
+def _with_text_as_text(arguments: str, properties: dict[str, Any]) -> str:
+    def restored(name: str, value: Any) -> Any:
+        was_text = properties.get(name, {}).get("type") == "string" and isinstance(value, dict | list)
+        return json.dumps(value, ensure_ascii=False) if was_text else value
+
+    return json.dumps({name: restored(name, value) for name, value in json.loads(arguments).items()})
 
 
 def _translate(context_tokens: int, options: Options) -> Options:
@@ -27,7 +50,7 @@ def _thinks(choice: Choice) -> bool:
 
 
 def connect(choice: Choice) -> Connection:
-    model = ChatOllama(
+    model = Ollama(
         model=choice.name,
         base_url=choice.url,
         reasoning=_thinks(choice) or None,

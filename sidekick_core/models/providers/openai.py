@@ -1,6 +1,7 @@
 """OpenAI on the Responses API, and any compatible server on Chat Completions."""
 
 import json
+import warnings
 from functools import cache, partial
 from typing import Any
 
@@ -13,6 +14,8 @@ from pydantic import SecretStr
 from sidekick_core.models.choice import Choice
 from sidekick_core.models.faults import NotTheApi
 from sidekick_core.models.providers import Connection, Options
+
+warnings.filterwarnings("ignore", "(?s)Pydantic serializer warnings.*'thinking'")  # at each of Magistral's pieces
 
 # Kept as lines of JSON, since LangChain would glue the fields of the pieces together.
 PIECES = "reasoning_pieces"

@@ -29,6 +29,7 @@ def reject(request):
     return verdict(point("Name a colour", met=False, reason="None is named."), feedback="Say PURPLE.")
 
 
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic", "gemini"])
 async def test_flight_errand(api, model, pushover, site, chromium, sidekick, sandbox_dir):
     flights = site(FlightSite())
     model.worker, model.judge = flight_worker(flights.url), flight_judge

@@ -1,4 +1,4 @@
-"""The card that chooses the model, tests it and saves it to `.env`."""
+"""The card that chooses the model, lists a server's models, tests the choice and saves it to `.env`."""
 
 import asyncio
 import importlib
@@ -8,69 +8,89 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from sidekick_app.page.settings.settings_card import save_to_env, settings_card
+from sidekick_core import engine
 from sidekick_core.errors import SidekickError
-from sidekick_core.settings import DEFAULT_MODEL, Settings
+from sidekick_core.models.choice import Choice
+from sidekick_core.models.vendors import VENDORS, Vendor
+from sidekick_core.settings import Settings, split_provider
 
 OLLAMA_URL = "http://localhost:11434/v1"
+_WITH_AN_ADDRESS = ("ollama", "other")
 
 
 def build() -> None:
-    settings_card("model_setup", [current, check, save], default_model=DEFAULT_MODEL, ollama_url=OLLAMA_URL)
+    settings_card("model_setup", [current, models, check, save], vendors=VENDORS)
+
+
+def _vendor(service: str) -> Vendor:
+    return VENDORS["openai" if service == "other" else service]
+
+
+def _saved_key(settings: Settings, vendor: Vendor) -> str:
+    return next(filter(None, map(settings.get, vendor.key_settings)), "")
 
 
 def current(_: dict[str, Any]) -> dict[str, Any]:
-    """What the card starts from. The key itself never goes back to a browser."""
+    """What the card starts from. A key itself never goes back to a browser."""
     settings = Settings.current()
-    url = settings.base_url
+    provider, name = split_provider(settings.get("SIDEKICK_MODEL"))
+    service = provider if provider in VENDORS and (provider != "openai" or not settings.base_url) else "other"
     return {
         "ready": settings.has_model,
-        "has_key": bool(settings.get("OPENAI_API_KEY")),
-        "service": "openai" if not url else "ollama" if ":11434" in url else "other",
-        "url": url,
-        "model": settings.get("SIDEKICK_MODEL"),
+        "service": service,
+        "model": name if provider in VENDORS else settings.model,
         "context": settings.get("SIDEKICK_CONTEXT_TOKENS"),
+        "vendors": {
+            name: {"url": settings.get(vendor.url_setting), "has_key": bool(_saved_key(settings, vendor))}
+            for name, vendor in VENDORS.items()
+        },
     }
+
+
+def models(form: dict[str, str]) -> dict[str, Any]:
+    from sidekick_core.models.listing import list_models
+
+    names = list_models(Choice.of(Settings.current().overriding(**_values(form | {"model": "any", "context": ""}))))
+    return {"models": names, "message": "Choose one." if names else "The server has no models yet."}
 
 
 async def check(form: dict[str, str]) -> dict[str, str]:
     settings = Settings.current().overriding(**_values(form))
-    models = await asyncio.to_thread(importlib.import_module, "sidekick_core.models.chat")
-    await models.check_model(settings)
-    return {"message": f"Connected: {settings.model} answered."}
+    tools = await asyncio.to_thread(importlib.import_module, "sidekick_tools")
+    return {"message": f"Connected: {await engine.run(tools.try_models(settings))}"}
 
 
 def save(form: dict[str, str]) -> dict[str, str]:
     values = _values(form)
-    _refuse_mixing_with_environment(values)
+    _refuse_mixing_with_environment(values, _vendor(form["service"]))
     save_to_env(values)
     return {"message": "Saved to .env."}
 
 
 def _values(form: dict[str, str]) -> dict[str, str]:
-    settings = Settings.current()
-    is_openai = form["service"] == "openai"
-    url = "" if is_openai else _base_url(form["url"])
-    same_server = url == settings.base_url.rstrip("/")
+    settings, service = Settings.current(), form["service"]
+    vendor = _vendor(service)
+    saved_url = settings.get(vendor.url_setting).rstrip("/")
+    url = _base_url(form["url"], service) if service in _WITH_AN_ADDRESS else "" if service == "openai" else saved_url
     # A saved key goes only to the server that it was saved for.
-    key = form["key"].strip() or (settings.get("OPENAI_API_KEY") if same_server else "")
-    if is_openai and not key:
-        raise SidekickError("Paste your OpenAI API key.")
+    key = form["key"].strip() or (_saved_key(settings, vendor) if url == saved_url else "")
+    if not (key or service in _WITH_AN_ADDRESS):
+        raise SidekickError(f"Paste your {vendor.label} API key.")
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise SidekickError("That key holds a space or a character that no key has. Copy it again.")
-    if not (is_openai or form["model"].strip()):
+    if not (name := form["model"].strip()) and service in _WITH_AN_ADDRESS:
         raise SidekickError("Give the model's name, as your server lists it.")
-    values = {
-        "OPENAI_API_KEY": key,
-        "OPENAI_BASE_URL": url,
-        "SIDEKICK_MODEL": form["model"],
-        "SIDEKICK_CONTEXT_TOKENS": "" if is_openai else _context_tokens(form["context"]),
-    }
-    if not same_server:  # these were chosen for the old server
-        values |= {name: "" for name in ("SIDEKICK_API", "SIDEKICK_EVALUATOR_MODEL") if settings.get(name)}
+    if vendor is not VENDORS["openai"]:
+        name = f"{service}:{name.removeprefix(f'{service}:') or vendor.suggested_model}"
+    values = {vendor.key_settings[0]: key, vendor.url_setting: url, "SIDEKICK_MODEL": name}
+    values["SIDEKICK_CONTEXT_TOKENS"] = _context_tokens(form["context"]) if service in _WITH_AN_ADDRESS else ""
+    if url != saved_url or split_provider(name)[0] != split_provider(settings.model)[0]:
+        chosen_for_the_old = ("SIDEKICK_API", "SIDEKICK_EVALUATOR_MODEL", "SIDEKICK_PRICES")
+        values |= {setting: "" for setting in chosen_for_the_old if settings.get(setting)}
     return values
 
 
-def _base_url(typed: str) -> str:
+def _base_url(typed: str, service: str) -> str:
     url = typed.strip().rstrip("/").removesuffix("/chat/completions")
     try:
         parts = urlsplit(url)
@@ -78,7 +98,8 @@ def _base_url(typed: str) -> str:
             return url
     except ValueError:
         pass
-    raise SidekickError(f"The server's address starts with http:// or https://, like {OLLAMA_URL}.")
+    example = OLLAMA_URL if service == "other" else _vendor(service).url
+    raise SidekickError(f"The server's address starts with http:// or https://, like {example}.")
 
 
 def _context_tokens(typed: str) -> str:
@@ -88,13 +109,14 @@ def _context_tokens(typed: str) -> str:
     return digits
 
 
-def _refuse_mixing_with_environment(values: dict[str, str]) -> None:
+def _refuse_mixing_with_environment(values: dict[str, str], vendor: Vendor) -> None:
     """The environment wins at the next start, which would pair one server's key with another's address."""
-    if values["OPENAI_BASE_URL"] == Settings.current().base_url.rstrip("/"):
+    settings = Settings.current()
+    if values[vendor.url_setting] == settings.get(vendor.url_setting).rstrip("/"):
         return
     # A notebook copies .env into its environment, and that copy does not outlive it.
     saved = Path(".env").read_bytes() if Path(".env").is_file() else b""
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+    for name in (vendor.key_settings[0], vendor.url_setting):
         given = os.environ.get(name, "").strip()
         if given and given != values[name] and given.encode() not in saved:
             raise SidekickError(
