@@ -1,0 +1,1 @@
+"""Calendars over CalDAV, read-only links, and .ics files."""
