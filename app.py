@@ -16,6 +16,7 @@ from sidekick_app.page.settings.errands import errands_panel
 from sidekick_app.page.settings.mail import mail_setup
 from sidekick_app.page.settings.memory import memory_panel
 from sidekick_app.page.settings.model import model_setup
+from sidekick_app.page.settings.rules import rules_panel
 from sidekick_app.page.settings.storage import storage_panel
 from sidekick_app.page.settings.tools import tools_panel
 from sidekick_app.page.sidebar import sidebar
@@ -62,6 +63,7 @@ with access.GuardedBlocks(title="Sidekick", fill_width=True) as ui, gr.Row(elem_
             model_setup.build()
             mail_setup.build()
             errands_panel.build()
+            rules_panel.build()
             memory_panel.build()
             tools_panel.build()
             storage_panel.build()
