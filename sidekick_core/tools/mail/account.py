@@ -19,6 +19,7 @@ from imapclient.exceptions import LoginError
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
 from sidekick_core.tools.mail.providers import OUTLOOK, Provider, provider_at, provider_of
+from sidekick_core.tools.mail.query import Query
 
 TIMEOUT_SECONDS = 60
 _PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
@@ -203,9 +204,12 @@ def _trouble(error: Exception) -> str:
 
 
 def check_mail(settings: Settings) -> str:
-    """Sign in to both servers, sending nothing."""
+    """Sign in to both servers and search the inbox, sending nothing."""
+    from sidekick_core.tools.mail.mailbox import open_mailbox  # which stands on this module
+
     account = Account.of(settings)
-    with account.imap() as imap:
-        count = imap.select_folder("INBOX", readonly=True)[b"EXISTS"]
+    with open_mailbox(account) as mailbox:
+        _, count = mailbox.search(Query("INBOX"), 0, 1)
+        mailbox.search(Query.parse("in:inbox subject:sidekick"), 0, 1)
     with account.smtp():
         return f"Signed in to read and send. Your inbox holds {count:,} message{'s' * (count != 1)}."

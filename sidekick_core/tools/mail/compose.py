@@ -3,8 +3,8 @@
 import hashlib
 import mimetypes
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from email.header import Header
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -14,7 +14,7 @@ from pathlib import PurePosixPath
 import idna
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.tools.mail import reading
+from sidekick_core.tools.mail.parsing import reading
 from sidekick_core.workspace.sandbox import Sandbox
 
 MAX_ATTACHED_BYTES = 25_000_000
@@ -61,6 +61,16 @@ def reply_subject(original: EmailMessage) -> str:
     return subject if subject.lower().startswith("re:") else f"Re: {subject}".strip()
 
 
+def forward_subject(original: EmailMessage) -> str:
+    subject = reading.subject(original)
+    return subject if subject.lower().startswith("fwd:") else f"Fwd: {subject}".strip()
+
+
+def as_forwarded(original: EmailMessage) -> reading.Content:
+    content, heading = reading.content(original), reading.header_lines(original, "From", "Date", "Subject", "To", "Cc")
+    return reading.Content(f"---------- Forwarded message ----------\n{heading}\n\n{content.text}", content.attachments)
+
+
 @dataclass(frozen=True)
 class Letter:
     sender: str
@@ -69,28 +79,49 @@ class Letter:
     subject: str
     body: str
     attachments: dict[str, bytes]  # by path in the sandbox
+    bcc: list[str] = field(default_factory=list)
+    forwarded: reading.Content = field(default_factory=reading.Content)
 
     @classmethod
     def checked(
-        cls, sender: str, to: Sequence[str], cc: Sequence[str], subject: str, body: str, attachments: dict[str, bytes]
+        cls,
+        sender: str,
+        to: Sequence[str],
+        cc: Sequence[str],
+        subject: str,
+        body: str,
+        attachments: dict[str, bytes],
+        bcc: Sequence[str] = (),
+        forwarded: reading.Content | None = None,
     ) -> "Letter":
         to = recipients(to)
         cc = recipients([*to, *cc])[len(to) :]
-        if not to:
+        bcc, forwarded = recipients([*to, *cc, *bcc])[len(to + cc) :], forwarded or reading.Content()
+        if not (to or bcc):
             raise SidekickError("The message needs a recipient in “to”.")
-        if len(to + cc) > MAX_RECIPIENTS:
+        if len(to + cc + bcc) > MAX_RECIPIENTS:
             raise SidekickError(f"A message can go to at most {MAX_RECIPIENTS} recipients.")
-        if not (subject.strip() or body.strip() or attachments):
+        if not (subject.strip() or body.strip() or attachments or forwarded.text):
             raise SidekickError("The message is empty. Give it a subject and a body.")
-        return cls(_address(sender), to, cc, one_line(subject), body, attachments)
+        letter = cls(_address(sender), to, cc, one_line(subject), body, attachments, bcc, forwarded)
+        _check_size(data for _, data in letter.files)
+        return letter
+
+    @property
+    def everyone(self) -> list[str]:
+        return self.to + self.cc + self.bcc
+
+    @property
+    def files(self) -> list[tuple[str, bytes]]:
+        return [*self.attachments.items(), *((each.name, each.data) for each in self.forwarded.attachments)]
 
     @property
     def needs_utf8(self) -> bool:
-        return not "".join([self.sender, *self.to, *self.cc]).isascii()
+        return not "".join([self.sender, *self.everyone]).isascii()
 
     @property
     def attachment_hashes(self) -> str:
-        return " ".join(hashlib.sha256(data).hexdigest() for data in self.attachments.values())
+        return " ".join(hashlib.sha256(data).hexdigest() for _, data in self.files)
 
     def build(self, original: EmailMessage | None) -> tuple[bytes, str]:
         """The message and its id. Headers are set raw: the standard parser would decode "=?…?=" into line breaks."""
@@ -101,7 +132,7 @@ class Letter:
         references = (reading.ancestors(original) if original else []) + parents
         headers = {
             "From": self.sender,
-            "To": ",\n ".join(self.to),
+            "To": ",\n ".join(self.to) or "undisclosed-recipients:;",
             "Cc": ",\n ".join(self.cc),
             "Subject": self.subject if is_plain else Header(self.subject, "utf-8", header_name="Subject").encode(),
             "Date": formatdate(localtime=True),
@@ -112,8 +143,8 @@ class Letter:
         for name, value in headers.items():
             if value:
                 message.set_raw(name, value)
-        message.set_content(self.body, cte="quoted-printable")
-        for path, data in self.attachments.items():
+        message.set_content("\n\n".join(filter(None, [self.body, self.forwarded.text])), cte="quoted-printable")
+        for path, data in self.files:
             kind, packing = mimetypes.guess_type(path)
             if not kind or packing or kind.startswith(("message/", "multipart/")):  # these may not be in base64
                 kind = "application/octet-stream"
@@ -121,11 +152,19 @@ class Letter:
             message.add_attachment(data, *kind.split("/"), filename=filename)
         return message.as_bytes(), message_id
 
+    def own_copy(self, raw: bytes) -> bytes:
+        """Only the sender's copy says who got a blind one."""
+        return ("Bcc: " + ",\r\n ".join(self.bcc) + "\r\n").encode() * bool(self.bcc) + raw
+
 
 def read_attachments(sandbox: Sandbox, paths: Sequence[str]) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for path in filter(None, map(str.strip, paths)):
         files[sandbox.name_of(path)] = sandbox.read(path)
-        if sum(map(len, files.values())) > MAX_ATTACHED_BYTES:
-            raise SidekickError(f"The attachments come to more than {MAX_ATTACHED_BYTES // 10**6} MB. Send fewer.")
+        _check_size(files.values())
     return files
+
+
+def _check_size(files: Iterable[bytes]) -> None:
+    if sum(map(len, files)) > MAX_ATTACHED_BYTES:
+        raise SidekickError(f"The attachments come to more than {MAX_ATTACHED_BYTES // 10**6} MB. Send fewer.")

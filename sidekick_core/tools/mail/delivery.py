@@ -34,7 +34,7 @@ def _address_envelope(smtp: smtplib.SMTP, letter: Letter) -> None:
         raise SidekickError("This mail server cannot send to an address with non-ASCII letters before the @.")
     _expect(smtp.mail(letter.sender, ["SMTPUTF8"] if letter.needs_utf8 else []), 250)
     refusals = []
-    for address in letter.to + letter.cc:
+    for address in letter.everyone:
         code, said = smtp.rcpt(address)
         if code not in (250, 251):
             refusals.append(f"{address} ({code} {server_words(said)})")

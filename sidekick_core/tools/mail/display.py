@@ -1,11 +1,11 @@
 """Search results, messages and threads as compact text for the model."""
 
-import re
 from dataclasses import dataclass
 
 from sidekick_core.conversation.events import Source
-from sidekick_core.tools.mail import reading
+from sidekick_core.tools.foreign_text import shorten
 from sidekick_core.tools.mail.mailbox import Listed
+from sidekick_core.tools.mail.parsing import reading
 from sidekick_core.workspace.sandbox import size_in_words
 
 THREAD_BUDGET = 16_000  # characters
@@ -18,16 +18,6 @@ class Shown:
     listed: Listed
     text: str
     attachments: list[str]
-
-
-def shorten(text: str, length: int) -> str:
-    """Never inside an address, whose remains would escape masking."""
-    if len(text) <= length:
-        return text
-    head, tail = text[:length], re.split(r"[\s\u2e80-\U0010ffff]", text[length : length + 400], maxsplit=1)[0]
-    start = len(head) - len(re.split(r"[\s\u2e80-\U0010ffff]", head)[-1]) if tail else length
-    # A card number has spaces in it.
-    return head[:start].rstrip("0123456789 -") + "…"
 
 
 def _date(listed: Listed) -> str:
@@ -43,8 +33,12 @@ def _people(listed: Listed, header: str, most: int = _PEOPLE_SHOWN) -> str:
     return ", ".join(people[:most]) + (f" and {len(people) - most} more" if len(people) > most else "")
 
 
+def headline(listed: Listed) -> str:
+    return f"{_people(listed, 'From', 1)}: {_subject(listed)}"
+
+
 def source(listed: Listed) -> Source:
-    title = f"Mail from {_people(listed, 'From', 1)}: {_subject(listed)}"
+    title = f"Mail from {headline(listed)}"
     return Source(location=f"mail:{listed.id}", title=title, published=listed.date.date().isoformat())
 
 
@@ -59,7 +53,7 @@ def listing(page: list[Listed], start: int, total: int, next_page: int) -> str:
         return f"There is no such page: {total:,} messages match."
     end = start + len(page)
     rows = [
-        f"{listed.id} | {_date(listed)} | {listed.folder}{', unread' * listed.unread} | "
+        f"{listed.id} | {_date(listed)} | {listed.folder}{', unread' * listed.unread}{', flagged' * listed.flagged} | "
         f"{_people(listed, 'From', 1)} to {_people(listed, 'To', 1) or 'nobody named'} | {_subject(listed)}"
         for listed in page
     ]

@@ -5,11 +5,12 @@ from typing import Any
 from sidekick_core.abilities import result
 from sidekick_core.documents.passages import excerpt
 from sidekick_core.errors import SidekickError
-from sidekick_core.tools.mail import display, reading
+from sidekick_core.tools.mail import display
 from sidekick_core.tools.mail.account import Account
 from sidekick_core.tools.mail.mailbox import Listed, Mailbox, open_mailbox
+from sidekick_core.tools.mail.parsing import reading
+from sidekick_core.tools.mail.parsing.quotations import Quotations
 from sidekick_core.tools.mail.query import Query
-from sidekick_core.tools.mail.quotations import Quotations
 from sidekick_core.workspace.sandbox import Sandbox
 
 PAGE_SIZE = 15
@@ -23,7 +24,8 @@ def search(account: Account, query: str, page: int) -> tuple[str, Any]:
     start = (page - 1) * PAGE_SIZE
     with open_mailbox(account) as mailbox:
         found, total = mailbox.search(parsed, start, PAGE_SIZE)
-    return result(display.listing(found, start, total, page + 1), private=bool(found))
+    caveat = "\nThis server may miss words with letters outside ASCII. Also try without them." * mailbox.may_miss_words
+    return result(display.listing(found, start, total, page + 1) + caveat, private=bool(found))
 
 
 def read_message(account: Account, id: str, part: int, save_in: Sandbox | None) -> tuple[str, Any]:

@@ -9,18 +9,35 @@ from typing import Any
 from sidekick_core.abilities import result
 from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.errors import SidekickError
-from sidekick_core.tools.mail import reading
+from sidekick_core.tools.foreign_text import shorten
 from sidekick_core.tools.mail.account import Account, SignInRefused
-from sidekick_core.tools.mail.compose import Letter, read_attachments, reply_recipients, reply_subject
+from sidekick_core.tools.mail.compose import (
+    Letter,
+    as_forwarded,
+    forward_subject,
+    read_attachments,
+    reply_recipients,
+    reply_subject,
+)
 from sidekick_core.tools.mail.delivery import deliver
-from sidekick_core.tools.mail.mailbox import open_mailbox
+from sidekick_core.tools.mail.display import attachment_line
+from sidekick_core.tools.mail.mailbox import MAX_MESSAGE_BYTES, Listed, Mailbox, open_mailbox
+from sidekick_core.tools.mail.parsing import reading
+from sidekick_core.tools.mail.query import Query
 from sidekick_core.workspace.sandbox import Sandbox
 
-EDITABLE = ["to", "cc", "subject", "body", "attachments"]
-# Marks the arguments on a reply's card, so that a field which the user empties is not filled in again.
+EDITABLE = ["to", "cc", "bcc", "subject", "body", "attachments"]
+# Marks the arguments of a reply's or a forward's card, so that a field which the user empties is not filled in again.
 _RESOLVED = "resolved"
+_FORWARD_SHOWN = 600
+_DRAFTS_COMPARED = 50
 
 log = logging.getLogger(__name__)
+
+
+def as_list(addresses: Any) -> Any:
+    """A field that was empty on the card comes back from an edit as text."""
+    return addresses.splitlines() if isinstance(addresses, str) else addresses
 
 
 def effect(action: str, recipients: Iterable[str], subject: str) -> Effect:
@@ -34,7 +51,7 @@ def draft_reply(account: Account, id: str, body: str, cc: list[str]) -> tuple[st
         letter = Letter.checked(account.address, to, cc, reply_subject(original), body, {})
         folder = mailbox.add_draft(letter.build(original)[0])
     said = f"Saved a draft in {folder}, the drafts folder. It has not been sent.\n{_summary(letter)}"
-    return result(said, effects=[effect("draft", letter.to + letter.cc, letter.subject)])
+    return result(said, effects=[effect("draft", letter.everyone, letter.subject)])
 
 
 def card(account: Account, sandbox: Sandbox, args: Args) -> Approval:
@@ -44,7 +61,10 @@ def card(account: Account, sandbox: Sandbox, args: Args) -> Approval:
             "to": args.get("to") or reply_recipients(original, account.address),
             "subject": args.get("subject") or reply_subject(original),
         }
-    letter = _letter(account, sandbox, args)
+    forwarded = _forwarded(account, args)
+    if forwarded and not args.get(_RESOLVED):
+        args = args | {"subject": args.get("subject") or forward_subject(forwarded)}
+    letter = _letter(account, sandbox, args, forwarded)
     final: Args = {
         "to": letter.to,
         "cc": letter.cc,
@@ -52,26 +72,33 @@ def card(account: Account, sandbox: Sandbox, args: Args) -> Approval:
         "body": letter.body,
         "attachments": list(letter.attachments),
     }
+    final |= {"bcc": letter.bcc} if letter.bcc else {}
+    final |= {name: args[name] for name in ("reply_id", "forward_id") if args.get(name)}
+    enclosed = [
+        ("Forwards", shorten(letter.forwarded.text.partition("\n")[2], _FORWARD_SHOWN)),
+        ("With", "\n".join(map(attachment_line, letter.forwarded.attachments))),
+    ]
     return Approval(
         kind="mail",
-        title="Send this reply?" if original else "Send this mail?",
-        details=[("From", letter.sender)],
+        title="Send this reply?" if original else "Forward this mail?" if forwarded else "Send this mail?",
+        details=[("From", letter.sender), *(row for row in enclosed if row[1])],
         decisions=["approve", "edit", "reject"],
-        args=final | ({"reply_id": args["reply_id"], _RESOLVED: True} if original else {}),
+        args=final | ({_RESOLVED: True} if original or forwarded else {}),
         editable=EDITABLE,
         warnings=_strangers(account, letter) + (_diversions(account, letter, original) if original else []),
-        effect=effect("send", letter.to + letter.cc, letter.subject),
+        effect=effect("send", letter.everyone, letter.subject),
         witness=letter.attachment_hashes,
     )
 
 
 def send(account: Account, sandbox: Sandbox, args: Args, stopped: threading.Event) -> tuple[str, Any]:
     """Sends exactly `args`, as the card or the user's edit left them."""
-    letter = _letter(account, sandbox, args)
+    letter = _letter(account, sandbox, args, _forwarded(account, args))
     raw, message_id = letter.build(_original(account, args))
     deliver(account, letter, raw, stopped)
-    said = f"Sent.{_file_copy(account, raw, message_id)}\n{_summary(letter)}"
-    return result(said, effects=[effect("send", letter.to + letter.cc, letter.subject)])
+    notes = _file_copy(account, letter.own_copy(raw), message_id) + _clear_drafts(account, letter)
+    said = f"Sent.{notes}\n{_summary(letter)}"
+    return result(said, effects=[effect("send", letter.everyone, letter.subject)], private=bool(letter.forwarded.text))
 
 
 def _original(account: Account, args: Args) -> EmailMessage | None:
@@ -81,14 +108,24 @@ def _original(account: Account, args: Args) -> EmailMessage | None:
         return mailbox.get(args["reply_id"]).headers
 
 
-def _letter(account: Account, sandbox: Sandbox, args: Args) -> Letter:
+def _forwarded(account: Account, args: Args) -> EmailMessage | None:
+    if not args.get("forward_id"):
+        return None
+    if args.get("reply_id"):
+        raise SidekickError("A message is either a reply or a forward. Give only one of reply_id and forward_id.")
+    with open_mailbox(account) as mailbox:
+        return mailbox.download(mailbox.get(args["forward_id"]))
+
+
+def _letter(account: Account, sandbox: Sandbox, args: Args, forwarded: EmailMessage | None) -> Letter:
     attachments = read_attachments(sandbox, args.get("attachments", []))
     to, cc = args.get("to", []), args.get("cc", [])
-    return Letter.checked(account.address, to, cc, args.get("subject", ""), args["body"], attachments)
+    bcc, enclosed = as_list(args.get("bcc", [])), as_forwarded(forwarded) if forwarded else None
+    return Letter.checked(account.address, to, cc, args.get("subject", ""), args["body"], attachments, bcc, enclosed)
 
 
 def _strangers(account: Account, letter: Letter) -> list[str]:
-    others = [address for address in letter.to + letter.cc if address.lower() != letter.sender.lower()]
+    others = [address for address in letter.everyone if address.lower() != letter.sender.lower()]
     try:
         with open_mailbox(account) as mailbox:
             return [f"You have never written to {one} before." for one in others if not mailbox.has_written_to(one)]
@@ -102,7 +139,7 @@ def _diversions(account: Account, letter: Letter, original: EmailMessage) -> lis
     involved = {address.lower() for address in [account.address, *reading.addresses(original, "From", "To", "Cc")]}
     return [
         f"{address} neither sent nor received the message that this answers."
-        for address in letter.to + letter.cc
+        for address in letter.everyone
         if address.lower() not in involved
     ]
 
@@ -119,6 +156,34 @@ def _file_copy(account: Account, raw: bytes, message_id: str) -> str:
     return ""
 
 
+def _clear_drafts(account: Account, letter: Letter) -> str:
+    try:
+        with open_mailbox(account) as mailbox:
+            if not (drafts := _drafts_of(mailbox, letter)):
+                return ""
+            mailbox.move(drafts, mailbox.special_or_new("trash"))
+    except Exception as error:  # as in _file_copy
+        log.warning("A sent draft was not removed: %s", type(error).__name__)
+        return ""
+    return " Its draft was moved to the trash."
+
+
+def _drafts_of(mailbox: Mailbox, letter: Letter) -> list[Listed]:
+    """Those to one of its recipients, with its very words and with no attachment that it lacked."""
+    folder, sent_to = mailbox.special("drafts"), set(map(str.lower, letter.everyone))
+    found = []
+    for draft in mailbox.search(Query(folder), 0, _DRAFTS_COMPARED)[0] if folder else ():
+        meant_for = set(map(str.lower, reading.addresses(draft.headers, "To", "Cc", "Bcc")))
+        if meant_for & sent_to and draft.size <= MAX_MESSAGE_BYTES:
+            held = reading.content(mailbox.download(draft))
+            is_whole = {each.data for each in held.attachments} <= {data for _, data in letter.files}
+            if held.text and held.text.split() == letter.body.split() and is_whole:
+                found.append(draft)
+    return found
+
+
 def _summary(letter: Letter) -> str:
-    fields = {"To": letter.to, "Cc": letter.cc, "Subject": [letter.subject], "Attachments": list(letter.attachments)}
-    return "".join(f"{name}: {', '.join(values)}\n" for name, values in fields.items() if values) + f"\n{letter.body}"
+    fields = {"To": letter.to, "Cc": letter.cc, "Bcc": letter.bcc, "Subject": [letter.subject]}
+    fields["Attachments"] = [name for name, _ in letter.files]
+    head = "".join(f"{name}: {', '.join(values)}\n" for name, values in fields.items() if values)
+    return f"{head}\n" + "\n\n".join(filter(None, [letter.body, shorten(letter.forwarded.text, _FORWARD_SHOWN)]))

@@ -44,6 +44,13 @@ PROVIDERS = (
         "smtps://smtp.fastmail.com:465",
         "Fastmail needs an app password: make one in its settings, under Privacy & Security.",
     ),
+    Provider(
+        "Yahoo",
+        r"yahoo\.(com|(?!co\.jp)(com?\.)?[a-z]{2})|(ymail|rocketmail)\.com",  # Yahoo Japan is another service
+        "imaps://imap.mail.yahoo.com:993",
+        "smtps://smtp.mail.yahoo.com:465",
+        "Yahoo needs an app password: make one at login.yahoo.com/account/security.",
+    ),
     OUTLOOK,
 )
 

@@ -18,6 +18,7 @@ _STATES: dict[str, Keys] = {
     "is:unread": ["UNSEEN"],
     "is:read": ["SEEN"],
     "is:starred": ["FLAGGED"],
+    "is:flagged": ["FLAGGED"],
     "has:attachment": ["HEADER", "Content-Type", "multipart/mixed"],
 }
 _UNSUPPORTED = ("is", "has", "newer_than", "older_than", "filename", "category", "larger", "smaller")

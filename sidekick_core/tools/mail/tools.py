@@ -1,17 +1,18 @@
-"""The four mail tools. Only sending asks."""
+"""The mail tools. Sending and tidying ask."""
 
 import asyncio
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 from langchain_core.tools import tool
+from pydantic import BeforeValidator
 
 from sidekick_core.abilities import Ability, Group
 from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.settings import Settings
-from sidekick_core.tools.mail import incoming, outgoing
+from sidekick_core.tools.mail import incoming, outgoing, tidying
 from sidekick_core.tools.mail.account import Account, is_set_up
 from sidekick_core.tools.mail.query import SYNTAX
 from sidekick_core.workspace.sandbox import Sandbox
@@ -55,16 +56,27 @@ def mail_abilities(sandbox: Sandbox) -> list[Ability]:
         to: Sequence[str] = (),
         subject: str = "",
         cc: Sequence[str] = (),
+        bcc: Annotated[Sequence[str], BeforeValidator(outgoing.as_list)] = (),
         attachments: Sequence[str] = (),
         reply_id: str = "",
+        forward_id: str = "",
     ) -> tuple[str, Any]:
-        """Send plain-text mail. To reply, give the message's id as reply_id: to and subject are then filled in. attachments: sandbox paths."""  # noqa: E501
+        """Send plain-text mail. To reply, give the message's id as reply_id: to and subject are then filled in. forward_id passes a message on with its attachments. attachments: sandbox paths."""  # noqa: E501
         args = {"to": to, "cc": cc, "subject": subject, "body": body, "attachments": attachments, "reply_id": reply_id}
+        args |= {"bcc": bcc, "forward_id": forward_id}
         stopped = threading.Event()
         try:
             return await asyncio.to_thread(outgoing.send, _account(), sandbox, args, stopped)
         finally:
             stopped.set()  # Stop cancels only this task, and the thread must not go on to send
+
+    @tool(response_format="content_and_artifact")
+    async def tidy_mail(ids: list[str], action: tidying.Action, folder: str = "") -> tuple[str, Any]:
+        """Do one thing to messages, all in one call. folder: where to move them."""
+        return await asyncio.to_thread(tidying.tidy, _account(), ids, action, folder)
+
+    async def ask_before_tidying(args: Args) -> Approval:
+        return await asyncio.to_thread(tidying.card, _account(), args["ids"], args["action"], args.get("folder", ""))
 
     async def ask_before_sending(args: Args) -> Approval:
         return await asyncio.to_thread(outgoing.card, _account(), sandbox, args)
@@ -76,6 +88,7 @@ def mail_abilities(sandbox: Sandbox) -> list[Ability]:
         Ability(
             send_mail, _sending, gate=ask_before_sending, reveals=tuple(outgoing.EDITABLE), acts=True, effect=_sent
         ),
+        Ability(tidy_mail, lambda _: "Tidying your mail", gate=ask_before_tidying, reveals=("folder",), acts=True),
     ]
     return [replace(ability, group=MAIL) for ability in abilities]
 
@@ -86,10 +99,11 @@ def _drafted(args: Args) -> Effect:
 
 
 def _sent(args: Args) -> Effect | None:
-    """None for a reply whose card has yet to fill in its recipients."""
-    if not args.get("to"):
+    """None where its card has yet to fill in the recipients or the subject."""
+    if not (args.get("to") and args.get("subject")):
         return None
-    return outgoing.effect("send", [*args["to"], *args.get("cc", [])], args.get("subject", ""))
+    everyone = [*args["to"], *args.get("cc", []), *outgoing.as_list(args.get("bcc", []))]
+    return outgoing.effect("send", everyone, args["subject"])
 
 
 def _searching(args: Args) -> str:
@@ -103,4 +117,6 @@ def _reading(args: Args) -> str:
 
 def _sending(args: Args) -> str:
     """Without recipients, which the user may yet change."""
+    if args.get("forward_id"):
+        return "Forwarding a mail"
     return "Sending a reply" if args.get("reply_id") else "Sending a mail"

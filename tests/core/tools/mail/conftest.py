@@ -1,4 +1,5 @@
 import re
+from contextlib import ExitStack
 
 import pytest
 
@@ -34,3 +35,16 @@ class Tools:
 @pytest.fixture
 def tools(mail):
     return Tools()
+
+
+@pytest.fixture
+def behind(mail, monkeypatch):
+    """`behind(Yahoo)` puts that provider's stand-in before the account."""
+    with ExitStack() as servers:
+
+        def start(kind):
+            provider = servers.enter_context(kind(mail.dovecot))
+            monkeypatch.setenv("SIDEKICK_IMAP_URL", provider.url)
+            return provider
+
+        yield start

@@ -28,10 +28,10 @@ def test_no_tools_without_an_account():
     assert mail_abilities(Sandbox.current()) == []
 
 
-def test_the_four_definitions_are_small(tools):
+def test_the_definitions_are_small(tools):
     definitions = [convert_to_openai_tool(ability.tool) for ability in tools.abilities.values()]
-    assert list(tools.abilities) == ["search_archive", "read_mail", "draft_reply", "send_mail"]
-    assert len(json.dumps(definitions, separators=(",", ":"))) < 1700
+    assert list(tools.abilities) == ["search_archive", "read_mail", "draft_reply", "send_mail", "tidy_mail"]
+    assert len(json.dumps(definitions, separators=(",", ":"))) < 2300
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,7 @@ def test_the_four_definitions_are_small(tools):
     [
         ("a@GMail.com", "imap.gmail.com", "smtp.gmail.com"),
         ("a@me.com", "imap.mail.me.com", "smtp.mail.me.com"),
+        ("a@yahoo.co.uk", "imap.mail.yahoo.com", "smtp.mail.yahoo.com"),
         ("a@fastmail.co.uk", "imap.fastmail.com", "smtp.fastmail.com"),
     ],
 )
@@ -126,7 +127,7 @@ async def test_a_connection_dropped_during_a_search(tools, monkeypatch):
         client.socket().shutdown(socket.SHUT_RDWR)
         return sort(client, *args)
 
-    monkeypatch.setattr(IMAPClient, "sort", cut_off)
+    monkeypatch.setattr(IMAPClient, "search", cut_off)
     with pytest.raises(SidekickError, match=r"dropped the connection\. Try again"):
         await tools.search_archive(query="")
 

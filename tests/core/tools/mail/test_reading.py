@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sidekick_core.privacy.vault import redact
-from sidekick_core.tools.mail import display, html_text, reading
-from sidekick_core.tools.mail.quotations import Quotations
+from sidekick_core.tools.mail import display
+from sidekick_core.tools.mail.parsing import html_text, reading
+from sidekick_core.tools.mail.parsing.quotations import Quotations
 from tests.support.mail import START, message, quoting_thread
 
 

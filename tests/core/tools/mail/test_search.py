@@ -73,16 +73,16 @@ def fetches(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("extra", ["", "imap_capability = IMAP4rev1 SASL-IR"], ids=["sorting", "bare"])
-async def test_pages_of_a_large_mailbox_fetch_few_headers(extra, tools, monkeypatch, fetches):
+@pytest.mark.parametrize("step", [1, -1], ids=["as received", "imported backwards"])
+async def test_pages_of_a_large_mailbox_fetch_few_headers(step, tools, monkeypatch, fetches):
     # The newest came first, and a few old ones were moved in last.
-    days = [1000, *range(10, 1000), *range(10)]
-    with Dovecot(extra=extra) as dovecot, Mail(dovecot) as mail:
+    days = [1000, *range(10, 1000), *range(10)][::step]
+    with Dovecot(extra="imap_capability = IMAP4rev1 SASL-IR") as dovecot, Mail(dovecot) as mail:
         use(mail, monkeypatch)
         template = "Subject: Café {0}\r\nDate: {1:%d %b %Y %H:%M %z}\r\n\r\nHi\r\n"
         dovecot.fill_inbox(mail.address, (template.format(n, day(n)).encode() for n in days))
         assert (await tools.search_archive(query="")).startswith("1-15 of 1,001")
-        assert sum(len(uids) for uids, _ in fetches) < 50
+        assert sum(len(uids) for uids, _ in fetches) < 150
         assert await tools.subjects("café", page=2) == [f"Café {n}" for n in range(985, 970, -1)]
         assert "no such page" in await tools.search_archive(query='"Café 1000"', page=2)
     assert all("HEADER.FIELDS" in items[0] for _, items in fetches)

@@ -55,6 +55,40 @@ async def test_a_reply_and_a_draft_are_threaded(tools, mail):
     assert long_id.encode() in mail.smtp.delivered[0].raw
 
 
+async def test_sending_a_drafts_text_removes_that_draft_alone(tools, mail):
+    mail.add(message("Keys"))
+    id = await tools.newest()
+    for body in ("Tuesday suits.\nThanks", "Another thought."):
+        await tools.draft_reply(id=id, body=body)
+    others = [{"to": "else@a.example"}, {"to": LANDLORD, "attachments": {"plan.pdf": b"%PDF"}}]
+    mail.add(*(message("Kept", "Tuesday suits. Thanks", **more) for more in others), folder="Entwurf")
+    assert "draft was moved" in await tools.approve(reply_id=id, body="Tuesday suits.\nThanks")
+    assert [len(mail.stored(folder)) for folder in ("Entwurf", "Trash")] == [3, 1]
+    assert mail.stored("Trash")[0][0].get_content().split() == ["Tuesday", "suits.", "Thanks"]
+
+
+async def test_a_blind_copy_is_named_only_on_the_card_and_in_the_sent_folder(tools, mail):
+    card = await tools.card(**NOTE, bcc=["Sam <sam@a.example>", LANDLORD])
+    assert (card.args["bcc"], card.effect.target) == (["sam@a.example"], f"{LANDLORD}, sam@a.example")
+    assert "You have never written to sam@a.example before." in card.warnings
+    await tools.send_mail(**card.args)
+    [delivery] = mail.smtp.delivered
+    assert delivery.recipients == [LANDLORD, "sam@a.example"] and b"sam@" not in delivery.raw
+    assert mail.stored("Sent Post")[0][0]["Bcc"] == "sam@a.example"
+
+
+async def test_a_forward_carries_the_original_and_its_attachments(tools, mail):
+    mail.add(message("Lease", "Signed, as agreed.", attachments={"lease.pdf": b"%PDF\0"}))
+    card = await tools.card(forward_id=await tools.newest(), to=["sam@a.example"], body="For you.")
+    assert "Signed, as agreed." in dict(card.details)["Forwards"] and "lease.pdf" in dict(card.details)["With"]
+    await tools.send_mail(**card.args)
+    [delivery] = mail.smtp.delivered
+    assert (delivery.message["Subject"], delivery.message["In-Reply-To"]) == ("Fwd: Lease", None)
+    assert re.fullmatch(rf"For you\.\n\n-+ Forwarded.*From: {LANDLORD}.*\n\nSigned, as agreed\.", delivery.text, re.S)
+    files = delivery.message.iter_attachments()
+    assert [(file.get_filename(), file.get_content()) for file in files] == [("lease.pdf", b"%PDF\0")]
+
+
 async def test_a_reply_to_ones_own_message_goes_to_its_recipients(tools, mail):
     mail.add(message("Keys", sender=mail.address, to=LANDLORD), folder="Sent Post")
     assert (await tools.card(reply_id=await tools.newest(), body="Any news?")).args["to"] == [LANDLORD]

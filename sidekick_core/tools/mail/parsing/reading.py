@@ -2,6 +2,7 @@
 
 import mimetypes
 import re
+from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,26 +13,17 @@ from email.policy import EmailPolicy
 from email.utils import parsedate_to_datetime
 from typing import Any, cast
 
-from bs4 import UnicodeDammit
+from sidekick_core.text import decode
+from sidekick_core.tools.foreign_text import visible, visible_line
+from sidekick_core.tools.mail.parsing.html_text import html_to_text
+from sidekick_core.tools.mail.parsing.repairs import with_quoted_parameters, with_sound_head
 
-from sidekick_core.tools.mail.html_text import html_to_text
-
-# Senders name the older standard and write in its superset.
-_SUPERSETS = {
-    "iso-8859-1": "cp1252",
-    "gb2312": "gb18030",
-    "shift_jis": "cp932",
-    "ks_c_5601-1987": "cp949",
-    "iso-2022-jp": "iso2022_jp_ext",
-}
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\xad\u034f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 _REPLY_PREFIXES = re.compile(r"^(?:(?:re|fwd?|aw|wg|sv|tr|rv|回复|转发)\s*[:：]\s*)+", re.IGNORECASE)
 _LONGEST_HEADER = 20_000  # the standard parser's time grows with the square of the length
 _STUB_LENGTH = 200
-
-
-def _decode(data: bytes, charset: str = "") -> str:
-    return UnicodeDammit(data, [_SUPERSETS.get(charset, charset or "utf-8"), "utf-8"]).unicode_markup or ""
+_TEXT_TYPES = ("text/plain", "text/html", "text/rfc822-headers")
+_CALENDAR_TYPES = ("text/calendar", "application/ics")
+_CALENDARS_READ = 5
 
 
 class _Forgiving(EmailPolicy):
@@ -40,7 +32,9 @@ class _Forgiving(EmailPolicy):
             return value
         text = re.sub(r"[\r\n]", "", value[:_LONGEST_HEADER]).strip(" \t")
         if not text.isascii():
-            text = _decode(text.encode(errors="surrogateescape"))
+            text = decode(text.encode(errors="surrogateescape"))
+        if name.lower() in ("content-type", "content-disposition"):
+            text = with_quoted_parameters(text)
         try:
             return self.header_factory(name, text)
         except Exception:  # the standard parser fails in many ways on headers that break the grammar
@@ -51,15 +45,11 @@ _POLICY = _Forgiving()
 
 
 def parse(raw: bytes) -> EmailMessage:
-    return cast(EmailMessage, message_from_bytes(raw, policy=_POLICY))
-
-
-def _one_line(text: object) -> str:
-    return " ".join(_INVISIBLE.sub("", str(text)).split())
+    return cast(EmailMessage, message_from_bytes(with_sound_head(raw.removeprefix(BOM_UTF8)), policy=_POLICY))
 
 
 def subject(message: EmailMessage) -> str:
-    return _one_line(message.get("Subject", ""))
+    return visible_line(message.get("Subject", ""))
 
 
 def topic(message: EmailMessage) -> str:
@@ -97,7 +87,7 @@ def people(message: EmailMessage, name: str) -> list[str]:
     for header in message.get_all(name, []):
         found = [person for group in getattr(header, "groups", ()) for person in _members(group)]
         shown += found or [str(header).strip('"')]
-    return [_one_line(person) for person in shown if person]
+    return [visible_line(person) for person in shown if person]
 
 
 def _members(group: Group) -> list[str]:
@@ -128,9 +118,28 @@ class Content:
 
 def content(message: EmailMessage) -> Content:
     attachments: list[Attachment] = []
-    text = _INVISIBLE.sub("", _text_of(message, attachments))
+    text = visible("\n\n".join([_text_of(message, attachments), *_events_in(message)]))
     lines = (" ".join(line.split()) for line in text.splitlines())
     return Content(re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip(), attachments)
+
+
+def _events_in(message: EmailMessage) -> list[str]:
+    """An invitation usually comes twice: as a form of the message, and as a file."""
+    parts = [
+        part
+        for part in message.walk()
+        if not part.is_multipart()
+        if part.get_content_type() in _CALENDAR_TYPES or part.get_filename("").lower().endswith(".ics")
+    ]
+    if not parts:
+        return []
+    from sidekick_core.tools.calendar.display import invitation
+
+    return list(dict.fromkeys(invitation(_decoded(part)) for part in parts[:_CALENDARS_READ]))
+
+
+def _decoded(part: EmailMessage) -> str:
+    return decode(cast(bytes, part.get_payload(decode=True)), declared=part.get_content_charset())
 
 
 def _text_of(part: EmailMessage, attachments: list[Attachment]) -> str:
@@ -141,17 +150,17 @@ def _text_of(part: EmailMessage, attachments: list[Attachment]) -> str:
             return _best_alternative(children, attachments)
         texts = [_text_of(child, attachments) for child in children]
         if kind == "message/rfc822":
-            texts.insert(0, "[Attached message]\n" + _header_lines(children[0], "From", "Date", "To", "Subject"))
-        elif kind.startswith("message/"):  # such as a bounce's report, which is all headers
-            texts = [_header_lines(child, *child.keys()) for child in children]
+            texts.insert(0, "[Attached message]\n" + header_lines(children[0], "From", "Date", "To", "Subject"))
+        elif kind.startswith("message/"):  # such as a bounce's report, which is mostly headers
+            texts = [f"{header_lines(child, *child)}\n{text}" for child, text in zip(children, texts, strict=True)]
         return "\n\n".join(texts)
     data = cast(bytes, part.get_payload(decode=True))
-    name = _one_line(part.get_filename(""))
-    is_text = kind in ("text/plain", "text/html") or kind.startswith("multipart/")  # one that lost its boundary
+    name = visible_line(part.get_filename(""))
+    is_text = kind in _TEXT_TYPES or kind.startswith("multipart/")  # one that lost its boundary
     if name or not is_text or part.get_content_disposition() == "attachment":
         attachments.append(Attachment(name or f"attachment{mimetypes.guess_extension(kind) or ''}", data))
         return ""
-    text = _decode(data, part.get_content_charset(""))
+    text = _decoded(part)
     if kind == "text/html":
         return html_to_text(text)
     if str(part.get_param("format")).lower() == "flowed":
@@ -159,8 +168,8 @@ def _text_of(part: EmailMessage, attachments: list[Attachment]) -> str:
     return text
 
 
-def _header_lines(message: EmailMessage, *names: str) -> str:
-    return "\n".join(f"{name}: {_one_line(message[name])}" for name in names if name in message)
+def header_lines(message: EmailMessage, *names: str) -> str:
+    return "\n".join(f"{name}: {visible_line(message[name])}" for name in names if name in message)
 
 
 def _best_alternative(parts: list[EmailMessage], attachments: list[Attachment]) -> str:
