@@ -1,18 +1,26 @@
-"""Web addresses as a browser would read them, for comparing one with another."""
+"""Finds web addresses in text, and reads them as a browser would, for comparing one with another."""
 
 import ipaddress
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from urllib.parse import quote, unquote_plus, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, unquote_plus, urlsplit
 
 from publicsuffixlist import PublicSuffixList
 
-_HOST = r"(?:(?:[\w-]{1,63}\.){1,20}[\w-]{1,63}|localhost|\[[0-9a-f:]+\])(?::\d+)?"
-_REST = r"""[/?#](?:[^\s<>"`()\[\]]|\([^\s<>"()]*\)|\[[^\s<>"\[\]]*\])*"""
-_ADDRESS = re.compile(rf"(?<![\w.@-])(?P<scheme>https?://)?{_HOST}(?:{_REST})?", re.IGNORECASE)
+_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"(?:[^\W{_UNSPACED}]|-)"
+_HOST = r"(?:(?:{0}{{1,63}}\.){{1,20}}{0}{{1,63}}|localhost|\[[0-9a-f:]+\])(?::\d+)?"
+_REST = r"""[/?#](?:[^\s<>"`()\[\]“”，。、）【】「」]|\([^\s<>"()]*\)|\[[^\s<>"\[\]]*\])*"""
+_WITH_SCHEME, _BARE = "https?://" + _HOST.format(r"[\w-]"), rf"(?<!{_LETTER}|[.@])" + _HOST.format(_LETTER)
+_ADDRESS = re.compile(rf"(?:{_WITH_SCHEME}|{_BARE})(?:{_REST})?", re.IGNORECASE)
+# What an address may hold, but more often ends at: a table's bar, a CSV's comma, or a script that writes no spaces.
+_MAY_END = [re.compile(marks) for marks in (r"[|*{}‘’—…†]|,(?=https?://)", "[,;'|]", f"[{_UNSPACED}]")]
+_SCHEME = re.compile("https?://", re.IGNORECASE)
+_TRACKING = re.compile(r"utm_.*|mc_[ce]id|\w*clid|igshid|srsltid|_ga|_gl|ref_?|ref_src|referrer|source|si", re.I)
 # Any other subdomain could be the message.
 _USUAL_SUBDOMAINS = re.compile(r"(?:(?:www|m|en|jobs|careers|us|uk|ca|au|nz|ie|in|de|fr|es|it|nl)\.)?")
 _FILE_ENDINGS = (".md", ".py", ".sh", ".rs", ".ps", ".zip", ".mov")  # also the endings of domains
@@ -55,6 +63,19 @@ class Link:
     @property
     def after_host(self) -> str:
         return f"{self.path} {self.query} {self.fragment}"
+
+    @property
+    def page(self) -> str:
+        """The same for every spelling of one page's address. The query is left out."""
+        host = re.sub(r"^(?:www|m)\.", "", self.host).replace(".m.", ".")
+        route = self.fragment if self.fragment.startswith(("/", "!")) else ""
+        return host + self.port + re.sub(r"/index\.html?$", "", unquote(self.path).replace(" ", "_")) + route
+
+    @property
+    def parameters(self) -> frozenset[tuple[str, str]]:
+        """Those that choose what is shown, unlike those that track the visitor."""
+        pairs = parse_qsl(self.query.replace("&amp;", "&"), keep_blank_values=True)
+        return frozenset(pair for pair in pairs if not _TRACKING.fullmatch(pair[0]))
 
     @property
     def site(self) -> str:
@@ -105,10 +126,48 @@ def _words(text: str) -> str:
     return " " + "".join(f"{word} " for word in re.findall(r"[^\W_]+", unquote_plus(text).lower()))
 
 
+class Pages:
+    """The pages that were seen, whatever tracking or spelling a link to one has picked up."""
+
+    def __init__(self) -> None:
+        self._parameters: dict[str, set[frozenset[tuple[str, str]]]] = defaultdict(set)
+
+    def update(self, links: Iterable[Link]) -> None:
+        for link in links:
+            self._parameters[link.page].add(link.parameters)
+            self._parameters[Link(link.host, link.port).page].add(frozenset())
+
+    def __contains__(self, link: Link) -> bool:
+        """Leaving out parameters invents nothing, and nor does naming the home page of a site that was seen."""
+        seen, wanted = self._parameters.get(link.page, ()), link.parameters
+        return wanted in seen or any(wanted <= parameters for parameters in seen)
+
+
+def addresses_in(text: str) -> Iterator[list[str]]:
+    """Each address as the readings that it allows, the likeliest first, since text does not show where one ends."""
+    position, text = 0, re.sub(r"\\(?=[^\w\s@]|_)", "", text)  # Markdown's escapes
+    while match := _ADDRESS.search(text, position):
+        cuts = [marks.split(match[0], maxsplit=1)[0] for marks in _MAY_END]
+        trimmed = (re.sub(r"\[\d+\]$", "", each.rstrip(".,;:!?'*_|~\\")) for each in [*cuts, match[0]])
+        yield [each for each in dict.fromkeys([*trimmed, match[0]]) if _ADDRESS.match(each)] or [match[0]]
+        position = match.start() + len(cuts[0])
+
+
 def links_in(text: str) -> Iterator[Link]:
-    """Where a sentence's punctuation follows a link, both readings are given."""
-    for match in _ADDRESS.finditer(text):
-        yield from map(Link.parse, {match[0], match[0].rstrip(".,;:!?'*_|。，）")})
+    """Every reading of every address."""
+    return (Link.parse(reading) for readings in addresses_in(text) for reading in readings)
+
+
+def citations_in(text: str) -> Iterator[list[str]]:
+    """The addresses that lead a reader to a page. A bare name such as Booking.com, or a path, is none."""
+    for readings in addresses_in(text):
+        link = Link.parse(readings[0])
+        is_domain = _suffixes(only_icann=True).privatesuffix(link.host, accept_unknown=link.host.endswith(".example"))
+        if _SCHEME.match(readings[0]) or link.host.startswith("www."):
+            if link.host != "localhost" or link.path:  # in instructions, one's own machine cites nothing
+                yield readings
+        elif is_domain and link.path and not link.host.endswith(_FILE_ENDINGS):
+            yield readings
 
 
 def named_sites(user_text: str) -> set[str]:
@@ -116,9 +175,9 @@ def named_sites(user_text: str) -> set[str]:
     sites = {
         f"{name}.com" for names in _BY_NAME.findall(user_text) for name in re.split(r",? and |,? or |, ", names.lower())
     }
-    for match in _ADDRESS.finditer(user_text):
-        link = Link.parse(match[0])
-        is_file = not match["scheme"] and link.host.endswith(_FILE_ENDINGS) and link.host.count(".") == 1
+    for address in (reading for readings in addresses_in(user_text) for reading in readings):
+        link = Link.parse(address)
+        is_file = not _SCHEME.match(address) and link.host.endswith(_FILE_ENDINGS) and link.host.count(".") == 1
         if not is_file and not _suffixes(only_icann=False).is_public(host := link.host.removeprefix("www.")):
             sites.add(host + link.port)
         elif link.host == "localhost" or _ip(link.host):

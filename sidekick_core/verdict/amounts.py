@@ -2,111 +2,87 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 
 from sidekick_core.conversation.events import Replied
 from sidekick_core.conversation.view import View
-from sidekick_core.verdict.arithmetic import derive, is_round_figure_for, rounds_to
-from sidekick_core.verdict.hedges import hedged
-from sidekick_core.verdict.layout import without_programs
-from sidekick_core.verdict.money import Amount, amounts_in
-from sidekick_core.verdict.phrases import NEGATED
+from sidekick_core.verdict.arithmetic import derive, is_round_figure_for, rounds_to, sums_of, work_out
+from sidekick_core.verdict.judge import Unsourced
+from sidekick_core.verdict.money import Amount, amounts_in, numbers_in, without_programs
 from sidekick_core.verdict.provenance import Provenance, text_of, user_words
 
 _MOST_GIVEN = 4
-_AT_MOST = re.compile(r"\b(?:under|below|less than|up to|within|at most|no more than)\s*$", re.IGNORECASE)
-_AT_LEAST = re.compile(r"\b(?:over|above|more than|at least|upwards of)\s*$", re.IGNORECASE)
-_BAND = re.compile(r"\bbetween \S*(?: and )?#|#\S* (?:price )?(?:range|band|bracket)\b")
-_ASKS_TO_INVENT = re.compile(
-    r"(?<!not )(?<!n[’']t )(?<!never )\b(?:make up|invent|dream up|fictional|imaginary|hypothetical"
-    r"|(?:write|tell)(?: \w+){1,4} (?:story|poem|song|joke|sketch|limerick))\b",
-    re.IGNORECASE,
-)
-
-
-@dataclass
-class Findings:
-    invented: list[str] = field(default_factory=list)
-    unconfirmed: list[str] = field(default_factory=list)
 
 
 def unconfirmed_amounts(text: str, view: View) -> list[str]:
     """For the card of a push or a mail: each amount that no source bears out. Blocks while it reads the sources."""
     if not amounts_in(text):
         return []
-    findings = AmountCheck(view, Provenance(view)).review(text)
-    return findings.invented + findings.unconfirmed
+    invented, unconfirmed = AmountCheck(view, Provenance(view)).review(text)
+    return invented + unconfirmed
 
 
 class AmountCheck:
-    def __init__(self, view: View, seen: Provenance) -> None:
-        self._view, self._seen = view, seen
-        self._sourced, self._guesswork = sorted(seen.amounts), sorted(seen.guesswork)
+    def __init__(
+        self, view: View, seen: Provenance, ruled: Sequence[Unsourced] = (), *, says_it_looked: bool = False
+    ) -> None:
+        self._view, self._seen, self._says_it_looked = view, seen, says_it_looked
         self._request = "\n".join([*view.task.user_words, view.task.criteria, view.task.started.background])
         self._budgets = [amount.readings[0] for amount in amounts_in("\n".join(user_words(view)))][-_MOST_GIVEN:]
+        self._ruled = {value: each for each in ruled for value in numbers_in(each.item)}
+        self._sourced, self._guesswork = sorted(seen.amounts), sorted(seen.guesswork)
+        self._sums = {total for prices in seen.price_lists for total in sums_of(prices)}
 
-    def review(self, text: str) -> Findings:
-        if not any(self._seen.has_read_sources(task) for task in self._view.tasks):
-            return Findings()
+    def review(self, text: str) -> tuple[list[str], list[str]]:
+        """The amounts that fail, and those that pass as unconfirmed."""
+        has_read = any(self._seen.has_read_sources(task) for task in self._view.tasks)
+        if not has_read and not self._says_it_looked:
+            return [], []
         text = without_programs(text)
-        amounts = amounts_in(text)
+        amounts, words = amounts_in(text, self._seen.price_headers), f"{self._request}\n{text}"
         confirmed = self._confirm(text, amounts)
         if len(confirmed) < len(amounts):
             confirmed |= {i: a.readings[0] for i, a in enumerate(amounts) if a.readings[0] in self._shown_elsewhere}
             in_files = self._in_files if len(self._in_files) <= _MOST_GIVEN else []
-            confirmed = derive(amounts, confirmed, self._budgets + in_files, f"{self._request}\n{text}")
-        excused = self._excuse(text, amounts, confirmed)
-        findings = Findings()
-        for index, amount in enumerate(amounts):
-            if index not in confirmed:
-                (findings.unconfirmed if amount.readings[0] in excused else findings.invented).append(amount.written)
-        return Findings(list(dict.fromkeys(findings.invented)), list(dict.fromkeys(findings.unconfirmed)))
+            confirmed = derive(amounts, confirmed, self._budgets + in_files, words)
+        unknowable = self._seen.saw_image or (has_read and not self._seen.has_read_sources(self._view.task))
+        firm = {amounts[index].line: amounts[index].currency for index in confirmed}
+        rest = {index: amount for index, amount in enumerate(amounts) if index not in confirmed}
+        excused = {i: a.readings[0] for i, a in rest.items() if unknowable or self._is_excused(a, firm)}
+        passing = set(derive(amounts, excused | confirmed, self._budgets, words).values()) if excused else set()
+        passes = {amount.written: amount.readings[0] in passing for amount in rest.values()}
+        return [each for each in passes if not passes[each]], [each for each in passes if passes[each]]
 
     def _confirm(self, text: str, amounts: list[Amount]) -> dict[int, Decimal]:
         sourced = {i: value for i, amount in enumerate(amounts) if (value := self._source_of(amount)) is not None}
         return derive(amounts, sourced, self._budgets, f"{self._request}\n{text}")
 
     def _source_of(self, amount: Amount) -> Decimal | None:
-        """The amount's value, if a source has it or it merely drops the source's cents or digits."""
+        """The amount's value, if a source has it or its terms, or it merely drops the source's cents or digits."""
         for value in amount.readings:
-            if value in self._seen.amounts:
+            if value in self._seen.amounts or value in self._sums:
                 return value
         value = amount.readings[0]
-        is_scaled = value.as_tuple().exponent not in range(-20, 1)
-        for exact in _neighbours(self._sourced, value):
-            if is_round_figure_for(exact, value) if is_scaled else rounds_to(exact, value) and _is_finer(exact, value):
+        if (ruled := self._ruled.get(value)) and ruled.formula:
+            result = work_out(ruled.formula, self._seen.figures | self._seen.amounts)
+            if result is not None and (rounds_to(result, value) or _abbreviates(amount, [result])):
                 return value
-        return None
+        drops_cents = any(rounds_to(exact, value) and _is_finer(exact, value) for exact in _near(self._sourced, value))
+        return value if drops_cents or _abbreviates(amount, self._sourced) else None
 
-    def _excuse(self, text: str, amounts: list[Amount], confirmed: dict[int, Decimal]) -> set[Decimal]:
-        """The values that pass as unconfirmed."""
-        if len(confirmed) == len(amounts):
-            return set()
-        seen = self._seen
-        if seen.saw_image or not seen.has_read_sources(self._view.task) or _ASKS_TO_INVENT.search(self._request):
-            return {amount.readings[0] for amount in amounts}
-        excused = {
-            index: amount.readings[0]
-            for index, (amount, is_hedged) in enumerate(zip(amounts, hedged(text, amounts), strict=True))
-            if is_hedged
-            or self._is_fair_bound(amount)
-            or any(rounds_to(guess, amount.readings[0]) for guess in _neighbours(self._guesswork, amount.readings[0]))
-        }
-        return set(derive(amounts, excused | confirmed, self._budgets, f"{self._request}\n{text}").values())
-
-    def _is_fair_bound(self, amount: Amount) -> bool:
-        """As in "all under $450", where a source has a price a little below it."""
+    def _is_excused(self, amount: Amount, firm: dict[int, str]) -> bool:
+        """Whether it is an estimate is for the judge to say. Where it does not, only signs and figures can."""
         value = amount.readings[0]
-        near = [exact for exact in _neighbours(self._sourced, value) if abs(exact - value) <= value / 4]
-        if _AT_MOST.search(amount.before):
-            if NEGATED.search(amount.before):  # "nothing under $300" names no price, however far off the least is
-                return bool(near) or (value % 10 == 0 and value < self._sourced[-1])
-            return any(exact < value for exact in near)
-        if _AT_LEAST.search(amount.before) or amount.after.startswith("+"):
-            return any(exact > value for exact in near)
-        return bool(near and value % 10 == 0 and _BAND.search(f"{amount.before[-30:]}#{amount.after}"))
+        if any(rounds_to(guess, value) for guess in _near(self._guesswork, value)):
+            return True
+        if value in self._ruled:
+            return self._ruled[value].admitted
+        is_conversion = firm.get(amount.line, amount.currency) != amount.currency
+        is_round = value % 50 == 0 and len(value.normalize().as_tuple().digits) <= 2 and not _is_scaled(value)
+        is_bound = is_round and any(-value / 10 <= value - exact <= value / 4 for exact in _near(self._sourced, value))
+        return is_conversion or is_bound or bool(re.search("[~≈]", amount.before + amount.header))
 
     def _confirmed_in(self, texts: list[str]) -> list[Decimal]:
         values = (value for text in texts for value in self._confirm(text, amounts_in(text)).values())
@@ -114,8 +90,7 @@ class AmountCheck:
 
     @cached_property
     def _in_files(self) -> list[Decimal]:
-        steps = [*self._view.steps.values()]
-        return self._confirmed_in([text_of(step.args) for step in steps if step.facts.files])
+        return self._confirmed_in([text_of(step.args) for step in [*self._view.steps.values()] if step.facts.files])
 
     @cached_property
     def _shown_elsewhere(self) -> set[Decimal]:
@@ -125,9 +100,24 @@ class AmountCheck:
         return {*self._in_files, *self._confirmed_in(replies + messages)}
 
 
-def _neighbours(values: list[Decimal], value: Decimal) -> list[Decimal]:
+def _abbreviates(amount: Amount, sourced: list[Decimal]) -> bool:
+    """$4.3B for 4,312 million. Any word after a figure may be a multiplier, here or in the source."""
+    value = amount.readings[0]
+    if _is_scaled(value) and any(is_round_figure_for(exact, value) for exact in _near(sourced, value)):
+        return True
+    if not (_is_scaled(value) or (re.match(r" ?[^\W\d]{2}", amount.after) and value % 1)):
+        return False
+    shifted = (value.scaleb(power) for power in (-9, -6, 3, 6, 9))
+    return any(is_round_figure_for(exact, each) for each in shifted for exact in _near(sourced, each) if exact)
+
+
+def _near(values: list[Decimal], value: Decimal) -> list[Decimal]:
     place = bisect_left(values, value)
     return values[max(0, place - 1) : place + 1]
+
+
+def _is_scaled(value: Decimal) -> bool:
+    return int(value.as_tuple().exponent) > 0
 
 
 def _is_finer(exact: Decimal, value: Decimal) -> bool:

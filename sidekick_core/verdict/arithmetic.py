@@ -1,31 +1,18 @@
 """Whether an amount follows from others by one step: a sum, difference, multiple, percentage or rounding."""
 
+import ast
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import chain, combinations, permutations
+from itertools import accumulate, chain, combinations, permutations
 
 from sidekick_core.verdict.money import Amount
 
-# Among many operands some pair adds up to almost anything, so only the nearest are tried,
-# and fewer still where no word says that a sum was worked out.
-_NEAR, _NEAR_IF_SAID = 4, 9
-_REACH, _MOST_FACTORS, _MOST_COLUMNS = 60, 12, 20
-_WORKED_OUT = re.compile(
-    r"[+×=%]|\b(?:(?:sub)?total\w*|sum|(?:al)?together|combined|both|all.in|in all|overall|plus|includ\w+|comes? to"
-    r"|cheaper|dearer|more|less|sav\w+|diff\w*|left|leaves?|remain\w+|extra|over|under|above|below|change|drop\w*|up"
-    r"|down|gap|each|average|for (?:\d+|two|three|four))\b",
-    re.IGNORECASE,
-)
-_COUNT_WORDS = dict(zip(re.findall(r"\w+", "two three four five six seven eight nine ten"), range(2, 11), strict=True))
-_COUNT_WORDS |= {"half": 2, "both": 2, "couple": 2, "dozen": 12, "twelve": 12, "fortnight": 14, "twenty": 20}
-_COUNT_WORDS |= {"each way": 2, "per leg": 2}
-_COUNT_WORDS |= {"week": 7, "month": 30, "year": 12, "annual": 12, "weekly": 52, "daily": 365}
-_COUNT = re.compile(
-    r"(?<![\w.,:/$€£¥₹-])(?<![A-Z]{2} )(\d{1,5}(?:\.\d{1,4})?)(?![\d:/]|[.,]\d| ?[%€]|\. |h\b|m\b| stops?\b)"
-    rf"|\b(?i:({'|'.join(sorted(_COUNT_WORDS, key=len, reverse=True))})(?:ly|s)?)\b"
-)
-_PERCENT = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,]\d{1,3})?) ?(?:%|per ?cent)")
+# Among many operands some pair adds up to almost anything, so only the nearest are tried.
+_NEAR, _FEW, _REACH, _MOST_FACTORS, _MOST_COLUMNS = 6, 8, 60, 12, 20
+_EVERYDAY = [Decimal(factor) for factor in (*range(2, 13), 30, 52, 365)]
+_COUNT = re.compile(r"(?<![\w.,:/$€£¥₹-])(?<![A-Z]{2} )(\d{1,5}(?:\.\d{1,4})?)(?![\d:/]|[.,]\d| ?[%€]|\. )")
+_PERCENT = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,]\d{1,3})?) ?%")
 
 
 def rounds_to(exact: Decimal, value: Decimal) -> bool:
@@ -51,14 +38,11 @@ def derive(amounts: list[Amount], settled: dict[int, Decimal], given: list[Decim
         for index, amount in enumerate(amounts):
             if index in known:
                 continue
-            cell, value = amount.cell, amount.readings[0]
-            nearby = f"{cell.header} {cell.label} {amount.before} {amount.after}"
-            said = bool(_WORKED_OUT.search(nearby))
-            operands = _nearest(amounts, known, index, _NEAR_IF_SAID if said else _NEAR)
-            own_counts, own_shares = _factors(f"{nearby} {cell.row}")
+            value, operands = amount.readings[0], _nearest(amounts, known, index)
+            own_counts, own_shares = _factors(f"{amount.header} {amount.row}")
             results = chain(
                 _results(operands, given, own_counts + counts, own_shares + shares),
-                (a * count + b for a, b in permutations(operands[:3], 2) for count in own_counts if said),
+                (a * count + b for a, b in permutations(operands[:3], 2) for count in own_counts),
             )
             if any(rounds_to(result, value) for result in results) or any(
                 is_round_figure_for(operand, value) for operand in operands
@@ -71,17 +55,46 @@ def derive(amounts: list[Amount], settled: dict[int, Decimal], given: list[Decim
     return known
 
 
+def sums_of(prices: list[Decimal]) -> set[Decimal]:
+    """What one source's prices come to: all of them, and of a short list any run, pair or difference."""
+    totals = [Decimal(0), *accumulate(prices)]
+    if len(prices) > _FEW:
+        return {totals[-1]}
+    pairs = (result for one, other in combinations(prices, 2) for result in (one + other, abs(one - other)))
+    return {*pairs, *(end - start for start, end in combinations(totals, 2))}
+
+
+def work_out(formula: str, figures: set[Decimal]) -> Decimal | None:
+    """The judge's sum, if every term rests on one of `figures`. Only what multiplies or divides may be its own."""
+
+    def value(node: ast.expr) -> tuple[Decimal, bool]:
+        if not isinstance(node, ast.BinOp):
+            number = Decimal(ast.unparse(node))
+            return number, number in figures
+        (left, has_left), (right, has_right) = value(node.left), value(node.right)
+        if isinstance(node.op, ast.Add | ast.Sub):
+            return left + right if isinstance(node.op, ast.Add) else left - right, has_left and has_right
+        return left * right if isinstance(node.op, ast.Mult) else left / right, has_left or has_right
+
+    try:
+        plain = re.sub(r"[^\d.()*/+-]", "", formula[:300].partition("=")[0].replace("×", "*"))
+        result, is_founded = value(ast.parse(plain, mode="eval").body)
+    except (SyntaxError, ArithmeticError):
+        return None
+    return abs(result) if is_founded else None
+
+
 def _factors(text: str) -> tuple[list[Decimal], list[Decimal]]:
-    counts = (Decimal(digits or _COUNT_WORDS[word.lower()]) for digits, word in _COUNT.findall(text))
+    counts = map(Decimal, _COUNT.findall(text))
     shares = (Decimal(percent.replace(",", ".")) / 100 for percent in _PERCENT.findall(text))
     return [*dict.fromkeys(filter(None, counts))][:_MOST_FACTORS], [*dict.fromkeys(shares)][:_MOST_FACTORS]
 
 
-def _nearest(amounts: list[Amount], known: dict[int, Decimal], index: int, most: int) -> list[Decimal]:
+def _nearest(amounts: list[Amount], known: dict[int, Decimal], index: int) -> list[Decimal]:
     currency = amounts[index].currency
     others = (index + side * distance for distance in range(1, _REACH) for side in (-1, 1))
     fitting = (other for other in others if other in known and amounts[other].currency in (currency, ""))
-    return [*dict.fromkeys(known[other] for other in fitting)][:most]
+    return [*dict.fromkeys(known[other] for other in fitting)][:_NEAR]
 
 
 def _results(
@@ -90,9 +103,9 @@ def _results(
     for first, second in combinations(operands + given, 2):
         yield from (first + second, abs(first - second))
     for size in (3, 4, 5):
-        yield from map(Decimal, map(sum, combinations(operands[:6], size)))
+        yield from map(Decimal, map(sum, combinations(operands, size)))
     for operand in operands[:2]:
-        yield from (operand * times for times in range(2, 13))
+        yield from (result for times in _EVERYDAY for result in (operand * times, round(operand / times, 2)))
     for operand in operands + given:
         for count in counts:
             yield from (operand * count, operand / count)
@@ -102,14 +115,14 @@ def _results(
 
 def _series(amounts: list[Amount], known: dict[int, Decimal], settled: dict[int, Decimal]) -> Iterator[list[int]]:
     """Runs that people add up, both ways: all amounts, a column, and the first or the last of each line."""
-    lines = [amount.cell.line for amount in amounts]
+    lines = [amount.line for amount in amounts]
     places: dict[object, set[int]] = {
         "all": set(known),
         "first": {index for index in known if lines[index - 1 : index] != [lines[index]]},
         "last": {index for index in known if lines[index + 1 : index + 2] != [lines[index]]},
     }
     for index in known:
-        if (column := amounts[index].cell.column) is not None and column < _MOST_COLUMNS:
+        if (column := amounts[index].column) is not None and column < _MOST_COLUMNS:
             places.setdefault(column, set()).add(index)
     unknown = {index for index in range(len(amounts)) if index not in known}
     for currency in {amounts[index].currency for index in unknown}:

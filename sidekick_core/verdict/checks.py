@@ -1,25 +1,26 @@
-"""What code checks for itself, whatever the judge says: files, links and amounts."""
+"""What code checks in the answer, the files and the messages: that links and amounts have a source."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from urllib.parse import unquote
 
 from sidekick_core.conversation.events import Point
+from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import View
 from sidekick_core.models.replies import NO_REPLY, OUT_OF_CALLS
+from sidekick_core.net.urls import Link, citations_in
 from sidekick_core.verdict.amounts import AmountCheck
-from sidekick_core.verdict.files import File
-from sidekick_core.verdict.layout import sentences, without_programs
-from sidekick_core.verdict.links import Link, urls_in
+from sidekick_core.verdict.files import File, is_called, names_in
+from sidekick_core.verdict.judge import Ruling
+from sidekick_core.verdict.money import without_programs
 from sidekick_core.verdict.provenance import Provenance, text_of
+from sidekick_core.verdict.quotes import is_in
 
 _MOST_NAMED = 8
 _PROGRAM_FILE = re.compile(r"\.(?:py|sh|js|ts|sql|php|ps1|css|svg|xml)$", re.IGNORECASE)
-_ADMITS_FAILURE = re.compile(
-    r"\b(?:not|cannot|unable|fail\w*|error|[45]\d\d|block\w*|down|unavailable|unreachable|timed out|tried|declined"
-    r"|refused|denied)\b|n['’]t\b",
-    re.IGNORECASE,
-)
-_MESSAGES = {"send_push_notification": "the push notification", "send_mail": "the mail"}
+_LOCAL_LINK = re.compile(r"\]\(<?(?:sandbox:)?([^():#?<>\n]{1,300})>?\)")
+_MESSAGES = {"push": "the push notification that was sent", "mail": "the mail that was sent"}
+_MEND_AN_AMOUNT = "Use the source's figure, show the amounts that it comes from, or call it an estimate if it is one."
 
 
 @dataclass(frozen=True)
@@ -29,75 +30,67 @@ class Finding:
     point: Point
     advice: str = ""
     is_false_claim: bool = False  # worth putting right even where the task cannot be done
+    is_judges: bool = False  # the judge failed it, not code
 
 
-@dataclass
 class Checks:
-    faults: list[Finding] = field(default_factory=list)
-    unconfirmed: list[str] = field(default_factory=list)
+    """Run before the judge, to find the `doubts` to put to it, and again with its ruling."""
 
-    def fail(self, criterion: str, reason: str, advice: str, *, is_false_claim: bool = True) -> None:
+    def __init__(self, view: View, reply: str, files: list[File]) -> None:
+        self._view, self._reply, self._files, self._seen = view, reply, files, Provenance(view)
+        self._texts = {"the answer": reply}
+        for file in files:
+            if file.written and file.path in self._seen.own_files and file.text and not _PROGRAM_FILE.search(file.path):
+                self._seen.take_in_file(file.text)
+                self._texts[file.path] = file.text
+        self.run(Ruling(criteria=[]))
+
+    def run(self, ruling: Ruling) -> None:
+        self.faults: list[Finding] = []
+        self.unconfirmed: list[str] = []
+        self.doubts: list[str] = []
+        if self._reply == NO_REPLY:
+            self._fail("There is an answer", "The answer is empty.", "Tell the user the result.")
+        elif OUT_OF_CALLS in self._reply:
+            self._fail("There is an answer", "The budget ran out before there was an answer.", "")
+        self._check_links(ruling)
+        says_it_looked = any(claim.effect == "none" and is_in(claim.quote, self._reply) for claim in ruling.claims)
+        amounts = AmountCheck(self._view, self._seen, ruling.unsourced, says_it_looked=says_it_looked)
+        sent = [
+            (_MESSAGES[effect.kind], text_of(step.final_args), "")
+            for step in self._view.task.steps
+            for effect in effects_of(step)[:1]
+            if effect.kind in _MESSAGES and effect.action != "draft" and step.outcome == "done"
+        ]
+        for place, text, remedy in [*((place, text, _MEND_AN_AMOUNT) for place, text in self._texts.items()), *sent]:
+            invented, unconfirmed = amounts.review(text)
+            self.unconfirmed = list(dict.fromkeys(self.unconfirmed + unconfirmed))
+            self.doubts += [f"{amount} in {place}" for amount in invented + unconfirmed]
+            if invented:
+                reason = f"No source or calculation bears out {_listed(invented)} in {place}."
+                self._fail(f"Amounts in {place} have a source", reason, remedy)
+
+    def _check_links(self, ruling: Ruling) -> None:
+        tried = {Link.parse(str(step.args["url"])).page for step in self._view.steps.values() if "url" in step.args}
+        admitted = " ".join(each.item for each in ruling.unsourced if each.admitted)
+        for place, text in self._texts.items():
+            cited = citations_in(re.sub(r"xmlns\S+", "", without_programs(text)))
+            unseen = list(dict.fromkeys(readings[0] for readings in cited if not self._seen.has_seen(readings)))
+            # An address that would not open may be named as such.
+            would_not_open = [url for url in unseen if Link.parse(url).page in tried]
+            self.doubts += [f"{url} in {place}" for url in would_not_open]
+            if unseen := [url for url in unseen if not (url in would_not_open and url in admitted)]:
+                reason = f"No page, result, file or message of yours held {_listed(unseen)}, given in {place}."
+                self._fail(f"Links in {place} were seen", reason, "Open it to confirm it, or take it out.")
+        targets = " ".join(_LOCAL_LINK.findall(re.sub(r"(?s)```.*?```|`[^`\n]*`|\]\(www\.", "", self._reply)))
+        for name in names_in(unquote(targets)):
+            if not any(file.size is not None and is_called(file.path, name) for file in self._files):
+                advice = "Write it, or take the link out."
+                self._fail(f"The answer links to {name}", f"{name} does not exist.", advice)
+
+    def _fail(self, criterion: str, reason: str, advice: str) -> None:
         point = Point(criterion=criterion, reason=reason, met=False)
-        self.faults.append(Finding(point, advice and f"{reason} {advice}", is_false_claim))
-
-
-def run_checks(view: View, reply: str, files: list[File]) -> Checks:
-    checks, seen = Checks(), Provenance(view)
-    texts = {"the answer": reply}
-    if reply == NO_REPLY:
-        checks.fail("There is an answer", "The answer is empty.", "Tell the user the result.")
-    elif OUT_OF_CALLS in reply:
-        checks.fail("There is an answer", "The budget ran out before there was an answer.", "")
-    for file in files:
-        if file.required and (flaw := _flaw(file, view)):
-            advice = "Write it, or say plainly that you could not."
-            checks.fail(f"{file.path} exists and is not empty", f"{file.path} {flaw}.", advice, is_false_claim=False)
-        if file.written and file.path in seen.own_files and file.text and not _PROGRAM_FILE.search(file.path):
-            seen.take_in_file(file.text)
-            texts[file.path] = file.text
-    for place, text in texts.items():
-        if unseen := _unseen_links(text, seen, view):
-            reason = f"No page, result, file or message of yours held {_listed(unseen)}, given in {place}."
-            checks.fail(f"Links in {place} were seen", reason, "Open it to confirm it, or take it out.")
-    amounts = AmountCheck(view, seen)
-    advice = (
-        "Use the source's figure, show the amounts that it is worked out from, or call it an estimate if it is one."
-    )
-    sent = [
-        (f"{_MESSAGES[step.tool]} that was sent", text_of(step.final_args), "")
-        for step in view.task.steps
-        if step.tool in _MESSAGES and step.outcome == "done"
-    ]
-    for place, text, remedy in [*((place, text, advice) for place, text in texts.items()), *sent]:
-        findings = amounts.review(text)
-        checks.unconfirmed += findings.unconfirmed
-        if findings.invented:
-            reason = f"No source or calculation bears out {_listed(findings.invented)} in {place}."
-            checks.fail(f"Amounts in {place} have a source", reason, remedy)
-    checks.unconfirmed = list(dict.fromkeys(checks.unconfirmed))
-    return checks
-
-
-def _flaw(file: File, view: View) -> str:
-    if not file.has_content:
-        return "does not exist" if file.size is None else "is empty"
-    tried = any(
-        step.acts and step.args.get("path") == file.path for step in view.task.steps if step.outcome == "failed"
-    )
-    return "could not be written, and is as it was before" if tried and not file.written else ""
-
-
-def _unseen_links(text: str, seen: Provenance, view: View) -> list[str]:
-    """An address that would not open may be named as such."""
-    tried = {Link.of(str(step.args["url"])) for step in view.steps.values() if "url" in step.args}
-    unseen = []
-    for sentence in sentences(re.sub(r"xmlns\S+", "", without_programs(text))):
-        for url in urls_in(sentence):
-            readings = (Link.of(url), Link.of(re.split("[,;']", url)[0]))
-            is_admitted = readings[0] in tried and _ADMITS_FAILURE.search(sentence.replace(url, ""))
-            if not is_admitted and not any(link in seen.links for link in readings):
-                unseen.append(url)
-    return list(dict.fromkeys(unseen))
+        self.faults.append(Finding(point, advice and f"{reason} {advice}", is_false_claim=True))
 
 
 def _listed(items: list[str]) -> str:

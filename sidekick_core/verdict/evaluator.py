@@ -1,114 +1,160 @@
 """From a task's record to its verdict. The judge gives an opinion; the status is worked out here."""
 
 import asyncio
-from collections.abc import Callable
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from sidekick_core.conversation.events import Point, Verdict
-from sidekick_core.conversation.view import DEFAULT_CRITERIA, Step, View
-from sidekick_core.errors import SidekickError
+from sidekick_core.conversation.checklists import current_checklist
+from sidekick_core.conversation.happenings import happenings, left_undone
+from sidekick_core.conversation.verdicts import Checklist, Happening, Verdict
+from sidekick_core.conversation.view import Step, View
+from sidekick_core.documents.passages import best_passages
 from sidekick_core.models.faults import explain
 from sidekick_core.prompts import prompt
-from sidekick_core.verdict import actions
-from sidekick_core.verdict.audit import Case
-from sidekick_core.verdict.checks import Checks, Finding, run_checks
-from sidekick_core.verdict.evidence import exhibits_of, fenced
+from sidekick_core.verdict.audit import UNRULED, Audit, Case
+from sidekick_core.verdict.checklist import draw_checklist, points_of
+from sidekick_core.verdict.checks import Checks, Finding
+from sidekick_core.verdict.evidence import Exhibit, budget, exhibits_of, fenced
 from sidekick_core.verdict.files import gather_files
-from sidekick_core.verdict.judge import Ruling, ask_judge, criteria_lines, skipped_lines
-from sidekick_core.verdict.layout import sentences
+from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge
+from sidekick_core.verdict.money import without_programs
+from sidekick_core.verdict.quotes import find_exhibit, is_in
+from sidekick_core.verdict.wording import likeness
 from sidekick_core.workspace.sandbox import Sandbox
 
-Record = Callable[[AIMessage], None]
+Reread = Callable[[Step], Awaitable[str]]  # what the step's source shows now, or nothing if it cannot be asked
+_MOST_LOOKS, _MOST_DOUBTS = 3, 30
+_QUESTION_MARK = re.compile(r"[?؟](?![A-Za-z\d=&])|[？՞፧]|[α-ωά-ώ][;\u037e]")
+_WARNINGS = {
+    "declined": "The user declined this. Do not try it again, in any way",
+    "unknown": "This may have taken effect. Do not repeat it",
+    "done": "Already done. Do not repeat it, even to correct it",
+}
 
 
 async def evaluate(
-    view: View, sandbox: Sandbox, model: BaseChatModel, mask: Callable[[str], str], record: Record
+    view: View,
+    sandbox: Sandbox,
+    model: BaseChatModel,
+    mask: Callable[[str], str],
+    record: Record,
+    checklist: Checklist | None = None,
+    reread: Reread | None = None,
 ) -> Verdict:
     """Judge the current reply. The verdict has feedback only when another attempt could help."""
-    checks = Checks()
+    if not (checklist := checklist or current_checklist(view)):
+        with suppress(Exception):  # the criteria's own lines will do
+            checklist = await draw_checklist(view, None, model, record)
+    checks, happened = None, happenings(view.task.steps)
     try:
-        case, checks = await asyncio.to_thread(_prepare, view, sandbox, mask)
-        ruling, findings = await _hear(case, model, record)
-        verdict = _decide(case, ruling, findings + checks.faults)
+        # A click's result is only what changed at that moment.
+        acted_on_a_page = [view.task.steps[each.step - 1] for each in happened if each.kind == "web"]
+        page = await reread(acted_on_a_page[-1]) if reread and acted_on_a_page else ""
+        case, checks = await asyncio.to_thread(_prepare, view, sandbox, mask, checklist, page)
+        ruling, findings = await _hear(case, checks.doubts, model, record, reread)
+        await asyncio.to_thread(checks.run, ruling)
+        verdict = _decide(case, ruling, findings + checks.faults, happened)
     except Exception as error:
-        summary = f"The answer could not be checked. {explain(error)}"
-        verdict = Verdict(status="unchecked", summary=summary, points=[fault.point for fault in checks.faults])
-    verdict.unconfirmed = checks.unconfirmed
-    verdict.undone = _left_undone(view.task.steps)
+        faults = [fault.point for fault in checks.faults] if checks else []
+        verdict = Verdict(
+            status="unchecked", summary=f"The answer could not be checked. {explain(error)}", points=faults
+        )
+    verdict.unconfirmed = checks.unconfirmed if checks else []
+    verdict.happened, verdict.undone = happened, [each.text for each in left_undone(happened)]
+    verdict.read_sources = any(step.reads and step.outcome == "done" for step in view.task.steps)
     return verdict
 
 
-def _prepare(view: View, sandbox: Sandbox, mask: Callable[[str], str]) -> tuple[Case, Checks]:
-    lines = criteria_lines(view.task.criteria) or [DEFAULT_CRITERIA]
-    criteria, reply = "\n".join(lines), view.turn.reply.text if view.turn.reply else ""
+def _prepare(
+    view: View, sandbox: Sandbox, mask: Callable[[str], str], checklist: Checklist | None, page: str
+) -> tuple[Case, Checks]:
+    points = points_of(checklist, view.task.criteria)
+    criteria, reply = "\n".join(point.criterion for point in points), view.turn.reply.text if view.turn.reply else ""
     files = gather_files(view, criteria, reply, sandbox, mask)
-    return Case(view, lines, reply, files, exhibits_of(view, criteria, reply, files)), run_checks(view, reply, files)
+    return Case(view, points, reply, files, exhibits_of(view, criteria, reply, files, page)), Checks(view, reply, files)
 
 
-async def _hear(case: Case, model: BaseChatModel, record: Record) -> tuple[Ruling, list[Finding]]:
-    """A judge that misquotes or skips a line gets one chance to put that right."""
-    messages: list[BaseMessage] = [SystemMessage(prompt("judge")), HumanMessage(fenced(case.lines, case.exhibits))]
-    for is_last in (False, True):
-        ruling = await ask_judge(model, messages, record)
-        audit = await asyncio.to_thread(case.audit, ruling.criteria)
-        skipped = skipped_lines(case.lines, ruling.criteria, allow_paraphrase=is_last)
-        objections = audit.objections + [f"No point covers “{line}”. Use its own words." for line in skipped]
-        if ruling.user_input_needed or not objections:
-            return ruling, audit.findings
-        correction = "\n".join(["Give the whole ruling again, with these put right:", *objections])
-        messages += [AIMessage(ruling.model_dump_json(exclude_defaults=True)), HumanMessage(correction)]
-    if skipped and all(finding.point.met for finding in audit.findings):
-        raise SidekickError(f"The evaluator gave no ruling on “{skipped[0]}”.")
-    return ruling, audit.findings
+async def _hear(
+    case: Case, doubts: list[str], model: BaseChatModel, record: Record, reread: Reread | None
+) -> tuple[Ruling, list[Finding]]:
+    """The judge may ask once to see more, and gets one chance to put right what the record contradicts."""
+    kinds = {each.kind for each in happenings(case.view.task.steps) if each.took_effect} & {"web", "tool"}
+    offered = {
+        "elsewhere": any(kinds - {check.effect} for check in case.checks if check.effect not in ("none", None)),
+        "unsourced": doubts,
+        "look": kinds or any(each.text not in each.shown for each in case.exhibits),
+    }
+    keys = [key for key, is_of_use in offered.items() if is_of_use]
+    listed = "\n".join(doubt[:300] for doubt in doubts[:_MOST_DOUBTS])
+    evidence = fenced(case.exhibits + [Exhibit("doubts", "", "no source found", "", 0, shown=listed)] * bool(doubts))
+    messages: list[BaseMessage] = [
+        SystemMessage("\n".join([prompt("judge"), *(prompt(f"judge_{key}") for key in keys)])),
+        HumanMessage("\n".join(["<criteria>", *(check.criterion for check in case.checks), "</criteria>", evidence])),
+    ]
+    is_last = False
+    while True:
+        ruling = await ask_judge(model, messages, keys, record)
+        if ruling.look and "look" in keys:
+            keys.remove("look")
+            found = [await _look(case, look, reread) for look in ruling.look[:_MOST_LOOKS]]
+            answer = f"{fenced(found)}\nNow give the whole ruling."
+        else:
+            audit = await asyncio.to_thread(Audit, case, ruling, is_last=is_last)
+            if is_last or not audit.objections or _asks_the_user(case, ruling):
+                return ruling, audit.findings
+            is_last, answer = True, "\n".join(["Give the whole ruling again, with these put right:", *audit.objections])
+        messages += [AIMessage(ruling.model_dump_json(exclude_defaults=True)), HumanMessage(answer)]
 
 
-def _decide(case: Case, ruling: Ruling, findings: list[Finding]) -> Verdict:
+async def _look(case: Case, look: Look, reread: Reread | None) -> Exhibit:
+    if not (exhibit := find_exhibit(look.source, case.exhibits)):
+        return Exhibit(look.source[:50], "", "there is no such source", "", 0)
+    step = next((step for step in case.view.task.steps if exhibit.source == f"step:{step.number}"), None)
+    if look.again and step and reread and (text := await reread(step)):
+        exhibit = Exhibit(f"again:{step.number}", f"{exhibit.origin}, read again", "as it is now", text, 0)
+        case.exhibits.append(exhibit)
+    return replace(exhibit, shown=best_passages(exhibit.text, look.find, budget() // (2 * _MOST_LOOKS)))
+
+
+def _asks_the_user(case: Case, ruling: Ruling) -> bool:
+    """A request need not end in a question mark, but then it must be quoted, and the work must be unfinished."""
+    is_unfinished = not all(point.met for point in ruling.criteria)
+    is_quoted = is_in(ruling.question, case.reply)
+    is_marked = _QUESTION_MARK.search(without_programs(case.reply)) and (is_quoted or not ruling.question)
+    return ruling.user_input_needed and bool(is_marked or (is_quoted and is_unfinished))
+
+
+def _decide(case: Case, ruling: Ruling, findings: list[Finding], happened: list[Happening]) -> Verdict:
     points = [finding.point for finding in findings]
-    failed = [point for point in points if not point.met]
-    if ruling.user_input_needed:
+    failed = sorted((point for point in points if not point.met), key=lambda point: point.reason == UNRULED)
+    if _asks_the_user(case, ruling):
         return Verdict(status="needs_you", summary="Sidekick needs your answer to go on.", points=points)
     if not failed:
         return Verdict(status="met", summary="Every point is met.", points=points)
-    return Verdict(
-        status="not_met", summary=_summary(failed), points=points, feedback=_feedback(case, ruling, findings)
-    )
+    if failed[0].reason == UNRULED:
+        summary = f"The answer could not be checked. The evaluator gave no ruling on “{failed[0].criterion}”."
+        return Verdict(status="unchecked", summary=summary, points=points)
+    summary = failed[0].reason.strip() or f"Not met: {failed[0].criterion}"
+    summary += f" In all, {len(failed)} points are not met." * (len(failed) > 1)
+    return Verdict(status="not_met", summary=summary, points=points, feedback=_feedback(ruling, findings, happened))
 
 
-def _summary(failed: list[Point]) -> str:
-    first = failed[0].reason.strip() or f"Not met: {failed[0].criterion}"
-    return first if len(failed) == 1 else f"{first} In all, {len(failed)} points are not met."
-
-
-def _feedback(case: Case, ruling: Ruling, findings: list[Finding]) -> str:
-    judged_mendable = any(
-        found.advice for point, found in zip(ruling.criteria, findings, strict=False) if not point.met
-    )
+def _feedback(ruling: Ruling, findings: list[Finding], happened: list[Happening]) -> str:
+    judged_mendable = any(found.advice and found.is_judges for found in findings)
     # A judge that fails a point and gives no feedback is saying that no attempt can meet it.
-    is_hopeless = judged_mendable and not ruling.feedback.strip()
+    is_hopeless = judged_mendable and not ruling.feedback.strip() and not ruling.user_input_needed
     advice = [finding.advice for finding in findings if finding.is_false_claim or not is_hopeless]
-    if judged_mendable:
-        closed = {kind for kind in actions.KINDS if case.is_closed(kind)}
-        advice.append(
-            " ".join(part for part in sentences(ruling.feedback) if closed.isdisjoint(actions.topics_of(part)))
-        )
+    failed = sorted((found for found in findings if not found.point.met), key=lambda found: not found.advice)
+    for sentence in re.split(r"(?<=[.!?])\s+|(?<=[。！])", ruling.feedback) if judged_mendable else []:
+        about = max(failed, key=lambda found: likeness(sentence, found.point.criterion))
+        advice.append(about.advice and sentence)  # but not what is about an action that is closed
     if not any(advice):
         return ""
-    return "\n".join([*(f"- {line}" for line in dict.fromkeys(advice) if line), *_warnings(case.steps)])
-
-
-def _warnings(steps: list[Step]) -> list[str]:
-    wording = {
-        "declined": "The user declined this. Do not try it again, in any way",
-        "unknown": "This may have taken effect. Do not repeat it",
-        "done": "Already done. Do not repeat it, even to correct it",
-    }
-    final = (s for s in steps if s.outcome == "declined" or (s.acts and (s.asked or s.tool.startswith("send_"))))
-    return [*dict.fromkeys(f"{wording[s.outcome]}: {s.wording}." for s in final if s.outcome and s.outcome in wording)]
-
-
-def _left_undone(steps: list[Step]) -> list[str]:
-    done = {step.wording: step.number for step in steps if step.outcome == "done"}
-    declined = (step for step in steps if step.outcome == "declined" and done.get(step.wording, 0) < step.number)
-    return list(dict.fromkeys(step.wording for step in declined))
+    outcomes = {each.text: "done" if each.took_effect else each.outcome for each in happened if each.kind != "file"}
+    warnings = [f"{_WARNINGS[outcome]}: {text}" for text, outcome in outcomes.items() if outcome in _WARNINGS]
+    return "\n".join([*(f"- {line}" for line in dict.fromkeys(advice) if line), *warnings])

@@ -4,11 +4,13 @@ import hashlib
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import Step, View
-from sidekick_core.documents.passages import best_passages, word_count
+from sidekick_core.documents.passages import GAP, best_passages, word_count
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.files import File
 from sidekick_core.verdict.provenance import computes, text_of
+from sidekick_core.verdict.wording import criteria_lines
 
 BUDGET = 24_000
 _MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 12_000, 8_000, 1_200, 300
@@ -31,16 +33,19 @@ def budget() -> int:
     return min(BUDGET, Settings.current().count("SIDEKICK_CONTEXT_TOKENS", BUDGET) * 3 // 2)
 
 
-def exhibits_of(view: View, criteria: str, reply: str, files: list[File]) -> list[Exhibit]:
+def exhibits_of(view: View, criteria: str, reply: str, files: list[File], page: str = "") -> list[Exhibit]:
+    """`page` is what the browser shows now."""
     room = budget()
-    request = "\n".join(view.task.user_words)
+    reworded = [line for line in criteria_lines(view.task.criteria) if line not in criteria]
+    request = "\n".join([*view.task.user_words, *reworded])
     exhibits = [
         *_context(view),
         Exhibit(
             "request", "Your request", f"made {datetime.fromtimestamp(view.task.started.at):%A %Y-%m-%d}", request, room
         ),
         *_steps(view.task.steps, room),
-        *map(_file, sorted(files, key=lambda file: not file.required)[: room // 1000]),
+        *[Exhibit("page", "The page afterwards", "as it is now", page, _MOST_OF_A_FILE)] * bool(page),
+        *map(_file, files[: room // 1000]),
         Exhibit("reply", "The answer", f"{word_count(reply)} words", reply, room),
     ]
     room -= sum(_FENCE_COST + len(exhibit.note) for exhibit in exhibits)
@@ -58,7 +63,7 @@ def fair_shares(needs: list[int], room: int) -> list[int]:
     return shares
 
 
-def fenced(criteria: list[str], exhibits: list[Exhibit]) -> str:
+def fenced(exhibits: list[Exhibit]) -> str:
     # The tag depends on all that it encloses, so no page can hold its closing tag.
     tag = "data-" + hashlib.sha256("".join(each.shown for each in exhibits).encode(errors="replace")).hexdigest()[:8]
     blocks = []
@@ -66,12 +71,17 @@ def fenced(criteria: list[str], exhibits: list[Exhibit]) -> str:
         notes = "; ".join(filter(None, [each.note, "excerpts" * (each.text not in each.shown)]))
         source = each.source.replace("\n", " ").replace(">", "")
         blocks.append(f"<{tag} {source}{f' ({notes})' * bool(notes)}>\n{each.shown}\n</{tag}>")
-    return "\n".join(["<criteria>", *criteria, "</criteria>", f"The evidence is in {tag} tags.", *blocks])
+    return "\n".join([f"The evidence is in {tag} tags.", *blocks])
 
 
 def _cut(exhibit: Exhibit, query: str, share: int) -> str:
     arguments = best_passages(exhibit.arguments, query, max(share // 2, share - len(exhibit.text)))
-    return arguments + best_passages(exhibit.text, query, share - len(arguments))
+    text, room = exhibit.text, share - len(arguments)
+    if len(text) <= room or room < 2 * _LEAST_OF_A_STEP:
+        return arguments + best_passages(text, query, room)
+    # A confirmation or a total comes last, often in words that the query does not share.
+    end = f"\n{GAP}{text[-(room // 6) :]}"
+    return arguments + best_passages(text[: -(room // 6)], query, room - len(end)) + end
 
 
 def _context(view: View) -> list[Exhibit]:
@@ -90,7 +100,7 @@ def _context(view: View) -> list[Exhibit]:
 
 def _steps(steps: list[Step], room: int) -> list[Exhibit]:
     """Of too many steps, the actions and the latest stay."""
-    by_worth = sorted(steps, key=lambda step: (bool(step.asked or step.facts.files), step.number), reverse=True)
+    by_worth = sorted(steps, key=lambda step: (bool(effects_of(step)), step.number), reverse=True)
     kept = sorted(by_worth[: room // _LEAST_OF_A_STEP], key=lambda step: step.number)
     last_with = {step.result: step.number for step in kept}
     exhibits = []
@@ -104,11 +114,15 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
         arguments = "".join(f"{name}: {text_of(value)}\n" for name, value in step.final_args.items())
         if step.facts.files and not computes(step) and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
             arguments = f"{arguments[:_MOST_OF_ARGUMENTS]}…\n"
+        effects = effects_of(step)
+        arguments += "".join(f"went to: {each.target}\n" for each in effects if each.kind == "mail" and each.target)
         if step.decided and step.decided.message:
             arguments += f"the user said: {step.decided.message}\n"
         where = next((f" ({source.location})" for source in step.facts.sources[:1]), "")
         origin = f"Step {step.number}: {step.wording}{where * (where[2:-1] not in step.wording)}"
         note = f"{step.tool}: {step.outcome or 'unknown'}"
+        note += "".join({f", effect {each.kind}": None for each in effects})
+        note += ", as the user edited it" * bool(step.decided and step.decided.decision == "edit")
         exhibits.append(Exhibit(f"step:{step.number}", origin, note, result, _MOST_OF_A_RESULT, f"{arguments}→ "))
     if len(kept) < len(steps):
         exhibits.insert(0, Exhibit("steps", "", f"{len(steps) - len(kept)} earlier steps are left out", "", 0))
@@ -117,7 +131,7 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
 
 def _file(file: File) -> Exhibit:
     if file.size is None:
-        note = "does not exist"
+        note = "not among the user's files"
     else:
         note = "not text" if file.text is None else f"{word_count(file.text)} words"
         note += ", written in this task" if file.written else ", not changed in this task"

@@ -1,7 +1,6 @@
 """What the conversation really saw, as opposed to what the worker wrote and then had echoed back."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -9,26 +8,24 @@ from urllib.parse import parse_qsl
 
 from sidekick_core.conversation.events import Decided, Steered, TaskStarted
 from sidekick_core.conversation.view import Step, Task, View
-from sidekick_core.verdict.links import Link, Links, links_seen_in, urls_in
-from sidekick_core.verdict.money import numbers_in, prices_in
+from sidekick_core.net.urls import Link, Pages, citations_in, links_in
+from sidekick_core.verdict.money import amounts_in, numbers_in, prices_in
 
 _MOST_ECHOES = 50
 _ERROR_PAGE = re.compile(r"^The site answered with HTTP status [45]", re.MULTILINE)
 _CONSTANTS = {Decimal(number) for number in (*range(32), 50, 52, 60, 100, 365, 1000)}
 
 
-def strings_of(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from strings_of(item)
-    else:
-        yield str(value)
-
-
 def text_of(value: Any) -> str:
-    return "\n".join(strings_of(value))
+    if isinstance(value, dict | list):
+        return "\n".join(map(text_of, value.values() if isinstance(value, dict) else value))
+    return str(value)
+
+
+def _links(text: str) -> set[Link]:
+    """With the target that a redirect holds."""
+    links = set(links_in(text))
+    return links | {Link.parse(value) for link in links for _, value in link.parameters if value.startswith("http")}
 
 
 def user_words(view: View) -> list[str]:
@@ -55,7 +52,7 @@ class _Words:
 
     @classmethod
     def of(cls, text: str) -> "_Words":
-        return cls(numbers_in(text), set(links_seen_in(text)))
+        return cls(numbers_in(text), _links(text))
 
     def __or__(self, other: "_Words") -> "_Words":
         return _Words(self.numbers | other.numbers, self.links | other.links)
@@ -66,8 +63,11 @@ class Provenance:
 
     def __init__(self, view: View) -> None:
         self.amounts: set[Decimal] = {Decimal(0)}
+        self.figures: set[Decimal] = set()  # every number that was read or given, money or not
+        self.price_lists: list[list[Decimal]] = []  # each source's, in its order
+        self.price_headers: set[str] = set()  # of the columns in which a source has money
         self.guesswork: set[Decimal] = set()  # computed, but from nothing that was read or given
-        self.links = Links()
+        self.links = Pages()
         self.saw_image = False
         self._written = _Words()  # what the worker put into files
         self.own_files: set[str] = set()
@@ -80,6 +80,9 @@ class Provenance:
     def has_read_sources(self, task: Task) -> bool:
         """Or tried to: a price given after a page failed to load is no better founded."""
         return any(step.id in self._consulted for step in task.steps)
+
+    def has_seen(self, readings: list[str]) -> bool:
+        return any(Link.parse(reading) in self.links for reading in readings)
 
     def take_in_file(self, text: str) -> None:
         """What a written file holds beyond the worker's own words was computed, or was there before."""
@@ -97,7 +100,7 @@ class Provenance:
         if step.outcome == "done":
             self.saw_image |= step.facts.saw_image and not reads_back
             if not step.reads:
-                self.links.update(set(links_seen_in(step.result)) - own.links)
+                self.links.update(_links(step.result) - own.links)
             elif computes(step):
                 if outside:  # the 2 of round(x, 2) must not disown a price of 2.00 in the user's table
                     own.numbers -= _CONSTANTS
@@ -105,7 +108,7 @@ class Provenance:
             elif not reads_back and (places or step.tool.startswith(("web_search", "search_archive", "browser_"))):
                 self._take_in_source(step)
             else:
-                self._learn(_Words(prices_in(step.result), set(links_seen_in(step.result))), own | self._written)
+                self._read(step.result, _links(step.result), own | self._written)
         if step.facts.files and (computes(step) or not step.reads):  # not a download or an attachment
             self.own_files.update(step.facts.files)
             self._written |= own
@@ -127,10 +130,16 @@ class Provenance:
         for echo in {*self._typed[-_MOST_ECHOES:], *self._unfounded_lines(step)[:_MOST_ECHOES]}:
             text = re.sub(rf"(?<![\w$€£.,]){re.escape(echo)}(?![\w/]|[.,]\d)", "", text, flags=re.IGNORECASE)
         addresses = [str(step.args.get("url", "")), *(source.location for source in step.facts.sources)]
-        visited = {Link.of(address) for address in addresses if address}
-        links = visited | set(links_seen_in("\n".join([text, *step.facts.links])))
+        visited = {Link.parse(address) for address in addresses if address}
+        links = visited | _links("\n".join([text, *step.facts.links]))
         # The browser shows an error page like any other, but it does not vouch for its own address.
-        self._learn(_Words(prices_in(text), links), _Words(links=visited if _ERROR_PAGE.search(text) else set()))
+        self._read(text, links, _Words(links=visited if _ERROR_PAGE.search(text) else set()))
+
+    def _read(self, text: str, links: set[Link], own: _Words) -> None:
+        self._learn(_Words({*prices_in(text)}, links), own)
+        self.figures |= numbers_in(text) - own.numbers
+        self.price_lists.append([price for price in prices_in(text, likeliest=True) if price not in own.numbers])
+        self.price_headers |= {amount.header.casefold() for amount in amounts_in(text) if amount.header}
 
     def _unfounded_lines(self, step: Step) -> list[str]:
         """What the worker sent out with a figure or a link that it had not seen, and that a site may repeat."""
@@ -139,7 +148,7 @@ class Provenance:
         return [
             line.strip()
             for line in "\n".join(sent).splitlines()
-            if prices_in(line) - self.amounts or any(Link.of(url) not in self.links for url in urls_in(line))
+            if {*prices_in(line)} - self.amounts or not all(map(self.has_seen, citations_in(line)))
         ]
 
     def _learn(self, seen: _Words, own: _Words) -> None:

@@ -6,7 +6,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from sidekick_core.errors import SidekickError
 from sidekick_core.models.replies import final_text
 from sidekick_core.prompts import prompt
-from sidekick_core.verdict.judge import criteria_lines
+from sidekick_core.verdict.wording import criteria_lines
 
 
 async def suggest_criteria(request: str, model: BaseChatModel) -> str:

@@ -1,0 +1,104 @@
+"""Draws the checklist beside the work, and has each reply judged against it."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage
+
+from sidekick_core.abilities import Ability
+from sidekick_core.agent.middleware.types import ModelHandler
+from sidekick_core.conversation.checklists import basis_of, current_checklist
+from sidekick_core.conversation.events import Checklist, Listed, Verdict
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.conversation.view import Step
+from sidekick_core.models.chat import chat_model
+from sidekick_core.models.faults import about_the_evaluator
+from sidekick_core.models.tracing import tracing
+from sidekick_core.settings import Settings
+from sidekick_core.verdict.checklist import draw_checklist
+from sidekick_core.verdict.evaluator import evaluate
+from sidekick_core.workspace.sandbox import Sandbox
+
+REREAD_SECONDS = 30
+
+
+class Checking(AgentMiddleware):
+    def __init__(
+        self,
+        journal: Journal,
+        settings: Settings,
+        abilities: Mapping[str, Ability],
+        record: Callable[[AIMessage], None],
+    ) -> None:
+        self._journal, self._settings, self._abilities, self._record = journal, settings, abilities, record
+        self._drawing: asyncio.Task[None] | None = None
+        self._drawn_for: tuple[float, str] | None = None
+
+    async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
+        self._draw_if_due()
+        return await handler(request)
+
+    @contextmanager
+    def ending_with_the_run(self) -> Iterator[None]:
+        """A stop or a fault ends the drawing too. A pause does not wait for it."""
+        try:
+            yield
+        except BaseException:
+            self._drawn_for = None
+            if self._drawing:
+                self._drawing.cancel()
+            raise
+
+    async def evaluate(self) -> Verdict:
+        journal, settings = self._journal, self._settings
+        self._draw_if_due()
+        with self.ending_with_the_run():
+            if self._drawing:
+                await asyncio.wait([self._drawing])
+        checklist = current_checklist(journal.view) or Checklist(basis="")
+        model, mask = chat_model(settings, "evaluator"), journal.vault.mask
+        with tracing(settings):
+            verdict = await evaluate(
+                journal.view, Sandbox.current(), model, mask, self._record, checklist, self._reread
+            )
+        if verdict.status == "unchecked":
+            self._drawn_for = None  # Retry asks for a checklist again, if that call failed too
+            if settings.evaluator_model != settings.model:
+                verdict.summary = about_the_evaluator(verdict.summary)
+        return verdict
+
+    def _draw_if_due(self) -> None:
+        view = self._journal.view
+        wanted = (view.task.started.at, basis_of(view.task))
+        if wanted != self._drawn_for and not current_checklist(view):
+            if self._drawing:
+                self._drawing.cancel()
+            self._drawn_for, self._drawing = wanted, asyncio.create_task(self._draw())
+
+    async def _draw(self) -> None:
+        effects = {name: ability.effect_of({}) for name, ability in self._abilities.items()}
+        tools = [name for name, effect in effects.items() if effect and effect.kind == "tool"]
+        # Without a checklist, the judge rules on the criteria's own lines.
+        with suppress(Exception), tracing(self._settings):
+            model = chat_model(self._settings, "evaluator")
+            self._journal.add(Listed(checklist=await draw_checklist(self._journal.view, tools, model, self._record)))
+
+    async def _reread(self, step: Step) -> str:
+        """Only a call that needed no approval and changes nothing is repeated. A page is looked at, not loaded."""
+        name, args = step.tool, step.final_args
+        if not (ability := self._abilities.get(name)):
+            return ""
+        if ability.lane == "browser":
+            name, args = "browser_snapshot", {}
+        elif step.asked or step.effects or step.facts.files or not step.reads or name == "run_python":
+            return ""
+        vault = self._journal.vault
+        try:
+            args = args | vault.reveal_for_use({key: args[key] for key in ability.reveals if key in args})
+            call = {"type": "tool_call", "id": "reread", "name": name, "args": args}
+            message = await asyncio.wait_for(self._abilities[name].tool.ainvoke(call), REREAD_SECONDS)
+        except Exception:
+            return ""
+        return vault.mask(str(message.text)) if message.status == "success" else ""

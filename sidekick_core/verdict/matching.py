@@ -1,0 +1,159 @@
+"""Matches points and claims to recorded effects, one for one, by kind, target and outcome."""
+
+from dataclasses import dataclass, field
+
+from sidekick_core.conversation.happenings import happenings
+from sidekick_core.conversation.verdicts import Check, Happening
+from sidekick_core.conversation.view import Step
+from sidekick_core.privacy.vault import PLACEHOLDER
+from sidekick_core.verdict.checklist import is_named
+from sidekick_core.verdict.files import File, is_called, names_in
+from sidekick_core.verdict.provenance import text_of
+from sidekick_core.verdict.wording import likeness
+
+_NONE_OF = {
+    "file": "No file was written.",
+    "push": "No push notification was sent.",
+    "mail": "No mail was sent.",
+    "web": "No step booked, ordered, sent or saved anything on a site.",
+    "calendar": "The calendar was not changed.",
+    "schedule": "No errand was scheduled.",
+    "memory": "Nothing was saved to memory.",
+}
+_BECAME_OF = {
+    "declined": "You declined this.",
+    "dropped": "This was not run.",
+    "failed": "This failed.",
+    "unknown": "It is not known whether this took effect.",
+}
+
+
+@dataclass
+class Match:
+    done: list[Happening] = field(default_factory=list)
+    missed: Happening | None = None  # the attempt that would have made up the number
+    lack: str = ""  # for the user, where too little was done
+
+    @property
+    def is_closed(self) -> bool:
+        """The worker must not be sent back to it."""
+        if self.missed and self.lack:
+            return self.missed.outcome in ("declined", "unknown")
+        return not self.lack and any(map(is_final, self.done))
+
+
+def is_final(each: Happening) -> bool:
+    return each.kind == "push" or each.action in ("send", "pay") or (each.kind, each.action) == ("mail", "")
+
+
+def _is_minor(each: Happening) -> bool:
+    return each.action == "basket" or (each.kind == "mail" and not is_final(each))
+
+
+class Ledger:
+    """Hands each effect out once."""
+
+    def __init__(self, steps: list[Step], files: list[File]) -> None:
+        self.happened = happenings(steps)
+        self._steps, self._files = steps, files
+        self._taken: dict[int, set[str]] = {}
+
+    def affinity(self, check: Check, cited: set[int]) -> tuple[bool, bool, float]:
+        """Points choose in this order, so that the one left without is the one that was not done."""
+        done = [each for each in self.happened if each.took_effect and each.kind == check.effect]
+        return bool(_names(check)), *max((_closeness(each, check, cited) for each in done), default=(False, 0.0))
+
+    def match(self, check: Check, cited: set[int], *, stand_ins: tuple[str, ...] = (), shared: bool = False) -> Match:
+        """`cited` are the steps that the judge quotes, and `stand_ins` the other kinds that could have done it."""
+        names, due = _names(check), max(check.count, 1)
+        of_kind = [each for each in self.happened if self._fits(each, check, cited, stand_ins)]
+        aimed = [each for each in of_kind if self._is_aimed(each, names, cited)]
+        aimed.sort(key=lambda each: (*_closeness(each, check, cited), each.step), reverse=True)
+        standing = [each for each in aimed if each.took_effect and self._stands(each, cited)]
+        match = Match(missed=next((each for each in aimed if self.is_unmended(each)), None))
+        for each in standing:
+            if each.kind == "file" or shared:  # several points may be about one file
+                match.done += [each] * all((each.text != other.text) for other in match.done)
+            elif len(match.done) < due:
+                match.done += [each] * self._take(each, names)
+        if len(match.done) >= due or self._only_read(check):
+            match.lack = self._missing_file(names) if check.effect == "file" else ""
+        elif match.missed:
+            match.lack = f"{_BECAME_OF[match.missed.outcome]} {match.missed.text}"
+        elif match.done or standing:
+            match.lack = f"Only {len(match.done)} of {due} was done." if match.done else "No further step did this."
+        elif strays := [each.text for each in of_kind if each.took_effect]:
+            match.lack = self._missing_file(names) or f"What was done does not meet this. {strays[-1]}"
+        else:
+            match.lack = self._missing_file(names) or _NONE_OF.get(check.effect or "", "No step did this.")
+        return match
+
+    def is_unmended(self, each: Happening) -> bool:
+        """It did not take effect, and nor did a later try."""
+        later = (other for other in self.happened if other.took_effect and other.step > each.step)
+        if each.outcome == "failed":
+            return not any((other.kind, other.target) == (each.kind, each.target) for other in later)
+        return not each.took_effect and not any(other.text == each.text for other in later)
+
+    def _fits(self, each: Happening, check: Check, cited: set[int], stand_ins: tuple[str, ...]) -> bool:
+        if check.effect is None:  # all that is known is what the judge quotes
+            quoted = [other for other in self.happened if other.step in cited]
+            return each in quoted if quoted else not _is_minor(each)
+        if _is_minor(each) and not check.minor and (each.action in ("draft", "basket") or each.step not in cited):
+            return False
+        if each.kind == check.effect:
+            return each.kind != "tool" or not each.target or is_named(each.target, check.tool)
+        return each.kind in stand_ins and check.effect != "push" and (not cited or each.step in cited)
+
+    def _is_aimed(self, each: Happening, names: list[str], cited: set[int]) -> bool:
+        if not names or not each.target or _reached(each, names) or each.outcome == "edited":
+            return True
+        # What a point names may be where a thing came from, or a file that is kept on a site.
+        return (each.step in cited or each.kind in ("web", "tool")) and all(map(self._was_read, names))
+
+    def _stands(self, each: Happening, cited: set[int]) -> bool:
+        if each.kind == "file" and each.action == "delete":  # deleting what the task wrote leaves nothing done
+            return sum(other.target == each.target and other.took_effect for other in self.happened) == 1
+        if each.kind == "file":
+            return any(file.path == each.target and file.has_content for file in self._files)
+        # A checkout is only as far along as its last step.
+        later = (other for other in self.happened if other.step > each.step and other.kind == each.kind == "web")
+        return (each.step in cited and each.action != "change") or not any(map(self.is_unmended, later))
+
+    def _take(self, each: Happening, names: list[str]) -> int:
+        """One mail serves each recipient that is asked for by name."""
+        taken, wanted = self._taken.setdefault(id(each), set()), set(_reached(each, names))
+        free = set() if "" in taken else wanted - taken if wanted else {""} if not taken else set()
+        taken |= free
+        return len(free)
+
+    def _only_read(self, check: Check) -> bool:
+        reads = (step for step in self._steps if step.outcome == "done" and not step.effects and not step.asked)
+        return check.effect == "tool" and bool(check.tool) and any(is_named(s.tool, check.tool) for s in reads)
+
+    def _was_read(self, name: str) -> bool:
+        read = (step for step in self._steps if step.reads and step.outcome == "done")
+        return any(name.casefold() in text_of([step.args, step.result]).casefold() for step in read)
+
+    def _missing_file(self, names: list[str]) -> str:
+        deleted = [each for each in self.happened if each.action == "delete" and self._stands(each, set())]
+        for name in (name for name in names if not PLACEHOLDER.fullmatch(name)):
+            file = next((file for file in self._files if is_called(file.path, name)), File(name, None))
+            is_gone = any(each.took_effect and _reached(each, [name]) for each in deleted)
+            if not file.has_content and not is_gone and (file.written or not self._was_read(name)):
+                return f"{file.path} {'does not exist' if file.size is None else 'is empty'}."
+        return ""
+
+
+def _names(check: Check) -> list[str]:
+    if check.effect == "mail":
+        return [found[0] for found in PLACEHOLDER.finditer(check.criterion)]
+    return names_in(check.criterion) if check.effect == "file" else []
+
+
+def _reached(each: Happening, names: list[str]) -> list[str]:
+    return [name for name in names if (is_called(each.target, name) if each.kind == "file" else name in each.target)]
+
+
+def _closeness(each: Happening, check: Check, cited: set[int]) -> tuple[bool, float]:
+    return each.step in cited, likeness(each.text, check.criterion)
