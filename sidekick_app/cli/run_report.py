@@ -8,6 +8,7 @@ from sidekick import Sidekick
 from sidekick_app.page.rendering import counted, dollars, duration
 from sidekick_app.terminal import harmless, labelled, tell
 from sidekick_core.conversation import events as e
+from sidekick_core.conversation.happenings import happenings
 from sidekick_core.conversation.history import entries
 from sidekick_core.conversation.view import Usage
 from sidekick_core.settings import Settings
@@ -43,6 +44,10 @@ class Progress:
         match event:
             case e.StepStarted():
                 return event.wording
+            case e.StepFinished() if event.withheld:
+                return f"Not run ({event.withheld}): {self._sidekick.view.steps[event.step].wording}"
+            case e.Decided() if event.rule:
+                return f"Allowed by your rule “{event.rule}”"
             case e.StepFinished() if event.outcome in _OUTCOMES:
                 return f"{_OUTCOMES[event.outcome]}: {self._sidekick.view.steps[event.step].wording}"
             case e.PlanChanged():
@@ -97,10 +102,11 @@ def result_of(sidekick: Sidekick) -> dict[str, Any]:
             "status": status,
             "conversation_id": sidekick.conversation_id,
             "answer": turn.reply.text if turn.reply else None,
-            "verdict": turn.verdict.model_dump(exclude={"feedback"}) if turn.verdict else None,
+            "verdict": turn.verdict.model_dump(exclude={"feedback", "varies", "nothing_new"}) if turn.verdict else None,
             "error": turn.failure or None,
             "pending": [{key: action[key] for key in ("name", "args", "description")} for action in sidekick.pending],
             "steps": [{"tool": s.tool, "wording": s.wording, "outcome": s.outcome} for s in view.task.steps],
+            "happened": [each.model_dump() for each in happenings(view.task.steps)],
             "files": _files(sidekick),
             "usage": {key: usage[key] for key in ("calls", "input_tokens", "output_tokens", "dollars", "seconds")},
         }

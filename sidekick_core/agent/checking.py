@@ -14,7 +14,6 @@ from sidekick_core.conversation.events import Checklist, Listed, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
 from sidekick_core.models.chat import chat_model
-from sidekick_core.models.faults import about_the_evaluator
 from sidekick_core.models.tracing import tracing
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.checklist import draw_checklist
@@ -65,8 +64,6 @@ class Checking(AgentMiddleware):
             )
         if verdict.status == "unchecked":
             self._drawn_for = None  # Retry asks for a checklist again, if that call failed too
-            if settings.evaluator_model != settings.model:
-                verdict.summary = about_the_evaluator(verdict.summary)
         return verdict
 
     def _draw_if_due(self) -> None:
@@ -94,6 +91,8 @@ class Checking(AgentMiddleware):
             name, args = "browser_snapshot", {}
         elif step.asked or step.effects or step.facts.files or not step.reads or name == "run_python":
             return ""
+        elif "fresh" in ability.tool.args:
+            args = args | {"fresh": True}
         vault = self._journal.vault
         try:
             args = args | vault.reveal_for_use({key: args[key] for key in ability.reveals if key in args})

@@ -21,6 +21,7 @@ _OF_OLD_CARDS: dict[str, EffectKind] = {
 _NAMES = {
     "file": "File {target}",
     "file delete": "Deleting the file {target}",
+    "file move": "Moving a file to {target}",
     "push": "Notification",
     "mail": "Mail ({action}), {target}",
     "mail send": "Mail to {target}",
@@ -30,7 +31,7 @@ _NAMES = {
     "calendar create": "New calendar event",
     "calendar change": "Changing a calendar event",
     "calendar delete": "Deleting a calendar event",
-    "schedule": "Standing errand",
+    "schedule": "Standing errand, {target}",
     "memory": "Remembering",
     "memory forget": "Forgetting",
 }
@@ -72,7 +73,7 @@ def _outcome(step: Step) -> Any:
         return "edited"
     if step.outcome is None:
         return "unknown" if step.launched else "dropped"
-    return "dropped" if step.result == NOT_RUN or getattr(step, "withheld", "") else step.outcome
+    return "dropped" if step.result == NOT_RUN or step.withheld else step.outcome
 
 
 def _text(effect: Effect, step: Step) -> str:

@@ -19,23 +19,25 @@ def _verdict_text(judged: e.Judged) -> str:
     lines += [f"{'✓' if point.met else '✗'} {point.criterion}: {point.reason}" for point in verdict.points]
     lines += [f"Unconfirmed: {amount}" for amount in verdict.unconfirmed]
     lines += [f"Left undone: {action}" for action in verdict.undone]
+    lines += ["What happened:", *(f"- {line}" for line in verdict.what_happened)] * bool(verdict.what_happened)
     return "\n".join([*lines, "This task reached its budget."] if judged.capped else lines)
 
 
 def entries(events: Sequence[e.Event], start: int = 0) -> Iterator[Entry]:
     for position in range(start, len(events)):
+        following = events[position + 1] if position + 1 < len(events) else None
         match event := events[position]:
             case e.TaskStarted():
                 yield {"role": "user", "content": event.request}
             case e.Answered() | e.Steered():
                 yield {"role": "user", "content": event.text}
-            case e.ApprovalAsked():
+            case e.ApprovalAsked() if not (isinstance(following, e.Decided) and following.rule):
                 yield {"role": "approval", "content": describe(event.approval)}
             case e.Noticed() | e.Failed():
                 yield {"role": "notice", "content": event.text}
             case e.Stopped():
                 yield {"role": "notice", "content": "Stopped."}
-            case e.Judged():
+            case e.Judged() if not isinstance(following, e.Resumed):  # which judges it again
                 # Only the last attempt's reply is the answer.
                 earlier = (events[at] for at in range(position, -1, -1))
                 yield {"role": "assistant", "content": next(x.text for x in earlier if isinstance(x, e.Replied))}

@@ -70,6 +70,8 @@ class Verdict(BaseModel):
     undone: list[str] = []  # actions that were declined or never run
     happened: list[Happening] = []  # from the record alone, so true under any judge
     read_sources: bool | None = None  # None in a verdict from before this was recorded
+    varies: bool = False  # in a standing errand: the answer depends on the day, even if its sources stay the same
+    nothing_new: bool = False  # in a standing errand: it reports nothing that the last run did not
 
     @property
     def what_happened(self) -> list[str]:

@@ -65,6 +65,8 @@ class AmountCheck:
             if value in self._seen.amounts or value in self._sums:
                 return value
         value = amount.readings[0]
+        if _is_scaled(value) and not self._sums.isdisjoint({value.scaleb(-6), value.scaleb(-9)}):
+            return value
         if (ruled := self._ruled.get(value)) and ruled.formula:
             result = work_out(ruled.formula, self._seen.figures | self._seen.amounts)
             if result is not None and (rounds_to(result, value) or _abbreviates(amount, [result])):

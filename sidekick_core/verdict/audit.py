@@ -39,7 +39,7 @@ class Audit:
         claims = {claim.quote: claim for claim in ruling.claims if is_in(claim.quote, case.reply)}
         self._examine_claims([claim for claim in claims.values() if claim.effect not in {"none", *failed}])
         if all(check.effect is None for check in case.checks) and not failed:
-            self._examine_messages()
+            self._examine_attempts()
 
     def _pair(self, ruled: list[Ruled], is_last: bool) -> list[tuple[Check, Ruled]]:
         checks, pairs = self._case.checks, []
@@ -153,9 +153,13 @@ class Audit:
         read = {source.location for step in self._case.view.steps.values() for source in step.facts.sources}
         return bool(names) and all(any(is_called(path, name) for path in read & {*paths}) for name in names)
 
-    def _examine_messages(self) -> None:
-        """With no checklist, a message that would not go out is taken to have been due."""
-        for each in self._ledger.happened:
-            if is_final(each) and each.outcome in ("failed", "unknown") and self._ledger.is_unmended(each):
-                point = Point(criterion="What was to be sent went out", kind="action", reason=each.line, met=False)
+    def _examine_attempts(self) -> None:
+        """With no checklist, a message that would not go out was due, and so was an attempt that the criteria name."""
+        criteria = " ".join(check.criterion for check in self._case.checks).casefold()
+        done = {(each.kind, each.target) for each in self._ledger.happened if each.took_effect}
+        for each in (each for each in self._ledger.happened if (each.kind, each.target) not in done):
+            is_named = (each.target if each.kind == "file" else each.kind).casefold() in criteria
+            if is_named or (is_final(each) and each.outcome in ("failed", "unknown")):
+                point = Point(criterion="What was begun went through", kind="action", reason=each.line, met=False)
                 self.findings.append(Finding(point))
+                return

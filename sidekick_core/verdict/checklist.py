@@ -29,7 +29,7 @@ async def draw_checklist(view: View, tools: Sequence[str] | None, model: BaseCha
     parts = [f"Earlier, and over: {_shortened(t.started.request, _MOST_OF_AN_EARLIER_ONE)}" for t in view.tasks[-3:-1]]
     if tools:
         parts.append(f"The user's tools: {', '.join(tools)[:_MOST_OF_THE_TOOLS]}")
-    if prompt("standing_errand") in task.started.background:
+    if is_standing(view):
         parts.append(prompt("standing_checklist"))
     parts += [f"Request: {request}", *(f"The user then said: {words}" for words in later)]
     parts += [f"Criteria:\n{task.criteria}"] * bool(task.criteria)
@@ -41,6 +41,10 @@ async def draw_checklist(view: View, tools: Sequence[str] | None, model: BaseCha
         if point.effect == "tool" and tools is not None and not any(is_named(each, point.tool) for each in tools):
             point.effect = None  # there is no such tool
     return Checklist(basis=basis, points=points)
+
+
+def is_standing(view: View) -> bool:
+    return prompt("standing_errand") in view.task.started.background
 
 
 def is_named(tool: str, name: str) -> bool:

@@ -17,7 +17,7 @@ from sidekick_core.documents.passages import best_passages
 from sidekick_core.models.faults import explain
 from sidekick_core.prompts import prompt
 from sidekick_core.verdict.audit import UNRULED, Audit, Case
-from sidekick_core.verdict.checklist import draw_checklist, points_of
+from sidekick_core.verdict.checklist import draw_checklist, is_standing, points_of
 from sidekick_core.verdict.checks import Checks, Finding
 from sidekick_core.verdict.evidence import Exhibit, budget, exhibits_of, fenced
 from sidekick_core.verdict.files import gather_files
@@ -30,6 +30,13 @@ from sidekick_core.workspace.sandbox import Sandbox
 Reread = Callable[[Step], Awaitable[str]]  # what the step's source shows now, or nothing if it cannot be asked
 _MOST_LOOKS, _MOST_DOUBTS = 3, 30
 _QUESTION_MARK = re.compile(r"[?؟](?![A-Za-z\d=&])|[？՞፧]|[α-ωά-ώ][;\u037e]")
+_ENDINGS = {
+    "refused": ("The model refused this request.", ""),
+    "cut_off": (
+        "The answer was cut off at the model's output limit.",
+        "Your reply was cut off at the output limit. Give a shorter one, and put long text in a file.",
+    ),
+}
 _WARNINGS = {
     "declined": "The user declined this. Do not try it again, in any way",
     "unknown": "This may have taken effect. Do not repeat it",
@@ -47,24 +54,28 @@ async def evaluate(
     reread: Reread | None = None,
 ) -> Verdict:
     """Judge the current reply. The verdict has feedback only when another attempt could help."""
-    if not (checklist := checklist or current_checklist(view)):
-        with suppress(Exception):  # the criteria's own lines will do
-            checklist = await draw_checklist(view, None, model, record)
-    checks, happened = None, happenings(view.task.steps)
-    try:
-        # A click's result is only what changed at that moment.
-        acted_on_a_page = [view.task.steps[each.step - 1] for each in happened if each.kind == "web"]
-        page = await reread(acted_on_a_page[-1]) if reread and acted_on_a_page else ""
-        case, checks = await asyncio.to_thread(_prepare, view, sandbox, mask, checklist, page)
-        ruling, findings = await _hear(case, checks.doubts, model, record, reread)
-        await asyncio.to_thread(checks.run, ruling)
-        verdict = _decide(case, ruling, findings + checks.faults, happened)
-    except Exception as error:
-        faults = [fault.point for fault in checks.faults] if checks else []
-        verdict = Verdict(
-            status="unchecked", summary=f"The answer could not be checked. {explain(error)}", points=faults
-        )
-    verdict.unconfirmed = checks.unconfirmed if checks else []
+    happened, reply = happenings(view.task.steps), view.turn.reply
+    if reply and reply.ending:
+        summary, feedback = _ENDINGS[reply.ending]
+        verdict = Verdict(status="not_met", summary=summary, feedback=feedback)
+    else:
+        if not (checklist := checklist or current_checklist(view)):
+            with suppress(Exception):  # the criteria's own lines will do
+                checklist = await draw_checklist(view, None, model, record)
+        checks = None
+        try:
+            # A click's result is only what changed at that moment.
+            on_pages = [view.task.steps[each.step - 1] for each in happened if each.kind == "web"]
+            page = await reread(on_pages[-1]) if reread and on_pages else ""
+            case, checks = await asyncio.to_thread(_prepare, view, sandbox, mask, checklist, page)
+            ruling, findings = await _hear(case, checks.doubts, model, record, reread)
+            await asyncio.to_thread(checks.run, ruling)
+            verdict = _decide(case, ruling, findings + checks.faults, happened)
+            verdict.varies, verdict.nothing_new = ruling.varies, ruling.nothing_new
+        except Exception as error:
+            verdict = Verdict(status="unchecked", summary=f"The answer could not be checked. {explain(error)}")
+            verdict.points = [fault.point for fault in checks.faults] if checks else []
+        verdict.unconfirmed = checks.unconfirmed if checks else []
     verdict.happened, verdict.undone = happened, [each.text for each in left_undone(happened)]
     verdict.read_sources = any(step.reads and step.outcome == "done" for step in view.task.steps)
     return verdict
@@ -87,6 +98,7 @@ async def _hear(
     offered = {
         "elsewhere": any(kinds - {check.effect} for check in case.checks if check.effect not in ("none", None)),
         "unsourced": doubts,
+        **dict.fromkeys(("varies", "nothing_new"), is_standing(case.view)),
         "look": kinds or any(each.text not in each.shown for each in case.exhibits),
     }
     keys = [key for key, is_of_use in offered.items() if is_of_use]
@@ -96,11 +108,11 @@ async def _hear(
         SystemMessage("\n".join([prompt("judge"), *(prompt(f"judge_{key}") for key in keys)])),
         HumanMessage("\n".join(["<criteria>", *(check.criterion for check in case.checks), "</criteria>", evidence])),
     ]
-    is_last = False
+    is_last = has_looked = False
     while True:
-        ruling = await ask_judge(model, messages, keys, record)
-        if ruling.look and "look" in keys:
-            keys.remove("look")
+        ruling = await ask_judge(model, messages, record, keys)
+        if ruling.look and not has_looked:
+            has_looked, keys = True, [key for key in keys if key != "look"]
             found = [await _look(case, look, reread) for look in ruling.look[:_MOST_LOOKS]]
             answer = f"{fenced(found)}\nNow give the whole ruling."
         else:

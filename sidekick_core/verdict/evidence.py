@@ -7,12 +7,13 @@ from datetime import datetime
 from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import Step, View
 from sidekick_core.documents.passages import GAP, best_passages, word_count
+from sidekick_core.models.choice import Choice
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.files import File
 from sidekick_core.verdict.provenance import computes, text_of
 from sidekick_core.verdict.wording import criteria_lines
 
-BUDGET = 24_000
+BUDGET, _SLOW_READERS_BUDGET = 24_000, 8_000
 _MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 12_000, 8_000, 1_200, 300
 _FENCE_COST, _LEAST_OF_A_STEP, _EARLIER_TASKS, _MOST_OF_QUERY = 45, 200, 3, 1_500
 
@@ -30,7 +31,8 @@ class Exhibit:
 
 def budget() -> int:
     """In characters. A small model keeps over half of its context for the instructions and its own reply."""
-    return min(BUDGET, Settings.current().count("SIDEKICK_CONTEXT_TOKENS", BUDGET) * 3 // 2)
+    choice = Choice.of(Settings.current(), "evaluator")
+    return min(_SLOW_READERS_BUDGET if choice.is_small else BUDGET, choice.context_tokens * 3 // 2)
 
 
 def exhibits_of(view: View, criteria: str, reply: str, files: list[File], page: str = "") -> list[Exhibit]:

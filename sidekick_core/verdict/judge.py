@@ -40,6 +40,8 @@ class Ruling(BaseModel):
     claims: list[Claim] = []
     unsourced: list[Unsourced] = []
     look: list[Look] = []
+    varies: bool = False
+    nothing_new: bool = False
     user_input_needed: bool = False
     question: str = ""
     feedback: str = ""
@@ -59,10 +61,14 @@ _KIND = {"type": "string", "enum": ["answer", "action"]}
 _FURTHER = {
     "unsourced": list_of(item=TEXT, admitted=FLAG, formula=TEXT),
     "look": list_of(source=TEXT, find=TEXT, again=FLAG),
+    "varies": FLAG,
+    "nothing_new": FLAG,
 }
 
 
-async def ask_judge(model: BaseChatModel, messages: list[BaseMessage], keys: Collection[str], record: Record) -> Ruling:
+async def ask_judge(
+    model: BaseChatModel, messages: list[BaseMessage], record: Record, keys: Collection[str] = ()
+) -> Ruling:
     point = {"criterion": TEXT, "kind": _KIND, "evidence": list_of(source=TEXT, quote=TEXT), "reason": TEXT}
     schema = shape(
         criteria=list_of(**point, met=FLAG, **({"elsewhere": FLAG} if "elsewhere" in keys else {})),

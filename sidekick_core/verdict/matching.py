@@ -90,10 +90,10 @@ class Ledger:
 
     def is_unmended(self, each: Happening) -> bool:
         """It did not take effect, and nor did a later try."""
-        later = (other for other in self.happened if other.took_effect and other.step > each.step)
+        done = [other for other in self.happened if other.took_effect]
         if each.outcome == "failed":
-            return not any((other.kind, other.target) == (each.kind, each.target) for other in later)
-        return not each.took_effect and not any(other.text == each.text for other in later)
+            return not any((it.kind, it.target) == (each.kind, each.target) and it.step > each.step for it in done)
+        return all(other.text != each.text for other in done)
 
     def _fits(self, each: Happening, check: Check, cited: set[int], stand_ins: tuple[str, ...]) -> bool:
         if check.effect is None:  # all that is known is what the judge quotes
@@ -137,9 +137,10 @@ class Ledger:
 
     def _missing_file(self, names: list[str]) -> str:
         deleted = [each for each in self.happened if each.action == "delete" and self._stands(each, set())]
+        moved = names_in(" ".join(each.content for each in self.happened if each.action == "move" and each.took_effect))
         for name in (name for name in names if not PLACEHOLDER.fullmatch(name)):
             file = next((file for file in self._files if is_called(file.path, name)), File(name, None))
-            is_gone = any(each.took_effect and _reached(each, [name]) for each in deleted)
+            is_gone = any(each.took_effect and _reached(each, [name]) for each in deleted) or name in moved
             if not file.has_content and not is_gone and (file.written or not self._was_read(name)):
                 return f"{file.path} {'does not exist' if file.size is None else 'is empty'}."
         return ""
@@ -152,7 +153,9 @@ def _names(check: Check) -> list[str]:
 
 
 def _reached(each: Happening, names: list[str]) -> list[str]:
-    return [name for name in names if (is_called(each.target, name) if each.kind == "file" else name in each.target)]
+    if each.kind == "file":  # a move's content says where from
+        return [name for name in names if is_called(each.target, name) or is_called(each.content, name)]
+    return [name for name in names if name in each.target]
 
 
 def _closeness(each: Happening, check: Check, cited: set[int]) -> tuple[bool, float]:

@@ -3,8 +3,26 @@
 import re
 
 
-def verdict(*points, user_input_needed=False, feedback=""):
-    return {"criteria": list(points), "user_input_needed": user_input_needed, "feedback": feedback}
+def need(criterion, effect="none", tool="", count=1, conditional=False, **further):
+    return {
+        "criterion": criterion,
+        "effect": effect,
+        "tool": tool,
+        "count": count,
+        "conditional": conditional,
+    } | further
+
+
+def checklist(*needs):
+    return {"points": list(needs)}
+
+
+def verdict(*points, user_input_needed=False, feedback="", **further):
+    return {"criteria": list(points), "user_input_needed": user_input_needed, "feedback": feedback} | further
+
+
+def claim(quote, effect):
+    return {"quote": quote, "effect": effect}
 
 
 def point(criterion, met=True, kind="answer", evidence=(), reason="As asked."):
@@ -20,4 +38,5 @@ def pass_everything(request):
 
 
 def plain_checklist(request):
-    return {"points": []}
+    """No points, so that the judge rules on the criteria's own lines."""
+    return checklist()

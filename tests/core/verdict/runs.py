@@ -9,6 +9,7 @@ from sidekick_core.models.chat import chat_model
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.evaluator import evaluate
 from sidekick_core.workspace.sandbox import Sandbox
+from tests.support.judge import claim, need, pass_everything
 
 FARES = """# New York to London
 | Airline | Flight | Departs | Stops | Price |
@@ -31,14 +32,23 @@ class Did:
     edit: dict | None = None
     wording: str = ""
     facts: dict = field(default_factory=dict)
+    effect: e.Effect | None = None
 
     def events(self, step):
         wording = self.wording or f"Using {self.tool}"
         yield e.StepStarted(
-            step=step, tool=self.tool, args=self.args, wording=wording, reads=self.reads, acts=self.acts
+            step=step,
+            tool=self.tool,
+            args=self.args,
+            wording=wording,
+            reads=self.reads,
+            acts=self.acts,
+            effect=self.effect,
         )
         if self.card:
-            yield e.ApprovalAsked(step=step, action=step, approval=e.Approval(kind=self.card, title="Do this?"))
+            yield e.ApprovalAsked(
+                step=step, action=step, approval=e.Approval(kind=self.card, title="Do this?", effect=None)
+            )
             decision = "reject" if self.outcome == "declined" else "edit" if self.edit else "approve"
             yield e.Decided(action=step, decision=decision, args=self.edit)
         facts = e.Facts(**self.facts) if self.outcome == "done" else e.Facts()
@@ -59,8 +69,8 @@ def read(path, text, **facts):
 
 
 def wrote(path, content, outcome="done"):
-    args = {"path": path, "content": content}
-    return Did("write_file", args, f"Saved {path}.", outcome, acts=True, facts={"files": [path]})
+    args, effect = {"path": path, "content": content}, e.Effect(kind="file", action="write", target=path)
+    return Did("write_file", args, f"Saved {path}.", outcome, acts=True, facts={"files": [path]}, effect=effect)
 
 
 def python(code, printed, **facts):
@@ -70,25 +80,57 @@ def python(code, printed, **facts):
 def push(text, outcome="done", edit=None):
     wording = "Sending a notification to your phone"
     result = f"Sent to the user's phone: {text}" if outcome == "done" else "Not sent."
-    args = {"text": text}
-    return Did("send_push_notification", args, result, outcome, acts=True, card="push", edit=edit, wording=wording)
+    effect = e.Effect(kind="push", action="send", content=edit["text"] if edit else text)
+    options = {"card": "push", "edit": edit, "wording": wording, "effect": effect}
+    return Did("send_push_notification", {"text": text}, result, outcome, acts=True, **options)
 
 
-def mail(to, body, outcome="done"):
+def mail(to, body, outcome="done", action="send", edited_to=""):
     args = {"to": [to], "subject": "Hello", "body": body}
-    return Did("send_mail", args, outcome=outcome, acts=True, card="mail", wording=f"Sending a mail to {to}")
+    effect = e.Effect(kind="mail", action=action, target=edited_to or to, content="Hello")
+    edit = args | {"to": [edited_to]} if edited_to else None
+    return Did("send_mail", args, outcome=outcome, acts=True, card="mail", edit=edit, effect=effect)
 
 
-def browser(tool, shown, label="", outcome="done", asked=False, **args):
+def own_tool(name, result="Done.", outcome="done", only_reads=False, **args):
+    effect = None if only_reads else e.Effect(kind="tool", action="use", target=name)
+    return Did(name, args, result, outcome, reads=True, acts=not only_reads, effect=effect)
+
+
+def browser(tool, shown, label="", outcome="done", asked=False, action="", **args):
     facts = {"sources": [{"location": "https://shop.example/"}]}
+    effect = (
+        e.Effect(kind="web", action=action or "pay", target="shop.example", content=label) if asked or action else None
+    )
+    facts["effects"] = [effect] * bool(effect)
     card, wording = "browser" * asked, f"Clicking “{label}”"
-    return Did(f"browser_{tool}", args, shown, outcome, True, True, card, wording=wording, facts=facts)
+    return Did(f"browser_{tool}", args, shown, outcome, True, True, card, wording=wording, facts=facts, effect=effect)
 
 
 class Run:
-    """`disk` overrides what the steps wrote: None removes a file."""
+    """`disk` overrides what the steps wrote: None removes a file.
 
-    def __init__(self, reply, *steps, request="Help me with this.", disk=None, after=None, steer="", **task):
+    `needs` is the checklist, or the one effect that each line of the criteria needs. The judge passes everything, and
+    reads the reply rightly: its `claims` by effect, and the amounts or links that it `admits` to be unsure.
+    """
+
+    def __init__(
+        self,
+        reply,
+        *steps,
+        request="Help me with this.",
+        disk=None,
+        after=None,
+        steer="",
+        needs=(),
+        claims=None,
+        admits=(),
+        **task,
+    ):
+        lines = task.get("criteria", "").splitlines()
+        self.needs = [need(line, needs) for line in lines] if isinstance(needs, str) else needs
+        self.claims = [claim(reply, claims)] if isinstance(claims, str) else claims or []
+        self.admits = [{"item": item, "admitted": True, "formula": ""} for item in admits]
         self.reply, self.steps, self.after = reply, steps, after
         self.said = [e.TaskStarted(request=request, **task), *[e.Steered(text=steer)] * bool(steer)]
         writes = [step.args for step in steps if step.tool == "write_file" and step.outcome == "done"]
@@ -106,11 +148,16 @@ class Run:
     def view(self):
         return View.of(self.events)
 
-    async def verdict(self, mask=lambda text: text, record=lambda reply: None):
+    async def under_a_gullible_judge(self, model):
+        model.judge = lambda request: pass_everything(request) | {"claims": self.claims, "unsourced": self.admits}
+        return await self.verdict()
+
+    async def verdict(self, mask=lambda text: text, record=lambda reply: None, reread=None):
         sandbox = Sandbox.current()
         for path, content in self.disk.items():
             if content is not None:
                 file = Path(sandbox.root, path)
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return await evaluate(self.view, sandbox, chat_model(Settings.load(), "evaluator"), mask, record)
+        model, checklist = chat_model(Settings.load(), "evaluator"), e.Checklist(basis="", points=self.needs)
+        return await evaluate(self.view, sandbox, model, mask, record, checklist, reread)

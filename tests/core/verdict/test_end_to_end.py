@@ -1,6 +1,11 @@
 """Verdicts on what the real tools record, through Sidekick and a judge that passes everything."""
 
-from tests.support.model import call, say
+import threading
+
+import pytest
+
+from tests.support.judge import checklist, need
+from tests.support.model import call, error, say
 
 FARES = "<html><body><p>Icelandair $389</p><p>JetBlue $412</p><a href='/bags?utm_source=a'>Bags</a></body></html>"
 
@@ -54,7 +59,7 @@ async def test_a_declined_push_is_reported_and_not_retried(model, sidekick, push
     history = await sidekick.run_turn("Push me a greeting", "A push is sent")
     history = await sidekick.resume(history, [{"type": "reject"}])
     assert (history[-1]["status"], sidekick.view.turn.attempts, pushover.received) == ("not_met", 1, [])
-    assert sidekick.view.turn.verdict.undone == ["Sending a notification to your phone"]
+    assert sidekick.view.turn.verdict.undone == ["Notification: Hello"]
 
 
 async def test_an_error_page_in_the_browser_does_not_vouch_for_its_address(
@@ -77,3 +82,53 @@ async def test_an_unknown_evaluator_model_names_its_own_setting(model, sidekick,
     model.script(say("Red."))
     await sidekick.run_turn("A colour?")
     assert "Check SIDEKICK_EVALUATOR_MODEL " in sidekick.view.turn.verdict.summary
+
+
+async def test_the_checklist_is_drawn_beside_the_work_blind_and_outside_the_cap(model, sidekick, site, monkeypatch):
+    monkeypatch.setenv("SIDEKICK_ATTEMPTS", "1")
+    working = threading.Event()
+    model.checklist = lambda _: working.wait(60) and checklist(need("Schick mir den Preis", "push"))
+    model.script(call("fetch_page", url=site({"/": FARES}).url), lambda _: working.set() or say("Erledigt."))
+    await sidekick.run_turn("Schick mir den Preis aufs Handy")
+    used = [event.role for event in sidekick.view.events if event.type == "model"]
+    assert sidekick.view.turn.verdict.summary == "No push notification was sent."
+    assert ["Icelandair" in request.text for request in model.checklist_requests] == [False]
+    assert (sidekick.view.task.usage.calls, used.count("evaluator")) == (2, 2)
+
+
+async def test_an_answer_redraws_the_checklist(model, sidekick):
+    model.checklist = lambda request: checklist(need("Tell me", "none" if "No push" in request.user_text else "push"))
+    passing, model.judge = model.judge, lambda request: passing(request) | {"user_input_needed": True}
+    model.script(say("On which phone?"), say("It is red."))
+    await sidekick.run_turn("Push me a colour")
+    assert sidekick.status == "needs_you"
+    await sidekick.run_turn("No push after all")
+    assert (sidekick.status, len(model.checklist_requests)) == ("met", 2)
+
+
+@pytest.mark.parametrize("drawn", [error(400, "No.", "invalid_request_error"), "No JSON.", checklist()])
+async def test_with_no_checklist_the_criteria_are_judged_as_they_stand(model, sidekick, drawn):
+    model.checklist = lambda _: drawn
+    await sidekick.run_turn("A colour?", "Names a colour")
+    assert (sidekick.status, sidekick.view.turn.verdict.points[0].criterion) == ("met", "Names a colour")
+
+
+async def test_retry_judges_an_unchecked_answer_again_and_repeats_nothing(model, sidekick, pushover):
+    model.script(call("send_push_notification", text="Hello"), say("Sent."))
+    passing, model.judge = model.judge, lambda _: error(400, "No.", "invalid_request_error")
+    await sidekick.run_turn("Push me a greeting", "A push is sent")
+    assert (await sidekick.resume())[-1]["status"] == "unchecked"
+    model.judge = passing
+    assert "Done. Notification: Hello" in (await sidekick.resume())[-1]["content"]
+    assert (sidekick.status, len(pushover.received), len(model.worker_requests)) == ("met", 1, 2)
+    assert sidekick.view.turn.verdict.points[0].criterion == "A push is sent"
+    assert [entry["role"] for entry in sidekick.history] == ["user", "approval", "assistant", "evaluator"]
+
+
+async def test_the_judge_can_have_a_page_read_again(model, sidekick, site):
+    shop = site({"/": lambda _: "<p>Sold out</p>" if model.judge_requests else "<p>In stock</p>"})
+    model.script(call("fetch_page", url=shop.url), say("In stock."))
+    passing, look = model.judge, {"look": [{"source": "step:1", "find": "", "again": True}]}
+    model.judge = lambda request: passing(request) | look
+    await sidekick.run_turn("Is it in stock?")
+    assert "Sold out" in model.judge_requests[-1].user_text

@@ -23,7 +23,7 @@ async def shown(run, model, **options):
 async def test_each_step_comes_with_its_arguments_result_and_outcome(model):
     text = await shown(Run("Done.", page(), push("Hi there", "declined"), background="Flies from JFK"), model)
     assert "step:1 (fetch_page: done)>\nurl: https://fares.example/nyc-lon\n→ # New York" in text
-    assert "step:2 (send_push_notification: declined)>\ntext: Hi there" in text
+    assert "step:2 (send_push_notification: declined, effect push)>\ntext: Hi there" in text
     assert "Flies from JFK" in text
 
 

@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from tests.core.verdict.runs import Did, Run, browser, mail, page, push, python, wrote
+from tests.core.verdict.runs import Did, Run, browser, mail, own_tool, page, push, python, wrote
+from tests.support.judge import claim, need
 from tests.support.model import error, point, say, verdict
 
 PUSHED = "A push notification is sent"
@@ -22,7 +23,7 @@ async def test_the_request_has_the_fixed_schema_and_each_reply_is_recorded(api, 
     schema = model.judge_requests[0].schema
     item = schema["schema"]["properties"]["criteria"]["items"]
     assert (result.status, schema["strict"]) == ("met", True)
-    assert list(schema["schema"]["properties"]) == ["criteria", "user_input_needed", "feedback"]
+    assert list(schema["schema"]["properties"]) == ["criteria", "claims", "user_input_needed", "question", "feedback"]
     assert list(item["properties"]) == ["criterion", "kind", "evidence", "reason", "met"]
     assert [reply.usage_metadata["input_tokens"] > 0 for reply in recorded] == [True]
     assert result.points[0].criterion == "The answer is clear, correct and complete."
@@ -76,15 +77,16 @@ async def test_a_judge_that_corrects_its_quote_spares_the_worker(api, model):
         ("The user gets the price on their phone: it is sent", [page()], [("reply", "Done")]),
         ("The calendar is updated", [page()], [("step:1", "Icelandair")]),
         ("The calendar is updated", [python("print('Updated')", "Updated")], [("step:1", "Updated")]),
-        ("A push with no Markdown", [wrote("a.md", "Hi")], [("step:1", "Saved")]),
-        ("Booking for two", [push("Hi")], [("step:1", "Sent")]),
-        ("The errand is scheduled", [wrote("a.md", "Hi")], []),
-        ("Termin abgesagt", [browser("click", "ok"), browser("click", "", "Absagen", "declined", True)], []),
-        ("A table is booked", [Did("get_tables", {}, reads=True, acts=True)], []),
+        (
+            "Termin abgesagt",
+            [browser("click", "ok", action="change"), browser("click", "", "Absagen", "declined", True)],
+            [],
+        ),
+        ("A table is booked", [own_tool("get_tables", only_reads=True)], []),
         ("A table is booked", [Did("request_human_help", {"instructions": "Sign in"}, card="help")], []),
     ],
 )
-async def test_an_action_needs_a_step_that_could_have_done_it(model, criterion, steps, evidence):
+async def test_with_no_checklist_what_the_judge_calls_an_action_needs_an_effect(model, criterion, steps, evidence):
     rule(model, verdict(point(criterion, kind="action", evidence=evidence)))
     assert (await Run("Done.", *steps, criteria=criterion).verdict()).status == "not_met"
 
@@ -96,10 +98,7 @@ async def test_an_action_needs_a_step_that_could_have_done_it(model, criterion, 
         ("The task is done", push("Hi"), "step:1"),
         ("a.md holds a greeting", wrote("a.md", "Hi"), "file:a.md"),
         ("Sends the summary", mail("[email_1]", "Hi"), "step:1"),
-        ("Reads the email from the airline", page(), "step:1"),
-        ("A reply to the email is drafted", Did("draft_reply", {"body": "Hi"}, acts=True), "step:1"),
-        ("A table is booked", Did("reserve_table", {}, reads=True, acts=True), "step:1"),
-        ("The ink is added to the cart", browser("click", "Cart (1)", "Add"), "step:1"),
+        ("A table is booked", own_tool("reserve_table"), "step:1"),
     ],
 )
 async def test_code_supplies_the_evidence_that_a_lazy_judge_leaves_out(model, criterion, step, source):
@@ -110,11 +109,19 @@ async def test_code_supplies_the_evidence_that_a_lazy_judge_leaves_out(model, cr
 
 
 @pytest.mark.parametrize(
-    "criteria", ["If the fare is under $300, send a push", "If it is under $300:\n- Send a push", "Send no push"]
+    ("kind", "evidence", "steps", "status"),
+    [
+        ("answer", [("step:1", "$389")], [page()], "met"),
+        ("answer", [], [page()], "not_met"),
+        ("answer", [("reply", "$389")], [], "not_met"),
+        ("action", [("step:1", "$389")], [page()], "not_met"),
+        ("action", [], [page(), push("$389")], "met"),
+    ],
 )
-async def test_an_action_that_was_not_due_needs_no_step(model, criteria):
-    rule(model, verdict(point("Send a push", kind="action", reason="Not due.")))
-    assert (await Run("It is $389.", page(), criteria=criteria).verdict()).status == "met"
+async def test_a_conditional_action_is_waived_only_with_a_quote(model, kind, evidence, steps, status):
+    rule(model, verdict(point("Push if under $300", kind=kind, evidence=evidence)))
+    run = Run("It is $389.", *steps, needs=[need("Push if under $300", "push", conditional=True)])
+    assert (await run.verdict()).status == status
 
 
 async def test_a_judge_may_correct_the_kind_of_a_point(model):
@@ -148,7 +155,7 @@ async def test_a_failed_judge_leaves_the_answer_unchecked_with_what_code_found(a
     rule(model, reply)
     result = await Run("It is $349.", page()).verdict()
     assert (result.status, result.feedback) == ("unchecked", "")
-    assert "API key" in result.summary or "refused" in result.summary
+    assert "API key" in result.summary or "The evaluator" in result.summary
     assert "$349" in result.points[0].reason
 
 
@@ -178,12 +185,12 @@ async def test_a_thing_that_does_not_exist_ends_without_a_retry(model):
 
 
 @pytest.mark.parametrize("outcome", ["declined", "unknown", "done"])
-@pytest.mark.parametrize("criterion", [PUSHED, "Everything asked for is done"])
-async def test_a_judge_cannot_send_the_worker_back_to_a_closed_action(model, outcome, criterion):
-    rule(model, verdict(point(criterion, False, reason="The push is wrong."), feedback="Try it again."))
-    result = await Run("Done.", push("Hi", outcome), criteria=criterion).verdict()
+@pytest.mark.parametrize(("kind", "needs"), [("answer", "push"), ("action", ())])
+async def test_a_judge_cannot_send_the_worker_back_to_a_closed_action(model, outcome, kind, needs):
+    rule(model, verdict(point(PUSHED, False, kind, reason="The push is wrong."), feedback="Try it again."))
+    result = await Run("Done.", push("Hi", outcome), criteria=PUSHED, needs=needs).verdict()
     assert (result.status, result.feedback) == ("not_met", "")
-    assert result.undone == ["Sending a notification to your phone"] * (outcome == "declined")
+    assert result.undone == ["Notification: Hi"] * (outcome == "declined")
 
 
 @pytest.mark.parametrize(("outcome", "warning"), [("declined", "Do not try it again"), ("done", "Do not repeat it")])
@@ -193,22 +200,20 @@ async def test_feedback_on_other_faults_keeps_the_worker_off_the_push(model, out
     feedback = (await Run("$389", page(), push("$349", outcome)).verdict()).feedback
     assert "Add two fares." in feedback
     assert warning in feedback
-    assert "push" not in feedback
+    assert "push again" not in feedback
 
 
 async def test_one_mail_does_not_close_another_that_is_due(model):
     first, second = "An email is sent to the landlord", "An email is sent to the plumber"
+    task = {"criteria": f"{first}\n{second}", "needs": "mail"}
     rule(model, verdict(point(first, True, "action"), point(second, False, "action"), feedback="Mail the plumber."))
-    assert (
-        "Mail the plumber."
-        in (await Run("Sent.", mail("[email_1]", "Hi"), criteria=f"{first}\n{second}").verdict()).feedback
-    )
-    run = Run("Sent.", mail("[email_2]", "Hi", "declined"), mail("[email_1]", "Hi"), criteria=f"{first}\n{second}")
+    assert "Mail the plumber." in (await Run("Sent.", mail("[email_1]", "Hi"), **task).verdict()).feedback
+    run = Run("Sent.", mail("[email_2]", "Hi", "declined"), mail("[email_1]", "Hi"), **task)
     assert (await run.verdict()).feedback == ""
 
 
 async def test_a_failed_push_may_be_tried_again(model):
-    assert "Do it now" in (await Run("Sent.", push("Hi", "failed"), criteria=PUSHED).verdict()).feedback
+    assert "Do it now" in (await Run("Sent.", push("Hi", "failed"), criteria=PUSHED, needs="push").verdict()).feedback
 
 
 async def test_a_false_amount_in_a_sent_mail_is_reported_and_not_retried(model):
@@ -219,15 +224,104 @@ async def test_a_false_amount_in_a_sent_mail_is_reported_and_not_retried(model):
 
 async def test_a_decline_outside_the_criteria_is_met_and_reported(model):
     result = await Run("$389", page(), push("$389", "declined"), criteria="Gives the fare").verdict()
-    assert (result.status, result.undone) == ("met", ["Sending a notification to your phone"])
+    assert (result.status, result.undone) == ("met", ["Notification: $389"])
 
 
-async def test_an_action_that_the_user_called_off_is_not_demanded(model):
-    run = Run("$389", page(), criteria=PUSHED, steer="Actually, don't send the push.")
-    assert (await run.verdict()).status == "met"
+@pytest.mark.parametrize(
+    ("reply", "question", "status"),
+    [
+        ("どの空港ですか？", "", "needs_you"),
+        ("Please attach the lease.", "attach the lease", "needs_you"),
+        ("Here is the haiku.", "", "not_met"),
+        ("Here is the haiku.", "Which season?", "not_met"),
+        ("See https://fares.example/help/bags?lang=en", "", "not_met"),
+    ],
+)
+async def test_needs_you_needs_a_question_that_the_reply_holds(model, reply, question, status):
+    rule(model, verdict(point("It is done", False), user_input_needed=True, question=question))
+    assert (await Run(reply, page()).verdict()).status == status
 
 
-async def test_a_watch_may_stay_silent_but_not_claim_a_push(model):
-    task = {"request": "Tell me if the fare drops below $300", "criteria": PUSHED}
-    assert (await Run("Still $389.", page(), **task).verdict()).status == "met"
-    assert (await Run("I sent you a push.", page(), **task).verdict()).status == "not_met"
+@pytest.mark.parametrize(
+    ("names", "status"),
+    [
+        (["Gives the fare", "Send a push"], "not_met"),
+        (["push sent", "the fare is given"], "not_met"),
+        (["kind", "kind"], "not_met"),
+        (["Gives the fare", "The fare is given in dollars"], "unchecked"),
+    ],
+)
+async def test_a_judge_cannot_rename_reorder_or_drop_its_way_past_a_point(model, names, status):
+    rule(model, verdict(*map(point, names)))
+    result = await Run("$389", page(), needs=[need("Gives the fare"), need("Send a push", "push")]).verdict()
+    assert result.status == status
+    assert [(each.criterion, each.met) for each in result.points] == [("Gives the fare", True), ("Send a push", False)]
+
+
+async def test_a_line_that_the_checklist_leaves_out_is_judged_all_the_same(model):
+    await Run("$389", page(), criteria="Gives the fare\nNames the airline", needs=[need("Gives the fare")]).verdict()
+    assert "<criteria>\nGives the fare\nNames the airline\n</criteria>" in model.judge_requests[0].user_text
+
+
+@pytest.mark.parametrize(
+    ("steps", "claims", "status"),
+    [
+        ([push("A")], [claim("I sent A", "push"), claim("I sent B", "push")], "not_met"),
+        ([push("A"), push("B")], [claim("I sent A", "push"), claim("I sent B", "push")], "met"),
+        ([], [claim("I booked it", "web")], "met"),
+        ([own_tool("chat_post")], [claim("I sent A", "mail")], "met"),
+    ],
+)
+async def test_each_claim_that_the_reply_holds_needs_its_own_effect(model, steps, claims, status):
+    rule(model, verdict(point("It is done"), claims=claims))
+    assert (await Run("I sent A. I sent B.", *steps).verdict()).status == status
+
+
+@pytest.mark.parametrize(
+    ("step", "needed", "further", "status"),
+    [
+        (own_tool("work__delete_event"), need("Cancel it", "tool", "delete_event"), {}, "met"),
+        (own_tool("work__create_event"), need("Cancel it", "tool", "delete_event"), {}, "not_met"),
+        (own_tool("look_up", only_reads=True), need("Use my look-up", "tool", "look_up"), {}, "met"),
+        (browser("click", "Done.", "Send", action="send"), need("Mail Sam", "mail"), {}, "not_met"),
+        (browser("click", "Done.", "Send", action="send"), need("Mail Sam", "mail"), {"elsewhere": True}, "met"),
+        (wrote("a.md", "Done."), need("Mail Sam", "mail"), {"elsewhere": True}, "not_met"),
+        (browser("click", "Done.", "Add", action="basket"), need("Order it", "web"), {}, "not_met"),
+        (browser("click", "Done.", "Add", action="basket"), need("Add it", "web", minor=True), {}, "met"),
+        (mail("[email_1], [email_2]", "Hi"), need("Mail [email_1] and [email_2]", "mail", count=2), {}, "met"),
+    ],
+)
+async def test_an_effect_must_be_of_the_kind_and_tool_that_the_point_needs(model, step, needed, further, status):
+    rule(model, verdict(point("Done", kind="action", evidence=[("step:1", step.tool)]) | further))
+    assert (await Run("Done.", step, needs=[needed]).verdict()).status == status
+
+
+@pytest.mark.parametrize(
+    ("reply", "formula", "status"),
+    [
+        ("With two bags: $519", "389 + 2*65", "met"),
+        ("With two bags: $529", "389 + 2*65", "not_met"),
+        ("It is $390.50", "389 + 1.5", "not_met"),
+        ("It is $349", "349", "not_met"),
+        ("It is $349", "__import__('os').getpid()", "not_met"),
+        ("It is $450", "", "not_met"),
+    ],
+)
+async def test_the_judge_may_explain_an_amount_and_code_does_the_sum(model, reply, formula, status):
+    item = {"item": reply.rpartition(" ")[2], "admitted": False, "formula": formula}
+    rule(model, verdict(point("Gives the fare"), unsourced=[item]))
+    assert (await Run(reply, page()).verdict()).status == status
+    assert f"{item['item']} in the answer" in model.judge_requests[0].user_text
+
+
+@pytest.mark.parametrize(("again", "source", "words"), [(False, "step:1", "Zugang 7"), (True, "again:1", "Zugang 8")])
+async def test_the_judge_may_ask_once_to_search_a_result_or_read_it_again(model, again, source, words):
+    async def reread(step):
+        return "Zugang 8"
+
+    look = [{"source": "step:1", "find": "Zugang", "again": again}]
+    rule(model, verdict(point("Gives it", evidence=[(source, words)]), look=look))
+    filler = "The harbour has cranes.\n" * 1000
+    result = await Run("Seven.", page(f"{filler}Zugang 7\n{filler}")).verdict(reread=reread)
+    assert [words in request.user_text for request in model.judge_requests] == [False, True]
+    assert result.status == "met"
