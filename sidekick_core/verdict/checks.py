@@ -18,7 +18,7 @@ from sidekick_core.verdict.quotes import is_in
 
 _MOST_NAMED = 8
 _PROGRAM_FILE = re.compile(r"\.(?:py|sh|js|ts|sql|php|ps1|css|svg|xml)$", re.IGNORECASE)
-_LOCAL_LINK = re.compile(r"\]\(<?(?:sandbox:)?([^():#?<>\n]{1,300})>?\)")
+_LOCAL_LINK = re.compile(r"(?<!!)\[[^][]*\]\(<?(?:sandbox:)?([^():#?<>\n]{1,300})>?\)")
 _MESSAGES = {"push": "the push notification that was sent", "mail": "the mail that was sent"}
 _MEND_AN_AMOUNT = "Use the source's figure, show the amounts that it comes from, or call it an estimate if it is one."
 
