@@ -82,7 +82,8 @@ class Approvals(AgentMiddleware):
         if (step := step_of(request, self._journal)) is None:
             return await handler(request)
         ability = self._abilities[step.tool]
-        await self._await_consent(ability, step)
+        if not step.launched:  # else it is run again after a crash, and its gate would see its own work
+            await self._await_consent(ability, step)
         # What the user has just approved runs at once. What nobody looked at may rest on an earlier call.
         by_user = step.decided is not None and not step.decided.rule
         if not (by_user or ability.parallel) and any(self._goes_first(other, step) for other in self._steps):
@@ -107,7 +108,7 @@ class Approvals(AgentMiddleware):
         """The card as an edit leaves it. One that could not run is refused, while the user can still mend it."""
         try:
             card = await self._card(self._abilities[step.tool], step, args)
-        except (ToolException, KeyError) as error:
+        except (ToolException, SidekickError, KeyError) as error:
             raise SidekickError(f"That edit cannot be used. {error}") from None
         if card and card.kind == "push":
             typed, sent = (len(self._journal.vault.reveal(each["text"]).strip()) for each in (args, card.args or args))

@@ -154,7 +154,7 @@ class Steps(AgentMiddleware):
     ) -> ToolMessage:
         call, journal = request.tool_call, self._journal
         step = journal.view.steps.get(key) or self._start(key, call)
-        if step.outcome is None and step.launched:
+        if step.outcome is None and step.launched and (obstacle or not self._abilities[step.tool].idempotent):
             finish_unknown(journal, step, "Sidekick was shut down while this ran.")
         if step.outcome is not None:
             return recorded_result(call, step)

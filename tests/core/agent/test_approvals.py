@@ -1,10 +1,14 @@
 import asyncio
 import threading
+from dataclasses import replace
 
 import pytest
 from langchain_core.tools import tool
 
+from sidekick_core.conversation.events import Decided, StepLaunched
+from sidekick_core.conversation.journal import Journal
 from sidekick_core.errors import SidekickError
+from sidekick_core.tools.servers.abilities import ability_for
 from tests.support.http import Response
 from tests.support.model import call, say
 from tests.support.waiting import until
@@ -156,6 +160,23 @@ async def test_a_card_decided_while_another_action_runs_is_acted_on(model, pusho
     release.set()
     await sidekick.wait()
     assert pushover.messages == ["one"] and [action["id"] for action in sidekick.pending] == [third]
+
+
+async def test_only_an_idempotent_action_is_run_again_after_a_crash(model, open_sidekick, table_tools, monkeypatch):
+    ran, tools = table_tools
+    for idempotent, outcome in [(False, "unknown"), (True, "done")]:
+        model.script(call("clear_table"), say("Done."))
+        monkeypatch.setattr(
+            "sidekick_tools.ability_for",
+            lambda *a, flag=idempotent, **k: replace(ability_for(*a, **k), idempotent=flag),
+        )
+        sidekick = open_sidekick(tools=tools)
+        await sidekick.run_turn("Go")
+        (step,), journal = sidekick.view.pending, Journal(sidekick.conversation_id)
+        journal.add(Decided(action=step.asked.action, decision="approve"))
+        journal.add(StepLaunched(step=step.id))
+        await sidekick.resume()
+        assert (step.outcome, len(ran)) == (outcome, idempotent)
 
 
 async def test_missing_keys_are_reported_before_any_approval(model, sidekick):
