@@ -1,4 +1,4 @@
-"""What the actions share: asking before a commitment, and carrying an action out through Playwright MCP."""
+"""What the actions share: asking before a commitment, and carrying an action out."""
 
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
@@ -45,7 +45,7 @@ class Action(BaseModel):
 
 def named(page: Page, target: str, otherwise: str) -> str:
     """A control's name, as the page gave it."""
-    known = page.refs.targets.get(target)
+    known = page.known(target)
     return f"“{known.name[:60]}”" if known and known.name else otherwise
 
 
@@ -59,7 +59,7 @@ async def aim(
     focus: bool = False,
     typing: bool = False,
 ) -> None:
-    """Before an action that nobody was asked about, say which of its requests to hold back (js/holding.cjs)."""
+    """Before an action that nobody was asked about, say which of its requests to hold back (guard/holding.cjs)."""
     watch = watch_for(page, control, commits=commits, typing=typing)
     selector = target and page.selector(target)
     try:
@@ -69,24 +69,34 @@ async def aim(
 
 
 async def use(page: Page, tool: str, **arguments: Any) -> None:
-    """Run a tool of Playwright MCP, and word its failure for the model."""
+    """Run a tool of Playwright MCP."""
+    await worded(page, page.driver.use(tool, **arguments))
+
+
+async def act(page: Page, deed: str, **details: Any) -> Any:
+    """Do one of the companion's deeds to what was aimed at."""
+    return await worded(page, page.driver.ask("act", slow=True, deed=deed, **details))
+
+
+async def worded(page: Page, work: Awaitable[Any]) -> Any:
+    """Words the browser's failure for the model."""
     try:
-        await page.driver.use(tool, **arguments)
+        return await work
     except PageError as error:
         if "waiting for scheduled navigations" in error.log:
-            return  # it was done, and the next page is slow
-        if error.log.endswith(("performing click action", "click action done")):
+            return None  # it was done, and the next page is slow
+        if error.log.endswith(("performing click action", "click action done", "performing dblclick action")):
             raise  # it may have landed
         raise ToolException(await _advice(page, error)) from None
 
 
-async def click(page: Page, target: str, control: Control, commits: bool) -> None:
-    by_key = control.restyled and control.role in ("checkbox", "radio", "switch")
+async def click(page: Page, target: str, control: Control, commits: bool, **how: Any) -> None:
+    by_key = not how and control.restyled and control.role in ("checkbox", "radio", "switch")
     await aim(page, target, control, commits=commits, click=True, focus=by_key)
     if by_key:
-        await use(page, "browser_press_key", key="Space")
+        await act(page, "press", key="Space")
     else:
-        await use(page, "browser_click", target=page.selector(target))
+        await act(page, "click", **how)
 
 
 async def carry_out(page: Page, deed: Awaitable[None], commits: bool) -> Reading:
@@ -120,7 +130,7 @@ async def _advice(page: Page, error: PageError) -> str:
     for fault in ("not enabled", "not visible", "not editable", "not stable"):
         if f"element is {fault}" in error.log:
             return f"That control is {fault}. See browser_snapshot for what the page needs first."
-    if "does not match any elements" in error.log:
+    if "does not match any elements" in error.log or "not attached to the DOM" in error.log:
         return "That control is no longer on the page. Call browser_snapshot for fresh refs."
     if "Element is not an <input>" in error.log:
         return "That is not a text field. Click it, or use browser_select_option."

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from langchain_core.tools import ToolException
 
 from sidekick_core.abilities import Outbound, result
-from sidekick_core.browser.actions.acting import Action, named, use
+from sidekick_core.browser.actions.acting import Action, named, use, worded
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.net.addresses import check_url
 
@@ -34,8 +34,8 @@ class Navigate(Action):
         return Outbound(self.address)
 
     async def run(self, page: Page) -> Result:
-        page.refuse_if_dialog()
         await asyncio.to_thread(check_url, self.address)
+        await page.leave_dialog()
         page.is_opening = True
         try:
             await use(page, self.tool, url=self.address)
@@ -52,7 +52,7 @@ class NavigateBack(Action):
     tool, doing = "browser_navigate_back", "Going back a page"
 
     async def run(self, page: Page) -> Result:
-        page.refuse_if_dialog()
+        await page.leave_dialog()
         await use(page, self.tool)
         return page.tell(await page.look())
 
@@ -73,7 +73,7 @@ class Snapshot(Action):
 
 
 class Screenshot(Action):
-    """See the screen, if text is not enough."""
+    """See the screen."""
 
     tool, doing = "browser_take_screenshot", "Looking at the screen"
 
@@ -98,7 +98,7 @@ class Hover(Action):
 
     async def run(self, page: Page) -> Result:
         await page.inspect(self.target)
-        await use(page, self.tool, target=page.selector(self.target))
+        await worded(page, page.driver.ask("hover", selector=page.selector(self.target)))
         return page.tell(await page.look())
 
 

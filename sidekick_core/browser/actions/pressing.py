@@ -3,11 +3,13 @@
 import asyncio
 import hashlib
 import re
+from typing import Literal
 
 from langchain_core.tools import ToolException
 
 from sidekick_core.abilities import Outbound
-from sidekick_core.browser.actions.acting import Action, aim, carry_out, click, named, use
+from sidekick_core.browser.actions.acting import Action, act, aim, carry_out, click, named, use
+from sidekick_core.browser.actions.fields import text_field
 from sidekick_core.browser.guard.asking import ask_about, ask_about_dialog, ask_about_upload
 from sidekick_core.browser.guard.commits import click_commits, dialog_commits, key_commits
 from sidekick_core.browser.reading.controls import Control
@@ -16,70 +18,132 @@ from sidekick_core.conversation.events import Approval
 from sidekick_core.workspace.sandbox import size_in_words
 
 _PASTE = re.compile(r"(?:Control|Meta).*\+(?:Key)?V$|Shift.*\+Insert$", re.IGNORECASE)
+_COPY = re.compile(r"(?:Control|Meta)\w*\+(?:(?:Key)?([CX])|Insert)$", re.IGNORECASE)
+_REPEATABLE = re.compile(r"(?:Shift\+)?(?:Arrow\w+|Page\w+|Tab|Backspace|Delete)")
+_MOST_TIMES = 500
 _KEY_SPELLINGS = {"enter": "Enter", "return": "Enter", "\n": "Enter", "\r": "Enter", "esc": "Escape", " ": "Space"}
 
 
-def click_question(control: Control) -> str:
-    return f"Click “{control.name[:80]}”?" if control.name else "Click the marked control?"
+def click_question(control: Control, verb: str = "Click") -> str:
+    return f"{verb} “{control.name[:80]}”?" if control.name else f"{verb} the marked control?"
 
 
 class Click(Action):
-    """Click a ref (e12) or exact text. Set irreversible if it buys, books, sends or deletes."""
+    """Set irreversible if it buys, books, sends or deletes."""
 
     tool, doing, acts, reveals = "browser_click", "Clicking on the page", True, ("target",)
     target: str
+    doubleClick: bool = False  # spelled as in Playwright MCP
+    button: Literal["left", "right", "middle"] = "left"
     irreversible: bool = False
 
+    @property
+    def _verb(self) -> str:
+        return "Double-click" if self.doubleClick else "Right-click" if self.button == "right" else "Click"
+
     def wording(self, page: Page) -> str:
-        return f"Clicking {named(page, self.target, 'on the page')}"
+        return f"{self._verb}ing {named(page, self.target, 'on the page')}"
 
     async def review(self, page: Page) -> Approval | None:
-        if self.irreversible or click_commits(await self._control(page)):
-            return await ask_about(page, self.target, click_question, click=True)
+        if self._commits(await self._control(page)):
+            return await ask_about(page, self.target, lambda control: click_question(control, self._verb), click=True)
         return None
 
     async def run(self, page: Page) -> Result:
         control = await self._control(page)
+        commits = self._commits(control)
+        return page.tell(await carry_out(page, self._click(page, control, commits), commits))
+
+    async def _click(self, page: Page, control: Control, commits: bool) -> None:
+        if self._is_document(page):
+            await aim(page, self.target, control, commits=commits)
+            await act(page, "save")
+        elif self.doubleClick or self.button != "left":
+            await click(page, self.target, control, commits, double=self.doubleClick, button=self.button)
+        else:
+            await click(page, self.target, control, commits)
+
+    def _is_document(self, page: Page) -> bool:
+        return bool((known := page.known(self.target)) and known.role == "document")
+
+    def _commits(self, control: Control) -> bool:
         commits = self.irreversible or click_commits(control)
-        return page.tell(await carry_out(page, click(page, self.target, control, commits), commits))
+        if commits and self.doubleClick and (control.is_button or control.submits):
+            raise ToolException("A double click could do this twice. Click it once.")
+        return commits
 
     async def _control(self, page: Page) -> Control:
         if not self.target.strip():
             raise ToolException("Give the ref of the control to click, such as e12.")
-        return await page.inspect(self.target, click=True)
+        control = await page.inspect(self.target, click=True)
+        return Control(role="page", url=control.url) if self._is_document(page) else control
 
 
 class PressKey(Action):
-    """Press a key, e.g. Enter."""
+    """Press a key, e.g. Enter, Control+c."""
 
     tool, doing, acts = "browser_press_key", "Pressing a key", True
     key: str
+    times: int = 0
     irreversible: bool = False
 
     @property
     def _key(self) -> str:
-        return _KEY_SPELLINGS.get(self.key.lower(), self.key)
+        key = _KEY_SPELLINGS.get(self.key.lower(), self.key)
+        # Models say Control for the key that is Command on a Mac.
+        return re.sub(r"(?i)^(?:ctrl|control|cmd|meta)\+(?=[a-z]$)", "ControlOrMeta+", key)
 
     def wording(self, page: Page) -> str:
-        return f"Pressing {self._key}"
+        return f"Pressing {_KEY_SPELLINGS.get(self.key.lower(), self.key)}"
 
     def outbound(self, page: Page) -> Outbound | None:
-        return Outbound(page.url, typed=self.key) if len(self._key) == 1 else None
+        typed = page.copied if _PASTE.search(self._key) else self.key if len(self._key) == 1 else ""
+        return Outbound(page.url, typed=typed) if typed else None
 
     async def review(self, page: Page) -> Approval | None:
-        if self._commits(await page.inspect("")):
-            return await ask_about(page, "", lambda control: key_question(control, self._key))
+        if self._commits(await self._control(page)):
+            key = self._key.replace("ControlOrMeta", "Control")
+            pasted = [("Paste", page.copied)] if _PASTE.search(key) else []
+            return await ask_about(page, "", lambda control: key_question(control, key), *pasted)
         return None
 
     async def run(self, page: Page) -> Result:
-        control = await page.inspect("")
+        control = await self._control(page)
         commits = self._commits(control)
-        return page.tell(await carry_out(page, press(page, control, self._key, commits), commits))
+        return page.tell(await carry_out(page, self._press(page, control, commits), commits))
+
+    async def _press(self, page: Page, control: Control, commits: bool) -> None:
+        if _PASTE.search(self._key):
+            await aim(page, "", control, commits=commits, typing=True)
+            await act(page, "paste", text=page.copied)
+        elif copy := _COPY.match(self._key):
+            await aim(page, "", control, commits=commits, typing=control.role == "textbox")
+            if not (copied := await act(page, "copy")):
+                raise ToolException(
+                    "Nothing that may be copied is selected. Select text with browser_drag, or Control+a."
+                )
+            page.copied = copied
+            page.notes.append(f"Copied:\n{copied}")
+            if copy[1] in ("x", "X") and control.role == "textbox":
+                await act(page, "press", key="Delete")
+        else:
+            await press(page, control, self._key, commits, times=max(self.times, 1))
+
+    async def _control(self, page: Page) -> Control:
+        if not _PASTE.search(self._key):
+            return await page.inspect("")
+        if not page.copied:
+            raise ToolException("Nothing was copied here, and the clipboard is the user's. Use browser_type.")
+        return await text_field(page, "", page.copied)
 
     def _commits(self, control: Control) -> bool:
-        if _PASTE.search(self.key):
-            raise ToolException("The clipboard is the user's. Use browser_type to enter text.")
-        return self.irreversible or key_commits(control, self._key)
+        if _PASTE.search(self._key):
+            return self.irreversible or click_commits(control)
+        is_selecting = _COPY.match(self._key) or self._key.lower() == "controlormeta+a"
+        commits = self.irreversible or (not is_selecting and key_commits(control, self._key))
+        if self.times > 1 and (commits or self.times > _MOST_TIMES or not _REPEATABLE.fullmatch(self._key)):
+            raise ToolException(f"Only keys that move or erase can be repeated, up to {_MOST_TIMES} times.")
+        return commits
 
 
 def key_question(control: Control, key: str) -> str:
@@ -88,10 +152,10 @@ def key_question(control: Control, key: str) -> str:
     return f"Press {key} in “{control.name[:80]}”?" if control.name else f"Press {key} on this page?"
 
 
-async def press(page: Page, control: Control, key: str, commits: bool, target: str = "") -> None:
+async def press(page: Page, control: Control, key: str, commits: bool, target: str = "", times: int = 1) -> None:
     typing = control.role == "textbox" and not key.endswith("Enter")
     await aim(page, target, control, commits=commits, focus=bool(target), typing=typing)
-    await use(page, "browser_press_key", key=key)
+    await act(page, "press", key=key, times=times)
 
 
 class HandleDialog(Action):

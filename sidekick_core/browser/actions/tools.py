@@ -12,7 +12,9 @@ from sidekick_core import engine
 from sidekick_core.abilities import Ability, Group, Outbound, wrong_arguments
 from sidekick_core.browser.actions import held
 from sidekick_core.browser.actions.acting import Action
-from sidekick_core.browser.actions.filling import FillForm, SelectOption, Type
+from sidekick_core.browser.actions.choosing import SelectOption
+from sidekick_core.browser.actions.dragging import Drag
+from sidekick_core.browser.actions.filling import FillForm, Type
 from sidekick_core.browser.actions.looking import (
     Hover,
     Navigate,
@@ -32,7 +34,7 @@ Turn = Callable[[bool], AbstractAsyncContextManager[None]]
 BROWSER = Group("browser", "click, type, ask the user to sign in", "browser")
 ACTIONS: tuple[type[Action], ...] = (
     *(Navigate, NavigateBack, Snapshot, Click, Type, FillForm, SelectOption, PressKey),
-    *(Hover, Scroll, WaitFor, Tabs, HandleDialog, FileUpload, Screenshot),
+    *(Drag, Hover, Scroll, WaitFor, Tabs, HandleDialog, FileUpload, Screenshot),
 )
 
 

@@ -1,4 +1,4 @@
-"""A control as the live page describes it (js/describe.js)."""
+"""A control as the live page describes it (describe.js)."""
 
 from pydantic import BaseModel
 
@@ -19,6 +19,7 @@ class Control(BaseModel):
     hints: str = ""  # words in its id and classes
     href: str = ""
     scripted: bool = False
+    is_button: bool = False  # or a link, by its markup: `role` calls anything else that is pressed a button too
     disclosure: bool = False  # it only opens and closes something
     pops_up: bool = False  # it opens a menu or a picker
     expanded: bool = False
@@ -26,7 +27,7 @@ class Control(BaseModel):
     read_only: bool = False
     field: Field | None = None
     options: list[tuple[str, str]] = []  # a native dropdown's labels and values
-    was_held: bool = False  # it was caught sending something, by js/holding.cjs
+    was_held: bool = False  # it was caught sending something, by guard/holding.cjs
     in_form: bool = False
     submits: bool = False
     posts: bool = False

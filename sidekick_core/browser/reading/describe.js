@@ -1,7 +1,7 @@
 // Runs in every frame before the page's own scripts. Says what a control really is and what stands around it.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { FIELD, tidy, parent, findAll, shownText, labelOf, splitWords, mark, valueOf } = sidekick;
+  const { FIELD, tidy, parent, findAll, shownText, labelOf, splitWords, mark, valueOf, aria, editorAt } = sidekick;
   const BUTTON = "button, input[type=submit], input[type=image], input[type=button], input[type=reset], [role=button]";
   const CONTROL = `${BUTTON}, ${FIELD}, a[href], summary, label, [onclick], [role=link], [role^=menuitem],
     [role=option], [role=tab], [role=checkbox], [role=radio], [role=switch]`;
@@ -21,20 +21,22 @@
   const hintsOf = (element) => splitWords(attributes(element, "id", "class", "name", "data-testid", "data-action"));
   const isSubmit = (element) => element.matches("button, input") && /submit|image/.test(element.type);
 
+  const isSlider = (element) => aria(element, "role") === "slider";
+
   function roleOf(element) {
     if (element.matches("select")) return "select";
     if (element.matches("button") && element.closest("th, [role=columnheader]")) return "columnheader";
     if (element.matches("input[type=checkbox], input[type=radio], input[type=file]")) return element.role ?? element.type;
     if (element.matches(BUTTON) && !element.role) return "button";
     if (element.matches("input, textarea") || element.isContentEditable) return "textbox";
-    return element.role ?? { a: "link", summary: "summary" }[element.localName] ?? "button";
+    return aria(element, "role") ?? { a: "link", summary: "summary" }[element.localName] ?? "button";
   }
 
   function namesOf(element) {
     if (element.matches(FIELD)) return [labelOf(element), element.getAttribute("placeholder"), element.title, element.name];
     const pictures = findAll(element, "[alt], [aria-label], svg title").map((part) => part.alt ?? part.ariaLabel ?? part.textContent);
     const own = element.matches("input") ? element.alt || element.value || (isSubmit(element) ? "Submit" : "") : "";
-    return [labelOf(element), own, shownText(element), pictures.join(" "), element.title];
+    return [labelOf(element), own, shownText(element), pictures.join(" "), element.title, aria(element, "ariaLabel")];
   }
   const distinctNames = (element) => [...new Set(namesOf(element).map((name) => tidy(name).slice(0, 200)))].filter(Boolean);
 
@@ -42,7 +44,7 @@
     const isSearch = field.matches("[type=search], [role=searchbox], [enterkeyhint=search], [name=q]");
     return {
       label: distinctNames(field)[0] ?? "",
-      type: isSearch ? "search" : field.isContentEditable ? "textarea" : field.ariaChecked ? "checkbox" : (field.type ?? "text"),
+      type: isSearch ? "search" : field.isContentEditable ? "textarea" : aria(field, "ariaChecked") ? "checkbox" : isSlider(field) ? "range" : (field.type ?? "text"),
       value: valueOf(field),
       secret: mark(field),
     };
@@ -74,11 +76,10 @@
 
   // A click lands on the control around its target, or on the one in the target's middle.
   function clicked(target) {
-    const box = target.getBoundingClientRect();
-    const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+    const [x, y] = sidekick.middleOf(target);
     const inMiddle = (part) => [...part.getClientRects()].some((r) => r.left <= x && x <= r.right && r.top <= y && y <= r.bottom);
     const element = findAll(target, CONTROL).findLast(inMiddle) ?? closest(target, CONTROL) ?? target;
-    return element.control ?? element;
+    return element.control ?? (editorAt(element)?.kind === "code" ? editorAt(element).field : element);
   }
 
   // An unseen text box is a trap for robots or a captcha's token. Other unseen fields stand behind a drawing.
@@ -89,7 +90,7 @@
     const dialog = closest(element, DIALOG);
     const row = closest(element, ROW);
     const around = dialog ?? surroundings(element);
-    const isField = element.matches(FIELD);
+    const isField = element.matches(FIELD) || editorAt(element)?.field === element;
     // Read through the prototype, since a field named "elements" or "action" hides the form's own property.
     const members = form ? [...Reflect.get(HTMLFormElement.prototype, "elements", form)] : [];
     const fields = form ? new Set([...members.filter((one) => one.matches(FIELD)), ...findAll(form, `${FIELD}, ${DRAWN_CHOICE}`)]) : fieldsBeside(element);
@@ -108,12 +109,13 @@
       frame_url: location.href,
       href: /^(#|javascript:)/i.test(href) ? "" : address(href),
       scripted: element.matches(SCRIPTED),
+      is_button: element.matches(`${BUTTON}, a[href]`),
       disclosure: element.hasAttribute("aria-expanded"),
       pops_up: !["false", null].includes(element.ariaHasPopup),
       expanded: element.ariaExpanded === "true",
       restyled: element.checkVisibility({ visibilityProperty: true }) && (box.width <= 2 || getComputedStyle(element).opacity === "0"),
       read_only: element.readOnly === true,
-      field: isField || element.ariaChecked ? describeField(element) : null,
+      field: isField || aria(element, "ariaChecked") || isSlider(element) ? describeField(element) : null,
       options: element.localName === "select" ? [...element.options].map((one) => [one.label, one.value]) : [],
       was_held: sidekick.senders.has(element),
       in_form: Boolean(form),
@@ -137,10 +139,5 @@
     clicked,
     describe,
     textsAround: (element) => [closest(element, `${DIALOG}, form`), document.body].filter(Boolean).map(shownText),
-    focused() {
-      let element = document.activeElement;
-      while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
-      return element ?? document.documentElement;
-    },
   });
 })();

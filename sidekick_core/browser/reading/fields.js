@@ -1,5 +1,6 @@
 // Runs in every frame before the page's own scripts. Reads fields, and knows which of them hold a secret.
 (() => {
+  const sidekick = window[Symbol.for("sidekick")];
   const MARK = "data-sidekick-secret";
   const FIELD = `input:not([type=submit], [type=button], [type=image], [type=reset]), select, textarea,
     [contenteditable]:not([contenteditable=false]), [role=textbox], [role=combobox]:not(:has(input))`;
@@ -18,12 +19,30 @@
   const OPEN_CODE =
     /post|zip|promo|coupon|discount|voucher|gutschein|rabatt|descuento|countr|area|dial|airport|iata|sort|product|bar|source|booking|промо|クーポン/i;
 
-  const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
+  const tidy = (text) => String(text ?? "").replace(/\s+/g, " ").trim();
   const parent = (node) => node.assignedSlot ?? node.parentElement ?? node.getRootNode().host ?? null;
 
+  // A person sees into a closed shadow root too.
+  const closedRoots = new WeakMap();
+  Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
+    apply: (attach, host, values) => closedRoots.set(host, Reflect.apply(attach, host, values)).get(host),
+  });
+  const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
+
+  function childrenOf(element) {
+    const slotted = element.localName === "slot" ? element.assignedNodes() : [];
+    return slotted.length ? slotted : (shadowOf(element) ?? element).childNodes;
+  }
+
   function findAll(root, selector) {
-    const hosts = [root, ...root.querySelectorAll("*")].filter((element) => element.shadowRoot);
-    return [...root.querySelectorAll(selector), ...hosts.flatMap((host) => findAll(host.shadowRoot, selector))];
+    const shadows = [root, ...root.querySelectorAll("*")].map(shadowOf).filter(Boolean);
+    return [...root.querySelectorAll(selector), ...shadows.flatMap((shadow) => findAll(shadow, selector))];
+  }
+
+  function focused() {
+    let element = document.activeElement;
+    while (element && shadowOf(element)?.activeElement) element = shadowOf(element).activeElement;
+    return element ?? document.documentElement;
   }
 
   const isCents = (node) =>
@@ -39,15 +58,14 @@
     const { display, textDecorationLine } = getComputedStyle(node);
     if (display === "none" || (textDecorationLine.includes("line-through") && /\d/.test(node.textContent))) return "";
     if (isCents(node)) return `.${node.textContent.trim()}`;
-    const slotted = node.assignedNodes?.() ?? [];
-    const text = [...(slotted.length ? slotted : (node.shadowRoot ?? node).childNodes)].map(shownText).join("");
+    const text = [...childrenOf(node)].map(shownText).join("");
     if (display === "inline" || display === "contents") return node.localName === "br" ? "\n" : text;
     return display.startsWith("inline") || display === "table-cell" ? ` ${text} ` : `\n${text}\n`;
   }
 
   function labelOf(element) {
     const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-    const named = ids.map((id) => element.getRootNode().getElementById(id)).filter(Boolean);
+    const named = ids.map((id) => element.getRootNode().getElementById?.(id)).filter(Boolean);
     const textOf = (labels) => tidy([...labels].map((label) => shownText(label) || label.textContent).join(" "));
     return textOf(named) || tidy(element.ariaLabel) || textOf(element.labels ?? []);
   }
@@ -79,32 +97,18 @@
   }).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
 
   function valueOf(field) {
+    const { aria, editorAt } = sidekick;
     if (field.localName === "select") return [...field.selectedOptions].map((option) => option.label).join(", ");
     if (/checkbox|radio/.test(field.type)) return field.checked ? "checked" : "";
-    if (field.ariaChecked) return field.ariaChecked === "true" ? "checked" : "";
+    if (aria(field, "ariaChecked")) return aria(field, "ariaChecked") === "true" ? "checked" : "";
     if (field.type === "file") return [...field.files].map((file) => file.name).join(", ");
-    return field.matches("input, textarea") ? field.value : tidy(shownText(field));
+    const [amount, inWords] = [aria(field, "ariaValueNow"), aria(field, "ariaValueText")];
+    if (amount && !field.matches("input")) return inWords && inWords !== amount ? `${amount} (${inWords})` : amount;
+    return editorAt(field)?.read() ?? (field.matches("input, textarea") ? field.value : tidy(shownText(field)));
   }
 
-  // The accessibility tree has no place for a bare editor, nor for a box that is drawn by its label.
-  function giveRoles() {
-    const set = (element, name, value) => element.getAttribute(name) !== value && element.setAttribute(name, value);
-    for (const element of findAll(document, "label, [contenteditable]:not([role], body)")) {
-      const box = element.control;
-      if (element.isContentEditable && !element.parentElement?.isContentEditable) {
-        set(element, "role", "textbox");
-        if (!labelOf(element)) set(element, "aria-label", element.dataset.placeholder ?? element.getAttribute("placeholder") ?? "Editor");
-      } else if (/^(checkbox|radio)$/.test(box?.type) && !(box.checkVisibility({ visibilityProperty: true }) && box.offsetWidth && box.offsetHeight)) {
-        set(element, "role", box.type);
-        set(element, "aria-checked", String(box.checked));
-      }
-    }
-  }
-
-  Object.assign(window[Symbol.for("sidekick")], {
-    FIELD, tidy, parent, findAll, shownText, labelOf, splitWords, mark, valueOf, giveRoles,
-    fileLabels: () =>
-      findAll(document, "input[type=file]").filter((one) => one.checkVisibility()).map((one) => labelOf(one).split(" ")[0] || one.title || "Choose File"),
+  Object.assign(sidekick, {
+    FIELD, tidy, parent, shadowOf, childrenOf, findAll, focused, shownText, labelOf, splitWords, mark, valueOf,
     markSecrets: () => findAll(document, "input, select").filter(mark).map(valueOf),
   });
 })();

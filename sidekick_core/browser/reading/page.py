@@ -12,7 +12,7 @@ from langchain_core.tools import ToolException
 from sidekick_core.abilities import result
 from sidekick_core.browser.guard.memory import Memory
 from sidekick_core.browser.reading.controls import Control
-from sidekick_core.browser.reading.page_text import LABELLED, PageText, Refs, describe_change
+from sidekick_core.browser.reading.page_text import LABELLED, PageText, Refs, Target, describe_change
 from sidekick_core.browser.runtime.driver import Driver
 from sidekick_core.conversation.events import Args, Source
 from sidekick_core.documents.passages import excerpt
@@ -24,12 +24,13 @@ Result = tuple[Any, Args]
 PART_LENGTH = 22_000
 _NOTES_LENGTH = 5_000  # with a part and the header, a result stays under 30,000 characters
 _MOST_LINKS = 2_000
-_REF = re.compile(r"\[?(?:ref=)?((?:f\d+)?e\d+)\]?")
+_REF = re.compile(r"(?:.*\[ref=|\[|ref=)?((?:f\d+)?e\d+)\]?")
+_POINT = re.compile(r"\(?(\d+(?:\.\d+)?), ?(\d+(?:\.\d+)?)\)?")
 
 
 @dataclass
 class Reading:
-    """One look at the page. See `look` in js/companion.cjs for `state`."""
+    """One look at the page. See `look` in companion.cjs for `state`."""
 
     state: dict[str, Any]
     lines: list[str] = field(default_factory=list)
@@ -60,6 +61,7 @@ class Page:
         self.last_control: Control | None = None  # what was acted on, which may have opened a dialog
         self.guard = Memory()
         self.last_action: Attempt | None = None
+        self.copied = ""  # our own clipboard, since the system's is the user's
         self.is_opening = False  # still true at the next action if an opening was stopped
         self._files: list[str] = []
         self._told: Reading | None = None
@@ -92,36 +94,63 @@ class Page:
         await self._follow(await driver.ask("settle", slow=True) if state["navigating"] else state)
 
     def selector(self, target: str) -> str:
-        """Playwright's selector for a ref, an #id or exact visible text. Others could probe a masked field."""
-        if ref := _REF.fullmatch(target := target.strip()):
-            known = self.refs.targets.get(ref[1])
-            if known is None or known.tab != self.state["tab"]:
-                raise ToolException(f"{ref[1]} is not on the current page. Call browser_snapshot for fresh refs.")
-            return f"aria-ref={known.ref}"
+        """What frames.cjs finds a target by. A CSS selector is none, since it could probe a masked field."""
+        if known := self.known(target := target.strip()):
+            return f"ref={known.ref}"
+        if ref := _REF.fullmatch(target):
+            raise ToolException(f"{ref[1]} is not on the current page. Call browser_snapshot for fresh refs.")
+        if len(refs := self._named(target)) > 1:
+            raise ToolException(
+                f"“{target[:100]}” names several controls: {', '.join(refs[:20])}. Use one of these refs."
+            )
+        if point := _POINT.fullmatch(target):
+            return f"point={point[1]},{point[2]}"
         if re.fullmatch(r"#[\w-]+", target):
-            return target
-        words = target.removeprefix("text=").strip("\"'").replace("\\", "\\\\").replace('"', '\\"')
-        return f'text="{words}" >> visible=true'
+            return f"id={target[1:]}"
+        return "words=" + (target.removeprefix("text=").strip("\"'") or target)
+
+    def known(self, target: str) -> Target | None:
+        """The control that a ref or a name stands for. Links of one name and one address are as good as one."""
+        refs = [ref[1]] if (ref := _REF.fullmatch(target)) else self._named(target)
+        found = [one for one in map(self.refs.targets.get, refs) if one and one.tab == self.state.get("tab")]
+        return found[0] if len({one.url or one.ref for one in found}) == 1 else None
 
     def field_named(self, target: str) -> str:
         """The ref of the one field with this label, or else the target as it is."""
-        shown = self._told.refs if self._told else []
-        known = {ref: self.refs.targets[ref] for ref in shown if ref in self.refs.targets}
-        refs = [ref for ref, one in known.items() if one.role in LABELLED and one.name == target]
-        return refs[0] if len(refs) == 1 else target
+        refs = self._named(target, field=True)
+        return refs[0] if len(refs) == 1 and not _REF.fullmatch(target) else target
+
+    def _named(self, name: str, field: bool = False) -> list[str]:
+        """The refs last shown with this name, with or without their role. A field and its button often share one."""
+        wanted = _bare(name)
+        shown = {
+            ref: self.refs.targets[ref] for ref in (self._told.refs if self._told else []) if ref in self.refs.targets
+        }
+        refs = [
+            ref
+            for ref, one in shown.items()
+            if one.name and wanted in (_bare(one.name), _bare(f"{one.role} {one.name}"))
+        ]
+        return [ref for ref in refs if (shown[ref].role in LABELLED) == field] or refs
 
     async def inspect(self, target: str, *, click: bool = False, texts: bool = False) -> Control:
         """The control that a target names, or with no target the one that has the keyboard."""
         self.refuse_if_dialog()
         found = await self.driver.ask("inspect", selector=target and self.selector(target), click=click, texts=texts)
         if found is None:
-            problem = "is no longer on the page" if _REF.fullmatch(target) else "does not name exactly one element"
+            if _POINT.fullmatch(target) and not self.known(target):
+                raise ToolException(f"{target} is outside the screen. Scroll, and take a screenshot.")
+            problem = "is no longer on the page" if self.known(target) else "does not name exactly one element"
             raise ToolException(f"“{target[:100]}” {problem}. Call browser_snapshot and use a ref such as e12.")
         return Control.model_validate(found)
 
     def refuse_if_dialog(self) -> None:
         if self.state["dialog"]:
             raise ToolException(_dialog_note(self.state["dialog"]))
+
+    async def leave_dialog(self) -> None:
+        if self.state["dialog"]:
+            await self._follow(await self.driver.ask("leaveDialog"))
 
     async def settle(self) -> None:
         await self._follow(await self.driver.ask("settle", slow=True))
@@ -214,6 +243,11 @@ class Page:
         return [remark for applies, remark in remarks if applies]
 
 
+def _bare(name: str) -> str:
+    return " ".join(re.sub("[\"'“”]", "", name).split())
+
+
 def _dialog_note(dialog: dict[str, str]) -> str:
     message = dialog["message"] or "Leave this page?"
-    return f"A dialog ({dialog['type']}) is open: “{message}” Answer it with browser_handle_dialog."
+    advice = "Answer it with browser_handle_dialog, or leave with browser_navigate."
+    return f"A dialog ({dialog['type']}) is open: “{message}” {advice}"

@@ -1,4 +1,4 @@
-"""Playwright's accessibility tree as compact text: wrappers folded, a row on one line, refs only on controls."""
+"""The tree from tree.js as compact text: wrappers folded, a row on one line, refs only on controls."""
 
 import itertools
 import re
@@ -11,10 +11,9 @@ from urllib.parse import urljoin
 
 Node = dict[str, Any]
 
-_FIELDS = {"textbox", "searchbox", "combobox", "spinbutton", "slider", "file input"}
+_FIELDS = {"textbox", "searchbox", "combobox", "multiselect", "spinbutton", "slider", "file input"}
 _BOXES = {"checkbox", "radio", "switch"}
 LABELLED = _FIELDS | _BOXES
-_CONTROLS = LABELLED | {"button", "link", "tab", "option", "treeitem", "menuitem", "menuitemcheckbox", "menuitemradio"}
 _ROWS = {"row", "listitem"}
 _INLINE = {"strong", "emphasis", "code", "mark", "subscript", "superscript", "time", "insertion", "deletion"}
 _ANNOUNCED = {"dialog", "alertdialog", "alert", "iframe"}
@@ -22,14 +21,16 @@ _LISTS = {"list", "table", "grid", "treegrid", "rowgroup", "feed", "tree"}
 _STATES = ("checked", "selected", "pressed", "expanded", "disabled", "invalid", "required")
 _LINE_LENGTH = 160  # what stands in one wrapper shares a line up to this length
 _OPTIONS_SHOWN = 30
+_LONGEST_NAME = 300  # a clickable block that says more is read as text
 
 
 @dataclass(frozen=True)
 class Target:
     tab: int
-    ref: str  # Playwright's own
+    ref: str  # the frame's own
     role: str
     name: str
+    url: str = ""
 
 
 class Refs:
@@ -67,18 +68,21 @@ class PageText:
     given: list[str] = field(default_factory=list)
 
     def lines(self, tree: Node) -> list[str]:
-        return [piece.text for piece in self._pieces(tree, tree["baseURI"])]
+        return [line for piece in self._pieces(tree, tree["baseURI"]) for line in piece.text.split("\n")]
 
     def _pieces(self, node: Node | str, base: str) -> list[_Piece]:
         if isinstance(node, str):
             return [_Piece(_plain(node), inline=True)]
         role, base = node["role"], node.get("baseURI", base)
-        is_clickable = node.get("cursor") or (role == "gridcell" and "children" not in node)
-        if "ref" in node and (role in _CONTROLS or (is_clickable and not any(_controls_in(node)))):
+        if role == "pre":
+            return [_Piece(_plain(node["text"]), alone=True)]
+        if "ref" in node and ("operable" not in node or _is_one_thing(node)):
             return self._control(node, base)
         pieces = self._content(node, base)
-        if is_clickable and "ref" in node:
-            pieces.append(_Piece(f"clickable [ref={self._ref(node, 'clickable', _words(node))}]"))
+        if "ref" in node:
+            pieces.append(
+                _Piece(f"{node['operable']} [ref={self._ref(node, node['operable'], _words(node))}]{_states(node)}")
+            )
         if role in _ANNOUNCED and pieces:
             if len(lines := _fold(pieces)) == 1:
                 return [_Piece(f"{role}: {lines[0].text}", alone=True)]
@@ -104,27 +108,23 @@ class PageText:
         return pieces
 
     def _control(self, node: Node, base: str) -> list[_Piece]:
-        role = node["role"] if node["role"] in _CONTROLS else "clickable"
+        role = node.get("operable", node["role"])
         name, tail, inner = node.get("name", ""), "", []
-        options = [one for one in _descendants(node) if one["role"] == "option" and "ref" not in one]
-        if options:
-            tail = _dropdown(options)
-        elif any(_controls_in(node)) or _holds_table(node):
+        if _holds_controls(node) or _holds_table(node):
             inner = [piece for child in _children(node) for piece in self._pieces(child, base)]
         elif role in _FIELDS:
-            value, hint = _words({**node, "name": ""}), node.get("placeholder")
-            tail = f" = {_quoted(value)}" if value else f" (placeholder {_quoted(hint)})" if hint else ""
+            tail = _value(node)
         else:
             name = _words(node)
-        states = "".join(f" [{'mixed' if node[state] == 'mixed' else state}]" for state in _STATES if node.get(state))
         if url := _link(base, node.get("url")):
             self.links.append(url)
-            tail += f" <{url}>" * self.with_urls
-        text = f"{role}{f' {_quoted(name)}' * bool(name)} [ref={self._ref(node, role, name)}]{states}{tail}"
-        return [_Piece(text, label=name if role in LABELLED else ""), *inner]
+            tail += f" <{url}>" * (self.with_urls or role == "document")
+        tail += " (click it to save it, then use read_file)" * (role == "document")
+        text = f"{role}{f' {_quoted(name)}' * bool(name)} [ref={self._ref(node, role, name, url)}]{_states(node)}{tail}"
+        return [_Piece(text, alone="\n" in tail, label=name if role in LABELLED else ""), *inner]
 
-    def _ref(self, node: Node, role: str, name: str) -> str:
-        self.given.append(self.refs.give(Target(self.tab, node["ref"], role, name)))
+    def _ref(self, node: Node, role: str, name: str, url: str = "") -> str:
+        self.given.append(self.refs.give(Target(self.tab, node["ref"], role, name, url)))
         return self.given[-1]
 
 
@@ -177,8 +177,12 @@ def _descendants(node: Node) -> Iterator[Node]:
             yield from _descendants(child)
 
 
-def _controls_in(node: Node) -> Iterator[Node]:
-    return (one for one in _descendants(node) if one["role"] in _CONTROLS and "ref" in one)
+def _holds_controls(node: Node) -> bool:
+    return any("ref" in one for one in _descendants(node))
+
+
+def _is_one_thing(node: Node) -> bool:
+    return node["role"] != "row" and not _holds_controls(node) and len(_words(node)) <= _LONGEST_NAME
 
 
 def _holds_table(node: Node) -> bool:
@@ -208,11 +212,22 @@ def _quoted(text: str) -> str:
     return '"' + _plain(text).replace('"', "'") + '"'
 
 
-def _dropdown(options: list[Node]) -> str:
-    chosen = ", ".join(option.get("name", "") for option in options if option.get("selected"))
-    names = "; ".join(_plain(option.get("name", "")) for option in options[:_OPTIONS_SHOWN])
-    more = f"; {len(options) - _OPTIONS_SHOWN} more" if len(options) > _OPTIONS_SHOWN else ""
-    return f" = {_quoted(chosen)} (options: {names}{more})"
+def _states(node: Node) -> str:
+    return "".join(f" [{'mixed' if node[state] == 'mixed' else state}]" for state in _STATES if node.get(state))
+
+
+def _value(node: Node) -> str:
+    """What a field holds, letter for letter, so that a passage of it can be given back to be replaced."""
+    value = _plain(node["text"] if "text" in node else _words({**node, "name": ""}))
+    text = f' = """\n{value}\n"""' if "\n" in value else f' = "{value}"' if value else ""
+    if options := node.get("options"):
+        more = f"; {len(options) - _OPTIONS_SHOWN} more" if len(options) > _OPTIONS_SHOWN else ""
+        return f"{text} (options: {_plain('; '.join(options[:_OPTIONS_SHOWN]))}{more})"
+    if "range" in node:
+        return f"{text} ({_plain(' to '.join(node['range']))})"
+    if node.get("partial"):
+        return f"{text} (only the lines in view; Control+a and Control+c show all)"
+    return text or (f" (placeholder {_quoted(node['placeholder'])})" if "placeholder" in node else "")
 
 
 def _link(base: str, url: str | None) -> str:

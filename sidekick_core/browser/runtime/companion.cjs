@@ -1,36 +1,35 @@
-// Playwright MCP loads this for each tab. It answers what the server's tools cannot: what a control is, whether the
-// page is busy, and what is on the screen. It calls Sidekick and listens on no port, so no page can reach it.
+// Playwright MCP loads this for each tab. It does what the server's tools cannot: reads the page, says what a control
+// is and whether the page is busy, and acts on the very element that was judged.
+// It calls Sidekick and listens on no port, so no page can reach it.
 const fs = require("node:fs");
 const net = require("node:net");
 const readline = require("node:readline");
+const keyboard = require("../actions/keyboard.cjs");
+const pointer = require("../actions/pointer.cjs");
 const { endpointOf } = require("../guard/holding.cjs");
 const { guardMethods } = require("../guard/methods.cjs");
+const { findIn, readPage } = require("../reading/frames.cjs");
 const live = require("./live.cjs");
-const { maskControl, maskTree, maskedScreenshot, scrub } = require("./secrets.cjs");
-const { Tabs, inPage, loadedFrames, sleep, within } = require("./tabs.cjs");
+const { maskControl, maskedScreenshot, scrub } = require("./secrets.cjs");
+const { Tabs, within } = require("./tabs.cjs");
 
 let tabs;
 let actedIn; // the frame of the last action's control
+let aimed; // that control, and the place that its target named
 
-// The element that a selector names, or with none the one that has the keyboard.
-async function find(selector) {
-  const { page } = tabs.current;
-  if (selector) {
-    const found = await page.locator(selector).elementHandles().catch(() => []);
-    return found.length === 1 ? found[0] : null;
-  }
-  for (let frame = page.mainFrame(); ; ) {
-    const element = await frame.evaluateHandle(() => window[Symbol.for("sidekick")].focused());
-    frame = await element.contentFrame();
-    if (!frame) return element;
-  }
+const find = (selector) => findIn(tabs.current.page, selector);
+
+async function placeOf(selector, otherwise) {
+  const target = (await find(selector)) ?? (await otherwise?.());
+  if (!target) throw new Error("The selector does not match any elements.");
+  return pointer.placeOf(target, selector);
 }
 
 async function describe(element, click, texts) {
   const control = await element.evaluate((target, [click, texts]) => {
     const sidekick = window[Symbol.for("sidekick")];
     if (target.matches("html, body") && !target.isContentEditable) return { role: "page" };
-    const element = click ? sidekick.clicked(target) : (target.control ?? target);
+    const element = click ? sidekick.clicked(target) : sidekick.fieldOf(target);
     return { ...sidekick.describe(element), texts: texts ? sidekick.textsAround(element) : [] };
   }, [click, texts]);
   const { page } = tabs.current;
@@ -55,65 +54,45 @@ function overview() {
   };
 }
 
-// The viewer that Chromium shows for a PDF has no text to read.
-async function savePdf(tab) {
-  if (tab.savedAt === tab.loadedAt) return;
-  tab.savedAt = tab.loadedAt;
-  const started = tab.page.waitForEvent("download", { timeout: 5000 }).catch(() => null);
-  await tab.page.evaluate(() => Object.assign(document.createElement("a"), { href: location.href, download: "" }).click());
+// The viewer that Chromium shows for a PDF has no text to read. A link saves only what is on its own site.
+async function save(page, frame, address) {
+  const started = page.waitForEvent("download", { timeout: 5000 }).catch(() => null);
+  await frame.evaluate((href) => Object.assign(document.createElement("a"), { href, download: "" }).click(), address);
   if (await started) await tabs.settle();
 }
 
-// Playwright waits for a frame that has not loaded, and a lazy one never does. It passes over a hidden one.
-async function snapshot(page) {
-  const exclude = async (frame) =>
-    (await frame.frameElement()).evaluateHandle((owner) => owner.animate({ visibility: ["hidden", "hidden"] }, 20000));
-  const unloaded = page.frames().filter((frame) => !frame.url());
-  const exclusions = await Promise.all(unloaded.map((frame) => within(2000, exclude(frame))));
-  try {
-    return await page.ariaSnapshotJSON({ mode: "ai", timeout: 20000 });
-  } finally {
-    await Promise.all(exclusions.filter(Boolean).map((one) => within(2000, one.evaluate((effect) => effect.cancel()))));
-  }
-}
-
-// A file input reads as a plain button, with no sign of what was chosen.
-async function markFileInputs(page, tree) {
-  const nodesOf = (node) => [node, ...(node.children ?? []).flatMap(nodesOf)];
-  const found = await Promise.all(loadedFrames(page).map((frame) => within(1000, inPage(frame, "fileLabels"), [])));
-  const labels = found.flat();
-  const mayBeOne = ({ role, ref, name = "" }) => role === "button" && ref && labels.some((label) => name.includes(label));
-  const chosen = (input) => (input.type === "file" ? [...input.files].map((file) => file.name).join(", ") : null);
-  const mark = async (node) => {
-    const text = await within(1000, page.getByRef(node.ref).evaluate(chosen), null);
-    if (text !== null) Object.assign(node, { role: "file input", text, children: undefined });
-  };
-  await Promise.all(nodesOf(tree).filter(mayBeOne).map(mark));
-}
-
 async function readTree(tab) {
-  await Promise.all(loadedFrames(tab.page).map((frame) => within(1000, inPage(frame, "giveRoles"))));
-  const children = await snapshot(tab.page);
-  const [baseURI, type, title] = await tab.page.evaluate(() => [document.baseURI, document.contentType, document.title]);
-  const tree = { role: "generic", children, baseURI };
-  await Promise.all([maskTree(tab.page, tree), markFileInputs(tab.page, tree)]);
-  tab.title = String(title).slice(0, 200);
-  if (type === "application/pdf") await savePdf(tab);
+  const tree = await readPage(tab.page);
+  tab.title = scrub(tree.title).slice(0, 200);
+  if (tree.contentType === "application/pdf" && tab.savedAt !== tab.loadedAt) {
+    tab.savedAt = tab.loadedAt;
+    await save(tab.page, tab.page.mainFrame(), tab.page.url());
+  }
   return tree;
 }
 
-// A click may take long on a busy machine, but one that cannot land should not be tried for as long.
-async function refuseIfBlocked(target) {
-  const isClear = await target.evaluate((same) => {
-    const { x, y, width, height } = same.getBoundingClientRect();
-    const top = same.getRootNode().elementFromPoint(x + width / 2, y + height / 2);
-    return same.contains(top) && !same.closest(":disabled, [aria-disabled=true]");
-  });
-  if (isClear) return;
-  await target.click({ trial: true, timeout: 2000 }).catch((error) => {
-    if (/intercepts pointer events|element is not (enabled|visible)/.test(error.message)) throw error;
-  });
-}
+// What can be done to the control that was aimed at.
+const DEEDS = {
+  click: (_, how) => pointer.click(aimed.place, how),
+  async drag({ page }, { stops }) {
+    const places = [];
+    for (const selector of stops) places.push(await placeOf(selector));
+    return pointer.drag(page, aimed.place, places);
+  },
+  type: (tab, what) => keyboard.type(tab, aimed.element, what),
+  choose: (_, { values }) => aimed.element.selectOption(values.map((value) => ({ value })), { force: true, timeout: 5000 }),
+  async press({ page }, { key, times = 1 }) {
+    for (let done = 0; done < times; done++) await page.keyboard.press(key);
+  },
+  copy: ({ page }) => keyboard.copy(page),
+  paste: ({ page }, { text }) => keyboard.paste(page, text),
+  async save({ page }) {
+    const frame = await aimed.element.contentFrame();
+    const address = frame?.url().startsWith("http") ? frame.url() : await aimed.element.evaluate((same) => same.src ?? same.data);
+    const isOwn = !address.startsWith("http") || new URL(address).origin === new URL(actedIn.url()).origin;
+    await (isOwn ? save(page, actedIn, address) : actedIn.evaluate((href) => void open(href, "_blank", "noopener"), address));
+  },
+};
 
 // Behind a dialog, the action is not over yet.
 async function endAction() {
@@ -143,13 +122,27 @@ const METHODS = {
   // `watch` says what to hold back.
   async aim({ selector, click, watch, focus }) {
     // Typing may have replaced the field, and a key goes to whatever has the keyboard.
-    const target = (await find(selector)) ?? (focus && !click ? await find("") : null);
-    if (!target) throw new Error("The selector does not match any elements.");
-    actedIn = await target.ownerFrame();
-    const element = click ? await target.evaluateHandle((same) => window[Symbol.for("sidekick")].clicked(same)) : target;
+    const place = await placeOf(selector, () => focus && !click && find(""));
+    actedIn = await place.element.ownerFrame();
+    const element = await place.element.evaluateHandle((same, click) => window[Symbol.for("sidekick")][click ? "clicked" : "fieldOf"](same), click);
+    aimed = { place, element };
     if (focus) await element.focus();
-    else if (click) await refuseIfBlocked(target);
+    else if (click) await pointer.refuseIfBlocked(place);
     await tabs.holding.aim(element, tabs.current, watch);
+  },
+
+  async act({ deed, ...details }) {
+    return scrub((await tabs.unlessDialog((tab) => DEEDS[deed](tab, details))) ?? null);
+  },
+
+  async hover({ selector }) {
+    const place = await placeOf(selector);
+    await tabs.unlessDialog(() => pointer.hover(place));
+  },
+
+  async leaveDialog() {
+    await tabs.leaveDialog();
+    return scrub(overview());
   },
 
   destination: () => tabs.destination,
@@ -183,24 +176,7 @@ const METHODS = {
   },
 
   async scroll({ selector, up }) {
-    const element = selector ? await find(selector) : await tabs.current.page.locator(":root").elementHandle();
-    await element.evaluate((target, up) => {
-      const { findAll, parent } = window[Symbol.for("sidekick")];
-      const scrolls = (box) => box.scrollHeight > box.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(box).overflowY);
-      const isRoot = target === document.documentElement;
-      while (!isRoot && target && !scrolls(target)) target = parent(target);
-      const area = (box) => box.clientWidth * box.clientHeight;
-      const largest = isRoot && findAll(document, "*").filter(scrolls).sort((a, b) => area(b) - area(a))[0];
-      for (const box of isRoot || !target ? [document.scrollingElement, largest] : [target]) {
-        if (!box) continue;
-        // A list that draws only the rows in view leaves its end empty, and must be read a screen at a time.
-        const rows = [...box.querySelectorAll(":not(:has(*))")].map((row) => row.getBoundingClientRect().bottom);
-        const top = box === document.scrollingElement ? 0 : box.getBoundingClientRect().top;
-        const drawn = rows.reduce((a, b) => Math.max(a, b), 0) - top;
-        box.scrollBy({ top: up ? -box.clientHeight : Math.max(drawn - 40, box.clientHeight - 40), behavior: "instant" });
-      }
-    }, up);
-    await sleep(50); // scroll events and intersection observers run with the next frame
+    await pointer.scroll(tabs.current.page, selector ? await placeOf(selector) : null, up);
   },
 
   async upload({ paths }) {
@@ -221,7 +197,7 @@ const METHODS = {
 
 async function callSidekick(page) {
   tabs = new Tabs(page, () => socket.destroy());
-  await tabs.holding.start(page.context().browser());
+  await Promise.all([tabs.holding.start(page.context().browser()), tabs.watchWorkers()]);
   const { SIDEKICK_PORT, SIDEKICK_TOKEN } = process.env;
   const socket = net.connect({ host: "127.0.0.1", port: Number(SIDEKICK_PORT), noDelay: true }).on("error", () => {});
   const send = (message) => socket.write(`${JSON.stringify(message)}\n`);

@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,29 +20,24 @@ from mcp import StdioServerParameters
 from mcp.types import TextContent
 
 from sidekick_core.browser.runtime import processes
+from sidekick_core.browser.runtime.launch import launch_options
 from sidekick_core.browser.runtime.proxy import Proxy
 from sidekick_core.net.mcp_sessions import McpServer, ServerLost, stdio_session
+from sidekick_core.workspace.sandbox import MAX_FILE_BYTES
 
 PROMPT_SECONDS = 20  # for what a healthy browser answers at once
 PAGE_SECONDS = 90  # for what may wait on a slow site
 
 _SCRIPTS = Path(__file__).parents[1]
+_IN_EVERY_FRAME = (
+    *("runtime/activity", "reading/fields", "reading/roles", "reading/editors", "reading/places", "reading/tree"),
+    *("reading/describe", "guard/summary"),
+)
 _LONGEST_ANSWER = 1 << 27
 # The MCP client passes on only a few variables. Without these there is no window, and sites get the wrong language.
 _INHERITED = (
     *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "LANG", "LANGUAGE", "TZ", "LD_LIBRARY_PATH"),
     "PLAYWRIGHT_NODEJS_PATH",
-)
-# WebRTC could otherwise send packets past the proxy. The two spellings are for a window and for none.
-_FLAGS = [f"--{prefix}webrtc-ip-handling-policy=disable_non_proxied_udp" for prefix in ("", "force-")]
-# The address bar's two pop-ups load at once, in a process that slows the start. This switch
-# replaces Playwright's own, so the rest of the list is Playwright's.
-_FEATURES_OFF = (
-    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
-    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
-    "LensOverlay,MediaRouter,PaintHolding,SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning,"
-    "AvoidCorsURLLoaderRestartOnRedirect,TcpPortRandomizationWin,OptimizationHints,NetworkTimeServiceQuerying,"
-    "AimEnabled,PreconnectToSearch,msForceBrowserSignIn,msEdgeUpdateLaunchServicesPreferredVersion"
 )
 
 
@@ -74,8 +70,10 @@ class Driver:
         # The server may read its working folder, so that is a scratch one, which also takes the profile.
         scratch = tempfile.mkdtemp(prefix="sidekick-")
         self._cleanup.push_async_callback(asyncio.to_thread, shutil.rmtree, scratch, ignore_errors=True)
-        config = _config(executable, await self.proxy.start(), headless, sandboxed)
+        proxy = await self.proxy.start()
         self._cleanup.callback(self.proxy.close)
+        launch = partial(launch_options, executable, proxy, Path(scratch), headless=headless, sandboxed=sandboxed)
+        config = _config(await asyncio.to_thread(launch))
         Path(scratch, "config.json").write_text(json.dumps(config), encoding="utf-8")
         listener = await asyncio.start_server(self._listen, "127.0.0.1", 0, limit=_LONGEST_ANSWER)
         environment = {
@@ -83,6 +81,7 @@ class Driver:
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch),
             "SIDEKICK_PORT": str(listener.sockets[0].getsockname()[1]),
             "SIDEKICK_TOKEN": self._token,
+            "SIDEKICK_LARGEST_FILE": str(MAX_FILE_BYTES),
         }
         arguments = ["-m", "playwright", "mcp", "--config", "config.json", "--no-webmcp", "--ignore-roots"]
         parameters = StdioServerParameters(command=sys.executable, args=arguments, env=environment, cwd=scratch)
@@ -164,23 +163,14 @@ class Driver:
         await self._server.close()
 
 
-def _config(executable: str, proxy: str, headless: bool, sandboxed: bool) -> dict[str, Any]:
+def _config(launch: dict[str, Any]) -> dict[str, Any]:
     return {
         "browser": {
             "browserName": "chromium",
             "isolated": True,
-            "launchOptions": {
-                "executablePath": executable,
-                "headless": headless,
-                "chromiumSandbox": sandboxed,
-                "proxy": {"server": proxy, "bypass": "<-loopback>"},
-                "args": [*_FLAGS, f"--disable-features={_FEATURES_OFF}"],
-            },
+            "launchOptions": launch,
             "initPage": [str(_SCRIPTS / "runtime/companion.cjs")],
-            "initScript": [
-                str(_SCRIPTS / name)
-                for name in ("runtime/activity.js", "reading/fields.js", "reading/describe.js", "guard/summary.js")
-            ],
+            "initScript": [str(_SCRIPTS / f"{name}.js") for name in _IN_EVERY_FRAME],
         },
         "snapshot": {"mode": "none"},
         "codegen": "none",

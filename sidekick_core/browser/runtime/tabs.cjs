@@ -1,4 +1,5 @@
 // The open tabs and what is going on in them: dialogs, requests and downloads.
+const fs = require("node:fs");
 const { Holding } = require("../guard/holding.cjs");
 
 const AWAITED = ["document", "xhr", "fetch", "script", "stylesheet"];
@@ -7,13 +8,18 @@ const NAVIGATION_PATIENCE = 40000;
 const DOWNLOAD_PATIENCE = 20000;
 const FOLLOW_UP = 3000; // work that begins later than this is not the action's doing
 const MOVEMENT = 500;
+const DOWNLOADS = "downloads"; // in the scratch folder
+const LARGEST_FILE = Number(process.env.SIDEKICK_LARGEST_FILE);
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 // A frame that is loading, hung or showing a dialog never answers.
 const within = (ms, promise, otherwise) => Promise.race([promise.catch(() => otherwise), sleep(ms).then(() => otherwise)]);
 const inPage = (frame, method, argument) =>
   frame.evaluate(([name, value]) => window[Symbol.for("sidekick")][name](value), [method, argument]);
+const onElement = (element, method) => element.evaluate((same, name) => window[Symbol.for("sidekick")][name](same), method);
 const loadedFrames = (page) => page.frames().filter((frame) => frame.url());
+const unfinishedSizes = () =>
+  fs.globSync(`${DOWNLOADS}/*.crdownload`).map((path) => fs.statSync(path, { throwIfNoEntry: false })?.size);
 
 class Tabs {
   constructor(first, onAllClosed) {
@@ -23,26 +29,36 @@ class Tabs {
     this.opened = 0;
     this.work = new Map(); // anything under way, to when it began and how long it is worth waiting for
     this.downloads = [];
+    this.oversized = new Set(); // addresses that announced more than can be kept
+    this.workers = new Set(); // the addresses of their scripts
     this.notes = [];
     this.since = 0;
     this.destination = ""; // the origin that a tab last set out for, after any redirect
     this.holding = new Holding((note) => this.notes.push(note));
     this.context.on("request", (request) => this.requested(request));
+    this.context.on("response", (response) => this.answered(response));
     this.context.on("requestfinished", (request) => this.work.delete(request));
     this.context.on("requestfailed", (request) => this.failed(request));
     this.context.on("page", (page) => this.add(page));
     this.add(first);
   }
 
+  // A page is told that a shared worker's script was asked for, but never that it came.
+  async watchWorkers() {
+    const session = await this.context.browser().newBrowserCDPSession();
+    for (const event of ["Target.targetCreated", "Target.targetInfoChanged"]) session.on(event, ({ targetInfo }) => this.workers.add(targetInfo.url));
+    await session.send("Target.setDiscoverTargets", { discover: true, filter: [{ type: "shared_worker" }] });
+  }
+
   add(page) {
-    const tab = { id: ++this.opened, page, title: "", status: 200, loadedAt: 0, dialog: null, chooser: null };
+    const tab = { id: ++this.opened, page, title: "", status: 200, loadedAt: 0, dialog: null, dialogs: 0, chooser: null };
     this.all.push(tab);
     if (this.current) this.notes.push("A new tab opened.");
     this.current = tab;
     this.work.delete("new tab");
     page.on("close", () => this.remove(tab));
     page.on("crash", () => page.close().catch(() => {}));
-    page.on("dialog", (dialog) => (tab.dialog = dialog));
+    page.on("dialog", (dialog) => Object.assign(tab, { dialog, dialogs: tab.dialogs + 1 }));
     page.on("dialogclosed", (dialog) => tab.dialog === dialog && (tab.dialog = null));
     page.on("domcontentloaded", () => {
       Object.assign(tab, { loadedAt: Date.now(), chooser: null });
@@ -97,6 +113,12 @@ class Tabs {
     else if (AWAITED.includes(request.resourceType())) this.start(request, REQUEST_PATIENCE);
   }
 
+  answered(response) {
+    const { "content-length": size, "content-type": type = "" } = response.headers();
+    if (size > LARGEST_FILE) this.oversized.add(response.url());
+    if (type.startsWith("text/event-stream")) this.work.delete(response.request()); // it is meant never to end
+  }
+
   // Chromium's error page comes a moment later, and would cut short a navigation begun in between.
   failed(request) {
     const isShown = this.isNavigation(request, this.current.page) && !request.failure()?.errorText.includes("ABORTED");
@@ -108,11 +130,20 @@ class Tabs {
     const name = download.suggestedFilename();
     this.work.delete("new tab");
     this.start(download, DOWNLOAD_PATIENCE);
+    // A site may give no size, or a false one, so what has come is watched too.
+    let isTooLarge = false;
+    const check = () => {
+      isTooLarge ||= this.oversized.has(download.url()) || unfinishedSizes().some((size) => size > LARGEST_FILE);
+      if (isTooLarge) download.cancel().catch(() => {});
+    };
+    const watch = setInterval(check, 25);
     try {
       this.downloads.push({ name, path: await download.path() });
     } catch {
-      this.notes.push(`The download of ${name} failed.`);
+      const why = isTooLarge ? `was stopped: it is over the limit of ${LARGEST_FILE / 2 ** 20} MB a file` : "failed";
+      this.notes.push(`The download of ${name} ${why}.`);
     }
+    clearInterval(watch);
     this.work.delete(download);
   }
 
@@ -136,7 +167,8 @@ class Tabs {
   }
 
   underWay() {
-    return [...this.work].filter(([what, { at }]) => at >= this.since && !this.holding.has(what)).map(([, work]) => work);
+    const isAwaited = (what) => !this.holding.has(what) && !this.workers.has(what.url?.());
+    return [...this.work].filter(([what, { at }]) => at >= this.since && isAwaited(what)).map(([, work]) => work);
   }
 
   // Lets the held requests go, and waits for them as if they had just been made.
@@ -158,6 +190,19 @@ class Tabs {
     return true;
   }
 
+  // Says no to the open dialog. A page that only shows the next one cannot navigate, so its tab is replaced.
+  async leaveDialog() {
+    const tab = this.current;
+    const { dialogs } = tab;
+    await tab.dialog?.dismiss().catch(() => {});
+    await Promise.all([sleep(200), this.unlessDialog(({ page }) => within(3000, page.evaluate("0")))]);
+    if (tab.dialogs === dialogs) return;
+    const notes = this.notes.length;
+    await this.context.newPage();
+    await tab.page.close();
+    this.notes.splice(notes, Infinity, "The page kept opening dialogs, so its tab was closed.");
+  }
+
   // Whatever opens a dialog ends only when the dialog does.
   async unlessDialog(work) {
     const tab = this.current;
@@ -171,4 +216,4 @@ class Tabs {
   }
 }
 
-module.exports = { Tabs, inPage, loadedFrames, sleep, within };
+module.exports = { Tabs, inPage, loadedFrames, onElement, sleep, within };

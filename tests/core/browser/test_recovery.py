@@ -65,7 +65,7 @@ async def test_closing_leaves_no_process_and_nothing_was_written(own_worker, tmp
     assert not any(path.suffix == ".yml" or b"42424242" in path.read_bytes() for path in written)
     switches = server_among(started).children()[0].cmdline()
     theirs, ours = re.findall(r"--disable-features=(\S+)", " ".join(switches))[-2:]
-    assert set(theirs.split(",")) < set(ours.split(",")), "Playwright turns off a feature that driver.py does not."
+    assert set(theirs.split(",")) < set(ours.split(",")), "Playwright turns off a feature that launch.py does not."
     await worker.browser.close()
     assert not worker.browser.is_open
     assert not scratch.exists()
@@ -115,8 +115,8 @@ async def test_a_stopped_navigation_leaves_the_browser_usable(worker):
 async def test_no_process_outlives_a_killed_sidekick(chromium, site):
     program = """import asyncio, socket, sys
 from sidekick_core.browser.session import Browser
-from sidekick_core.tools.sandbox import Sandbox
-from tests.browser.worker import resolve_only_loopback
+from sidekick_core.workspace.sandbox import Sandbox
+from tests.core.browser.worker import resolve_only_loopback
 socket.getaddrinfo = resolve_only_loopback
 asyncio.run(Browser(Sandbox.current(), print).abilities()[0].tool.ainvoke({"url": sys.argv[1]}))
 print("open", flush=True)

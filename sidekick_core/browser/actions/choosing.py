@@ -1,0 +1,109 @@
+"""Choosing from a dropdown, native or drawn by the page."""
+
+from langchain_core.tools import ToolException
+from pydantic import field_validator
+
+from sidekick_core.browser.actions.acting import Action, act, aim, click, named, unknown_if_lost
+from sidekick_core.browser.actions.fields import Typed, tell_values
+from sidekick_core.browser.guard.asking import ask_about
+from sidekick_core.browser.guard.commits import choice_commits, click_commits
+from sidekick_core.browser.guard.vocabulary import fold
+from sidekick_core.browser.reading.controls import Control
+from sidekick_core.browser.reading.page import Page, Result
+from sidekick_core.conversation.events import Approval
+
+_NO_LIST = "No new options showed: use browser_snapshot and browser_click."
+
+
+class SelectOption(Action):
+    """Choose in any dropdown."""
+
+    tool, doing, acts, reveals = "browser_select_option", "Choosing from a list", True, ("values",)
+    target: str
+    values: list[str]
+
+    @field_validator("values", mode="before")
+    @classmethod
+    def _listed(cls, values: object) -> object:
+        return values if isinstance(values, list) else [values]
+
+    def wording(self, page: Page) -> str:
+        return f"Choosing “{', '.join(self.values)}” in {named(page, self.target, 'a list')}"
+
+    async def review(self, page: Page) -> Approval | None:
+        if await self._commits(page):
+            return await ask_about(page, self.target, lambda _: f"Choose “{', '.join(self.values)}”?")
+        return None
+
+    async def run(self, page: Page) -> Result:
+        commits = await self._commits(page)
+        with unknown_if_lost(page, commits):
+            await choose(page, self.target, self.values, commits)
+            return await tell_values(page, {self.target: Typed()})
+
+    async def _commits(self, page: Page) -> bool:
+        self.target = page.field_named(self.target)
+        return choosing_commits(await page.inspect(self.target, click=True), self.values)
+
+
+def choosing_commits(control: Control, values: list[str]) -> bool:
+    labels = [label for label, value in control.options if value in values or _mentions(values, label)]
+    return click_commits(control) or any(map(choice_commits, labels or values))
+
+
+def _mentions(values: list[str], label: str) -> bool:
+    return any(fold(value) and fold(value) in fold(label) for value in values)
+
+
+def _match(wanted: str, options: list[tuple[str, str]]) -> str:
+    """The key of the option with this label or key, else of the only one whose label contains it."""
+    exact = [key for label, key in options if fold(label) == fold(wanted)] or [k for _, k in options if k == wanted]
+    partial = [(label, key) for label, key in options if _mentions([wanted], label)]
+    if exact or len(partial) == 1:
+        return exact[0] if exact else partial[0][1]
+    offered = "; ".join(label[:60] for label, _ in (partial or options)[:300])
+    raise ToolException(f"No single option matches “{wanted}”. " + (f"Choose from: {offered}" if offered else _NO_LIST))
+
+
+async def choose(page: Page, target: str, values: list[str], commits: bool) -> None:
+    control = await page.inspect(target, click=True)
+    if control.role == "select":
+        keys = [_match(value, control.options) for value in values]
+        await aim(page, target, control, commits=commits)
+        await act(page, "choose", values=keys)
+        return
+    listed: dict[str, str] = {}
+    for value in values:
+        # A list that takes several choices stays open, and another click would shut it.
+        shown = await _shown(page)
+        listed = {ref: name for ref, name in shown.items() if name in listed.values() and _is_item(page, ref, listed)}
+        if not listed:
+            listed = await _open(page, target, shown, commits)
+        ref = _match(value, [(name, ref) for ref, name in listed.items()])
+        option = await page.inspect(ref, click=True)
+        if click_commits(option) and not commits:
+            raise ToolException(f"The list is open. “{option.name}” needs approval: click {ref} with browser_click.")
+        await click(page, ref, option, commits)
+
+
+async def _shown(page: Page) -> dict[str, str]:
+    return {ref: page.refs.targets[ref].name for ref in (await page.look()).refs}
+
+
+def _is_item(page: Page, ref: str, listed: dict[str, str]) -> bool:
+    return ref in listed or page.refs.targets[ref].role.startswith(("option", "menuitem"))
+
+
+async def _open(page: Page, target: str, before: dict[str, str], commits: bool) -> dict[str, str]:
+    """The list's options by ref. If the first click only takes some away, it was open without saying so."""
+    for _ in range(2):
+        control = await page.inspect(target, click=True)
+        if control.expanded and (options := {ref: name for ref, name in before.items() if _is_item(page, ref, {})}):
+            return options
+        await click(page, target, control, commits)
+        shown = await _shown(page)
+        is_shut = len(shown) < len(before)
+        if not is_shut or commits:
+            break
+        before = shown
+    return {ref: name for ref, name in shown.items() if ref not in before or page.refs.targets[ref].role == "option"}

@@ -1,0 +1,61 @@
+"""Dragging, which moves things, draws and selects text."""
+
+from langchain_core.tools import ToolException
+
+from sidekick_core.browser.actions.acting import Action, act, aim, carry_out, named
+from sidekick_core.browser.guard.asking import ask_about
+from sidekick_core.browser.guard.commits import click_commits
+from sidekick_core.browser.reading.controls import Control
+from sidekick_core.browser.reading.page import Page, Result
+from sidekick_core.conversation.events import Approval
+
+_MOST_STOPS = 100
+
+
+class Drag(Action):
+    """Drag, or select text from words to words. A path ends "x,y;x,y"."""
+
+    tool, doing, acts, reveals = "browser_drag", "Dragging on the page", True, ("startTarget", "endTarget")
+    startTarget: str  # spelled as in Playwright MCP
+    endTarget: str
+    irreversible: bool = False
+
+    def wording(self, page: Page) -> str:
+        return f"Dragging {named(page, self.startTarget, 'on the page')}"
+
+    async def review(self, page: Page) -> Approval | None:
+        start, end = await self._ends(page)
+        if not self._commits(start, end):
+            return None
+        place = f"“{end.name[:80]}”" if end.name else self.endTarget[:80]
+
+        def question(control: Control) -> str:
+            return f"Drag {f'“{control.name[:80]}”' if control.name else 'the marked control'} to {place}?"
+
+        return await ask_about(page, self.startTarget, question, click=True)
+
+    async def run(self, page: Page) -> Result:
+        start, end = await self._ends(page)
+        commits = self._commits(start, end)
+        return page.tell(await carry_out(page, self._drag(page, start, commits), commits))
+
+    async def _drag(self, page: Page, start: Control, commits: bool) -> None:
+        # A link or a tab is harmless to follow, which says nothing of moving it.
+        moved = Control(**start.model_dump(include={"url", "frame_url", "names", "row", "around"}), role="draggable")
+        await aim(page, self.startTarget, moved, commits=commits, click=True)
+        if selected := await act(page, "drag", stops=[page.selector(stop) for stop in self._stops(page)]):
+            page.notes.append(f"Selected: {selected[:1000]}{'…' * (len(selected) > 1000)}")
+
+    def _stops(self, page: Page) -> list[str]:
+        stops = self.endTarget.split(";", _MOST_STOPS)
+        is_path = all(stop.strip() and page.selector(stop).startswith("point=") for stop in stops)
+        return stops if is_path else [self.endTarget]
+
+    async def _ends(self, page: Page) -> tuple[Control, Control]:
+        if not (self.startTarget.strip() and self.endTarget.strip()):
+            raise ToolException("Give both what to drag and where to.")
+        return await page.inspect(self.startTarget, click=True), await page.inspect(self._stops(page)[-1], click=True)
+
+    def _commits(self, start: Control, end: Control) -> bool:
+        """A drag that ends where it began is a click, and "Delete" may be a place to drag to."""
+        return self.irreversible or click_commits(start) or click_commits(end)

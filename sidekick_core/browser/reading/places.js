@@ -1,0 +1,64 @@
+// Runs in every frame before the page's own scripts. Finds the element at a point, or the one that shows some words.
+(() => {
+  const sidekick = window[Symbol.for("sidekick")];
+  const { shadowOf, parent, layOut, sightOf } = sidekick;
+  let spot = null; // the part of an element that the last target meant, from that element's corner
+
+  function keep(element, places) {
+    const corner = element.getBoundingClientRect();
+    const offsets = Object.entries(places).map(([name, [x, y]]) => [name, { x: x - corner.x, y: y - corner.y }]);
+    spot = { element, ...Object.fromEntries(offsets) };
+    return element;
+  }
+
+  function elementAt(x, y) {
+    let element = document.elementFromPoint(x, y);
+    for (let inner; element && (inner = shadowOf(element)?.elementFromPoint(x, y)) && inner !== element; ) element = inner;
+    return element;
+  }
+
+  // The best matches: those that are all of an element's text, else parts of it, else in another case.
+  function matchesOf(words) {
+    const isUnseen = (element, style) => element.matches("script, style") || Boolean(sightOf(element, style));
+    const { text, rangeOf } = layOut(document.body ?? document.documentElement, isUnseen);
+    const escaped = words.trim().replace(/[\\^$.*+?()[\]{}]/g, "\\$&").replace(/["']/g, "[\"']").replace(/[\s|]+/g, "[\\s|]*");
+    const search = (flags) => [...text.matchAll(new RegExp(`(?<!\\w)${escaped}(?!\\w)`, flags))].slice(0, 200).map(({ 0: found, index }) => rangeOf(index, index + found.length));
+    const bare = (some) => some.replace(/\s/g, "");
+    const parts = search("g");
+    const whole = parts.filter((range) => bare(range.commonAncestorContainer.textContent) === bare(range.toString()));
+    return [whole, parts, parts.length ? [] : search("gi")];
+  }
+
+  Object.assign(sidekick, {
+    elementAt,
+    atPoint([x, y]) {
+      const element = elementAt(x, y);
+      return element && keep(element, { middle: [x, y] });
+    },
+    atRef: (ref) => ((spot = null), sidekick.withRef(ref)),
+    atId: (id) => ((spot = null), sidekick.findAll(document, `#${CSS.escape(id)}`)[0] ?? null),
+    countWords: (words) => matchesOf(words).map((ranges) => ranges.length),
+    atWords(words) {
+      const [range] = matchesOf(words).find((ranges) => ranges.length) ?? [];
+      const boxes = [...(range?.getClientRects() ?? [])].filter((box) => box.width);
+      if (!boxes.length) return null;
+      const [first, last] = [boxes[0], boxes.at(-1)];
+      const height = (box) => box.y + box.height / 2;
+      const element = range.startContainer instanceof Element ? range.startContainer : parent(range.startContainer);
+      return keep(element, { middle: [first.x + first.width / 2, height(first)], start: [first.left + 1, height(first)], end: [last.right - 1, height(last)] });
+    },
+    spotIn: (element) => (spot?.element === element ? { ...spot, element: undefined } : null),
+    // Where in the frame a click on this target lands.
+    middleOf(element) {
+      const { x, y, width, height } = element.getBoundingClientRect();
+      const offset = spot?.element === element ? spot.middle : { x: width / 2, y: height / 2 };
+      return [x + offset.x, y + offset.y];
+    },
+    // Needless scrolling would move what a point means.
+    bringIntoView(element) {
+      const top = elementAt(...sidekick.middleOf(element));
+      const isShowing = top && window === window.top && (element.contains(top) || element.contains(top.getRootNode().host ?? null));
+      if (!isShowing && !(spot?.element === element && !spot.start)) element.scrollIntoView({ block: "center", behavior: "instant" });
+    },
+  });
+})();

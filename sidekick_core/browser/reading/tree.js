@@ -1,0 +1,167 @@
+// Runs in every frame before the page's own scripts. Reads the frame as a tree for page_text.py, with a ref on
+// whatever a person can operate. Playwright's own tree has no listeners, editors or exact spaces, and shows what is shut.
+(() => {
+  const sidekick = window[Symbol.for("sidekick")];
+  const { tidy, childrenOf, focused, mark, valueOf, layOut, editorAt, aria, roleOf, sightOf, isInView, nameOf } = sidekick;
+  const FIELD_ROLE = /^(textbox|searchbox|combobox|multiselect|spinbutton|slider|file input)$/;
+  const CONTROL_ROLE = /^(button|link|checkbox|radio|switch|tab|option|treeitem|menuitem\w*)$/;
+  const EMBEDS = ["iframe", "frame", "embed", "object"];
+  const LONGEST_CAPTION = 100;
+  const LONGEST_ITEM = 200; // of what is taken for a control only because it listens
+  const given = new WeakMap();
+  const stamp = Math.random().toString(36).slice(2, 8); // tells this document's refs from those of the frame's last one
+  let count = 0;
+  let shown = new Map();
+  let hasSecrets = false;
+
+  // A control that now says something else gets a new ref, so that a stale one cannot press it.
+  function refOf(element, says = "") {
+    if (given.get(element)?.says !== says) given.set(element, { says, ref: `${stamp}${++count}` });
+    const { ref } = given.get(element);
+    shown.set(ref, element);
+    return ref;
+  }
+
+  const clean = (text) => tidy(text?.replace(/[\p{Co}\u200b\u00ad]/gu, "")); // icon fonts draw with private characters
+  const wordsOf = (node) => (typeof node === "string" ? node : [node.name ?? "", node.text ?? "", ...(node.children ?? []).map(wordsOf)].join(""));
+  const holdsRef = (node) => node.children?.some((child) => child.ref || holdsRef(child));
+  const stated = (states) => Object.fromEntries(Object.entries(states).filter(([, state]) => state));
+  const drawnText = (element, part) => /^"([^"]*)"(?: \/ .*)?$/.exec(getComputedStyle(element, part).content)?.[1] ?? "";
+
+  function merged(parts) {
+    const children = [];
+    for (const part of parts) {
+      if (typeof part === "string" && typeof children.at(-1) === "string") children[children.length - 1] += part;
+      else children.push(part);
+    }
+    return children.map((child) => (typeof child === "string" ? clean(child) : child)).filter(Boolean);
+  }
+
+  function readField(element, role, field = element) {
+    const placeholder = field.getAttribute("placeholder") ?? field.getAttribute("data-placeholder") ?? aria(field, "ariaPlaceholder");
+    const title = field.title || (field === document.body ? frameElement?.title : "");
+    const name = clean(nameOf(field) || title || placeholder) || (editorAt(field) ? "Editor" : "");
+    const node = { role, name, ref: refOf(element), ...stated({ ...sidekick.statesOf(field, role), selected: false }), text: valueOf(field) };
+    if (placeholder && clean(placeholder) !== name) node.placeholder = clean(placeholder);
+    if (role === "slider") node.range = [aria(field, "ariaValueMin") ?? (field.min || 0), aria(field, "ariaValueMax") ?? (field.max || 100)].map(String);
+    if (editorAt(field)?.isPartial) node.partial = true;
+    if (node.text && mark(field)) {
+      hasSecrets = true;
+      return { ...node, text: "••••" };
+    }
+    return field.localName === "select" ? { ...node, options: [...field.options].filter((one) => !one.hidden).map((one) => clean(one.label)) } : node;
+  }
+
+  function readEmbedded(element) {
+    const url = URL.parse(element.getAttribute("src") ?? element.getAttribute("data") ?? "about:blank", document.baseURI)?.href ?? "";
+    const name = clean(nameOf(element) || element.title);
+    return { role: "iframe", name, owner: refOf(element), url: url.startsWith("data:") ? "" : url, tag: element.localName };
+  }
+
+  // A label that draws a hidden box or file input stands for it.
+  function readLabel(label, field) {
+    const role = roleOf(field);
+    if (role === "file input") return readField(label, role, field);
+    return { role, name: clean(nameOf(field)) || sidekick.iconName(label), ref: refOf(label), ...stated(sidekick.statesOf(field, role)) };
+  }
+
+  const isDrawnByLabel = (field) => /^(checkbox|radio|file)$/.test(field?.type) && field.labels?.length > 0 && !isInView(field);
+
+  // `outer` holds what an element takes from those around it.
+  function visit(element, parts, outer) {
+    const style = getComputedStyle(element);
+    if (style.display === "none" || isDrawnByLabel(element)) return;
+    const sight = sightOf(element, style, outer.scrolled);
+    // A terminal's unseen field counts once it has the keyboard.
+    if (sight && !(element === focused() && element.matches("input, textarea"))) {
+      // Words for screen readers stand for something drawn, such as a price in pieces or a row of stars.
+      const isCaption = !element.childElementCount && !element.matches("a, button, textarea") && element.textContent.length <= LONGEST_CAPTION;
+      if (sight === "aside" && isCaption) parts.push(` ${element.textContent} `);
+      else if (element.matches(":focus-within") && focused().matches("input, textarea")) parts.push(readField(focused(), "textbox"));
+      return;
+    }
+    const isVisible = style.visibility === "visible";
+    const role = roleOf(element);
+    if (isVisible) {
+      if (EMBEDS.includes(element.localName)) return void (element.offsetWidth > 1 && element.offsetHeight > 1 && parts.push(readEmbedded(element)));
+      if (element.localName === "label" && isDrawnByLabel(element.control) && !element.querySelector("a[href], button")) return void parts.push(readLabel(element, element.control));
+      const editor = sidekick.editorOf(element);
+      if (editor) return void parts.push(readField(element, "textbox", editor.field));
+      const isField = FIELD_ROLE.test(role) && (role === "slider" || element.matches("input, textarea, select"));
+      if (isField) return void parts.push(readField(element, role));
+      if (element.localName === "pre" && !element.querySelector("a[href], button, input, textarea, [contenteditable]")) {
+        return void parts.push({ role: "pre", text: layOut(element).text });
+      }
+    }
+    const children = readInside(element, style, role, outer);
+    if (!isVisible) return void parts.push(...children);
+    const node = { role, name: clean(nameOf(element)), children: merged(children) };
+    if (role === "heading") node.level = Number(element.ariaLevel ?? element.localName[1]) || 2;
+    if (role === "generic" && style.textDecorationLine.includes("line-through")) node.role = "deletion";
+    if (element.localName === "canvas" && element.offsetWidth > 50) Object.assign(node, { role: "img", name: node.name || "canvas" });
+    if (element.localName === "svg" && node.name && role === "generic") node.role = "img";
+    if (element.localName === "label" && isDrawnByLabel(element.control)) node.children.unshift(readLabel(element, element.control));
+    else makeOperable(node, element, style, outer);
+    if (node.ref || node.name || node.role !== "generic" || element.control) parts.push(node);
+    else if (style.display === "inline" || style.display === "contents") parts.push(gapAt(element, style), ...children, gapAt(element, style));
+    else if (node.children.length === 1 && node.children[0].role) parts.push(node.children[0]);
+    else parts.push(node.children.length ? node : " ");
+  }
+
+  // Words that are set apart must not run together, as "12" and a raised "99" would.
+  const gapAt = (element, style) =>
+    element.localName === "br" || style.verticalAlign !== "baseline" || [style.marginLeft, style.marginRight, style.paddingLeft].some((gap) => parseFloat(gap) > 0) ? " " : "";
+
+  function readInside(element, style, role, outer) {
+    const isVisible = style.visibility === "visible";
+    const scrolls = style.overflowY !== "visible" && element !== document.scrollingElement;
+    const inner = {
+      cursor: style.cursor,
+      inControl: outer.inControl || role === "button" || role === "link" || Boolean(element.control),
+      scrolled: scrolls ? { x: outer.scrolled.x + element.scrollLeft, y: outer.scrolled.y + element.scrollTop } : outer.scrolled,
+    };
+    const hasText = isVisible && style.contentVisibility !== "hidden" && !(element.localName === "details" && !element.open) && !element.matches("canvas, video, audio, noscript");
+    const parts = [isVisible ? drawnText(element, "::before") : ""];
+    for (const child of childrenOf(element)) {
+      if (child.nodeType === Node.ELEMENT_NODE) visit(child, parts, inner);
+      else if (child.nodeType === Node.TEXT_NODE && hasText) parts.push(child.data);
+    }
+    parts.push(isVisible ? drawnText(element, "::after") : "");
+    return parts;
+  }
+
+  function makeOperable(node, element, style, outer) {
+    const isControl = CONTROL_ROLE.test(node.role) || FIELD_ROLE.test(node.role);
+    if (isControl && style.pointerEvents === "none" && !element.matches("input, :disabled, [aria-disabled=true]")) return;
+    if (!isControl) {
+      if (outer.inControl || element.control) return;
+      const isDay = node.role === "gridcell" && node.children.length === 1 && typeof node.children[0] === "string";
+      const isItem = () => sidekick.mayBeOperated(element, style) && !holdsRef(node) && wordsOf(node).length <= LONGEST_ITEM;
+      const operable = sidekick.scriptedAs(element, style, outer.cursor) || (isDay || isItem() ? "clickable" : "");
+      if (!operable) return;
+      node.operable = operable;
+    }
+    const words = wordsOf(node);
+    const { width, height } = element.getBoundingClientRect();
+    if (!words && !holdsRef(node) && !(width && height) && style.display !== "contents") return;
+    if (!/[\p{L}\p{N}]/u.test(words) && !holdsRef(node)) node.name = words && !element.title ? node.name : clean(sidekick.iconName(element));
+    if (node.role === "link") node.url = element.getAttribute("href")?.slice(0, 2000);
+    const says = isControl && !FIELD_ROLE.test(node.role) ? words : "";
+    Object.assign(node, { ref: refOf(element, says) }, stated(sidekick.statesOf(element, node.role)));
+  }
+
+  Object.assign(sidekick, {
+    readTree() {
+      [shown, hasSecrets] = [new Map(), false];
+      const parts = [];
+      const root = document.body ?? document.documentElement;
+      if (root) visit(root, parts, { cursor: "auto", scrolled: { x: scrollX, y: scrollY } });
+      const { baseURI, contentType, title } = document;
+      const tree = { role: "generic", children: merged(parts), baseURI, contentType, title: String(title), hasSecrets };
+      // As text it crosses faster. Some libraries give arrays a toJSON of their own.
+      return JSON.stringify(tree, function (key) { return this[key]; });
+    },
+    withRef: (ref) => (shown.get(ref)?.isConnected ? shown.get(ref) : null),
+    givenTo: (element) => given.get(element)?.ref,
+  });
+})();

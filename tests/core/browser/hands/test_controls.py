@@ -1,0 +1,100 @@
+"""Whatever a person can operate has a ref, a name and a state, and what they cannot see is left out."""
+
+import re
+
+import pytest
+from langchain_core.tools import ToolException
+
+from tests.support.http import Response
+
+ICON = "display:inline-block;width:16px;height:16px"
+PDF = Response(b"%PDF-1.4 bill", headers={"Content-Type": "application/pdf"})
+
+
+def without_refs(page):
+    return re.sub(r" \[ref=e\d+\]", "", page)
+
+
+async def test_scripted_elements_and_icons_are_named_and_each_name_is_a_target(worker):
+    page = await worker.open(f"""<style>.font::before {{ content: "\\f0e0" }}</style>
+        <p>Read <span id=a>the terms</span> first.</p><div id=b tabindex=0>Row one</div>
+        <i id=c class="fa fa-trash-can" style="{ICON}"></i><span id=d title=Archive style="{ICON}"></span>
+        <button id=e class=font>Compose</button><button id=f aria-label='Say "hi"'>Go</button>
+        <x-tag id=g></x-tag><ul id=h><li>Pens<li>Ink</ul><script>
+        for (const one of [a, c, d, h]) one.addEventListener("click", () => {{}});
+        addEventListener("click", ({{target}}) => document.title = "Hit " + target.closest("[id]").id);
+        customElements.define("x-tag", class extends HTMLElement {{ constructor() {{ super();
+          Object.assign(this.attachInternals(), {{role: "switch", ariaChecked: "true"}});
+          this.attachShadow({{mode: "closed"}}).innerHTML = "Dark" }} }})</script>""")
+    assert 'Read clickable "the terms" first.' in without_refs(page)
+    assert 'switch "Dark" [checked]' in without_refs(page)
+    names = re.findall(r'\w+ "([^"]+)" \[ref', page)
+    assert names == ["the terms", "Row one", "trash can", "Archive", "Compose", "Say 'hi': Go", "Dark", "Pens", "Ink"]
+    for name, element in zip(names, "abcdefghh", strict=True):
+        assert f"Hit {element}" in await worker.run("click", target=name)
+
+
+async def test_a_name_of_several_controls_is_refused_with_their_refs(worker):
+    await worker.open("<button>Edit</button><button>Edit</button><a href=/>Home</a><a href=/>Home</a><p>Ten of ten")
+    with pytest.raises(ToolException, match=r"several controls: e\d+, e\d+"):
+        await worker.do("click", target="Edit")
+    await worker.do("click", target='link "Home"')
+
+
+async def test_what_cannot_be_seen_is_left_out(worker):
+    hidings = [
+        "position:absolute;left:-9999px",
+        "height:0;overflow:hidden",
+        "position:fixed;right:0;top:0;transform:translateX(100%)",
+        "position:absolute;opacity:0;pointer-events:none",
+        "position:absolute;width:1px;height:1px;overflow:hidden",
+        "visibility:hidden",
+    ]
+    page = await worker.open(
+        "".join(f'<div style="{hiding}"><button>Unseen</button></div>' for hiding in hidings)
+        + """<details><summary>More</summary>Unseen</details>
+        <div id=box style="height:40px;overflow:auto;position:relative">
+        <button style="position:absolute;top:0">Scrolled away</button><p style=height:900px></div>
+        <p><span style="position:absolute;left:-9999px">4 of 5 stars</span></p><script>box.scrollTop = 800</script>"""
+    )
+    assert "Unseen" not in page
+    assert all(words in page for words in ('button "More"', 'button "Scrolled away"', "4 of 5 stars"))
+
+
+async def test_a_web_components_checkbox_shows_its_state(worker, page_of):
+    assert without_refs(await worker.open(page_of("shadow_checkbox_state"))).endswith('\ncheckbox "Gift wrap"')
+    assert 'checkbox "Gift wrap" [checked]' in without_refs(await worker.click("Gift wrap"))
+
+
+async def test_several_choices_are_made_in_a_list_that_stays_open_and_show_their_ticks(worker):
+    items = "".join(
+        f'<a href=#><i class=icon-check style="{ICON}"></i>{name}</a>' for name in ("bug", "docs", "urgent")
+    )
+    await worker.open(f"""<style>a:not(.on) i {{ visibility: hidden }}</style>
+        <button onclick="list.hidden = !list.hidden">Labels</button>
+        <div id=list class=menu hidden onclick="event.target.classList.toggle('on')">{items}</div>""")
+    await worker.do("select_option", target="Labels", values=["bug", "urgent"])
+    assert 'link "bug" [checked]|link "docs"|link "urgent" [checked]' in without_refs(await worker.do("snapshot"))
+    await worker.do("select_option", target="Labels", values=["docs"])
+    assert (await worker.do("snapshot")).count("[checked]") == 3
+
+
+async def test_an_embedded_pdf_shows_its_address_and_is_saved_to_be_read(worker, page_of):
+    others = "<embed src=/b title=Terms type=application/pdf><object data=/b aria-label=Rates></object>"
+    page = await worker.open(page_of("embedded_pdf") + others, b=PDF, **{"bill.pdf": PDF})
+    assert f"<{worker.server.url}/bill.pdf>" in page
+    refs = re.findall(r"document (?:\"(?:Terms|Rates)\" )?\[ref=(e\d+)\]", page)
+    assert len(refs) == 3
+    for ref in refs:
+        await worker.do("click", target=ref)
+        assert [worker.sandbox.read(path) for path in worker.facts.files] == [PDF.body]
+
+
+async def test_pages_in_an_object_an_embed_and_a_frame_without_scripts_are_read(worker):
+    page = await worker.open(
+        """<object data=/a title=Rules></object><embed src=/b type=text/html>
+        <iframe sandbox srcdoc="<a href=/>Third</a>"></iframe>""",
+        a="First",
+        b="Second",
+    )
+    assert all(words in page for words in ("Rules", "First", "Second", 'link "Third"'))
