@@ -6,6 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from sidekick_app.page.approval.page_summary import page_summary
 from sidekick_app.page.markdown import is_web_address
 
 
@@ -39,5 +40,5 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters.update(counted=counted, duration=duration, dollars=dollars, day=day)
+_templates.filters.update(counted=counted, duration=duration, dollars=dollars, day=day, page_summary=page_summary)
 _templates.tests["web_address"] = is_web_address

@@ -130,8 +130,9 @@ def test_mail_and_browser_cards_on_a_phone(model, open_page):
             warnings=["You have never written to sam@example.com."],
         ),
     )
-    details = [("Address", "x" * 300), ("Total", "$41.20")]
-    add_card(journal, e.Approval(kind="browser", title="Pay?", site="shop.example", details=details, image=PIXEL))
+    details = [("Control", "button “Pay”"), ("Address", "x" * 300), ("Selected", "<b>A"), ("Selected", "B")]
+    details += [("Kettle", "2 · $20.60"), ("Balance due", "$41.20")]
+    add_card(journal, e.Approval(kind="browser", title="“Pay”?", site="shop.example", details=details, image=PIXEL))
     page = open_page(journal.conversation, width=390, height=760)
 
     card = page.locator(".approval")
@@ -149,7 +150,9 @@ def test_mail_and_browser_cards_on_a_phone(model, open_page):
 
     expect(card).to_contain_text("on shop.example")
     assert journal.view.task.steps[0].decided.decision == "approve"
-    expect(card.locator("dd").last).to_have_text("$41.20")
+    expect(card.locator("dt")).to_have_text(["Address", "Selected", "Kettle", "Balance due"])
+    expect(card.locator(".facts dd")).to_have_text(["x" * 300, "<b>A", "B"])
+    expect(card.locator(".receipt dd")).to_have_text(["2 · $20.60", "$41.20"])
     expect(card.locator("img")).to_be_visible()
     expect(card.get_by_role("button", name="Edit")).to_have_count(0)
     assert page.locator(".scroller").evaluate("node => node.scrollWidth <= node.clientWidth")
