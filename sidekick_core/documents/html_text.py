@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any
 from urllib.parse import urljoin
 
@@ -10,21 +11,23 @@ import trafilatura
 from lxml import etree, html
 from markdownify import MarkdownConverter
 
+from sidekick_core.documents.html_article import around, declared_kind, may_hold_article, stands_for_the_page
 from sidekick_core.documents.html_layout import spell_out_layout
 
 _UNSEEN = (
     "//script|//style|//title|//template|//svg|//iframe|//noscript|//*[@hidden and @hidden!='until-found']"
     "|//*[contains(translate(@style, ' ', ''), 'display:none')]"
 )
-_PAGER = "[not(.//a[@rel='next'] or contains(translate(concat(@aria-label, @class), 'P', 'p'), 'pagina'))]"
 _FURNITURE = (
-    f"//nav{_PAGER}|//footer[not(ancestor::article or ancestor::main or ancestor::li)]"
-    f"|//*[@role='navigation']{_PAGER}|//*[@role='contentinfo' or @role='dialog']"
+    "//nav|//footer[not(ancestor::article or ancestor::main or ancestor::li)]"
+    "|//*[@role='navigation' or @role='contentinfo' or @role='dialog']"
 )
-_SAYS_ARTICLE = re.compile(r"""<article|article:published_time|["'/](?:\w*Article|BlogPosting)["']""", re.IGNORECASE)
-_SAYS_OFFER = re.compile(r"""["'/](?:JobPosting|Product|Recipe)["']""")
-_ONLY_THE_ARTICLE = "[Only the article. find searches the rest of the page too.]"
-_AMOUNT = re.compile(r"[$€£¥₹] ?(\d[\d.,]*\d|\d)|(?<![\d.,])(\d[\d.,]{0,15}) ?(?:€|EUR|USD|GBP|CHF)")
+_NEXT = "*[self::a or self::link][contains(concat(' ', @rel, ' '), ' next ')]"
+_PAGER = (
+    f".//{_NEXT}|.//a[normalize-space() = '2']"
+    "|descendant-or-self::*[contains(translate(concat(@aria-label, @class), 'P', 'p'), 'pagina')]"
+)
+_NUMBERED_PAGE = re.compile(r"\b(?:page|p|start|offset)[=/-]\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Page:
     published: str = ""
     links: list[str] = field(default_factory=list)
     needs_scripts: bool = False
+    rest: str = ""  # what surrounds an article
 
 
 class _Markdown(MarkdownConverter):
@@ -48,6 +52,7 @@ class _Markdown(MarkdownConverter):
 
     def convert_a(self, el: Any, text: str, parent_tags: set[str]) -> str:
         address, words = el.get("href", ""), " ".join(re.sub(r"(?m)^#+ ", "", text).split())
+        words = words or el.get("aria-label") or el.get("title") or ""  # such as the arrow to the next page
         if not words or not address.startswith(("http://", "https://", "mailto:", "tel:")):
             return text
         return f"[{words}]({address}) " + "\n" * ("\n" in text)
@@ -72,9 +77,11 @@ def read_page(markup: str, url: str) -> Page:
     onward = tree.xpath("//meta[translate(@http-equiv, 'REFSH', 'refsh')='refresh']/@content")
     metadata = trafilatura.extract_metadata(markup, url, extensive=False)
     title = " ".join(tree.findtext(".//title", "").split()) or metadata.title or ""
+    kind = declared_kind(tree)
+    next_page = next(iter(tree.xpath(f"//{_NEXT}/@href")), "")
     visible = html.tostring(_without(tree, _UNSEEN), encoding="unicode")
     furniture = html.Element("div")
-    for element in tree.xpath(_FURNITURE):
+    for element in filterfalse(_is_pager, tree.xpath(_FURNITURE)):
         element.drop_tree()
         element.tail = "\n"
         furniture.append(element)
@@ -84,10 +91,15 @@ def read_page(markup: str, url: str) -> Page:
         with suppress(ValueError):
             body = f"This page leads on to {urljoin(url, target[1])}\n{body}"
     length = len(re.sub(r"\]\([^)\s]*\)", "", body))
-    is_article = _SAYS_ARTICLE.search(markup) and not _SAYS_OFFER.search(markup)
-    article = _article(visible, url, body) if is_article else ""
+    article = _article(visible, url) if kind != "offer" and may_hold_article(body) else ""
+    if not stands_for_the_page(article, body, is_declared=kind == "article"):
+        article = ""
+    text = article or body or everything
+    if next_page and next_page not in text:
+        text += f"\nNext page: {next_page}"
     return Page(
-        text=f"{article}\n{_ONLY_THE_ARTICLE}" if article else body or everything,
+        text=text,
+        rest=around(article, everything) if article else "",
         everything=everything,
         title=title[:200],
         published=metadata.date or "",
@@ -96,19 +108,20 @@ def read_page(markup: str, url: str) -> Page:
     )
 
 
-def _article(markup: str, url: str, body: str) -> str:
-    """Nothing unless the page is one: on a shop, a timetable or a list, trafilatura drops just what is wanted."""
+def _is_pager(element: html.HtmlElement) -> bool:
+    if element.tag != "nav" and element.get("role") != "navigation":
+        return False
+    addresses = element.xpath(".//a/@href")
+    return bool(element.xpath(_PAGER)) or 2 * sum(bool(_NUMBERED_PAGE.search(each)) for each in addresses) > len(
+        addresses
+    )
 
-    def prose(text: str) -> int:
-        return sum(len(line) for line in text.splitlines() if len(line) > 200 and not line.startswith("|"))
 
-    enough = max(600, len(body) / 8)
-    if prose(body) < enough:
-        return ""
-    article = _compact(trafilatura.extract(markup, url, output_format="markdown", include_links=True, fast=True) or "")
-    keeps_amounts = set(_AMOUNT.findall(body)) <= set(_AMOUNT.findall(article))
-    keeps_tables = article.count("\n|") >= body.count("\n|") * 0.8
-    return article if prose(article) > max(enough, len(article) / 3) and keeps_amounts and keeps_tables else ""
+def _article(markup: str, url: str) -> str:
+    found = trafilatura.extract(
+        markup, url, output_format="markdown", include_links=True, include_comments=False, fast=True
+    )
+    return _compact(found or "")
 
 
 def _parsed(markup: str, url: str) -> html.HtmlElement:
@@ -119,7 +132,7 @@ def _parsed(markup: str, url: str) -> html.HtmlElement:
     except etree.ParserError:
         return html.document_fromstring("<html></html>")
     base = next(iter(tree.xpath("//base/@href")), "")
-    for link in tree.xpath("//a[@href]"):
+    for link in tree.xpath("//a[@href]|//link[@href]"):
         address = link.attrib.pop("href").strip()
         with suppress(ValueError):
             if not address.startswith("#"):

@@ -36,12 +36,16 @@ def excerpt(text: str, *, find: str = "", part: int = 1, limit: int = PART_LENGT
         shown = _join(passages, pages[_index(part, len(pages))] | set(range(min(heads, len(passages)))))
         more = f" Weaker matches: part={part + 1} of {len(pages)}." if part < len(pages) else " No more match."
         return f"{shown}\n[Only passages that match “{find}”, from a text of {len(text):,} characters.{more}]"
-    parts = list(_pieces(text, limit)) or [""]
+    parts = parts_of(text, limit)
     shown = parts[_index(part, len(parts))]
     if len(parts) == 1:
         return shown
     more = f"Use find, or part={part + 1} for the next." if part < len(parts) else "This is the end."
     return f"{shown.rstrip()}\n[Part {max(part, 1)} of {len(parts)}. {more}]"
+
+
+def parts_of(text: str, limit: int = PART_LENGTH) -> list[str]:
+    return list(_pieces(text, limit)) or [""]
 
 
 def best_passages(text: str, query: str, budget: int) -> str:

@@ -5,6 +5,7 @@ since a second look-up may give another answer.
 """
 
 import os
+import re
 import socket
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -15,9 +16,14 @@ from urllib.parse import SplitResult, urlsplit
 import psutil
 
 from sidekick_core.errors import SidekickError
+from sidekick_core.net.system_proxy import authority, proxy_for
 from sidekick_core.settings import Settings
 
 _NAT64 = ip_network("64:ff9b::/96")
+_STAND_INS = ip_network("198.18.0.0/15")  # what some VPNs answer for every name, to look it up themselves later
+_PUBLIC_NAME = re.compile(
+    r".+\.(?!(?:local|localhost|localdomain|lan|home|arpa|internal|intranet|corp|private)$)[a-z][\w-]+"
+)
 _OWN_PAGE = "That address is Sidekick's own page, which the worker may never open."
 _own_hosts: set[str] = set()
 
@@ -58,26 +64,39 @@ def may_reach(host: str, port: int, addresses: Iterable[str], allowed: Collectio
     def listed(name: str) -> bool:
         return (_plain(name), port) in allowed or (_plain(name), None) in allowed
 
-    return listed(host) or all(is_public(address) or listed(address) for address in addresses)
+    return listed(host) or all(_is_outside(host, address) or listed(address) for address in addresses)
 
 
 def check_host(host: str, port: int) -> list[str]:
-    """The addresses of a host that may be visited. Blocks on the look-up."""
+    """The addresses of a host that may be visited, and none where only the proxy can find it. Blocks on the look-up."""
     if _plain(host) in _own_hosts:
         raise SidekickError(_OWN_PAGE)
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise SidekickError(f"The site {host} was not found. Check the address and the connection.") from None
+        if _PUBLIC_NAME.fullmatch(_plain(host)) and any(proxy_for(scheme, host, port) for scheme in ("https", "http")):
+            return []
+        raise not_found(host) from None
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    if any(_unwrapped(address) in _STAND_INS for address in addresses):
+        addresses = [address for address in addresses if ":" not in address] or addresses  # its IPv6 ones look private
     if _is_own_port(port) and any(map(_is_this_machine, addresses)):
         raise SidekickError(_OWN_PAGE)
     if not may_reach(host, port, addresses, allowed_hosts(Settings.current().get("SIDEKICK_ALLOW_HOSTS"))):
         raise SidekickError(
             f"{host} is a local or private address, which Sidekick does not visit. "
-            f"The user can allow it by adding {f'[{host}]' if ':' in host else host}:{port} to SIDEKICK_ALLOW_HOSTS."
+            f"The user can allow it by adding {authority(host, port)} to SIDEKICK_ALLOW_HOSTS."
         )
     return addresses
+
+
+def not_found(host: str) -> SidekickError:
+    return SidekickError(f"The site {host} was not found. Check the address and the connection.")
+
+
+def proxy_to(scheme: str, host: str, port: int, addresses: list[str]) -> SplitResult | None:
+    """The system's proxy, for a host that has passed `check_host`. An allowed private one is reached directly."""
+    return proxy_for(scheme, host, port) if all(_is_outside(host, address) for address in addresses) else None
 
 
 def port_of(parts: SplitResult) -> int:
@@ -98,11 +117,23 @@ def check_url(url: str) -> list[str]:
 
 def connect(host: str, port: int, timeout: float | None) -> socket.socket:
     """A connection to an address that passed the rule. Raises SidekickError if refused, OSError if unreachable."""
-    *others, last = check_host(host, port)
+    if not (addresses := check_host(host, port)):
+        raise not_found(host)
+    *others, last = ipv4_first(addresses)
     for address in others:
         with suppress(OSError):
             return socket.create_connection((address, port), timeout)
     return socket.create_connection((last, port), timeout)
+
+
+def ipv4_first(addresses: list[str]) -> list[str]:
+    """A network with broken IPv6 would make every connection wait."""
+    return sorted(addresses, key=lambda address: ":" in address)
+
+
+def _is_outside(host: str, address: str) -> bool:
+    """A VPN's stand-in says nothing of where it leads, so there the name decides."""
+    return is_public(address) or (_unwrapped(address) in _STAND_INS and bool(_PUBLIC_NAME.fullmatch(_plain(host))))
 
 
 def _plain(host: str) -> str:

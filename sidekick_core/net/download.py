@@ -1,19 +1,19 @@
 """One GET within limits on size and time, in which every hop obeys the address rule."""
 
+import os
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass
 from email.message import Message
-from time import monotonic
-from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import SplitResult, urljoin, urlsplit
 
 import requests
 import urllib3
-from requests.adapters import HTTPAdapter
-from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.net.addresses import check_url, connect, is_public
+from sidekick_core.net.addresses import check_url, connect, port_of, proxy_to
+from sidekick_core.net.http import Session
+from sidekick_core.net.system_proxy import failed
 from sidekick_core.workspace.sandbox import MAX_FILE_BYTES, MEGABYTE
 
 MAX_PAGE_BYTES = 8 * MEGABYTE
@@ -41,63 +41,56 @@ class Download:
         return header.get_content_charset()
 
 
-class _Checked(HTTPConnection):
-    """Connects to the very address that was checked, since a second look-up could give a private one."""
-
-    def _new_conn(self) -> socket.socket:
-        return connect(self.host, self.port, SILENCE_SECONDS)
-
-
-class _CheckedTls(_Checked, HTTPSConnection):
-    pass
-
-
-class _Adapter(HTTPAdapter):
-    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
-        super().init_poolmanager(*args, **kwargs)
-        self.poolmanager.pool_classes_by_scheme = {
-            "http": type("Pool", (urllib3.HTTPConnectionPool,), {"ConnectionCls": _Checked}),
-            "https": type("Pool", (urllib3.HTTPSConnectionPool,), {"ConnectionCls": _CheckedTls}),
-        }
-
-
-class _Session(requests.Session):
+class _Session(Session):
     def __init__(self) -> None:
         super().__init__()
         self.headers.update(_HEADERS)
-        self.auth = lambda request: request  # or requests would send the logins in the user's .netrc
-        for scheme in ("http://", "https://"):
-            self.mount(scheme, _Adapter())
+        self.trust_env = False  # or requests would send the logins in .netrc, and use the proxy for private hosts
+        self.verify = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE") or True
+        self.proxy: SplitResult | None = None
+        self.hops: list[str] = []
+
+    def open_socket(self, host: str, port: int, usual: Callable[[], socket.socket]) -> socket.socket:
+        """Connects to the very address that was checked, since a second look-up could give a private one."""
+        return usual() if self.proxy else connect(host, port, SILENCE_SECONDS)
 
     def get_redirect_target(self, resp: requests.Response) -> None:
         """Even when it follows no redirect, requests would read the whole body of one."""
 
+    def follow(self) -> Download:
+        while len(self.hops) <= MAX_REDIRECTS + 1:
+            url = requests.Request("GET", self.hops[-1]).prepare().url or ""
+            addresses, parts = check_url(url), urlsplit(url)
+            self.proxy = proxy_to(parts.scheme, parts.hostname or "", port_of(parts), addresses)
+            self.proxies = {"all": self.proxy.geturl()} if self.proxy else {}
+            with self.get(url, stream=True, timeout=SILENCE_SECONDS) as response:
+                if self.proxy and response.status_code == 407:
+                    raise requests.exceptions.ProxyError
+                if not response.is_redirect:
+                    _check_status(response)
+                    return Download(self.hops, response.headers.get("Content-Type", "").lower(), _body(response))
+                self.hops.append(urljoin(url, super().get_redirect_target(response)))
+            self.close()  # each hop has a connection of its own
+        raise SidekickError(f"{self.hops[0]} redirects more than {MAX_REDIRECTS} times. {TRY_THE_BROWSER}")
+
 
 def download(url: str) -> Download:
-    deadline, hops = monotonic() + DOWNLOAD_SECONDS, [url]
+    session = _Session()
+    hops = session.hops = [url]
     try:
-        with _Session() as session:
-            while len(hops) <= MAX_REDIRECTS + 1:
-                url = requests.Request("GET", hops[-1]).prepare().url or ""
-                session.trust_env = all(map(is_public, check_url(url)))  # the system's proxy is for public sites
-                with session.get(url, stream=True, timeout=SILENCE_SECONDS) as response:
-                    if not response.is_redirect:
-                        _check_status(response)
-                        return Download(
-                            hops, response.headers.get("Content-Type", "").lower(), _body(response, deadline)
-                        )
-                    hops.append(urljoin(url, requests.Session.get_redirect_target(session, response)))
+        return session.within(DOWNLOAD_SECONDS, session.follow)
     except SidekickError:
         raise
     except requests.exceptions.SSLError:
-        raise SidekickError(f"{url} has no valid security certificate. Use another source.") from None
+        raise SidekickError(f"{hops[-1]} has no valid security certificate. Use another source.") from None
     except (requests.Timeout, urllib3.exceptions.TimeoutError, TimeoutError):
-        raise SidekickError(f"{url} took too long to answer. {TRY_THE_BROWSER}") from None
+        raise SidekickError(f"{hops[-1]} took too long to answer. {TRY_THE_BROWSER}") from None
     except ValueError:
         raise SidekickError(f"“{hops[-1]}” is not a valid web address.") from None
-    except (requests.RequestException, urllib3.exceptions.HTTPError):
-        raise SidekickError(f"The connection to {url} failed or broke off. {TRY_THE_BROWSER}") from None
-    raise SidekickError(f"{hops[0]} redirects more than {MAX_REDIRECTS} times. {TRY_THE_BROWSER}")
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        if session.proxy and isinstance(error, requests.ConnectionError):
+            raise failed(session.proxy, urlsplit(hops[-1]).hostname or "") from None
+        raise SidekickError(f"The connection to {hops[-1]} failed or broke off. {TRY_THE_BROWSER}") from None
 
 
 def _check_status(response: requests.Response) -> None:
@@ -109,12 +102,10 @@ def _check_status(response: requests.Response) -> None:
         raise SidekickError(f"{response.url} {trouble} (HTTP {status}). {TRY_THE_BROWSER}")
 
 
-def _body(response: requests.Response, deadline: float) -> bytes:
+def _body(response: requests.Response) -> bytes:
     limit = MAX_PAGE_BYTES if "html" in response.headers.get("Content-Type", "").lower() else MAX_FILE_BYTES
     body = bytearray()
     while max(len(body), response.raw.length_remaining or 0) <= limit:
-        if monotonic() > deadline:
-            raise TimeoutError
         if not (chunk := response.raw.read1(256 * 1024, decode_content=True)):
             return bytes(body)
         body += chunk

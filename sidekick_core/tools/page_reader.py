@@ -11,7 +11,7 @@ from langchain_core.tools import StructuredTool
 from sidekick_core.abilities import Ability, Outbound, result
 from sidekick_core.conversation.events import Args, Source
 from sidekick_core.documents.formats import kind_of
-from sidekick_core.documents.passages import excerpt
+from sidekick_core.documents.passages import excerpt, parts_of
 from sidekick_core.documents.reading import CONVERSION_SECONDS, to_text
 from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError
@@ -53,12 +53,32 @@ def _read(url: str) -> "tuple[list[str], Page]":
     return fetched.hops, page
 
 
+def _portion(page: "Page", find: str, part: int) -> str:
+    """The parts of an article come first, and those of the rest of its page after them."""
+    from sidekick_core.documents.html_article import count_records
+
+    if find.strip() or not page.rest:
+        return excerpt(page.everything if find.strip() else page.text, find=find, part=part)
+    article, rest = parts_of(page.text), parts_of(page.rest)
+    last = len(article) + len(rest)
+    if part > last:
+        raise SidekickError(f"There is no part {part}: the last is part {last}.")
+    if part < len(article):
+        note = f"Part {part} of {len(article)}. Use find, or part={part + 1} for the next."
+    elif part == len(article):
+        held = ", which has prices or tables" if count_records(page.rest) else ""
+        note = f"End of the article. For the rest of the page{held}: find, or part={part + 1}."
+    else:
+        note = f"Around the article. {f'More: part={part + 1} of {last}.' if part < last else 'This is the end.'}"
+    return f"{[*article, *rest][part - 1].rstrip()}\n[{note}]"
+
+
 def _report(hops: list[str], page: "Page", find: str, part: int) -> tuple[str, Args]:
     lines = [
         f"Title: {page.title}" if page.title else "",
         f"URL: {hops[-1]}",
         f"Published: {page.published}" if page.published else "",
-        excerpt(page.everything if find.strip() else page.text, find=find, part=part) or "[The page has no text.]",
+        _portion(page, find, part) or "[The page has no text.]",
         f"[Scripts may fill in the rest of this page. If something is missing: {TRY_THE_BROWSER}]" * page.needs_scripts,
     ]
     text = "\n".join(filter(None, lines))
@@ -85,8 +105,8 @@ def page_reader_ability() -> Ability:
                 read = await asyncio.wait_for(asyncio.to_thread(_read, url), DOWNLOAD_SECONDS + CONVERSION_SECONDS)
             except TimeoutError:
                 raise SidekickError(f"{url} took too long to read. {TRY_THE_BROWSER}") from None
-            cache.put(url, read, len(read[1].text) + len(read[1].everything) + sum(map(len, read[1].links)))
-        return await asyncio.to_thread(_report, *read, find, part or 1)
+            cache.put(url, read, sum(map(len, [read[1].text, read[1].rest, read[1].everything, *read[1].links])))
+        return await asyncio.to_thread(_report, *read, find, max(part, 1))
 
     return Ability(
         StructuredTool.from_function(coroutine=fetch_page, response_format="content_and_artifact"),

@@ -7,14 +7,18 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.net.addresses import check_host, port_of
+from sidekick_core.net.addresses import check_host, ipv4_first, not_found, port_of, proxy_to
+from sidekick_core.net.system_proxy import addressed_to, failed, tunnel
 
 _NO_AUTHENTICATION = b"\x05\x00"
 _CONNECTED, _REFUSED = (bytes([5, code, 0, 1, 0, 0, 0, 0, 0, 0]) for code in (0, 2))
 _CONNECT_SECONDS = 15
+_TLS = b"\x16"
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class Proxy:
@@ -40,15 +44,13 @@ class Proxy:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._writers.add(writer)
         try:
-            with suppress(OSError, EOFError, ValueError):
+            with suppress(OSError, EOFError, ValueError, asyncio.LimitOverrunError):
                 host, port = await _handshake(reader, writer)
                 try:
-                    site_reader, site_writer = await _connect(host, port)
+                    site_reader, site_writer = await _open(host, port, reader, writer)
                 except SidekickError as error:
                     self.failures.append((host, port, str(error)))
-                    writer.write(_REFUSED)
                     return
-                writer.write(_CONNECTED)
                 await asyncio.gather(_pipe(reader, site_writer), _pipe(site_reader, writer))
         finally:
             self._writers.discard(writer)
@@ -69,12 +71,51 @@ async def _handshake(reader: asyncio.StreamReader, writer: asyncio.StreamWriter)
     return host, int.from_bytes(await reader.readexactly(2))
 
 
-async def _connect(host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    # IPv4 first, since a network with broken IPv6 would make every connection wait.
-    for address in sorted(await asyncio.to_thread(check_host, host, port), key=lambda address: ":" in address):
+async def _open(host: str, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Streams:
+    """Answer the browser, and give the way to the site."""
+    try:
+        addresses, secure, plain = await asyncio.to_thread(_ways_to, host, port)
+        if port == 443 or not (secure or plain):
+            site = await _connect(host, port, addresses, secure)
+            writer.write(_CONNECTED)
+            return site
+    except SidekickError:
+        writer.write(_REFUSED)
+        raise
+    # A proxy treats HTTP and HTTPS differently, and only the browser's first bytes tell which this is.
+    writer.write(_CONNECTED)
+    if (sent := await reader.readexactly(1)) != _TLS:
+        sent += await reader.readuntil(b"\r\n\r\n")
+    proxy = secure if sent == _TLS else plain
+    if proxy and proxy.scheme == "http" and sent != _TLS and b"\r\nupgrade:" not in sent.lower():
+        sent = addressed_to(proxy, sent, host, port)
+        if not (to_proxy := await _first_to_answer([proxy.hostname or ""], proxy.port or 80)):
+            raise failed(proxy, host)
+        site = to_proxy
+    else:
+        site = await _connect(host, port, addresses, proxy)
+    site[1].write(sent)
+    return site
+
+
+def _ways_to(host: str, port: int) -> tuple[list[str], SplitResult | None, SplitResult | None]:
+    addresses = check_host(host, port)
+    return addresses, proxy_to("https", host, port, addresses), proxy_to("http", host, port, addresses)
+
+
+async def _connect(host: str, port: int, addresses: list[str], proxy: SplitResult | None) -> Streams:
+    if proxy:
+        return await asyncio.open_connection(sock=await asyncio.to_thread(tunnel, proxy, host, port, _CONNECT_SECONDS))
+    if site := await _first_to_answer(ipv4_first(addresses), port):
+        return site
+    raise SidekickError(f"The site {host} does not answer.") if addresses else not_found(host)
+
+
+async def _first_to_answer(addresses: list[str], port: int) -> Streams | None:
+    for address in addresses:
         with suppress(OSError):
             return await asyncio.wait_for(asyncio.open_connection(address, port), _CONNECT_SECONDS)
-    raise SidekickError(f"The site {host} does not answer.")
+    return None
 
 
 async def _pipe(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

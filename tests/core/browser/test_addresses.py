@@ -7,6 +7,8 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.net import addresses
 from sidekick_core.net.addresses import allowed_hosts, check_url, may_reach
 from tests.support.http import Response, Server
+from tests.support.network import LOGIN
+from tests.support.network import network as network
 
 PRIVATE = """127.0.0.1 127.8.9.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1
 255.255.255.255 :: ::1 fe80::1%en0 fc00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::a00:1 2002:a00:1::"""
@@ -91,3 +93,27 @@ async def test_sidekicks_own_page_is_refused_even_when_allowed(worker, site):
         with pytest.raises((SidekickError, ToolException), match="own page"):
             await worker.do("navigate", url=url)
     assert own.received == []
+
+
+async def test_the_browser_works_behind_a_vpn(worker, network):
+    network.names = {"vpn.example": ["198.18.0.7"], "nas.local": ["198.18.0.8"]}
+    network.site.routes["/away"] = Response(status=302, headers={"Location": "http://nas.local/"})
+    assert "Open today" in await worker.do("navigate", url="http://vpn.example/")
+    with pytest.raises((SidekickError, ToolException), match="local or private"):
+        await worker.do("navigate", url="http://vpn.example/away")
+    assert set(network.dialled) == {"198.18.0.7"}
+
+
+@pytest.mark.parametrize("proxy", [f"http://{LOGIN}@", "socks5://"])
+async def test_the_browser_uses_the_systems_proxy(worker, network, monkeypatch, proxy):
+    monkeypatch.setenv("all_proxy", proxy + network.proxy)
+    network.names = {"wiki.example": ["10.0.0.5"]}
+    network.site.routes["/away"] = Response(status=302, headers={"Location": "http://wiki.example/"})
+    assert "Open today" in await worker.do("navigate", url="http://news.example/")
+    with pytest.raises((SidekickError, ToolException), match="local or private"):
+        await worker.do("navigate", url="http://news.example/away")
+    with pytest.raises((SidekickError, ToolException), match=r"(?i)cert"):  # the site answered, with an unknown one
+        await worker.do("navigate", url="https://shop.example/")
+    assert {"news.example", "shop.example"} <= set(network.proxied)
+    assert "wiki.example" not in network.proxied
+    assert network.dialled == []

@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import pytest
 
@@ -37,11 +38,54 @@ async def test_an_article_comes_with_its_date_and_links_but_no_furniture(fetch, 
     assert f"[full report]({url}/news/report)" in message.text
     assert "Sport" not in message.text
     assert "newsletter" not in message.text
-    assert message.text.endswith("find searches the rest of the page too.]")
+    assert message.text.endswith("[End of the article. For the rest of the page: find, or part=2.]")
     assert message.artifact == {
         "sources": [{"location": f"{url}/news/bridge", "title": "Bridge reopens", "published": "2024-03-05"}],
         "links": [f"{url}/news/bridge", f"{url}/sport"],
     }
+
+
+STORIES = "".join(f'<li><a href="/s/{n}">Another story {n}</a></li>' for n in range(90))
+GOODS = "".join(f'<li><a href="/p/{n}">Kettle {n}</a><p>£{20 + n}.50</p></li>' for n in range(20))
+
+
+async def test_a_price_beside_an_article_comes_only_on_request(fetch, site):
+    url = site({"/": Path(__file__).with_name("article_with_price_promo.html").read_bytes()}).url
+    first, rest = [(await fetch(url, part=part)).text for part in (0, 2)]
+    assert "between the tides and the storms. 4" in first
+    assert "Another story" not in first
+    assert first.endswith("rest of the page, which has prices or tables: find, or part=2.]")
+    assert "Another story 19" in rest
+    assert "Subscribe for $1 a week" in rest
+    assert "tides" not in rest
+    with pytest.raises(SidekickError, match="the last is part 2"):
+        await fetch(url, part=3)
+
+
+async def test_a_long_article_with_no_markup_comes_before_its_surroundings(fetch, site):
+    story = "".join(PROSE.replace("week", unit) for unit in ("day", "week", "month", "year"))
+    url = site({"/": f'<link rel=next href="?page=2"><ul class=menu>{STORIES}</ul><div>{story}</div>'}).url
+    parts = [(await fetch(url, part=part)).text for part in (1, 2, 3)]
+    assert ["Another story" in part for part in parts] == [False, False, True]
+    assert "[Part 1 of 2." in parts[0]
+    assert f"Next page: {url}?page=2" in parts[1]
+
+
+@pytest.mark.parametrize(
+    "pager",
+    [
+        '<nav><ul class="pager"><li><a href="/all?page=2">Weiter</a></ul></nav>',
+        '<nav><a href="/all">1</a> <a href="/all?page=2">2</a></nav>',
+        '<nav><a rel="next" href="/all?page=2" aria-label="Next"><svg></svg></a></nav>',
+    ],
+)
+async def test_a_listing_that_calls_itself_an_article_keeps_its_prices_and_next_page(fetch, site, pager):
+    url = site(
+        {"/": f'<meta property="og:type" content="article"><ul>{GOODS}</ul>{pager}<article>{PROSE}</article>'}
+    ).url
+    text = (await fetch(url)).text
+    assert all(f"£{20 + n}.50" in text for n in range(20))
+    assert f"]({url}/all?page=2)" in text
 
 
 async def test_find_searches_the_footer_too(fetch, site):
@@ -163,8 +207,9 @@ async def test_redirects_size_and_time_are_limited(fetch, site, monkeypatch):
         return Response(b"x" for _ in iter(lambda: server.closing.wait(0.02), True))
 
     packed = Response(gzip.compress(bytes(download.MAX_PAGE_BYTES + 1)), headers={"Content-Encoding": "gzip"})
-    server = site({"/loop": redirect("/loop"), "/big": packed, "/slow": drip})
-    for path, cause in (("loop", "more than 10 times"), ("big", "limit of 8 MB")):
+    film = Response(b"", headers={"Content-Type": "video/mp4", "Content-Length": 500_000_000})  # and none of it comes
+    server = site({"/loop": redirect("/loop"), "/big": packed, "/slow": drip, "/film": film})
+    for path, cause in (("loop", "more than 10 times"), ("big", "limit of 8 MB"), ("film", "over the limit")):
         with pytest.raises(SidekickError, match=cause):
             await fetch(f"{server.url}/{path}")
     monkeypatch.setattr(download, "DOWNLOAD_SECONDS", 0.2)
