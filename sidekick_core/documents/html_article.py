@@ -36,7 +36,7 @@ def stands_for_the_page(article: str, body: str, is_declared: bool) -> bool:
         return False
     if is_declared:
         return True
-    # With no word from the page, it must be one text that no links break up, with much around it and no price among that.
+    # Undeclared, it must be one text that no links break up, with much around it and no price among that.
     places = [at for at, line in enumerate(lines) if _key(line) in kept and _prose(line)] or [0]
     gaps = [line for line in lines[places[0] : places[-1]] if _key(line) not in kept and _LINK.search(line)]
     is_unbroken = len(gaps) < len(places) / 2 and prose > _prose(body) / 2
