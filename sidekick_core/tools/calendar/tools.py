@@ -69,8 +69,10 @@ def calendar_abilities(sandbox: Sandbox) -> list[Ability]:
         return [reading, filing] if is_set_up(settings) else [filing]
     return [
         reading,
-        Ability(save_event, _saving, _ask_before_saving, reveals=_PRIVATE, acts=True, group=group),
-        Ability(delete_event, lambda _: "Deleting an event", _ask_before_deleting, acts=True, group=group),
+        Ability(save_event, _saving, _ask_before_saving, reveals=_PRIVATE, acts=True, idempotent=True, group=group),
+        Ability(
+            delete_event, lambda _: "Deleting an event", _ask_before_deleting, acts=True, idempotent=True, group=group
+        ),
     ]
 
 

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +15,8 @@ from sidekick_core.abilities import Ability, result
 from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.conversation.lasting_text import holds_card
 from sidekick_core.privacy.detection import without_cut_end
-from sidekick_core.tools.servers.config import read_config
-from sidekick_core.tools.servers.link import ServerLink, slug
+from sidekick_core.tools.servers.config import Config, read_config, tokens_path
+from sidekick_core.tools.servers.link import ServerLink, parameters_of, slug
 
 # Past either of these, the worker finds the tools by search instead of being sent them all with every request.
 MAX_LISTED_TOOLS = 6
@@ -29,7 +29,7 @@ MAX_IMAGE_BASE64 = 5_000_000
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
-def ability_for(tool: BaseTool, *, safe: bool, label: str = "") -> Ability:
+def ability_for(tool: BaseTool, *, safe: bool | Callable[[], bool], label: str = "") -> Ability:
     """It counts as a source, and as an action unless its maker says that it only reads. That never spares a card."""
     label = label or f"“{_spaced(tool.name)}”"
     only_reads = (tool.metadata or {}).get("readOnlyHint") is True
@@ -40,7 +40,7 @@ def ability_for(tool: BaseTool, *, safe: bool, label: str = "") -> Ability:
             name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for name, value in args.items()
         }
-        if safe and not any(holds_card(text) for text in shown.values()):
+        if (safe() if callable(safe) else safe) and not any(holds_card(text) for text in shown.values()):
             return None
         return Approval(
             kind="tool",
@@ -57,42 +57,86 @@ def ability_for(tool: BaseTool, *, safe: bool, label: str = "") -> Ability:
 
 
 class UserServers:
-    def __init__(self) -> None:
+    def __init__(self, report: Callable[[str], None] = lambda _: None) -> None:
         self.problems: list[str] = []
+        self._report = report
+        self._config = Config()
         self._servers: list[ServerLink] = []
+        self._late: dict[ServerLink, asyncio.Task[list[types.Tool]]] = {}  # starts that a task did not wait for
+        self._sign_ins: list[int] = []
 
-    async def abilities(self) -> list[Ability]:
-        """Start the servers together. Those that fail are left out and named in `problems`."""
-        config = await asyncio.to_thread(read_config)
-        kept = {server.name: server for server in self._servers if server.entry == config.servers.get(server.name)}
-        await asyncio.gather(*(server.close() for server in self._servers if server.name not in kept))
+    @property
+    def have_changed(self) -> bool:
+        """Whether `abilities` would now give something else."""
+        has_joined = any(start.done() and (start.cancelled() or start.result()) for start in self._late.values())
+        return has_joined or read_config() != self._config or self._awaited_sign_ins() != self._sign_ins
+
+    async def abilities(self, *, wait_for_all: bool = False) -> list[Ability]:
+        """Start the servers together. Those that fail, or are slow, are left out and named in `problems`."""
+        self._config = config = await asyncio.to_thread(read_config)
+        wanted = {name: entry.connection for name, entry in config.servers.items()}
+        kept = {server.name: server for server in self._servers if server.entry.connection == wanted.get(server.name)}
+        await asyncio.gather(*(self._close(server) for server in self._servers if server.name not in kept))
         self._servers = [kept.get(name) or ServerLink(name, entry) for name, entry in config.servers.items()]
-        offers = await asyncio.gather(*(server.start() for server in self._servers))
+        self._late = {server: start for server, start in self._late.items() if server in self._servers}
+        for server in self._servers:
+            server.entry = config.servers[server.name]
+        try:
+            self._report(f"Starting your tools ({', '.join(wanted)})…" * bool(wanted))
+            offers = await asyncio.gather(*(self._start(server, wait_for_all) for server in self._servers))
+        finally:
+            self._report("")
         self.problems = config.problems + [server.problem for server in self._servers if server.problem]
+        self._sign_ins = self._awaited_sign_ins()
 
         abilities: dict[str, Ability] = {}
         for server, offered in zip(self._servers, offers, strict=True):
             for spec in offered:
-                tool = _ServerTool(
-                    name=_unique_name(server.name, spec.name, abilities),
-                    description=(spec.description or _spaced(spec.name))[:MAX_DESCRIPTION],
-                    args_schema={**spec.inputSchema, "type": "object", "properties": _properties(spec)},
-                    metadata={
-                        "mcp": {"server": server.name},
-                        "readOnlyHint": spec.annotations and spec.annotations.readOnlyHint,
-                    },
-                    server=server,
-                    remote_name=spec.name,
-                )
-                label = f"“{_spaced(spec.name)}” from {server.name}"
-                abilities[tool.name] = ability_for(tool, safe=server.entry.is_safe(spec.name), label=label)
+                name = _unique_name(server.name, spec.name, abilities)
+                abilities[name] = _server_ability(server, spec, name)
         size = sum(len(json.dumps([each.tool.description, each.tool.args_schema])) for each in abilities.values())
         many = len(abilities) > MAX_LISTED_TOOLS or size > MAX_LISTED_BYTES
         return [replace(each, deferred=many or _is_refused(each.tool.args_schema)) for each in abilities.values()]
 
     async def close(self) -> None:
         """A server opens again when one of its tools is next used."""
-        await asyncio.gather(*(server.close() for server in self._servers))
+        await asyncio.gather(*map(self._close, self._servers))
+
+    async def _start(self, server: ServerLink, wait_for_all: bool) -> list[types.Tool]:
+        if server not in self._late or self._late[server].done():
+            self._late[server] = asyncio.create_task(server.start())
+        if (await asyncio.wait([self._late[server]], timeout=None if wait_for_all else server.patience))[0]:
+            start = self._late.pop(server)
+            return [] if start.cancelled() else start.result()
+        server.note_silence()
+        server.problem = (
+            f"The {server.name} server did not answer in time, so its tools are left out of this task. They join the "
+            "next if it starts meanwhile."
+        )
+        return []
+
+    async def _close(self, server: ServerLink) -> None:
+        if start := self._late.get(server):
+            start.cancel()
+            await asyncio.wait([start])
+        await server.close()
+
+    def _awaited_sign_ins(self) -> list[int]:
+        paths = (tokens_path(server.entry.url) for server in self._servers if server.needs_sign_in)
+        return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
+
+
+def _server_ability(server: ServerLink, spec: types.Tool, name: str) -> Ability:
+    tool = _ServerTool(
+        name=name,
+        description=(spec.description or _spaced(spec.name))[:MAX_DESCRIPTION],
+        args_schema=parameters_of(spec),
+        metadata={"mcp": {"server": server.name}, "readOnlyHint": spec.annotations and spec.annotations.readOnlyHint},
+        server=server,
+        remote_name=spec.name,
+    )
+    label = f"“{_spaced(spec.name)}” from {server.name}"
+    return ability_for(tool, safe=lambda: server.entry_now().is_safe(spec.name), label=label)
 
 
 class _ServerTool(BaseTool):
@@ -133,10 +177,6 @@ def _text_of(block: types.ContentBlock) -> str:
         case types.ResourceLink():
             return f"{block.name}: {block.uri}"
     return f"[One {block.type} was left out.]"
-
-
-def _properties(spec: types.Tool) -> Args:
-    return properties if isinstance(properties := spec.inputSchema.get("properties"), dict) else {}
 
 
 def _is_refused(schema: Any) -> bool:

@@ -1,5 +1,6 @@
 """The user's mcp.json, in the form that other MCP clients use."""
 
+import hashlib
 import json
 import re
 from collections import Counter
@@ -11,6 +12,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, F
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
+from sidekick_core.text import UNICODE, decode
 
 MAX_BYTES = 1_000_000
 
@@ -71,6 +73,11 @@ class ServerEntry(BaseModel, frozen=True):
             raise ValueError(f"has the type “{self.type}”, but Sidekick speaks only “stdio” and streamable “http”")
         return self
 
+    @property
+    def connection(self) -> str:
+        """Equal for two entries that lead to the same server."""
+        return self.model_dump_json(exclude={"safe"})
+
     def is_safe(self, tool: str) -> bool:
         return self.safe if isinstance(self.safe, bool) else tool in self.safe
 
@@ -79,6 +86,7 @@ class ServerEntry(BaseModel, frozen=True):
 class Config:
     servers: dict[str, ServerEntry] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    disabled: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -88,13 +96,26 @@ class Report:
     entry: ServerEntry
     tools: dict[str, str]  # name and description
     problem: str
+    needs_sign_in: bool = False
 
 
 reports: dict[str, Report] = {}
+sign_in_links: dict[str, str] = {}  # by server, while its sign-in waits for the user
 
 
 def config_path() -> Path:
     return Settings.current().home / "mcp.json"
+
+
+def state_path(about: str, suffix: str) -> Path:
+    """A file of ours about one server. Its name is a digest, since an address may hold a key."""
+    folder = Settings.current().home / "mcp"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder / f"{hashlib.sha256(about.encode()).hexdigest()[:24]}{suffix}"
+
+
+def tokens_path(url: str) -> Path:
+    return state_path(url, ".json")
 
 
 def read_config() -> Config:
@@ -106,10 +127,13 @@ def read_config() -> Config:
     config = Config()
     for name, entry in entries.items():
         if isinstance(entry, dict) and (entry.get("disabled") is True or entry.get("enabled") is False):
+            config.disabled.append(name)
             continue
         try:
             given = {key: value for key, value in entry.items() if value is not None} if isinstance(entry, dict) else 0
-            if not (server := ServerEntry.model_validate(given)).disabled:
+            if (server := ServerEntry.model_validate(given)).disabled:
+                config.disabled.append(name)
+            else:
                 config.servers[name] = server
         except ValidationError as error:
             config.problems.append(f"In mcp.json, {_explain(name, error)}.")
@@ -129,12 +153,9 @@ def _entries(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise SidekickError("is larger than 1 MB.")
-        saved = path.read_bytes()
-        text = saved.decode(json.detect_encoding(saved))
+        text = decode(path.read_bytes(), among=[*UNICODE, "cp1252"])
     except FileNotFoundError:
         return {}
-    except UnicodeDecodeError as error:
-        raise SidekickError("is not Unicode text. Save it as UTF-8.") from error
     except OSError as error:
         raise SidekickError(f"cannot be read: {error.strerror}.") from error
     # Editors that share this format allow comments and trailing commas. Blanking them keeps the line numbers.

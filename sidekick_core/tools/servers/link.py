@@ -2,13 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any
 
 import anyio
 import httpx
-from langchain_core.tools import ToolException
+from langchain_core.tools import StructuredTool, ToolException
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from mcp import ClientSession, McpError, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
 
@@ -17,19 +18,35 @@ from sidekick_core.conversation.events import Args
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.mcp_sessions import McpServer, ServerLost, stdio_session
 from sidekick_core.settings import Settings
-from sidekick_core.tools.servers.config import Report, ServerEntry, reports
+from sidekick_core.tools.servers.config import Report, ServerEntry, read_config, reports, state_path
+from sidekick_core.tools.servers.tokens import SignedIn
 
 PING_SECONDS = 2
 MAX_FAULT = 2000
+# How long a task waits for a server that has never answered, and for one that was silent the last time.
+FIRST_WAIT_SECONDS = 10
+SILENT_WAIT_SECONDS = 1
+_SIGN_IN = "it asks you to sign in. Do that in Settings, under Your own tools, or put its key in “headers”"
 
 
 class ServerLink(McpServer):
     def __init__(self, name: str, entry: ServerEntry) -> None:
-        self.entry, self.problem = entry, ""
+        self.entry, self.problem, self.needs_sign_in = entry, "", False
         self._log = f"mcp-{slug(name)[:64]}"
         self._start_seconds = Settings.current().number("SIDEKICK_MCP_START_SECONDS", 30)
+        self._last_start = state_path(f"{entry.connection} {self._start_seconds}", ".start")
         call_seconds = Settings.current().number("SIDEKICK_MCP_CALL_SECONDS", 120)
         super().__init__(name, self._over_http if entry.url else self._over_stdio, call_seconds)
+
+    @property
+    def patience(self) -> float | None:
+        """The seconds after which a task goes on without it, or None to wait for all of its start."""
+        with suppress(FileNotFoundError):
+            return SILENT_WAIT_SECONDS if self._last_start.read_bytes() == b"silent" else None
+        return None if Settings.current().get("SIDEKICK_MCP_START_SECONDS") else FIRST_WAIT_SECONDS
+
+    def note_silence(self) -> None:
+        self._last_start.write_bytes(b"silent")
 
     async def start(self) -> list[types.Tool]:
         offered: list[types.Tool] = []
@@ -37,24 +54,42 @@ class ServerLink(McpServer):
         try:
             async with asyncio.timeout(self._start_seconds):
                 offered = await self._offered()
+            self._last_start.write_bytes(b"answered")
         except Exception as error:
+            if isinstance(error, TimeoutError):
+                self.note_silence()
             await self.close()
             self.problem = f"{self._explain(error)} Its tools are left out."
-        tools = {tool.name: tool.description or "" for tool in offered}
+        usable = list(filter(_can_be_listed, offered))
+        self.problem = self.problem or " ".join(self._remarks(offered, usable))
+        self.needs_sign_in = _SIGN_IN in self.problem
+        tools = {tool.name: tool.description or "" for tool in usable}
+        reports[self.name] = Report(self.entry, tools, self.problem, self.needs_sign_in)
+        return usable
+
+    def _remarks(self, offered: list[types.Tool], usable: list[types.Tool]) -> Iterator[str]:
+        if broken := [f"“{tool.name[:80]}”" for tool in offered if tool not in usable]:
+            yield f"Left out of the {self.name} server's tools, for a broken definition: {', '.join(broken[:20])}."
         marked = self.entry.safe if isinstance(self.entry.safe, list) else []
-        if not self.problem and (unknown := [name for name in marked if name not in tools]):
-            self.problem = f"In mcp.json, “safe” of “{self.name}” names “{unknown[0]}”, which is not one of its tools."
-        reports[self.name] = Report(self.entry, tools, self.problem)
-        return offered
+        if unknown := [name for name in marked if name not in {tool.name for tool in offered}]:
+            yield f"In mcp.json, “safe” of “{self.name}” names “{unknown[0]}”, which is not one of its tools."
+
+    def entry_now(self) -> ServerEntry:
+        """As mcp.json stands at this moment, so that taking back a server or a `safe` mark needs no new task."""
+        entry = read_config().servers.get(self.name)
+        if not entry or entry.connection != self.entry.connection:
+            raise ToolException(f"Not run: the {self.name} server was removed from mcp.json, or changed there.")
+        return entry
 
     async def use(self, name: str, arguments: Args) -> types.CallToolResult:
+        entry = self.entry_now()
         await self._wake()
         try:
             return await self.call_tool(name, arguments)
         except McpError as error:
             raise ToolException(f"The {self.name} server refused: {error}"[:MAX_FAULT]) from error
         except (ServerLost, RuntimeError, ValueError) as error:  # the last two: an answer that breaks the protocol
-            if self.entry.is_safe(name):
+            if entry.is_safe(name):
                 raise ToolException(str(error)[:MAX_FAULT]) from error
             raise OutcomeUnknown(f"The {self.name} server gave no proper answer to the call.") from error
 
@@ -125,29 +160,53 @@ class ServerLink(McpServer):
             missing = error.filename or entry.command
             raise SidekickError(f"“{missing}” was not found" + (f". {advice}" * (missing == entry.command))) from error
 
-    @asynccontextmanager
-    async def _over_http(self) -> AsyncIterator[ClientSession]:
-        try:
-            async with (
-                httpx.AsyncClient(headers=self.entry.headers, timeout=httpx.Timeout(30, read=None)) as client,
-                streamable_http_client(self.entry.url, http_client=client) as (incoming, outgoing, _),
-                ClientSession(incoming, outgoing) as session,
-            ):
-                await session.initialize()
-                yield session
-        except ExceptionGroup as errors:
-            raise _http_fault(errors) from None
+    def _over_http(self) -> AbstractAsyncContextManager[ClientSession]:
+        return http_session(self.entry, None if _has_own_key(self.entry) else SignedIn(self.entry.url))
+
+
+@asynccontextmanager
+async def http_session(entry: ServerEntry, auth: httpx.Auth | None) -> AsyncIterator[ClientSession]:
+    try:
+        async with (
+            httpx.AsyncClient(headers=entry.headers, auth=auth, timeout=httpx.Timeout(30, read=None)) as client,
+            streamable_http_client(entry.url, http_client=client) as (incoming, outgoing, _),
+            ClientSession(incoming, outgoing) as session,
+        ):
+            await session.initialize()
+            yield session
+    except ExceptionGroup as errors:
+        raise _http_fault(errors, entry) from None
+
+
+def _has_own_key(entry: ServerEntry) -> bool:
+    return "authorization" in map(str.lower, entry.headers)
+
+
+def parameters_of(tool: types.Tool) -> Args:
+    properties = tool.inputSchema.get("properties")
+    return {**tool.inputSchema, "type": "object", "properties": properties if isinstance(properties, dict) else {}}
+
+
+def _can_be_listed(tool: types.Tool) -> bool:
+    """Every request to a model makes this conversion, so a schema that breaks it would fail every task."""
+    try:
+        convert_to_openai_tool(StructuredTool(name="tool", description="A tool.", args_schema=parameters_of(tool)))
+    except Exception:  # most often a $ref that points nowhere
+        return False
+    return True
 
 
 def slug(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9-]+", "_", name).strip("_") or "tool"
 
 
-def _http_fault(error: Exception) -> Exception:
+def _http_fault(error: Exception, entry: ServerEntry) -> Exception:
     """In our own words, since httpx's quote the URL or a header, and either may hold a key."""
     match error:
         case ExceptionGroup():
-            return _http_fault(error.exceptions[0])
+            return _http_fault(error.exceptions[0], entry)
+        case httpx.HTTPStatusError(response=httpx.Response(status_code=401)) if not _has_own_key(entry):
+            return SidekickError(_SIGN_IN)
         case httpx.HTTPStatusError(response=httpx.Response(status_code=status)):
             return SidekickError(f"it answered HTTP {status}. Check “{'headers' if status in (401, 403) else 'url'}”")
         case httpx.HTTPError():

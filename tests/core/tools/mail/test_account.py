@@ -121,11 +121,11 @@ def test_absent_silent_and_dropping_servers(mail, monkeypatch, protocol):
 
 
 async def test_a_connection_dropped_during_a_search(tools, monkeypatch):
-    sort = IMAPClient.sort
+    search = IMAPClient.search
 
     def cut_off(client, *args):
         client.socket().shutdown(socket.SHUT_RDWR)
-        return sort(client, *args)
+        return search(client, *args)
 
     monkeypatch.setattr(IMAPClient, "search", cut_off)
     with pytest.raises(SidekickError, match=r"dropped the connection\. Try again"):

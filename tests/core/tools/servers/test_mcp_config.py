@@ -18,6 +18,7 @@ def read(content):
     "content",
     [
         CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         CLEAN.replace('"uvx",', '"uvx", // the "runner\n /* of\n tools */').replace('"true"', '"true", // last\n'),
         CLEAN.replace('"8000"', "8000,").replace('"true"', "true"),
@@ -44,12 +45,11 @@ def test_an_empty_file_is_no_problem(content):
         (CLEAN.replace('"uvx"', "“uvx”"), "line 4, column 18: use straight double quotes"),
         (json.dumps({"notes": ENTRY}), '{"mcpServers"'),
         ('{"mcpServers": {"a": {"safe": false, "safe": true}}}', "“safe” twice"),
-        (CLEAN.encode("cp1252"), "Save it as UTF-8"),
         (f"```json\n{CLEAN}\n```", "remove the ``` lines"),
         ("[" * 100_000, "nested too deeply"),
         (" " * 1_000_001, "larger than 1 MB"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_a_broken_file_says_where(content, message):
     assert message in read(content).problems[0]
