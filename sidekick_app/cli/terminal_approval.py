@@ -89,7 +89,7 @@ class _Dialogue:
 
     def _choose(self) -> str:
         names = _HELP_MENU if self._card.kind == "help" else _MENU
-        allowed = [decision for decision in names if decision in self._card.decisions]
+        allowed: list[str] = [decision for decision in names if decision in self._card.decisions]
         menu = ", ".join(names[decision] for decision in allowed)
         if allows := self._card.allows:
             allowed += ["task", "always"]
