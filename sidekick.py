@@ -23,6 +23,7 @@ from sidekick_core.conversation.user_messages import as_event, attach, check_mes
 from sidekick_core.conversation.view import Step, View
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
+from sidekick_core.verdict.plan import settled
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -82,21 +83,14 @@ class Sidekick:
                 elif unmet and verdict.feedback and view.turn.attempts < attempts and not worker.budget.is_spent:
                     journal.add(e.SentBack(feedback=verdict.feedback))
                 else:
-                    self._settle_plan(view.task.todos, met=verdict.status == "met")
+                    if (todos := settled(view.task.todos, verdict)) != view.task.todos:
+                        journal.add(e.PlanChanged(todos=todos))
                     if unheard:
                         journal.add(e.Noticed(text="The budget ran out before your last message could be acted on."))
                     capped = worker.budget.is_spent and (verdict.status != "met" or unheard)
                     journal.add(e.Judged(verdict=verdict, capped=capped))
                     self._runs.release()
                     return
-
-    def _settle_plan(self, todos: list[e.Todo], met: bool) -> None:
-        settled = [
-            e.Todo(content=t.content, status="completed" if met or t.status == "completed" else "pending")
-            for t in todos
-        ]
-        if settled != todos:
-            self._journal.add(e.PlanChanged(todos=settled))
 
     # Commands that wait for a pause or the end
 
@@ -121,7 +115,7 @@ class Sidekick:
             return await self._entries_when_idle(history, start)
         if steps:
             await self._decide(steps, [{"type": "approve"}] * len(steps) if decisions is None else decisions)
-        elif self.status in ("interrupted", "stopped", "failed"):
+        elif self.status in ("interrupted", "stopped", "failed", "unchecked"):
             await self.carry_on()
         return await self._entries_when_idle(history, start)
 
@@ -205,9 +199,9 @@ class Sidekick:
 
     @_on_engine
     async def carry_on(self) -> None:
-        """Continue after a crash or a stop, retry after a fault, or keep going past the budget."""
+        """Continue after a crash or a stop, retry a fault or an Unchecked verdict, or keep going past the budget."""
         with self._journal.locked() as view:
-            if self.status in ("interrupted", "stopped", "failed"):
+            if self.status in ("interrupted", "stopped", "failed", "unchecked"):
                 self._journal.add(e.Resumed())
             elif view.tasks and view.turn.capped:
                 self._journal.add(e.KeptGoing())

@@ -9,6 +9,7 @@ from langchain.agents.middleware import AgentMiddleware, ToolErrorMiddleware, To
 from langchain_core.runnables import RunnableConfig
 
 from sidekick_core.abilities import Ability
+from sidekick_core.agent.checking import Checking
 from sidekick_core.agent.checkpoints import checkpointer
 from sidekick_core.agent.middleware.approvals import Approvals
 from sidekick_core.agent.middleware.budget import Budget
@@ -30,9 +31,7 @@ from sidekick_core.models.replies import ending_of, final_text
 from sidekick_core.models.tracing import tracing
 from sidekick_core.prompts import prompt
 from sidekick_core.settings import Settings
-from sidekick_core.verdict.evaluator import evaluate
 from sidekick_core.verdict.suggest import suggest_criteria
-from sidekick_core.workspace.sandbox import Sandbox
 
 
 def _tool_search(abilities: Sequence[Ability]) -> list[Any]:
@@ -63,6 +62,7 @@ class Worker:
         by_name = {ability.tool.name: ability for ability in abilities}
         self.budget = Budget(journal, settings)
         self.approvals = Approvals(journal, by_name)
+        self._checking = Checking(journal, settings, by_name, lambda reply: self.budget.record(reply, "evaluator"))
         self._steps = Steps(journal, by_name)
         self._context = Context(journal, settings, self.budget)
         choice, plan = Choice.of(settings), Plan(journal)
@@ -72,6 +72,7 @@ class Worker:
         middleware: list[AgentMiddleware[Any, Any]] = [
             Privacy(journal.vault),
             Inbox(journal),
+            self._checking,
             self._context,
             plan,
             self._steps,
@@ -111,7 +112,7 @@ class Worker:
             self._steps.begin()
             try:
                 start: Any = None if continuing and not overfull else {"messages": []}
-                with tracing(self._settings):
+                with tracing(self._settings), self._checking.ending_with_the_run():
                     await self.graph.ainvoke(start, self._config, durability="sync")
                 overfull = False
             except Exception as error:
@@ -121,15 +122,7 @@ class Worker:
                 return None
 
     async def evaluate(self) -> Verdict:
-        journal, model = self._journal, chat_model(self._settings, "evaluator")
-        with tracing(self._settings):
-            return await evaluate(
-                journal.view,
-                Sandbox.current(),
-                model,
-                journal.vault.mask,
-                lambda reply: self.budget.record(reply, "evaluator"),
-            )
+        return await self._checking.evaluate()
 
     async def suggest_criteria(self, request: str) -> str:
         self.require_model()

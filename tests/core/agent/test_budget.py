@@ -121,7 +121,7 @@ async def test_a_request_that_can_never_fit_says_what_to_do(model, open_sidekick
     sidekick = open_sidekick(tools=[read_chapter])
     model.context_tokens = 100
     history = await sidekick.run_turn("Hello", "", [])
-    assert "SIDEKICK_CONTEXT_TOKENS" in history[-1]["content"] and len(model.requests) <= 3
+    assert "SIDEKICK_CONTEXT_TOKENS" in history[-1]["content"] and len(model.worker_requests) <= 3
 
     model.context_tokens = 20_000
     model.script(call("read_chapter", number=1, size=7000), say("Done."))
