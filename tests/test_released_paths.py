@@ -16,12 +16,13 @@ def test_every_old_path_gives_what_the_new_one_does():
 
 def test_the_imports_that_the_released_manual_showed():
     import sidekick_core.export
+    from sidekick_core.guards.budget import Budget
+    from sidekick_core.tools.tables.read import read_table
+
     from sidekick_app.cli import main
     from sidekick_core import conversations, events
     from sidekick_core.conversation import listing
-    from sidekick_core.guards.budget import Budget
     from sidekick_core.models import chat_model, price
-    from sidekick_core.tools.tables.read import read_table
 
     assert conversations is listing and sidekick_core.export.__name__ == "sidekick_core.conversation.export"
     assert all(map(callable, (main, Budget, chat_model, price, read_table)))

@@ -21,6 +21,26 @@ warnings.filterwarnings("ignore", "(?s)Pydantic serializer warnings.*'thinking'"
 PIECES = "reasoning_pieces"
 
 
+def _sent_as_is(payload: dict[str, Any], history: str) -> dict[str, Any]:
+    """The SDK walks its typed arguments in Python at every call, which for a long history is most of a step's time."""
+    large = {key: payload.pop(key) for key in ("tools", history) if key in payload}
+    return payload | {history: [], "extra_body": {**(payload.get("extra_body") or {}), **large}}
+
+
+class Responses(ChatOpenAI):
+    def _get_request_payload(self, input_: Any, **options: Any) -> dict[str, Any]:
+        # LangChain looks at each character of each result, so results are put in afterwards.
+        texts = {m.tool_call_id: m.content for m in input_ if m.type == "tool" and isinstance(m.content, str)}
+        emptied = [
+            m.model_copy(update={"content": ""}) if getattr(m, "tool_call_id", "") in texts else m for m in input_
+        ]
+        payload = super()._get_request_payload(emptied, **options)
+        for item in payload["input"]:
+            if item.get("type") == "function_call_output":
+                item["output"] = texts.get(item["call_id"], item["output"])
+        return _sent_as_is(payload, "input")
+
+
 class Compatible(ChatOpenAI):
     """Keeps the reasoning state that ChatOpenAI drops and that Gemini, DeepSeek and OpenRouter want back."""
 
@@ -46,7 +66,7 @@ class Compatible(ChatOpenAI):
         for message, sent in zip(input_, payload["messages"], strict=True):
             if isinstance(message, AIMessage):
                 _restore_reasoning(message.additional_kwargs, sent)
-        return payload
+        return _sent_as_is(payload, "messages")
 
 
 def _restore_reasoning(kept: dict[str, Any], sent: dict[str, Any]) -> None:
@@ -114,4 +134,4 @@ def connect(choice: Choice) -> Connection:
         return Connection(Compatible(**shared), partial(_for_chat, is_openais))
     if not choice.name.startswith(("gpt-4", "gpt-3")):  # these refuse a reasoning effort
         shared |= {"reasoning": {"effort": "low"}, "include": ["reasoning.encrypted_content"]}
-    return Connection(ChatOpenAI(store=False, **shared), _for_responses, pictures_in_results=True)
+    return Connection(Responses(store=False, **shared), _for_responses, pictures_in_results=True)
