@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import functools
 import importlib
+import threading
 import weakref
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import wait as wait_for_futures
@@ -36,6 +37,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Decision = Mapping[str, Any]
 CLOSE_SECONDS = 15
+WARM_UP_AFTER_SECONDS = 1.0  # lets the page be served first
 
 _alive: "weakref.WeakSet[Sidekick]" = weakref.WeakSet()
 
@@ -362,6 +364,21 @@ def _import_the_heavy_parts() -> "tuple[type[Toolbox], type[Worker]]":
     return importlib.import_module("sidekick_tools").Toolbox, importlib.import_module(
         "sidekick_core.agent.worker"
     ).Worker
+
+
+def warm_up() -> None:
+    """Import in the background what the first task needs, which takes seconds. It reaches no service and no file."""
+
+    def load() -> None:
+        with suppress(Exception):  # the first task will say what is wrong
+            _import_the_heavy_parts()
+            importlib.import_module("sidekick_core.models.providers").preload(settings)
+
+    settings = Settings.load()
+    if settings.has_model:
+        loading = threading.Timer(WARM_UP_AFTER_SECONDS, load)
+        loading.daemon = True
+        loading.start()
 
 
 def _explain(error: BaseException) -> str:

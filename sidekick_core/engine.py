@@ -5,6 +5,8 @@ import contextvars
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -16,18 +18,30 @@ _starting = threading.Lock()
 class _DaemonThreads(ThreadPoolExecutor):
     """A stopped tool's thread cannot be killed, so it must hold up neither other tools nor the exit."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
+
     def submit(self, job: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()
-
-        def work() -> None:
-            try:
-                future.set_result(job(*args, **kwargs))
-            except BaseException as error:
-                future.set_exception(error)
-
         future.set_running_or_notify_cancel()
-        threading.Thread(target=work, daemon=True).start()
+        self._jobs.put((future, partial(job, *args, **kwargs)))
+        if not self._idle.acquire(blocking=False):  # LangChain hands over two small jobs for each middleware hook
+            threading.Thread(target=self._work, daemon=True).start()
         return future
+
+    def _work(self) -> None:
+        while True:
+            self._do(*self._jobs.get())
+
+    def _do(self, future: Future[Any], job: Callable[[], Any]) -> None:
+        try:
+            settle = partial(future.set_result, job())
+        except BaseException as error:
+            settle = partial(future.set_exception, error)
+        self._idle.release()
+        settle()
 
 
 def loop() -> asyncio.AbstractEventLoop:

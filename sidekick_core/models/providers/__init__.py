@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
 from sidekick_core.models.choice import Choice
+from sidekick_core.settings import Settings
 
 Options = dict[str, Any]
 
@@ -23,5 +25,16 @@ class Connection:
     signals_the_end: bool = True  # so a stream without that signal was cut
 
 
+def _module(choice: Choice) -> ModuleType:
+    return import_module(f"{__name__}.{choice.provider if choice.vendor else 'other'}")
+
+
 def connect(choice: Choice) -> Connection:
-    return import_module(f"{__name__}.{choice.provider if choice.vendor else 'other'}").connect(choice)
+    return _module(choice).connect(choice)
+
+
+def preload(settings: Settings) -> None:
+    choice = Choice.of(settings)
+    module = _module(choice)
+    if choice.provider != "ollama":  # the others connect without a word to their service
+        module.connect(choice)

@@ -134,4 +134,6 @@ def connect(choice: Choice) -> Connection:
         return Connection(Compatible(**shared), partial(_for_chat, is_openais))
     if not choice.name.startswith(("gpt-4", "gpt-3")):  # these refuse a reasoning effort
         shared |= {"reasoning": {"effort": "low"}, "include": ["reasoning.encrypted_content"]}
-    return Connection(Responses(store=False, **shared), _for_responses, pictures_in_results=True)
+    model = Responses(store=False, **shared)
+    _ = model.root_async_client.responses  # imported at first use, which had better be here, off the engine's loop
+    return Connection(model, _for_responses, pictures_in_results=True)
