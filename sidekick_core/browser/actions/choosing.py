@@ -76,29 +76,37 @@ async def choose(page: Page, target: str, values: list[str], commits: bool) -> N
     for value in values:
         # A list that takes several choices stays open, and another click would shut it.
         shown = await _shown(page)
-        listed = {ref: name for ref, name in shown.items() if name in listed.values() and _is_item(page, ref, listed)}
-        if not listed:
-            listed = await _open(page, target, shown, commits)
+        listed = _still_listed(page, shown, listed) or await _open(page, target, shown, commits)
         ref = _match(value, [(name, ref) for ref, name in listed.items()])
         option = await page.inspect(ref, click=True)
         if click_commits(option) and not commits:
             raise ToolException(f"The list is open. “{option.name}” needs approval: click {ref} with browser_click.")
         await click(page, ref, option, commits)
+    if _still_listed(page, await _shown(page), listed):
+        page.notes.append(
+            "The list is still open. Some pages take the choice only once it is shut, by a click outside."
+        )
 
 
 async def _shown(page: Page) -> dict[str, str]:
     return {ref: page.refs.targets[ref].name for ref in (await page.look()).refs}
 
 
-def _is_item(page: Page, ref: str, listed: dict[str, str]) -> bool:
-    return ref in listed or page.refs.targets[ref].role.startswith(("option", "menuitem"))
+def _still_listed(page: Page, shown: dict[str, str], listed: dict[str, str]) -> dict[str, str]:
+    return {
+        ref: name for ref, name in shown.items() if ref in listed or (name in listed.values() and _is_item(page, ref))
+    }
+
+
+def _is_item(page: Page, ref: str) -> bool:
+    return page.refs.targets[ref].role.startswith(("option", "menuitem"))
 
 
 async def _open(page: Page, target: str, before: dict[str, str], commits: bool) -> dict[str, str]:
     """The list's options by ref. If the first click only takes some away, it was open without saying so."""
     for _ in range(2):
         control = await page.inspect(target, click=True)
-        if control.expanded and (options := {ref: name for ref, name in before.items() if _is_item(page, ref, {})}):
+        if control.expanded and (options := {ref: name for ref, name in before.items() if _is_item(page, ref)}):
             return options
         await click(page, target, control, commits)
         shown = await _shown(page)

@@ -241,7 +241,11 @@ def _without_labels(pieces: list[_Piece]) -> list[_Piece]:
     return [
         piece
         for index, piece in enumerate(pieces)
-        if not piece.text or all(piece.text != other.label for other in pieces[max(0, index - 1) : index + 2])
+        if not piece.text
+        or all(
+            other.label not in (piece.text, piece.text.rstrip("*: ") or None)
+            for other in pieces[max(0, index - 1) : index + 2]
+        )
     ]
 
 

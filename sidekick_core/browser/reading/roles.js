@@ -132,7 +132,7 @@
     return {
       checked: isBox ? (element.indeterminate ? "mixed" : element.checked) : aria(element, "ariaChecked") ? flag("ariaChecked") : has("checked") || (isItem && isTicked()),
       // In a menu, those classes only mark the item under the pointer.
-      selected: aria(element, "ariaSelected") ? flag("ariaSelected") : isCurrent || (!isItem && has("selected", "active")),
+      selected: aria(element, "ariaSelected") ? flag("ariaSelected") : isCurrent || (!isItem && !aria(element, "ariaExpanded") && has("selected", "active")),
       pressed: flag("ariaPressed"),
       expanded: flag("ariaExpanded") ?? (element.localName === "summary" && element.parentElement?.open),
       disabled: element.matches(":disabled") || has("disabled") || flag("ariaDisabled") || Boolean(element.closest("[aria-disabled=true]")),

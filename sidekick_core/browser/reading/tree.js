@@ -8,6 +8,7 @@
   const EMBEDS = ["iframe", "frame", "embed", "object"];
   const LONGEST_CAPTION = 100;
   const LONGEST_ITEM = 200; // of what is taken for a control only because it listens
+  const MOST_SHAPES = 60; // of a drawing, each with a ref
   const given = new WeakMap();
   const stamp = Math.random().toString(36).slice(2, 8); // tells this document's refs from those of the frame's last one
   let count = 0;
@@ -26,7 +27,14 @@
   const wordsOf = (node) => (typeof node === "string" ? node : [node.name ?? "", node.text ?? "", ...(node.children ?? []).map(wordsOf)].join(""));
   const holdsRef = (node) => node.children?.some((child) => child.ref || holdsRef(child));
   const stated = (states) => Object.fromEntries(Object.entries(states).filter(([, state]) => state));
-  const drawnText = (element, part) => /^"([^"]*)"(?: \/ .*)?$/.exec(getComputedStyle(element, part).content)?.[1] ?? "";
+  const ownWordsOf = (node) => (node.children ?? []).map((child) => (child.ref ? "" : child.role ? ownWordsOf(child) : child)).join("");
+  const refsIn = (node) => (node.children ?? []).flatMap((child) => (child.ref ? [child] : refsIn(child)));
+
+  function drawnText(element, part) {
+    const style = getComputedStyle(element, part);
+    const text = /^"([^"]+)"(?: \/ .*)?$/.exec(style.content)?.[1];
+    return text && style.display !== "none" && style.visibility === "visible" && style.opacity !== "0" ? text : "";
+  }
 
   function merged(parts) {
     const children = [];
@@ -40,7 +48,7 @@
   function readField(element, role, field = element) {
     const placeholder = field.getAttribute("placeholder") ?? field.getAttribute("data-placeholder") ?? aria(field, "ariaPlaceholder");
     const title = field.title || (field === document.body ? frameElement?.title : "");
-    const name = clean(nameOf(field) || title || placeholder) || (editorAt(field) ? "Editor" : "");
+    const name = clean(nameOf(field) || placeholder || title) || (editorAt(field) ? "Editor" : "");
     const node = { role, name, ref: refOf(element), ...stated({ ...sidekick.statesOf(field, role), selected: false }), text: valueOf(field) };
     if (placeholder && clean(placeholder) !== name) node.placeholder = clean(placeholder);
     if (role === "slider") node.range = [aria(field, "ariaValueMin") ?? (field.min || 0), aria(field, "ariaValueMax") ?? (field.max || 100)].map(String);
@@ -100,6 +108,8 @@
     if (role === "generic" && style.textDecorationLine.includes("line-through")) node.role = "deletion";
     if (element.localName === "canvas" && element.offsetWidth > 50) Object.assign(node, { role: "img", name: node.name || "canvas" });
     if (element.localName === "svg" && node.name && role === "generic") node.role = "img";
+    const shapes = element.localName === "svg" ? refsIn(node) : [];
+    if (shapes.filter((shape) => shape.isIcon).length > MOST_SHAPES) return void parts.push({ role: "img", name: `drawing of ${shapes.length} clickable parts` });
     if (element.localName === "label" && isDrawnByLabel(element.control)) node.children.unshift(readLabel(element, element.control));
     else makeOperable(node, element, style, outer);
     if (node.ref || node.name || node.role !== "generic" || element.control) parts.push(node);
@@ -136,15 +146,21 @@
     if (!isControl) {
       if (outer.inControl || element.control) return;
       const isDay = node.role === "gridcell" && node.children.length === 1 && typeof node.children[0] === "string";
-      const isItem = () => sidekick.mayBeOperated(element, style) && !holdsRef(node) && wordsOf(node).length <= LONGEST_ITEM;
+      const isItem = () => sidekick.mayBeOperated(element, style) && (node.role === "row" || (!holdsRef(node) && wordsOf(node).length <= LONGEST_ITEM));
       const operable = sidekick.scriptedAs(element, style, outer.cursor) || (isDay || isItem() ? "clickable" : "");
       if (!operable) return;
       node.operable = operable;
     }
+    // A wrapper with nothing of its own, as a menu item around its link, only lends its state.
+    const inner = refsIn(node);
+    if (inner.length && !ownWordsOf(node) && !FIELD_ROLE.test(node.role) && (inner.length === 1 || !isControl) && node.operable !== "draggable") {
+      if (inner.length === 1) Object.assign(inner[0], stated(sidekick.statesOf(element, node.role)));
+      if (!isControl || /^(link|button)$/.test(inner[0].role)) return void Object.assign(node, { role: isControl ? "generic" : node.role, operable: undefined });
+    }
     const words = wordsOf(node);
     const { width, height } = element.getBoundingClientRect();
     if (!words && !holdsRef(node) && !(width && height) && style.display !== "contents") return;
-    if (!/[\p{L}\p{N}]/u.test(words) && !holdsRef(node)) node.name = words && !element.title ? node.name : clean(sidekick.iconName(element));
+    if (!/[\p{L}\p{N}]/u.test(words) && !holdsRef(node)) Object.assign(node, words && !element.title ? {} : { name: clean(sidekick.iconName(element)), isIcon: true });
     if (node.role === "link") node.url = element.getAttribute("href")?.slice(0, 2000);
     const says = isControl && !FIELD_ROLE.test(node.role) ? words : "";
     Object.assign(node, { ref: refOf(element, says) }, stated(sidekick.statesOf(element, node.role)));

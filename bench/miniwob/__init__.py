@@ -1,0 +1,1 @@
+"""MiniWoB++: small pages that each ask for one thing, and score it themselves."""
