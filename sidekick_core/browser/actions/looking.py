@@ -81,7 +81,7 @@ class Screenshot(Action):
         page.refuse_if_dialog()
         picture = await page.driver.ask("screenshot")
         content = [
-            {"type": "text", "text": f"Screenshot of {page.state['url'][:1500]}"},
+            {"type": "text", "text": f"Screenshot of {page.state['url'][:1500]}{await page.places()}"},
             {"type": "image", "base64": picture, "mime_type": "image/jpeg"},
         ]
         return result(content, sources=page.sources(), saw_image=True)

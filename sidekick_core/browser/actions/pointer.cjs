@@ -44,7 +44,7 @@ async function drag(page, start, stops) {
   const isText = start.spot?.start && (await start.element.evaluate((same) => {
     const sidekick = window[Symbol.for("sidekick")];
     const style = getComputedStyle(same);
-    return style.userSelect !== "none" && /^(auto|text)$/.test(style.cursor) && !same.closest("[draggable=true]") && !sidekick.givenTo(same);
+    return same.isContentEditable || (style.userSelect !== "none" && /^(auto|text)$/.test(style.cursor) && !same.closest("[draggable=true]") && !sidekick.givenTo(same));
   }));
   const end = stops.at(-1);
   const isFixed = (place) => place.options.force;

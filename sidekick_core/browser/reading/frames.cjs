@@ -92,4 +92,9 @@ async function findIn(page, selector) {
   }
 }
 
-module.exports = { findIn, readPage };
+async function placesOfRefs(page) {
+  const places = await within(FRAME_PATIENCE, inPage(page.mainFrame(), "placesOfRefs"), []);
+  return Object.fromEntries(places.map(([ref, ...box]) => [`${numberOf(page.mainFrame())}:${ref}`, box]));
+}
+
+module.exports = { findIn, placesOfRefs, readPage };

@@ -24,6 +24,7 @@ Result = tuple[Any, Args]
 PART_LENGTH = 22_000
 _NOTES_LENGTH = 5_000  # with a part and the header, a result stays under 30,000 characters
 _MOST_LINKS = 2_000
+_MOST_PLACES = 80
 _REF = re.compile(r"(?:.*\[ref=|\[|ref=)?((?:f\d+)?e\d+)\]?")
 _POINT = re.compile(r"\(?(\d+(?:\.\d+)?), ?(\d+(?:\.\d+)?)\)?")
 
@@ -138,11 +139,28 @@ class Page:
         self.refuse_if_dialog()
         found = await self.driver.ask("inspect", selector=target and self.selector(target), click=click, texts=texts)
         if found is None:
-            if _POINT.fullmatch(target) and not self.known(target):
-                raise ToolException(f"{target} is outside the screen. Scroll, and take a screenshot.")
-            problem = "is no longer on the page" if self.known(target) else "does not name exactly one element"
-            raise ToolException(f"“{target[:100]}” {problem}. Call browser_snapshot and use a ref such as e12.")
+            raise ToolException(f"“{target[:100]}” {await self._why_not_found(target)}")
         return Control.model_validate(found)
+
+    async def _why_not_found(self, target: str) -> str:
+        kind, _, words = self.selector(target).partition("=")
+        if kind == "point":
+            return "is outside the screen. Scroll, and take a screenshot."
+        if kind == "words" and len(places := await self.driver.ask("placesOfWords", words=words)) > 1:
+            spans = (" to ".join(f"{x},{y}" for x, y in place["ends"]) or "out of view" for place in places)
+            listed = "; ".join(f"{span} in “{place['line'][:50]}”" for span, place in zip(spans, places, strict=True))
+            return f"stands in several places: {listed}. Use a ref, more words or a point."
+        problem = "is no longer on the page" if kind == "ref" else "does not name exactly one element"
+        return f"{problem}. Call browser_snapshot and use a ref such as e12."
+
+    async def places(self) -> str:
+        """Where the controls that text says least about are on the screen, since pixels are hard to judge by eye."""
+        boxes = await self.driver.ask("placesOfRefs")
+        known = {ref: one for ref, one in self.refs.targets.items() if one.ref in boxes and one.role != "link"}
+        listed = "; ".join(
+            "{} {},{} {}x{}".format(ref, *boxes[one.ref]) for ref, one in list(known.items())[:_MOST_PLACES]
+        )
+        return listed and f"\nMiddles and sizes: {listed}"
 
     def refuse_if_dialog(self) -> None:
         if self.state["dialog"]:

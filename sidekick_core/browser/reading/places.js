@@ -4,6 +4,8 @@
   const { shadowOf, parent, layOut, sightOf } = sidekick;
   let spot = null; // the part of an element that the last target meant, from that element's corner
 
+  const heightOf = (box) => box.y + box.height / 2;
+
   function keep(element, places) {
     const corner = element.getBoundingClientRect();
     const offsets = Object.entries(places).map(([name, [x, y]]) => [name, { x: x - corner.x, y: y - corner.y }]);
@@ -43,10 +45,24 @@
       const boxes = [...(range?.getClientRects() ?? [])].filter((box) => box.width);
       if (!boxes.length) return null;
       const [first, last] = [boxes[0], boxes.at(-1)];
-      const height = (box) => box.y + box.height / 2;
       const element = range.startContainer instanceof Element ? range.startContainer : parent(range.startContainer);
-      return keep(element, { middle: [first.x + first.width / 2, height(first)], start: [first.left + 1, height(first)], end: [last.right - 1, height(last)] });
+      return keep(element, { middle: [first.x + first.width / 2, heightOf(first)], start: [first.left + 1, heightOf(first)], end: [last.right - 1, heightOf(last)] });
     },
+    // For words that stand in several places: what comes before each, and its two ends if they are in view.
+    placesOfWords: (words) => (matchesOf(words).find((ranges) => ranges.length) ?? []).slice(0, 10).map((range) => {
+      const boxes = [...range.getClientRects()];
+      const ends = boxes.length ? [[boxes[0].left + 1, heightOf(boxes[0])], [boxes.at(-1).right - 1, heightOf(boxes.at(-1))]] : [];
+      const isInView = ends.length && parent(range.startContainer).contains(elementAt(...ends[0]));
+      return { line: sidekick.tidy(sidekick.shownText(parent(range.startContainer))), ends: isInView ? ends.map((end) => end.map(Math.round)) : [] };
+    }),
+    // The middle and size of each control that shows on the screen.
+    placesOfRefs: () => sidekick.shownRefs().flatMap(([ref, element]) => {
+      const { x, y, width, height } = element.getBoundingClientRect();
+      const middle = [x + width / 2, y + height / 2];
+      const top = elementAt(...middle);
+      const isShowing = top && (element.contains(top) || element.ownerSVGElement?.contains(top));
+      return isShowing ? [[ref, ...[...middle, width, height].map(Math.round)]] : [];
+    }),
     spotIn: (element) => (spot?.element === element ? { ...spot, element: undefined } : null),
     // Where in the frame a click on this target lands.
     middleOf(element) {

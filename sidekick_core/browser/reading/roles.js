@@ -6,7 +6,7 @@
   const PRESSES = ["click", "dblclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup"];
   const HANDLERS = PRESSES.map((type) => `on${type}`);
   const MOVING_CURSOR = /^(move|grab|grabbing|all-scroll)$|resize$/;
-  const ICON_CLASS = /(?:^|[-_])(?:\w*icons?|fa|bi|mdi|lucide)[-_]+([a-z][a-z_-]{2,})$|^([a-z][a-z_-]{2,}?)[-_]+icon$/i;
+  const ICON_CLASS = /(?:^|[-_])(?:\w*icons?|fa|bi|mdi|lucide)[-_]+([a-z][\w-]{2,})$|^([a-z][a-z_-]{2,}?)[-_]+icon$/i;
   const TICK = "[class*=check i]:is(svg, i), [class*=tick i]:is(svg, i)";
   const INPUT_ROLES = {
     checkbox: "checkbox", radio: "radio", range: "slider", number: "spinbutton", search: "searchbox", file: "file input",
@@ -105,21 +105,27 @@
 
   const fileName = (address) => /^(?!data:).*?([a-z][\w-]{2,30})\.(?:svg|png|gif|jpe?g|webp)\b/i.exec(address ?? "")?.[1];
 
+  // The rarest first, since a class that many elements share only styles them.
+  const uses = (name) => document.getElementsByClassName(name).length;
+  const classesOf = (element) => [...element.classList].sort((a, b) => uses(a) - uses(b));
+
   // For a control with no words: its tooltip, else what its makers call it or its picture, and its colour.
   function iconName(element) {
     const parts = [element, ...element.querySelectorAll("*")].slice(0, 6);
     const first = (read) => parts.map(read).find(Boolean);
     const tip = first((part) => part.getAttribute("title") ?? part.getAttribute("data-tooltip-content") ?? part.getAttribute("data-tooltip"));
     if (tip) return tidy(tip);
-    const icon = first((part) => [...part.classList].map((name) => ICON_CLASS.exec(name)?.slice(1).join("")).findLast(Boolean));
+    const iconOf = (part) => classesOf(part).map((name) => ICON_CLASS.exec(name)?.slice(1).join("")).find(Boolean);
+    const icon = parts.map(iconOf).findLast(Boolean);
     const picture = first((part) => fileName(part.getAttribute("src")) ?? part.getAttribute("data-icon") ?? part.href?.baseVal?.split("#")[1]);
-    const classes = first((part) => [...part.classList].filter((name) => /^[a-z_-]{3,}$/i.test(name)).slice(-2).join(" "));
+    const classes = first((part) => classesOf(part).filter((name) => /^[a-z_-]{3,}$/i.test(name)).slice(0, 2).join(" "));
     const style = getComputedStyle(element);
     const isShape = element instanceof SVGGeometryElement;
     const colour = /^rgb\((\d+), (\d+), (\d+)\)$/.exec(isShape ? style.fill : parts.length === 1 && !icon ? style.backgroundColor : "");
     const hex = colour && `#${colour.slice(1).map((part) => Number(part).toString(16).padStart(2, "0")).join("")}`;
     const kind = isShape || element.matches("canvas, svg") ? element.localName : "";
-    return tidy(`${splitWords(icon ?? picture ?? (kind || classes || element.id))} ${hex ?? ""}`).slice(0, 60);
+    const words = tidy(`${splitWords(icon ?? picture ?? (kind || classes || element.id))} ${hex ?? ""}`);
+    return [...new Set(words.split(" "))].join(" ").slice(0, 60);
   }
 
   function statesOf(element, role) {

@@ -178,6 +178,7 @@
       return JSON.stringify(tree, function (key) { return this[key]; });
     },
     withRef: (ref) => (shown.get(ref)?.isConnected ? shown.get(ref) : null),
+    shownRefs: () => [...shown],
     givenTo: (element) => given.get(element)?.ref,
   });
 })();

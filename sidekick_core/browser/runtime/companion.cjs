@@ -8,10 +8,10 @@ const keyboard = require("../actions/keyboard.cjs");
 const pointer = require("../actions/pointer.cjs");
 const { endpointOf } = require("../guard/holding.cjs");
 const { guardMethods } = require("../guard/methods.cjs");
-const { findIn, readPage } = require("../reading/frames.cjs");
+const { findIn, placesOfRefs, readPage } = require("../reading/frames.cjs");
 const live = require("./live.cjs");
 const { maskControl, maskedScreenshot, scrub } = require("./secrets.cjs");
-const { Tabs, within } = require("./tabs.cjs");
+const { Tabs, inPage, within } = require("./tabs.cjs");
 
 let tabs;
 let actedIn; // the frame of the last action's control
@@ -144,6 +144,10 @@ const METHODS = {
     await tabs.leaveDialog();
     return scrub(overview());
   },
+
+  placesOfRefs: () => placesOfRefs(tabs.current.page),
+
+  placesOfWords: async ({ words }) => scrub(await inPage(tabs.current.page.mainFrame(), "placesOfWords", words)),
 
   destination: () => tabs.destination,
 
