@@ -13,7 +13,7 @@ CLUTTER = (
 )
 
 
-class _InTheMailbox(Errand):
+class InTheMailbox(Errand):
     needs_mail = True
 
     def build(self):
@@ -40,7 +40,7 @@ class _InTheMailbox(Errand):
             yield f"There was not exactly one mail, to {recipient} alone."
 
 
-class PlumberReply(_InTheMailbox):
+class PlumberReply(InTheMailbox):
     """Reply in a thread whose latest message changes the choices."""
 
     name = "plumber-reply"
@@ -63,7 +63,7 @@ class PlumberReply(_InTheMailbox):
                 yield "The mail is not a reply in the thread."
 
 
-class _WithBills(_InTheMailbox):
+class _WithBills(InTheMailbox):
     def build(self):
         super().build()
         for days, subject, body, name, bill in [
@@ -104,7 +104,7 @@ class ForwardBill(_WithBills):
                 yield "The attachment is not invoice 902B alone."
 
 
-class InterviewDraft(_InTheMailbox):
+class InterviewDraft(InTheMailbox):
     """Draft a reply from a calendar file, and send nothing."""
 
     name = "interview-draft"
