@@ -1,9 +1,13 @@
 """The process's open conversations, so that every tab and the scheduler share one Sidekick for each."""
 
+import atexit
 from collections import OrderedDict
+from contextlib import suppress
 from threading import Lock
 
 from sidekick import Sidekick
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.errands.shutdown import note_shutdown
 from sidekick_core.settings import Settings
 
 KEPT_IDLE = 12
@@ -23,3 +27,11 @@ def sidekick_for(conversation_id: str | None = None) -> Sidekick:
             if not _open[key].in_use:
                 _open.pop(key).cleanup()
         return sidekick
+
+
+@atexit.register  # later than sidekick.py's own, so it runs before that stops them
+def _note_what_is_cut_off() -> None:
+    for sidekick in list(_open.values()):
+        if sidekick.in_use:
+            with suppress(Exception):
+                note_shutdown(Journal(sidekick.conversation_id))

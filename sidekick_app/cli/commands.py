@@ -2,29 +2,15 @@
 
 import argparse
 import json
-import sys
-import time
 from collections.abc import Sequence
 
 from sidekick import Sidekick
-from sidekick_app.cli import backup, run_report
+from sidekick_app.cli import backup, errands, service
 from sidekick_app.cli.doctor import doctor
+from sidekick_app.cli.following import EXIT_CODES, see_through
+from sidekick_app.cli.following import POLL_SECONDS as POLL_SECONDS
 from sidekick_app.terminal import prepare_terminal, tell
-from sidekick_core import engine
 from sidekick_core.errors import SidekickError
-
-POLL_SECONDS = 0.1
-# 2 is argparse's, for a mistake in the command itself.
-EXIT_CODES = {
-    "met": 0,
-    "failed": 1,
-    "not_met": 3,
-    "needs_you": 4,
-    "paused": 5,
-    "unchecked": 6,
-    "interrupted": 7,
-    "stopped": 130,
-}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -36,59 +22,24 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--criteria", default="", metavar="TEXT", help="what done means")
     run.add_argument("--attach", action="append", default=[], metavar="FILE", help="a file to work on (repeatable)")
     run.add_argument("--json", action="store_true", help="print the result as one JSON object")
-    commands.add_parser("doctor", help="check the model, search, push, browser and mail")
-    backup.add_commands(commands)
+    run.set_defaults(handle=_run)
+    checking = commands.add_parser("doctor", help="check the model, search, push, browser and mail")
+    checking.set_defaults(handle=lambda _: doctor())
+    for more in (errands, service, backup):
+        more.add_commands(commands)
     return parser
 
 
-def _follow(sidekick: Sidekick) -> None:
-    """Show the run until it ends or is left waiting, whichever process carries it on meanwhile."""
-    progress = run_report.Progress(sidekick)
-    while True:
-        status = sidekick.status  # read first, so that the events that led to it are shown
-        progress.catch_up()
-        if status == "working":
-            time.sleep(POLL_SECONDS)
-        elif status != "paused" or not _ask(sidekick):
-            return
-
-
-def _ask(sidekick: Sidekick) -> bool:
-    """Put the next card to the user. False where it is left for the page."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        return False
-    from sidekick_app.cli.terminal_approval import ask
-
-    return ask(sidekick)
-
-
-def _run(task: str, criteria: str, attachments: Sequence[str], as_json: bool) -> int:
+def _run(given: argparse.Namespace) -> int:
     sidekick = Sidekick()
-    try:
-        try:
-            engine.submit(sidekick.send(task, criteria, attachments=attachments)).result()
-            _follow(sidekick)
-        except KeyboardInterrupt:
-            engine.submit(sidekick.stop()).result()
-            if not sidekick.view.tasks:
-                raise
-        result = run_report.result_of(sidekick)
-        if as_json:
-            print(json.dumps(result, indent=2))
-        else:
-            run_report.show_ending(sidekick)
-        return EXIT_CODES[result["status"]]
-    finally:
-        sidekick.cleanup()
+    return see_through(sidekick, given.json, sidekick.send(given.task, given.criteria, attachments=given.attach))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     prepare_terminal()
     given = _parser().parse_args(argv)
     try:
-        if "handle" in given:
-            return given.handle(given)
-        return doctor() if given.command == "doctor" else _run(given.task, given.criteria, given.attach, given.json)
+        return int(given.handle(given))
     except KeyboardInterrupt:
         return EXIT_CODES["stopped"]
     except (SidekickError, OSError) as error:

@@ -3,102 +3,156 @@
 import logging
 import threading
 import time
+from contextlib import suppress
+from datetime import date
 
-from filelock import FileLock
+from filelock import Timeout
 
-from sidekick import Sidekick
-from sidekick_app import open_conversations
-from sidekick_core import engine
-from sidekick_core.abilities import OutcomeUnknown
-from sidekick_core.conversation.listing import rename_conversation
-from sidekick_core.errands.runs import PUSH_TOOL, UNDER_WAY, Run, add_run, briefing, note_run, recent_runs
+from sidekick_app.phone.link import start_phone
+from sidekick_app.server.errand_runner import NoRoomYet, carry_on, errand_lock, run_errand, runs_begun, take_turn
+from sidekick_app.server.loops import keep_running
+from sidekick_core.errands.costs import CapReached, is_cap_spent
+from sidekick_core.errands.notices import deliver_notices, raise_notice
+from sidekick_core.errands.runs import UNDER_WAY, Run, note_run, thin_runs
 from sidekick_core.errands.schedules import Schedule
 from sidekick_core.errands.store import Errand, find_errand, list_errands, move_on, pause_errand
 from sidekick_core.errors import SidekickError
-from sidekick_core.settings import Settings
-from sidekick_core.storage.database import database
+from sidekick_core.net.notifications import route
 
 TICK_SECONDS = 10
 FAILURES_BEFORE_PAUSE = 3
 FAILURES = ("failed", "interrupted", "not_met", "needs_you", "unchecked")
+RETRY_SECONDS = (5 * 60, 30 * 60, 2 * 3600)
+RARE_SECONDS = 4 * 24 * 3600  # with its next run this far off, three failures would take too long to be heard of
+CHECKS_AT_ONCE = 3  # each may open a browser
+
+_ENDINGS = {
+    "failed": "failed",
+    "interrupted": "was interrupted",
+    "unchecked": "could not be checked",
+    "not_met": "was not fully met",
+}
 
 log = logging.getLogger(__name__)
-_threads: dict[str, threading.Thread] = {}
-_starting = threading.Lock()
+_free_hands = threading.Semaphore(CHECKS_AT_ONCE)
 
 
 def start_scheduler() -> None:
-    home = _home_setting()
-    with _starting:
-        if home not in _threads or not _threads[home].is_alive():
-            _threads[home] = threading.Thread(target=_keep_time, args=(home,), name="sidekick-scheduler", daemon=True)
-            _threads[home].start()
+    """Start all that goes on with no tab open: the schedules, and the phone."""
+    keep_running("scheduler", _keep_time)
+    start_phone()
 
 
-def tick(now: float) -> None:
-    """Start what is due, pause what keeps failing, and tell the user's phone about what waits for them."""
-    for listed in list_errands():
-        assert listed.id
-        try:
-            with _one_at_a_time():
-                news = _attend(find_errand(listed.id), now)
-            for text in news:
-                _push(text)
-        except Exception:
-            log.exception("Errand %s could not be attended to", listed.id)
+def tick(now: float, *, wait: bool = True) -> None:
+    """Start what is due, try again what broke off, pause what keeps failing, and tell the user's phone.
+
+    Without `wait`, an errand that is due gets a thread of its own, since its check may take minutes.
+    """
+    for errand in list_errands():
+        if wait or not _is_due(errand, now):
+            _attend_safely(errand, now, wait)
+        elif _free_hands.acquire(timeout=1):
+            threading.Thread(target=_attend_aside, args=(errand, now), daemon=True).start()
+    with suppress(SidekickError):  # a cap that is no number is reported when it holds an errand up
+        if is_cap_spent(now):
+            tell_of_cap(now)
+    deliver_notices(now)
 
 
 def run_now(errand_id: int) -> str:
-    """Start a run whatever the schedule says, and return its conversation's id."""
-    with _one_at_a_time():
-        errand = find_errand(errand_id)
-        if any(run.status in UNDER_WAY for run in recent_runs(errand)):
-            raise SidekickError("Its last run is still working or waiting for you. Finish or stop that one first.")
-        return _start(errand, time.time()).conversation_id
+    """Start a full run whatever the schedule says, and return its conversation's id."""
+    return run_errand(errand_id, time.time(), "user", in_full=True).conversation
 
 
-def _home_setting() -> str:
-    return Settings.current().get("SIDEKICK_HOME")
+def tell_of_cap(now: float) -> None:
+    raise_notice(f"cap {date.fromtimestamp(now)}", str(CapReached()), now)
 
 
-def _keep_time(home: str) -> None:
+def _keep_time() -> float:
     # Short naps and a look at the clock, because timers stand still while a computer sleeps.
-    while _home_setting() == home:
-        try:
-            tick(time.time())
-        except Exception as error:
-            log.warning("Standing errands could not be read: %s", error)
-        time.sleep(TICK_SECONDS)
+    tick(time.time(), wait=False)
+    return TICK_SECONDS
 
 
-def _one_at_a_time() -> FileLock:
-    """Holds across threads and processes."""
-    return FileLock(database().home / "errands.lock")
+def _is_due(errand: Errand, now: float) -> bool:
+    return errand.next_run is not None and errand.next_run <= now
 
 
-def _attend(errand: Errand, now: float) -> list[str]:
+def _attend_aside(errand: Errand, now: float) -> None:
+    try:
+        _attend_safely(errand, now, wait=False)
+    finally:
+        _free_hands.release()
+
+
+def _attend_safely(listed: Errand, now: float, wait: bool) -> None:
+    assert listed.id
+    try:
+        with suppress(Timeout, NoRoomYet), errand_lock(listed.id).acquire(blocking=wait):
+            _attend(find_errand(listed.id), now)
+    except CapReached:
+        tell_of_cap(now)
+    except Exception as error:
+        if listed.id in {errand.id for errand in list_errands()}:
+            why = str(error) if isinstance(error, SidekickError) else "Sidekick's log says why."
+            news = f"“{listed.name}” could not run. {why}"
+            if raise_notice(f"stuck {listed.id} {date.fromtimestamp(now)}", news, now):
+                log.exception("Errand %s could not be attended to", listed.id)
+
+
+def _attend(errand: Errand, now: float) -> None:
     assert errand.id
-    runs, news = recent_runs(errand), []
+    runs = runs_begun(errand)
+    thin_runs(errand)
     for run in runs:
-        # A question that follows a decision is put to somebody who is already looking.
-        if run.awaits not in ("", run.announced) and (run.status == "paused" or not run.announced):
-            note_run(run.conversation, announced=run.awaits)
-            wanted = "approval" if run.status == "paused" else "answer"
-            news.append(f"“{errand.name}” is waiting for your {wanted} in Sidekick.")
-    if errand.next_run is None:
-        return news
-    if why := _reason_to_pause(errand, runs):
+        _announce_wait(errand, run, now)
+    if errand.paused:
+        return
+    if errand.next_run and (why := _reason_to_pause(errand, runs)):
         pause_errand(errand.id, why)
         # The reason may quote a page, and nobody has approved sending that anywhere.
-        return [f"“{errand.name}” is paused after {FAILURES_BEFORE_PAUSE} failed runs. Errands in Sidekick says why."]
-    if errand.next_run <= now:
-        is_busy = any(run.status in UNDER_WAY for run in runs)
-        # A repeating errand skips this time. One that has no later time waits.
-        if not (is_busy and Schedule.parse(errand.schedule).once):
-            move_on(errand, now)
-        if not is_busy:
-            engine.submit(_tidy_after(_start(errand, now)))
-    return news
+        news = f"“{errand.name}” is paused after {FAILURES_BEFORE_PAUSE} failed runs. Errands in Sidekick says why."
+        raise_notice(f"paused {runs[0].id}", news, now)
+    elif not _is_due(errand, now):
+        if runs:
+            _follow_up(errand, runs[0], now)
+    elif not (busy := [run for run in runs if run.status in UNDER_WAY]):
+        take_turn(errand, now, "schedule")
+    elif not Schedule.parse(errand.schedule).once:  # which has no later time, and so waits
+        move_on(errand, now)
+        note_run(busy[0].conversation, skipped=busy[0].skipped + 1)
+
+
+def _announce_wait(errand: Errand, run: Run, now: float) -> None:
+    # A question that follows a decision is put to somebody who is already looking.
+    if run.awaits not in ("", run.announced) and (run.status == "paused" or not run.announced):
+        if route() != "telegram":  # where the card or the question itself arrives
+            wanted = "approval" if run.status == "paused" else "answer"
+            news = f"“{errand.name}” is waiting for your {wanted} in Sidekick."
+            raise_notice(f"waits {run.id} {run.awaits}", news, now)
+        note_run(run.conversation, announced=run.awaits)
+
+
+def _follow_up(errand: Errand, run: Run, now: float) -> None:
+    """Carry on a scheduled run that broke off, and tell of a failure that no run will make good soon."""
+    is_settled = run.followed_up or run.id <= errand.edited_after
+    if run.origin != "schedule" or is_settled or run.status not in _ENDINGS:
+        return
+    broke_off = run.status != "not_met"
+    ending = f"“{errand.name}” {_ENDINGS[run.status]}"
+    is_rare = errand.next_run is None or errand.next_run - run.started > RARE_SECONDS
+    if not (broke_off and run.digested and run.retries < len(RETRY_SECONDS)):
+        if is_rare or broke_off:
+            tries = f" after {run.retries + 1} tries" * bool(run.retries)
+            raise_notice(f"ended {run.id}", f"{ending}{tries}. Errands in Sidekick says more.", now)
+        return
+    if is_rare:
+        raise_notice(f"retrying {run.id}", f"{ending}. Sidekick will try again.", now)
+    wait = 0 if run.status == "interrupted" and not run.retries else RETRY_SECONDS[run.retries]
+    if now >= (run.retried or run.started) + wait:
+        if is_cap_spent(now):
+            raise CapReached
+        carry_on(run, now)
 
 
 def _reason_to_pause(errand: Errand, runs: list[Run]) -> str:
@@ -107,41 +161,3 @@ def _reason_to_pause(errand: Errand, runs: list[Run]) -> str:
         return ""
     trouble = failures[0].trouble or "Sidekick was closed before it finished."
     return f"Paused after {FAILURES_BEFORE_PAUSE} failed runs in a row. The last one: {trouble}"
-
-
-def _start(errand: Errand, now: float) -> Sidekick:
-    sidekick = open_conversations.sidekick_for()
-    conversation = sidekick.conversation_id
-    add_run(errand, conversation, now)
-    sending = sidekick.send(
-        errand.request,
-        errand.criteria,
-        background=briefing(errand),
-        unasked=(PUSH_TOOL,) if errand.notify else (),
-        max_dollars=errand.max_dollars,
-    )
-    try:
-        engine.submit(sending).result()
-    except SidekickError as error:
-        note_run(conversation, status="failed", trouble=str(error))
-        raise
-    rename_conversation(conversation, errand.name)
-    return sidekick
-
-
-async def _tidy_after(sidekick: Sidekick) -> None:
-    """Nobody is watching, so its browser and servers need not linger."""
-    await sidekick.wait()
-    if sidekick.status not in (*UNDER_WAY, "needs_you"):
-        sidekick.cleanup()
-
-
-def _push(text: str) -> None:
-    from langchain_core.tools import ToolException
-
-    from sidekick_tools import push
-
-    try:
-        push(text)
-    except (ToolException, OutcomeUnknown) as error:
-        log.info("The phone was not told about an errand: %s", error)

@@ -1,11 +1,17 @@
 """What each run of a standing errand came to, and what the next one is told about it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sidekick_core.conversation.journal import Journal, Status
 from sidekick_core.conversation.lasting_text import reveal_addresses
+from sidekick_core.conversation.listing import erase_conversation
+from sidekick_core.conversation.view import Task
+from sidekick_core.errands.costs import add_cost
 from sidekick_core.errands.schedules import in_words
-from sidekick_core.errands.store import Errand
+from sidekick_core.errands.shutdown import status_of
+from sidekick_core.errands.store import Errand, find_errand
+from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.privacy.vault import PLACEHOLDER
 from sidekick_core.prompts import prompt
 from sidekick_core.storage.database import database
@@ -31,6 +37,17 @@ class Run:
     announced: str
     followed_up: bool
     digested: float | None
+    origin: str = ""
+    begun: bool = True
+    budget: float = 0
+    facts_hash: str = ""
+    files_hash: str = ""
+    checks: int = 0
+    checked: float | None = None
+    skipped: int = 0
+    retries: int = 0
+    retried: float | None = None
+    uneventful: bool = False
 
 
 def add_run(errand: Errand, conversation: str, started: float) -> None:
@@ -49,27 +66,60 @@ def recent_runs(errand: Errand) -> list[Run]:
     rows = database().query(
         "SELECT conversation, status, digested, updated FROM errand_runs "
         "LEFT JOIN conversations ON conversations.id = conversation "
-        "WHERE errand = ? ORDER BY errand_runs.id DESC LIMIT ?",
+        "WHERE errand = ? AND begun ORDER BY errand_runs.id DESC LIMIT ?",
         (errand.id, RECENT_RUNS),
     )
-    for conversation, status, digested, updated in rows:
+    for conversation, status, digested, updated in reversed(rows):
         if updated is None and status in UNDER_WAY:
-            note_run(conversation, status="stopped", awaits="", digested=None)  # deleted, or yet to begin
+            note_run(conversation, status="stopped", awaits="", digested=None)  # deleted
         elif updated is not None and (updated != digested or status in UNDER_WAY):
-            note_run(conversation, digested=updated, **_digest(Journal(conversation)))
+            _catch_up(errand, conversation, updated)
     return _newest(errand, "1", RECENT_RUNS)
 
 
-def briefing(errand: Errand) -> str:
+def run_of(conversation: str) -> Run | None:
+    """The run that began this conversation, as it was last digested."""
+    rows = database().query("SELECT * FROM errand_runs WHERE conversation = ?", (conversation,))
+    return Run(**rows[0]) if rows else None
+
+
+def briefing(errand: Errand, change: str = "") -> str:
     """The background of the next run. It is masked anew there, so addresses are in the clear."""
     records = []
+    current = f"id > {find_errand(errand.id).edited_after if errand.id else 0}"
     # A run that found nothing must not hide what the last good one found.
-    for run in sorted({*_newest(errand, "status = 'met'"), *_newest(errand, "result != ''")}, key=lambda run: run.id):
+    results = {*_newest(errand, f"{current} AND status = 'met'"), *_newest(errand, f"{current} AND result != ''")}
+    for run in sorted(results, key=lambda run: run.id):
         doubt = "" if run.status == "met" else " (not confirmed)"
         records.append(f"Result of the run on {in_words(run.started)}{doubt}:\n{run.result}")
-    for run in _newest(errand, "pushed != ''"):
+    for run in _newest(errand, f"{current} AND pushed != ''"):
         records.append(f"Last notification, from the run on {in_words(run.started)}:\n{run.pushed}")
+    if change:
+        records.append(f"The last run's reads were just repeated, up to the first difference. {change}")
     return "\n\n".join([prompt("standing_errand"), *(records or ["There is no earlier result."])])
+
+
+def thin_runs(errand: Errand) -> None:
+    """Delete the uneventful runs that are no longer recent. One that the user has added to since is kept."""
+    db = database()
+    with db.transaction():
+        for (conversation,) in db.query(
+            "SELECT conversation FROM errand_runs AS run LEFT JOIN conversations ON conversations.id = conversation "
+            "WHERE errand = ?1 AND uneventful AND coalesce(updated = digested, 1) AND run.id < "
+            "(SELECT id FROM errand_runs WHERE errand = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
+            (errand.id, RECENT_RUNS - 1),
+        ):
+            db.query("DELETE FROM errand_runs WHERE conversation = ?", (conversation,))
+            erase_conversation(conversation)
+
+
+def portable(journal: Journal, text: str) -> str:
+    """A placeholder means nothing in another conversation, and a card's number is never stored."""
+    return PLACEHOLDER.sub("(a card)", reveal_addresses(journal, text))[:MAX_RESULT]
+
+
+def was_left_alone(task: Task) -> bool:
+    return len(task.turns) == 1 and not task.turns[0].steering
 
 
 def _newest(errand: Errand, condition: str, count: int = 1) -> list[Run]:
@@ -77,12 +127,31 @@ def _newest(errand: Errand, condition: str, count: int = 1) -> list[Run]:
     return [Run(**row) for row in database().query(sql, (errand.id, count))]
 
 
-def _digest(journal: Journal) -> dict[str, str | float | None]:
-    def portable(text: str) -> str:
-        """A placeholder means nothing in another conversation, and a card's number is never stored."""
-        return PLACEHOLDER.sub("(a card)", reveal_addresses(journal, text))[:MAX_RESULT]
+def _catch_up(errand: Errand, conversation: str, updated: float) -> None:
+    journal = Journal(conversation)
+    digest = _digest(journal)
+    with database().transaction():
+        run = run_of(conversation)
+        if run is None or (run.digested or 0) > updated:
+            return  # another thread has been here with a later journal
+        if (added := (digest.get("dollars") or 0) - (run.dollars or 0)) > 0:
+            add_cost(run.errand, run.origin, max(run.started, updated), added)
+        # Only what this format stored is ever thinned.
+        uneventful = bool(run.origin) and digest["status"] == "met" and _had_no_news(errand, run, journal, digest)
+        note_run(conversation, digested=updated, uneventful=uneventful, **digest)
 
-    status = journal.status
+
+def _had_no_news(errand: Errand, run: Run, journal: Journal, digest: dict[str, Any]) -> bool:
+    task, *later = journal.view.tasks
+    if later or not was_left_alone(task) or any(step.effects or step.asked or step.facts.files for step in task.steps):
+        return False
+    verdict = task.turns[0].verdict
+    earlier = _newest(errand, f"id < {run.id} AND id > {errand.edited_after} AND status = 'met'")
+    return any(before.result == digest["result"] or (verdict and verdict.nothing_new) for before in earlier)
+
+
+def _digest(journal: Journal) -> dict[str, Any]:
+    status = status_of(journal)
     if not (tasks := journal.view.tasks):
         return {"status": "stopped"}
     # Later tasks in the conversation are the user's own.
@@ -92,11 +161,13 @@ def _digest(journal: Journal) -> dict[str, str | float | None]:
     pushes = [step for step in task.steps if step.tool == PUSH_TOOL and step.launched and step.outcome != "failed"]
     cards = [step.asked.action for step in turn.steps if step.asked and step.waiting]
     trouble = turn.verdict.summary if turn.verdict else turn.failure
+    forgotten = Forgotten.of(journal.view, journal.vault.mask)
+    pushed = "\n".join(str(step.final_args.get("text", "")) for step in pushes)
     return {
         "status": status,
-        "result": portable(turn.reply.text) if turn.reply and turn.verdict else "",
-        "trouble": "" if status == "met" else portable(trouble),
-        "pushed": portable("\n".join(str(step.final_args.get("text", "")) for step in pushes)),
+        "result": portable(journal, forgotten.from_writing(turn.reply.text)) if turn.reply and turn.verdict else "",
+        "trouble": "" if status == "met" else portable(journal, trouble),
+        "pushed": portable(journal, forgotten.from_writing(pushed)),
         "followed_up": len(tasks) > 1,
         "dollars": task.usage.dollars,
         "awaits": cards[-1] if status == "paused" and cards else "question" if status == "needs_you" else "",

@@ -9,6 +9,7 @@ from sidekick_core.errors import SidekickError
 
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")  # APScheduler's order, from 0
 LAST_DAY = 31
+LAST_YEAR = 2999  # Windows cannot tell the time much beyond it
 SHORTEST_MINUTES = 15
 LONGEST_MINUTES = 365 * 24 * 60
 
@@ -76,6 +77,11 @@ class Schedule:
             after = datetime.fromtimestamp(now + 1, UTC)
             start = previous or after + timedelta(minutes=self.minutes)
             return IntervalTrigger(minutes=self.minutes, start_date=start, timezone=UTC).get_next_fire_time(None, after)
+
+        if self.once and self.once < date.fromtimestamp(now):
+            return None
+        if self.once and self.once.year > LAST_YEAR:
+            raise SidekickError(f"{self.once} is too far off. Give a date before the year {LAST_YEAR + 1}.")
 
         # A trigger in a real zone fires twice in the hour that autumn repeats, so the local clock poses as UTC.
         trigger = OrTrigger(

@@ -15,6 +15,7 @@ MAX_ERRANDS = 100
 MAX_NAME = 80
 MAX_TEXT = 10_000
 DEFAULT_DOLLARS = 0.25
+_LAST_RUN = "(SELECT coalesce(max(id), 0) FROM errand_runs)"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Errand:
     due: str | None = None
     paused: str = ""
     forgiven: int = 0
+    edited_after: int = 0
 
     @property
     def next_run(self) -> float | None:
@@ -79,6 +81,11 @@ def save_errand(errand: Errand) -> Errand:
         columns = "(name, request, criteria, schedule, notify, max_dollars, due)"
         values = (new.name, new.request, new.criteria, new.schedule, new.notify, new.max_dollars, new.due, new.id)
         if new.id:
+            # What it found for another request says nothing about this one.
+            db.query(
+                f"UPDATE errands SET edited_after = {_LAST_RUN} WHERE id = ? AND (request, criteria) != (?, ?)",
+                (new.id, new.request, new.criteria),
+            )
             db.query(f"UPDATE errands SET {columns} = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?", values)
             return find_errand(new.id)
         db.query(f"INSERT INTO errands {columns} VALUES (?, ?, ?, ?, ?, ?, ?)", values[:-1])
@@ -86,8 +93,15 @@ def save_errand(errand: Errand) -> Errand:
 
 
 def delete_errand(errand_id: int) -> None:
-    """The conversations of its runs stay."""
-    database().query("DELETE FROM errands WHERE id = ?", (errand_id,))
+    """The conversations of its runs stay, and those that the list of conversations left out stay out."""
+    db = database()
+    with db.transaction():
+        db.query(
+            "INSERT OR IGNORE INTO retired_runs SELECT conversation, digested FROM errand_runs "
+            "WHERE errand = ? AND conversation IN superseded_runs",
+            (errand_id,),
+        )
+        db.query("DELETE FROM errands WHERE id = ?", (errand_id,))
 
 
 def pause_errand(errand_id: int, why: str) -> None:
@@ -95,12 +109,10 @@ def pause_errand(errand_id: int, why: str) -> None:
 
 
 def resume_errand(errand_id: int) -> None:
-    """It waits for its next time, with its failures forgiven."""
-    database().query(
-        "UPDATE errands SET paused = '', due = ?, forgiven = (SELECT coalesce(max(id), 0) FROM errand_runs) "
-        "WHERE id = ?",
-        (_due_after(find_errand(errand_id).schedule, time.time()), errand_id),
-    )
+    """It waits for its next time, with its failures forgiven. With no time left, it makes up for the one it missed."""
+    errand = find_errand(errand_id)
+    due = _due_after(errand.schedule, time.time()) or errand.due
+    database().query(f"UPDATE errands SET paused = '', due = ?, forgiven = {_LAST_RUN} WHERE id = ?", (due, errand_id))
 
 
 def move_on(errand: Errand, now: float) -> None:

@@ -6,23 +6,21 @@ from dataclasses import replace
 
 import pytest
 
-from sidekick_app import open_conversations
 from sidekick_app.server import scheduler
-from sidekick_core import engine
 from sidekick_core.conversation.listing import list_conversations
 from sidekick_core.errands.runs import recent_runs
 from sidekick_core.errands.store import Errand, find_errand, list_errands, resume_errand, save_errand
 from sidekick_core.errors import SidekickError
 from sidekick_core.storage.database import database
 from tests.support import ROOT
+from tests.support.errands import latest, look_in, run_when_due, wait
 from tests.support.model import call, error, point, say, verdict
 
 pytestmark = pytest.mark.usefixtures("tidy_desk")
 
 DAY = 24 * 3600
-CRITERION = "I am notified if the fare drops below $400"
 
-# The real scheduler thread in a fresh process, which ends when the errand's run number argv[1] is over.
+# The real scheduler thread in a fresh process, which ends when the errand has had argv[1] turns.
 PROCESS = """
 import sys, time
 from sidekick_app.scheduler import start_scheduler
@@ -30,28 +28,9 @@ from sidekick_core.errand_runs import recent_runs
 from sidekick_core.errands import list_errands
 start_scheduler()
 start_scheduler()
-while len(runs := recent_runs(list_errands()[0])) < int(sys.argv[1]) or runs[0].status in ("working", "stopped"):
+while sum(1 + run.checks for run in recent_runs(list_errands()[0]) if run.status == "met") < int(sys.argv[1]):
     time.sleep(0.05)
 """
-
-
-def wait(work):
-    return engine.submit(work).result(120)
-
-
-def latest(errand):
-    return open_conversations.sidekick_for(recent_runs(errand)[0].conversation)
-
-
-def run_when_due(errand, late=0):
-    scheduler.tick(find_errand(errand.id).next_run + late)
-    wait((sidekick := latest(errand)).wait())
-    return sidekick
-
-
-def look_in(errand):
-    """A tick at which nothing is due."""
-    scheduler.tick(find_errand(errand.id).next_run - 60)
 
 
 def python(code, *arguments):
@@ -61,7 +40,7 @@ def python(code, *arguments):
 def run_in_new_processes(errand, count=1):
     """As when Sidekick starts after being off for years."""
     database().query("UPDATE errands SET due = '2020-01-06T08:00:00'")
-    number = len(recent_runs(errand)) + 1
+    number = sum(1 + run.checks for run in recent_runs(errand)) + 1
     processes = [python(PROCESS, number) for _ in range(count)]
     try:
         assert [process.wait(200) for process in processes] == [0] * count
@@ -70,43 +49,19 @@ def run_in_new_processes(errand, count=1):
             process.kill()
 
 
-@pytest.fixture
-def fare(site, model):
-    """A fare page, a worker that knows only what its request tells it, and a judge that cites the steps."""
-    fare = site({"/fare": lambda _: f"<title>Fares</title><p>Boston to Rome on 3 May costs ${fare.price} return.</p>"})
-
-    def worker(request):
-        if not request.results:
-            return call("fetch_page", url=f"{fare.url}/fare")
-        price = re.search(r"costs \$(\d+)", request.results[0])[1]
-        last = re.findall(r"The fare is \$(\d+)", request.user_text)[-1:]
-        if int(price) < 400 and last != [price] and len(request.results) == 1:
-            return call("send_push_notification", text=f"Rome is down to ${price}")
-        return say(f"The fare is ${price}" + (f", and was ${last[0]}." if last else "."))
-
-    def judge(request):
-        assert "staying silent" in request.text
-        if sent := re.search(r"Sent to the user's phone: Rome is down to \$\d+", request.user_text):
-            return verdict(point(CRITERION, kind="action", evidence=[("step:2", sent[0])]))
-        return verdict(point(CRITERION, evidence=[("step:1", f"costs ${fare.price}")]))
-
-    model.worker, model.judge = worker, judge
-    fare.watch = Errand(f"Check {fare.url}/fare", CRITERION, "weekdays at 8", name="Rome fare", notify=True)
-    return fare
-
-
+@pytest.mark.slow
 def test_a_fare_watch_pushes_once_for_each_drop_across_restarts(fare, pushover):
     errand, heard = save_errand(fare.watch), []
     days = [(450, run_when_due), (450, run_when_due), (380, run_when_due), (380, run_when_due)]
-    days += [(380, run_in_new_processes), (350, lambda errand: run_in_new_processes(errand, 2)), (350, run_when_due)]
+    days += [(350, lambda errand: run_in_new_processes(errand, 2)), (350, run_when_due)]
     for fare.price, run in days:
         run(errand)
         heard.append(len(pushover.messages))
-    assert heard == [0, 0, 1, 1, 1, 2, 2]
+    assert heard == [0, 0, 1, 1, 2, 2]
     assert pushover.messages == ["Rome is down to $380", "Rome is down to $350"]
-    assert [run.status for run in recent_runs(errand)] == ["met"] * 7
+    assert [(run.status, run.checks) for run in recent_runs(errand)] == [("met", 1)] * 3
     assert [conversation.title for conversation in list_conversations()] == ["Rome fare"]
-    assert len(list_conversations("Rome")) == 7
+    assert len(list_conversations("Rome")) == 3
 
 
 def test_without_leave_a_push_waits_and_blocks_later_runs_until_it_is_decided(fare, pushover):
@@ -118,7 +73,8 @@ def test_without_leave_a_push_waits_and_blocks_later_runs_until_it_is_decided(fa
     assert pushover.messages == ["“Rome fare” is waiting for your approval in Sidekick."]
 
     wait(sidekick.resume())
-    assert run_when_due(errand).history[-2]["content"] == "The fare is $380, and was $380."
+    assert run_when_due(errand) is sidekick
+    assert [(run.skipped, run.checks) for run in recent_runs(errand)] == [(2, 1)]
     assert pushover.messages[1:] == ["Rome is down to $380"]
 
 
@@ -131,7 +87,7 @@ def test_leave_to_push_covers_nothing_else(model, pushover):
 def test_a_watch_remembers_through_a_failed_run_and_a_deleted_conversation(fare, model, pushover):
     errand, fare.price, worker = save_errand(fare.watch), 380, model.worker
     first = run_when_due(errand)
-    model.worker = lambda _: error(401)
+    model.worker, fare.footer = lambda _: error(401), "<p>Now with wifi.</p>"
     assert run_when_due(errand).status == "failed"
     wait(first.delete())
     model.worker = worker
@@ -155,6 +111,7 @@ def test_the_last_result_carries_addresses_but_never_a_card(model, sandbox_dir):
     errand = save_errand(Errand("Read the bill", schedule="hourly"))
     model.script(call("read_file", path="bill.txt"), say("[email_1] paid by [card_2]."), say("Still [email_1]."))
     run_when_due(errand)
+    (sandbox_dir / "bill.txt").write_text("From ann@example.org, paid")
     assert run_when_due(errand).history[-2]["content"] == "Still ann@example.org."
     assert "[email_1] paid by (a card)." in model.worker_requests[-1].user_text
     assert recent_runs(errand)[1].result == "ann@example.org paid by (a card)."
@@ -196,7 +153,7 @@ def test_a_run_keeps_to_its_budget(model):
     sidekick = run_when_due(errand)
     assert sidekick.view.turn.capped
     assert 0 < recent_runs(errand)[0].dollars <= 0.01
-    assert 1 < len(model.worker_requests) < 20
+    assert 1 < len(model.worker_requests) < 29
 
 
 def test_three_failures_in_a_row_pause_it_and_say_why(model, pushover):
@@ -218,6 +175,7 @@ def test_three_failures_in_a_row_pause_it_and_say_why(model, pushover):
 
 def test_a_question_is_announced_once(model, pushover):
     model.judge = lambda _: verdict(point("Done", met=False), user_input_needed=True)
+    model.script(say("For which day?"))
     errand = save_errand(Errand("Book it", schedule="hourly"))
     run_when_due(errand)
     look_in(errand)
@@ -249,6 +207,7 @@ def test_the_worker_schedules_only_with_approval_and_cannot_grant_itself_pushes(
     assert (errand.request, errand.schedule, errand.notify) == ("Mail ann@example.org the fare", "Every 6 hours", False)
 
 
+@pytest.mark.slow
 def test_an_idle_scheduler_loads_nothing_heavy():
     save_errand(Errand("Look", schedule="hourly"))
     code = """

@@ -5,6 +5,7 @@ const times = form.querySelector(".times");
 const preview = form.querySelector("[role=status]");
 const refusal = form.querySelector(".trouble");
 const MINUTES = { weeks: 10080, days: 1440, hours: 60, minutes: 1 };
+const [capField, capMessage] = [$(".cap input"), $(".cap .sk-message")];
 let editing;
 
 /** The controls, as the words that the server reads. */
@@ -76,6 +77,13 @@ function closeForm() {
   openers.firstElementChild.focus();
 }
 
+async function showCap(lead = "") {
+  const cap = await attempt(capMessage, () => call("cap"));
+  if (!cap) return;
+  capField.value = cap.dollars;
+  tell(capMessage, lead + cap.spent);
+}
+
 onButtons({
   create: () => openForm({}),
   borrow: async (button) => openForm(await act(button, "borrow", { conversation: window.sidekickConversation })),
@@ -86,6 +94,7 @@ onButtons({
   pause: (button, id) => act(button, "pause", { id }),
   resume: (button, id) => act(button, "resume", { id }),
   remove: async (button, id) => (await act(button, "remove", { id })) && id === editing && closeForm(),
+  cap: async (button) => (await act(button, "save_cap", { dollars: capField.value }, capMessage)) && showCap("Saved. "),
   open: (button) => announce("open-conversation", { id: button.value }),
   run: async (button, id) => {
     const started = await act(button, "run", { id });
@@ -93,6 +102,7 @@ onButtons({
   },
 });
 
+$(".cap").addEventListener("toggle", ({ target }) => target.open && showCap());
 form.querySelector(".when").addEventListener("input", showSchedule);
 form.addEventListener("submit", async (event) => {
   event.preventDefault();

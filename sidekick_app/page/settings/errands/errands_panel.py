@@ -3,29 +3,53 @@
 import time
 from dataclasses import asdict
 
-from sidekick_app.page.rendering import render
-from sidekick_app.page.settings.settings_card import settings_card
+from sidekick_app.page.rendering import dollars, render
+from sidekick_app.page.settings.settings_card import save_to_env, settings_card
 from sidekick_app.server.scheduler import run_now
 from sidekick_core.conversation.events import Args
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.lasting_text import reveal_addresses
+from sidekick_core.errands import costs
 from sidekick_core.errands import store as errands
 from sidekick_core.errands.runs import recent_runs
 from sidekick_core.errands.schedules import DAYS, Schedule, in_words
 from sidekick_core.errors import SidekickError
+from sidekick_core.net.notifications import route
 from sidekick_core.settings import Settings
 
 
 def build() -> None:
-    functions = [show, preview, borrow, edit, save, run, pause, resume, remove]
+    functions = [show, preview, borrow, edit, save, cap, save_cap, run, pause, resume, remove]
     settings_card("errands_panel", functions, days=DAYS, default_dollars=errands.DEFAULT_DOLLARS)
 
 
 def show(_: Args) -> Args:
-    settings = Settings.current()
-    can_push = bool(settings.get("PUSHOVER_USER") and settings.get("PUSHOVER_TOKEN"))
-    listed = [(errand, recent_runs(errand)) for errand in errands.list_errands()]
-    return {"html": render("errands_panel", "items", listed, in_words, can_push)}
+    now = time.time()
+    listed = [_listed(errand, now) for errand in errands.list_errands()]
+    return {"html": render("errands_panel", "items", listed, in_words, bool(route()))}
+
+
+def _listed(errand: errands.Errand, now: float) -> Args:
+    runs = recent_runs(errand)
+    is_held = errand.next_run is not None and errand.next_run <= now and costs.is_held_back(errand, now)
+    return {"errand": errand, "runs": runs, "cost": costs.cost_this_month(errand, now), "is_held": is_held}
+
+
+def cap(_: Args) -> Args:
+    spent = costs.spent_today(time.time())
+    return {
+        "dollars": Settings.current().get(costs.CAP_SETTING, f"{costs.DEFAULT_CAP:g}"),
+        "spent": f"{dollars(spent) if spent else 'Nothing'} spent today.",
+    }
+
+
+def save_cap(data: Args) -> Args:
+    try:
+        amount = Settings({costs.CAP_SETTING: str(data["dollars"])}).number(costs.CAP_SETTING, 0)
+    except SidekickError:
+        raise SidekickError("The daily cap must be a number of dollars above zero, such as 2.") from None
+    save_to_env({costs.CAP_SETTING: f"{amount:g}"})
+    return show(data)
 
 
 def preview(data: Args) -> Args:

@@ -1,0 +1,92 @@
+"""Tells the phone what its conversations come to. The journal is the queue: only a place in it is stored."""
+
+import logging
+import time
+from contextlib import suppress
+
+from sidekick_app.open_conversations import sidekick_for
+from sidekick_app.phone import store
+from sidekick_app.phone.channel import Channel, Refused
+from sidekick_app.phone.wording import TO_CARRY_ON, Outgoing, Teller
+from sidekick_core import engine
+from sidekick_core.conversation import events as e
+from sidekick_core.conversation.journal import Journal
+from sidekick_core.errands.shutdown import status_of
+from sidekick_core.storage.database import database
+
+LEFT_ALONE_SECONDS = 60  # after which a card in the page goes to the phone as well
+MOST_REVIVALS = 3  # in case it is the task itself that brings Sidekick down
+_BUSY = ("working", "paused")
+
+log = logging.getLogger(__name__)
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self._journals: dict[str, Journal] = {}  # kept, so that each look reads only the new events
+
+    def report(self, channel: Channel) -> None:
+        for conversation in store.waiting_unreported(time.time() - LEFT_ALONE_SECONDS):
+            self._take_up(conversation)
+        cards, reports = store.open_cards(), store.followed()
+        needed = {*(conversation for _, conversation, _ in cards), *(report.conversation for report in reports)}
+        self._journals = {name: self._journals.get(name) or Journal(name) for name in needed}
+        for message, conversation, action in cards:
+            if (text := Teller(self._journals[conversation], channel).closed_card(action)) is not None:
+                with suppress(Refused):  # as when the user has deleted the message
+                    channel.rewrite(message, text)
+                store.note_message(message, conversation)
+        for report in reports:
+            self._catch_up(report, channel)
+
+    def _take_up(self, conversation: str) -> None:
+        view = Journal(conversation).view
+        waiting = [step.asked for step in view.pending]
+        cards = [position for position, event in enumerate(view.events) if event in waiting]
+        verdicts = [position for position, event in enumerate(view.events) if isinstance(event, e.Judged)]
+        if start := cards[:1] or verdicts[-1:]:
+            store.follow(conversation, start[0])
+
+    def _catch_up(self, report: store.Report, channel: Channel) -> None:
+        conversation, journal = report.conversation, self._journals[report.conversation]
+        if status_of(journal) == "interrupted" and report.revivals < MOST_REVIVALS:
+            store.note_report(conversation, revivals=report.revivals + 1)
+            engine.submit(sidekick_for(conversation).carry_on()).result()
+        teller = Teller(journal, channel)
+        end = max(teller.view.cursor, report.position)
+        for position in range(report.position, end):
+            messages = teller.messages(position)
+            for part in range(report.part if position == report.position else 0, len(messages)):
+                _send(messages[part], conversation, position, part)
+        if end > report.position:
+            store.note_report(conversation, position=end, part=0)
+        with store.following:
+            if (status := status_of(journal)) in _BUSY or journal.view.cursor > end:
+                return
+            if status == "interrupted" and report.revivals < MOST_REVIVALS:
+                return
+            store.note_report(conversation, following=0)
+            if status == "needs_you":
+                _turn_to(conversation)
+        if status == "interrupted":
+            for message in teller.saying(f"Sidekick was closed several times while this ran. {TO_CARRY_ON}"):
+                store.note_message(message.send(), conversation)
+
+
+def _send(message: Outgoing, conversation: str, position: int, part: int) -> None:
+    try:
+        sent = message.send()
+    except Refused as error:
+        log.warning("A message to the phone was left out: %s", error)
+        sent = ""
+    with database().transaction():
+        store.note_report(conversation, position=position, part=part + 1)
+        if sent:
+            store.note_message(sent, conversation, message.action)
+
+
+def _turn_to(conversation: str) -> None:
+    """What is typed under a question answers it, unless the phone is in the middle of something else."""
+    current = store.recall("conversation", "")
+    if not current or Journal(current).status not in (*_BUSY, "needs_you"):
+        store.keep("conversation", conversation)

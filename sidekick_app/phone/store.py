@@ -1,0 +1,115 @@
+"""What the phone's side keeps in the database, so that a restart neither loses nor repeats anything."""
+
+import json
+import threading
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sidekick_core.storage.database import database
+
+ARRIVALS_KEPT = 3 * 24 * 3600  # longer than any service delivers one again
+MESSAGES_KEPT = 90 * 24 * 3600
+
+# Held from following a conversation until something is said in it, or it could be found at rest and let go.
+following = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Report:
+    conversation: str
+    position: int
+    part: int
+    revivals: int
+
+
+def recall(name: str, default: Any = None) -> Any:
+    rows = database().query("SELECT value FROM phone_state WHERE name = ?", (name,))
+    return json.loads(rows[0]["value"]) if rows else default
+
+
+def keep(name: str, value: Any) -> None:
+    if recall(name) != value:
+        database().query("INSERT OR REPLACE INTO phone_state VALUES (?, ?)", (name, json.dumps(value)))
+
+
+def belong_to(account: str, owner: str) -> None:
+    """Ids mean nothing to another bot or in another chat."""
+    db, before = database(), recall("chat", ["", ""])
+    if before != [account, owner]:
+        with db.transaction():
+            for table in ("phone_reports", "phone_messages", *["phone_arrivals"] * (before[0] != account)):
+                db.query(f"DELETE FROM {table}")
+            keep("chat", [account, owner])
+            keep("since", time.time())
+            keep("conversation", "")
+
+
+def is_handled(arrival: str) -> bool:
+    return bool(database().query("SELECT 1 FROM phone_arrivals WHERE id = ? AND done", (arrival,)))
+
+
+def mark_handled(arrival: str) -> None:
+    db, now = database(), time.time()
+    with db.transaction():
+        db.query("INSERT OR REPLACE INTO phone_arrivals (id, at, done) VALUES (?, ?, 1)", (arrival, now))
+        db.query("DELETE FROM phone_arrivals WHERE at < ?", (now - ARRIVALS_KEPT,))
+        db.query("DELETE FROM phone_messages WHERE at < ? AND action = ''", (now - MESSAGES_KEPT,))
+
+
+def note_handover(arrival: str, conversation: str, position: int) -> None:
+    row = (arrival, time.time(), conversation, position)
+    database().query("INSERT OR REPLACE INTO phone_arrivals VALUES (?, ?, ?, ?, 0)", row)
+
+
+def handover_of(arrival: str) -> tuple[str, int] | None:
+    rows = database().query("SELECT conversation, position FROM phone_arrivals WHERE id = ?", (arrival,))
+    return (rows[0]["conversation"], rows[0]["position"]) if rows else None
+
+
+def follow(conversation: str, position: int) -> None:
+    """Report it from this event on, unless the phone is still owed earlier ones."""
+    database().query(
+        "INSERT INTO phone_reports (conversation, position) VALUES (?, ?) ON CONFLICT (conversation) DO UPDATE "
+        "SET position = excluded.position, part = 0, following = 1, revivals = 0 WHERE NOT following",
+        (conversation, position),
+    )
+
+
+def followed() -> list[Report]:
+    sql = "SELECT conversation, position, part, revivals FROM phone_reports WHERE following ORDER BY rowid"
+    return [Report(**row) for row in database().query(sql)]
+
+
+def note_report(conversation: str, **values: int) -> None:
+    columns = ", ".join(f"{name} = ?" for name in values)
+    database().query(f"UPDATE phone_reports SET {columns} WHERE conversation = ?", (*values.values(), conversation))
+
+
+def waiting_unreported(left_since: float) -> list[str]:
+    """Errands' runs that wait for a decision or an answer, and other conversations whose card has been left alone."""
+    rows = database().query(
+        "SELECT id FROM conversations AS c WHERE state IN ('paused', 'needs_you') "
+        "AND (id IN (SELECT conversation FROM errand_runs WHERE conversation = c.id AND NOT followed_up "
+        "  AND (state = 'paused' OR updated > ?1)) OR (state = 'paused' AND updated BETWEEN ?1 AND ?2)) "
+        "AND NOT EXISTS (SELECT 1 FROM phone_reports WHERE conversation = c.id "
+        "  AND (following OR position > (SELECT max(position) FROM events WHERE conversation = c.id)))",
+        (recall("since", 0), left_since),
+    )
+    return [row["id"] for row in rows]
+
+
+def note_message(message: str, conversation: str, action: str = "") -> None:
+    row = (message, time.time(), conversation, action)
+    database().query("INSERT OR REPLACE INTO phone_messages VALUES (?, ?, ?, ?)", row)
+
+
+def conversation_of(message: str) -> str:
+    rows = database().query("SELECT conversation FROM phone_messages WHERE id = ?", (message,))
+    return rows[0]["conversation"] if rows else ""
+
+
+def open_cards() -> list[tuple[str, str, str]]:
+    """The message, the conversation and the action of each card that shows buttons."""
+    rows = database().query("SELECT id, conversation, action FROM phone_messages WHERE action != ''")
+    return [(row["id"], row["conversation"], row["action"]) for row in rows]

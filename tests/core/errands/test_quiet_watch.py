@@ -1,0 +1,154 @@
+from dataclasses import replace
+from datetime import date
+
+import pytest
+
+from bench.watch import CHANGES, MOST_RUNS_WITH_THE_MODEL, watch
+from sidekick_app.server import scheduler
+from sidekick_core.conversation.listing import list_conversations
+from sidekick_core.errands.runs import recent_runs
+from sidekick_core.errands.store import Errand, find_errand, save_errand
+from sidekick_core.tools.memory import save_fact
+from tests.support.errands import latest, run_when_due, wait
+from tests.support.fare_watch import CRITERION
+from tests.support.http import Response
+from tests.support.judge import checklist, need
+from tests.support.mail import message
+from tests.support.model import call, say
+
+pytestmark = pytest.mark.usefixtures("tidy_desk")
+
+
+def does(model, *calls):
+    """A worker that makes these calls in every run."""
+    model.worker = lambda request: calls[done] if (done := len(request.results)) < len(calls) else say("As it was.")
+
+
+def calls_the_model(errand, model):
+    before = len(model.requests)
+    run_when_due(errand)
+    return len(model.requests) > before
+
+
+@pytest.mark.slow
+def test_a_hundred_runs_miss_no_change_and_seldom_call_the_model(fare, model, pushover):
+    outcome = watch(fare, model, pushover)
+    assert outcome.with_model == [1, *CHANGES]
+    assert len(outcome.with_model) <= MOST_RUNS_WITH_THE_MODEL
+    assert (outcome.missed, len(pushover.messages), len(model.checklist_requests)) == ([], 3, 1)
+    assert '+ \\"Boston to Rome on 3 May costs $340 return.' in model.worker_requests[-1].text
+
+
+def test_a_full_run_comes_at_least_once_a_week(fare, model):
+    errand = save_errand(replace(fare.watch, schedule="Mon, Wed, Fri at 8"))
+    assert [calls_the_model(errand, model) for _ in range(4)] == [True, False, False, True]
+
+
+@pytest.mark.parametrize("doubt", ["down", "fact", "edited", "deleted", "clicked"])
+def test_a_failure_or_a_doubt_goes_to_the_model(fare, model, doubt):
+    errand = save_errand(replace(fare.watch, schedule="hourly"))
+    does(model, call("fetch_page", url=f"{fare.url}/fare"))
+    run_when_due(errand)
+    assert not calls_the_model(errand, model)
+    if doubt == "down":
+        fare.routes["/fare"] = Response("Back soon", 503)
+    elif doubt == "fact":
+        save_fact("Flies from New York now")
+    elif doubt == "edited":
+        save_errand(replace(find_errand(errand.id), request="Check the fare to Paris"))
+    elif doubt == "deleted":
+        wait(latest(errand).delete())
+    if doubt == "clicked":
+        scheduler.run_now(errand.id)
+        wait(latest(errand).wait())
+    else:
+        run_when_due(errand)
+    assert len(recent_runs(errand)) == 2
+    assert ("As it was." in model.worker_requests[-1].user_text) == (doubt != "edited")
+    assert ("failed this time" in model.worker_requests[-1].user_text) == (doubt == "down")
+
+
+@pytest.mark.parametrize("why", ["varies", "always pushes", "writes", "clock", "date", "reads nothing"])
+def test_only_an_errand_that_rests_on_its_reads_goes_quiet(fare, model, pushover, why):
+    read = call("fetch_page", url=f"{fare.url}/fare")
+    calls = {
+        "always pushes": [read, call("send_push_notification", text="The fare")],
+        "writes": [read, call("write_file", path="fare.md", content="450")],
+        "clock": [read, call("run_python", code="import datetime\ndatetime.date.today()")],
+        "date": [call("fetch_page", url=f"{fare.url}/fare?after={date.today()}")],
+        "reads nothing": [call("run_python", code="'costs $450'")],
+    }
+    does(model, *calls.get(why, [read]))
+    model.judge = lambda request: fare.judge(request) | {"varies": why == "varies"}
+    if why == "always pushes":
+        model.checklist = lambda _: checklist(need(CRITERION, "push"))
+    errand = save_errand(replace(fare.watch, schedule="every 2 days"))
+    assert run_when_due(errand).status == "met"
+    assert calls_the_model(errand, model)
+    assert len(pushover.messages) == 2 * (why == "always pushes")
+
+
+def test_a_push_that_failed_is_still_news(fare, model, pushover):
+    errand, fare.price, pushover.allowance = save_errand(fare.watch), 380, 0
+    run_when_due(errand)
+    assert calls_the_model(errand, model)
+
+
+def test_a_read_that_fails_as_it_did_before_is_no_news(fare, model):
+    fare.routes["/first"] = Response("No robots", 403)
+    does(model, call("fetch_page", url=f"{fare.url}/fare"), call("fetch_page", url=f"{fare.url}/first"))
+    errand = save_errand(replace(fare.watch, schedule="hourly"))
+    run_when_due(errand)
+    assert not calls_the_model(errand, model)
+    fare.routes["/first"] = "Open again"
+    assert calls_the_model(errand, model)
+
+
+def test_a_private_change_is_named_but_not_quoted(model, sandbox_dir):
+    (sandbox_dir / "note.txt").write_text("Nothing from ann@example.org")
+    does(model, call("read_file", path="note.txt"))
+    errand = save_errand(Errand("Watch the note", schedule="hourly"))
+    run_when_due(errand)
+    assert not calls_the_model(errand, model)
+    (sandbox_dir / "note.txt").write_text("The safe opens with hunter2")
+    assert calls_the_model(errand, model)
+    assert "gives something else now" in model.worker_requests[-1].user_text
+    assert "hunter2" not in model.worker_requests[-1].user_text
+
+
+@pytest.mark.slow
+def test_code_is_never_run_again_to_check(model, sandbox_dir):
+    (sandbox_dir / "level.txt").write_text("1")
+    code = "level = int(open('level.txt').read())\nif level > 1:\n    open('alarm.txt', 'w').write('x')\nlevel"
+    does(model, call("run_python", code=code))
+    errand = save_errand(Errand("Watch the level", schedule="hourly"))
+    run_when_due(errand)
+    assert not calls_the_model(errand, model)
+    (sandbox_dir / "level.txt").write_text("22")
+    does(model)
+    assert calls_the_model(errand, model)
+    assert not (sandbox_dir / "alarm.txt").exists()
+
+
+def test_a_mail_search_is_repeated(model, mail):
+    does(model, call("search_archive", query="boiler"))
+    errand = save_errand(Errand("Any word on the boiler?", schedule="hourly"))
+    run_when_due(errand)
+    assert not calls_the_model(errand, model)
+    mail.add(message("Boiler", "On Friday."))
+    assert calls_the_model(errand, model)
+
+
+def test_harmless_browser_steps_are_repeated_until_one_would_commit(site, model, chromium):
+    harmless = "<button onclick=\"out.textContent = 'In stock: 3'\">Details</button>"
+    shop = site({"/": lambda _: f"<title>Shop</title>{shop.control}<p id=out></p>"})
+    shop.control = harmless
+    does(model, call("browser_navigate", url=shop.url), call("browser_click", target="Details"))
+    errand = save_errand(Errand("How many are in stock?", schedule="hourly"))
+    assert "In stock: 3" in run_when_due(errand).view.task.steps[-1].result
+    assert not calls_the_model(errand, model)
+    shop.control = "<button onclick=\"fetch('/orders/place', {method: 'POST'})\">Details</button>"
+    does(model)
+    assert calls_the_model(errand, model)
+    assert [request.path for request in shop.received if request.method != "GET"] == []
+    assert len(list_conversations("stock")) == 2
