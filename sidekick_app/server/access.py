@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import gradio as gr
 from starlette.middleware import Middleware
 
+from sidekick import warm_up
 from sidekick_app.server import gradio_internals, invitation
 from sidekick_app.server.gatekeeper import Gatekeeper, is_loopback
 from sidekick_app.server.scheduler import start_scheduler
@@ -115,6 +116,7 @@ class GuardedBlocks(gr.Blocks):
         if self.share_url:
             forbid_own_host(urlsplit(self.share_url).hostname or "")
         start_scheduler()
+        warm_up()
         links = [self.share_url] if self.share_url else invitation.network_links(self.local_url, self.server_name)
         for line in [*(f"Link:     {link}" for link in links), *self._login_lines]:
             print(line, flush=True)
