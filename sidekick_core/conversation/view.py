@@ -170,6 +170,7 @@ class View:
                 task.spent = Usage()
             case e.Resumed():
                 turn.state, turn.failure, turn.reply, self.stop_asked = "open", "", None, False
+                turn.verdict, turn.capped = None, False  # an Unchecked one is being retried
             case e.ModelUsed():
                 task.usage.add(event)
                 task.spent.add(event)

@@ -14,6 +14,7 @@ from sidekick_app.page.approval import approval_card
 from sidekick_app.page.markdown import to_html
 from sidekick_app.page.rendering import render
 from sidekick_core.conversation import events as e
+from sidekick_core.conversation.checklists import current_checklist
 from sidekick_core.conversation.view import Step, Task, Turn
 from sidekick_core.errors import SidekickError
 from sidekick_core.workspace.sandbox import Sandbox
@@ -94,7 +95,7 @@ def _slots(sidekick: Sidekick, task: Task, turn: Turn, live: str) -> dict[str, s
         "asides": render("turn", "asides", reveal(turn.steering), reveal(turn.notices)),
         "answer": render("turn", "answer", reply, _answer_html(sidekick, reply, task, steps)) if reply else "",
         "pictures": render("turn", "pictures", reveal(list(pictures.items()))),
-        "verdict": _verdict(sidekick, turn, steps),
+        "verdict": _verdict(sidekick, turn, steps) or _checklist(sidekick, live),
         "next": approval_card.card(sidekick, live)
         or render("turn", "ending", live, turn.state, turn.capped, reveal(turn.failure)),
     }
@@ -133,6 +134,11 @@ def _cause(result: str) -> str:
     """The start of a failure, since a browser's may go on with the whole page."""
     text = result.removeprefix("Error:").strip()
     return text if len(text) <= MAX_CAUSE else f"{text[:MAX_CAUSE]}…"
+
+
+def _checklist(sidekick: Sidekick, live: str) -> str:
+    checklist = current_checklist(sidekick.view) if live in ("working", "paused") else None
+    return render("verdict", "checklist", sidekick.reveal(checklist.points)) if checklist and checklist.points else ""
 
 
 def _verdict(sidekick: Sidekick, turn: Turn, steps: list[Step]) -> str:

@@ -286,7 +286,7 @@ async def test_typing_during_a_run_steers_it(api, model, sidekick, during):
     model.judge = lambda request: hold.wait(60) and passing(request)
     model.script(first, say("Blue."))
     await sidekick.send("A colour?")
-    await until(lambda: model.judge_requests if during == "the check" else model.requests)
+    await until(lambda: model.judge_requests if during == "the check" else model.worker_requests)
     await sidekick.send("Make it blue")
     hold.set()
     await sidekick.wait()
@@ -339,7 +339,7 @@ async def test_a_request_stopped_before_the_model_heard_it_is_marked_as_stopped(
     await sidekick.stop()
     sidekick._setting_up.release()
     await sidekick.run_turn("What is 2+2?", "", [])
-    heard = model.requests[0].user_text
+    heard = model.worker_requests[0].user_text
     assert heard.index("Erase") < heard.index("stopped unfinished") < heard.index("2+2")
 
 
@@ -359,7 +359,7 @@ async def test_a_steer_holds_back_an_action_that_has_not_begun(model, sidekick, 
     writing.hold = threading.Event()
     model.script(writing, say("Left alone."))
     await sidekick.send("Write some notes")
-    await until(lambda: model.requests)
+    await until(lambda: model.worker_requests)
     await sidekick.send("No, leave that file")
     writing.hold.set()
     await sidekick.wait()
