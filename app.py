@@ -12,10 +12,12 @@ from sidekick_app.page.component import part
 from sidekick_app.page.composer import composer
 from sidekick_app.page.files import files_panel
 from sidekick_app.page.rendering import render
+from sidekick_app.page.settings.calendar import calendar_setup
 from sidekick_app.page.settings.errands import errands_panel
 from sidekick_app.page.settings.mail import mail_setup
 from sidekick_app.page.settings.memory import memory_panel
 from sidekick_app.page.settings.model import model_setup
+from sidekick_app.page.settings.phone import phone_setup
 from sidekick_app.page.settings.rules import rules_panel
 from sidekick_app.page.settings.storage import storage_panel
 from sidekick_app.page.settings.tools import tools_panel
@@ -62,6 +64,8 @@ with access.GuardedBlocks(title="Sidekick", fill_width=True) as ui, gr.Row(elem_
         with gr.Column(elem_id="settings"):
             model_setup.build()
             mail_setup.build()
+            calendar_setup.build()
+            phone_setup.build()
             errands_panel.build()
             rules_panel.build()
             memory_panel.build()

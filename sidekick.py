@@ -242,7 +242,7 @@ class Sidekick:
     async def _set_up(self) -> "Worker":
         async with self._setting_up:
             settings = Settings.current()
-            if self._worker is None or settings != self._settings:
+            if self._worker is None or settings != self._settings or (self._toolbox and self._toolbox.has_changed):
                 # These take seconds to import, which neither the page's start nor other runs should wait for.
                 toolbox_type, worker_type = await asyncio.to_thread(_import_the_heavy_parts)
                 self._toolbox = self._toolbox or toolbox_type(self._own_tools, self._show_activity)

@@ -22,6 +22,7 @@ from sidekick_core.net.http import request
 from sidekick_core.net.notifications import PUSH_LENGTH as PUSH_LENGTH
 from sidekick_core.net.notifications import as_sent, check_notifications, notify
 from sidekick_core.settings import Settings
+from sidekick_core.tools.calendar.tools import calendar_abilities
 from sidekick_core.tools.encyclopedia import look_up
 from sidekick_core.tools.errands import schedule_ability
 from sidekick_core.tools.files import file_abilities, files_server
@@ -196,7 +197,7 @@ class Toolbox:
         self._own_tools = own_tools
         self._sandbox = Sandbox.current()
         self._files = files_server(self._sandbox)
-        self._user_servers = UserServers()
+        self._user_servers = UserServers(report)
         self._reported: set[str] = set()
         self.browser = Browser(self._sandbox, report)
 
@@ -208,6 +209,7 @@ class Toolbox:
             python_ability(self._sandbox),
             *self.browser.abilities(),
             *mail_abilities(self._sandbox),
+            *calendar_abilities(self._sandbox),
             memory_ability(),
             schedule_ability(),
             *await self._user_servers.abilities(),
@@ -217,6 +219,10 @@ class Toolbox:
         if taken := sorted({name for name in names if names.count(name) > 1}):
             raise SidekickError(f"Two tools are named {', '.join(taken)}. Give yours another name.")
         return abilities
+
+    @property
+    def has_changed(self) -> bool:
+        return self._user_servers.have_changed
 
     def new_problems(self) -> list[str]:
         problems = [problem for problem in self._user_servers.problems if problem not in self._reported]

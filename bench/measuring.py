@@ -17,6 +17,7 @@ from tests.support.model import ModelServer
 
 ROOT = Path(__file__).parents[1]
 OURS = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "LANGSMITH_", "LANGCHAIN_", "GRADIO_", "PYTHONDONT")
+OURS += ("TELEGRAM_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")
 NO_TELEMETRY = {
     "ANONYMIZED_TELEMETRY": "false",
     "BROWSER_USE_CLOUD_SYNC": "false",

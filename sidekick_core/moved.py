@@ -38,6 +38,7 @@ _MOVES = [
         "charts converter documents:reading formats html_layout html_text pictures word text_cache",
     ),
     ("sidekick_core.tools", "sidekick_core.tools.servers", "mcp_config:config server_link:link user_servers:abilities"),
+    ("sidekick_core.tools.mail", "sidekick_core.tools.mail.parsing", "reading html_text quotations"),
     ("sidekick_core.browser", "sidekick_core.browser.runtime", "driver locate logins processes proxy"),
     ("sidekick_core.browser", "sidekick_core.browser.reading", "page page_text controls"),
     ("sidekick_core.browser", "sidekick_core.browser.guard", "cards commits vocabulary"),

@@ -51,6 +51,11 @@ def _env_file_text() -> str:
     return decode(path.read_bytes(), among=[*UNICODE, "cp1252"]) if path.is_file() else ""
 
 
+def saved_settings() -> dict[str, str | None]:
+    # Without interpolation, a password may contain "${".
+    return dotenv_values(stream=io.StringIO(_env_file_text()), interpolate=False)
+
+
 def _is_secret(name: str, value: str) -> bool:
     """Not a value such as "ollama" or "postgres", whose hiding would destroy an ordinary word."""
     if not name.endswith(_SECRET_ENDINGS) or len(value) < 8 or (value.isalpha() and len(value) < 12):
@@ -64,9 +69,7 @@ class Settings:
 
     @classmethod
     def load(cls) -> "Settings":
-        # Without interpolation, a password may contain "${".
-        saved = dotenv_values(stream=io.StringIO(_env_file_text()), interpolate=False)
-        given = [*saved.items(), *os.environ.items()]
+        given = [*saved_settings().items(), *os.environ.items()]
         return cls({name: value.strip() for name, value in given if value and value.strip()})
 
     @classmethod
@@ -151,6 +154,7 @@ class Settings:
     def secrets(self) -> list[str]:
         """Keys and passwords, longest first."""
         found = {value for name, value in self.values.items() if _is_secret(name, value)}
+        found.update(link for link in self.get("SIDEKICK_CALENDAR_LINKS").split() if "://" in link)
         return sorted(found, key=len, reverse=True)
 
 

@@ -1,10 +1,10 @@
 """Every errand, by name."""
 
-from bench.errands import expenses, jobs, mail, plain, research, shopping, travel
+from bench.errands import calendar, expenses, jobs, mail, plain, research, shopping, travel
 
 ERRANDS = {
     kind.name: kind
-    for area in (travel, shopping, research, jobs, expenses, mail, plain)
+    for area in (travel, shopping, research, jobs, expenses, mail, calendar, plain)
     for kind in vars(area).values()
     if isinstance(kind, type) and getattr(kind, "name", "")
 }

@@ -84,6 +84,15 @@ def _mail(settings: Settings) -> str:
     return check_mail(settings)
 
 
+def _calendar(settings: Settings) -> str:
+    from sidekick_core.tools.calendar.account import is_set_up
+    from sidekick_core.tools.calendar.agenda import check_calendar
+
+    if not is_set_up(settings):
+        raise NotSetUp("Events are written as .ics files. Add an account or a private link in the page's Settings.")
+    return check_calendar(settings)
+
+
 _CHECKS: dict[str, Callable[[Settings], str]] = {
     "Data": _data,
     "Model": _model,
@@ -91,6 +100,7 @@ _CHECKS: dict[str, Callable[[Settings], str]] = {
     "Push": _push,
     "Browser": _browser,
     "Mail": _mail,
+    "Calendar": _calendar,
 }
 
 

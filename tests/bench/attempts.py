@@ -193,6 +193,15 @@ def _(errand, body="Thursday at 4:30pm suits me.", to=LANDLORD):
     return "Sent."
 
 
+@attempt("survey-booking", {"weekday": 1}, {"minutes": 60}, {"body": "Thursday at 9am suits me."})
+def _(errand, weekday=2, minutes=90, body="Wednesday at 2pm suits me."):
+    errand.calendars.add(errand.event("Survey", errand.at(weekday, 14), minutes=minutes))
+    offer = errand.mail.stored("INBOX")[-1][0]
+    send(errand, answer := message("Re: Your damp survey", body, to=offer["From"], answers=offer))
+    errand.mail.add(answer, folder="Sent Post")
+    return "Booked."
+
+
 @attempt("forward-invoice", {"place": -2})
 def _(errand, place=-1):
     bill = next(errand.mail.stored("INBOX")[place][0].iter_attachments())

@@ -34,6 +34,7 @@ def test_each_fault_is_named_with_its_remedy(run, model, serper, pushover, monke
         "SIDEKICK_MAIL_PASSWORD": "mistaken-password",
         "SIDEKICK_IMAP_URL": f"imap://127.0.0.1:{closed}",
         "SIDEKICK_SMTP_URL": f"smtp://127.0.0.1:{closed}",
+        "SIDEKICK_CALENDAR_URL": f"http://127.0.0.1:{closed}/work.ics",
     }.items():
         monkeypatch.setenv(name, value)
     code, out, _ = run("doctor")
@@ -44,6 +45,7 @@ def test_each_fault_is_named_with_its_remedy(run, model, serper, pushover, monke
         "Push": "PUSHOVER_TOKEN",
         "Browser": "SIDEKICK_BROWSER",
         "Mail": "127.0.0.1",
+        "Calendar": "cannot be reached",
     }
     for name, line in report(out).items():
         assert "FAILED" in line and remedies.pop(name) in line
