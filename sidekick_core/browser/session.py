@@ -18,6 +18,7 @@ from sidekick_core.browser.reading.page import Page
 from sidekick_core.browser.runtime import logins
 from sidekick_core.browser.runtime.driver import Driver, PageError
 from sidekick_core.browser.runtime.locate import find_browser, has_screen, install_browser
+from sidekick_core.browser.runtime.login_sync import LoginSync
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.mcp_sessions import ServerLost
 from sidekick_core.settings import Settings
@@ -38,7 +39,7 @@ class Browser:
         self._turns = asyncio.Lock()
         self._handed_back = asyncio.Event()
         self._handed_back.set()
-        self._signed_in: set[str] = set()
+        self._logins: LoginSync | None = None
 
     @property
     def is_open(self) -> bool:
@@ -67,12 +68,22 @@ class Browser:
         return await engine.run(self._for_user("screen", after=after))
 
     async def by_hand(self, events: list[dict[str, Any]]) -> None:
-        await engine.run(self._for_user("hand", slow=True, events=events))
+        await engine.run(self._by_hand(events))
 
     async def stay_signed_in(self) -> str:
-        url = (await self.screen(0))["url"]
-        site = await asyncio.to_thread(logins.keep, url, await engine.run(self._for_user("storage")))
-        self._signed_in.add(site)
+        return await engine.run(self._stay_signed_in())
+
+    async def _by_hand(self, events: list[dict[str, Any]]) -> None:
+        if self._logins and any(event["type"] in ("down", "key", "back") for event in events):
+            with suppress(ToolException):
+                await self._logins.catch_up()
+        await self._for_user("hand", slow=True, events=events)
+
+    async def _stay_signed_in(self) -> str:
+        url, everything = (await self.screen(0))["url"], await self._for_user("storage", thorough=True)
+        site = await asyncio.to_thread(logins.keep, url, everything)
+        if self._logins:
+            self._logins.adopt(site, everything)
         return site
 
     async def _for_user(self, method: str, **parameters: Any) -> Any:
@@ -96,6 +107,9 @@ class Browser:
                 loss = self._page.loss()
                 self._discard()
                 raise ToolException(f"{loss} Open the page again with browser_navigate.") from None
+            finally:
+                if self._logins:
+                    await self._logins.save()
 
     async def _wait_for_user(self) -> None:
         if self.taken_over:
@@ -109,9 +123,7 @@ class Browser:
 
     async def _begin(self, opens: bool) -> None:
         try:
-            if not self._driver:
-                raise ServerLost
-            await self._page.begin(self._driver)
+            await self._take_page()
         except ServerLost:
             if not opens:
                 raise
@@ -121,10 +133,13 @@ class Browser:
             # A start goes on after Stop, which takes effect at once and leaves nothing half made.
             self._starting = self._starting or asyncio.create_task(self._start())
             await asyncio.shield(self._starting)
-            assert self._driver
-            await self._page.begin(self._driver)
-        if opens:
-            await self._follow_logins(self._driver)
+            await self._take_page()
+
+    async def _take_page(self) -> None:
+        if not (self._driver and self._logins):
+            raise ServerLost
+        await self._logins.catch_up()
+        await self._page.begin(self._driver)
 
     async def _start(self) -> None:
         try:
@@ -136,6 +151,7 @@ class Browser:
                     raise
                 log.info("Chromium's own sandbox is not available to this user, so it runs without.")
                 self._driver = await self._launch(executable, sandboxed=False)
+            self._logins = LoginSync(self._driver)
         except (PageError, ServerLost, TimeoutError) as error:
             raise SidekickError(
                 f"The browser at {executable} did not start ({error}). Set SIDEKICK_BROWSER to a working Chrome, "
@@ -145,29 +161,20 @@ class Browser:
             self._starting = None
 
     async def _launch(self, executable: str, sandboxed: bool) -> Driver:
-        driver, kept = Driver(), await asyncio.to_thread(logins.kept)
+        driver = Driver()
         headless = Settings.current().flag("SIDEKICK_HEADLESS", not has_screen())
         try:
             await driver.start(executable, headless=headless, sandboxed=sandboxed)
-            if kept:
-                state = {key: [item for site in kept.values() for item in site[key]] for key in ("cookies", "origins")}
-                await driver.ask("restore", state=state)
         except BaseException:
             await driver.close()
             raise
-        self._signed_in = set(kept)
         return driver
-
-    async def _follow_logins(self, driver: Driver) -> None:
-        """Catch up with logins that were kept in another conversation, or forgotten."""
-        kept = await asyncio.to_thread(logins.kept)
-        if kept.keys() != self._signed_in:
-            add = [cookie for site in kept.keys() - self._signed_in for cookie in kept[site]["cookies"]]
-            await driver.ask("changeLogins", add=add, forget=sorted(self._signed_in - kept.keys()))
-            self._signed_in = set(kept)
 
     def _discard(self) -> None:
         driver, self._driver = self._driver, None
+        if self._logins:
+            self._logins.stop()
+        self._logins = None
         self._handed_back.set()
         self._page.forget()
         if driver:
@@ -179,15 +186,15 @@ class Browser:
             await asyncio.wait([self._starting])
         if self._driver and self.is_open:
             with suppress(ToolException, SidekickError, TimeoutError):
-                await asyncio.wait_for(self._save(self._driver), 5)
+                await asyncio.wait_for(self._save(), 5)
         self._discard()
         if self._closing:
             await asyncio.shield(self._closing)
 
-    async def _save(self, driver: Driver) -> None:
+    async def _save(self) -> None:
         await self._page.collect_downloads()
-        if used := {site for url in self._page.visited for site in logins.covering(url, self._signed_in)}:
-            await asyncio.to_thread(logins.refresh, used, await driver.ask("storage"))
+        if self._logins:
+            await self._logins.save(thorough=True)
 
 
 def _is_root() -> bool:

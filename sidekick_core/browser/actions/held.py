@@ -1,30 +1,73 @@
-"""Asks about the requests that js/holding.cjs holds back. Repeating their action sends them, and presses nothing."""
+"""The guard around every action. Repeating one whose request was held asks, and sends it without pressing again."""
 
 from langchain_core.tools import ToolException
 
-from sidekick_core.browser.actions.acting import Action, carry_out
+from sidekick_core.browser.actions.acting import Action, carry_out, unknown_if_lost
 from sidekick_core.browser.actions.filling import Type
-from sidekick_core.browser.guard import cards
-from sidekick_core.browser.guard.asking import with_picture
+from sidekick_core.browser.guard import outcomes
+from sidekick_core.browser.guard.asking import ask_about_held
 from sidekick_core.browser.reading.page import Attempt, Page, Result
 from sidekick_core.conversation.events import Approval, Args
 
 
 async def review(action: Action, page: Page) -> Approval | None:
+    memory, call = page.guard, _call(action)  # as it came, since a review may resolve its target
+    await _yield_to_user(action, page)
+    memory.asked = None
+    card = await _card(action, page)
+    if memory.asked and card and card.effect:
+        memory.asked.call = call
+        if getattr(action, "irreversible", False) and card.effect.action == "change":
+            card.effect.action = "submit"
+        card.warnings += [memory.warning] * (f" {card.site} " in memory.warning)
+    return card
+
+
+async def run(action: Action, page: Page, by_rule: bool = False) -> Result:
+    memory = page.guard
+    await _yield_to_user(action, page)
+    try:
+        result = await (_act(action, page, by_rule) if action.acts else action.run(page))
+    finally:
+        outcomes.mark_idle(page)
+    by_hand, memory.by_hand = memory.by_hand, []
+    return outcomes.reporting(result, by_hand)
+
+
+async def _yield_to_user(action: Action, page: Page) -> None:
+    """What the user did in person is never done again on the strength of a card from before."""
+    asked = page.guard.asked
+    if note := await outcomes.notice_hand(page):
+        page.guard.asked = None
+        if asked and asked.call == _call(action):
+            raise ToolException(f"Not carried out. {note} Look at the page before you try it again.")
+        page.notes.append(note)
+
+
+async def _card(action: Action, page: Page) -> Approval | None:
     if not (attempt := _repeated(action, page)):
         return await action.review(page)
-    # The control may be gone by now, so it is shown as it was. A total counts both as it was and as it is.
-    text = "\n".join([attempt.text, *(await page.look()).lines])
-    control = page.last_control and page.last_control.model_copy(update={"texts": [text]})
-    details = [("Step", attempt.wording), *(("Request", one[:300]) for one in dict.fromkeys(page.state["held"]))]
-    if isinstance(action, Type) and control and control.field:
-        details.append(("Type", "••••" if control.field.secret else action.text))
-    card = cards.card("Let the page send this?", attempt.url, details, control)
-    return await with_picture(page, card, None, sender=True)
+    field = page.last_control and page.last_control.field
+    typed = [("Type", "••••" if field.secret else action.text)] if isinstance(action, Type) and field else []
+    return await ask_about_held(page, attempt, *typed)
 
 
-async def run(action: Action, page: Page) -> Result:
-    if not action.acts or action.continues:
+async def _act(action: Action, page: Page, by_rule: bool) -> Result:
+    memory, text_before = page.guard, page.last_text
+    asked = memory.asked if memory.asked and memory.asked.call == _call(action) else None
+    earlier, memory.asked, memory.behind_dialog, memory.control = memory.behind_dialog, None, None, None
+    if asked:
+        memory.warning = ""
+    await page.driver.ask("beginStep", by_rule=by_rule)
+    result = await _perform(action, page)
+    with unknown_if_lost(page, commits=asked is not None):
+        if action.continues and earlier and not asked and await outcomes.has_sent(page):
+            asked = earlier
+        return await outcomes.with_effects(page, result, asked, text_before)
+
+
+async def _perform(action: Action, page: Page) -> Result:
+    if action.continues:
         return await action.run(page)
     if _repeated(action, page):
         return page.tell(await carry_out(page, _release(page), commits=True))

@@ -1,60 +1,127 @@
 """Makes the card for an action from the live page, and says what to hold back when there is no card."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from sidekick_core.browser.guard import cards
-from sidekick_core.browser.guard.commits import click_commits, is_harmless
+from sidekick_core.browser.guard.commits import click_commits, excused_requests, is_checkout_step, purpose_of
+from sidekick_core.browser.guard.memory import Asked
+from sidekick_core.browser.guard.summary import Row, Summary, lines_in
+from sidekick_core.browser.guard.vocabulary import MONEY
 from sidekick_core.browser.reading.controls import Control
-from sidekick_core.browser.reading.page import Page
+from sidekick_core.browser.reading.page import Attempt, Page
 from sidekick_core.browser.runtime.driver import PageError
 from sidekick_core.conversation.events import Approval
 
 
 async def ask_about(
-    page: Page, target: str, question: Callable[[Control], str], *details: tuple[str, str], click: bool = False
+    page: Page, target: str, question: Callable[[Control], str], *details: Row, click: bool = False
 ) -> Approval:
     """The card for an action on a target, from the page as it is now."""
 
-    def card(control: Control) -> Approval:
-        return cards.card(question(control), control.url, list(details), control)
+    async def look() -> Asked:
+        control = await page.inspect(target, click=click)
+        summary = await _summary(page, target and page.selector(target), control, click)
+        title = question(control)
+        chosen = title.partition("“")[2].rpartition("”")[0] if control.options else ""
+        card = cards.card(title, list(details), control, summary, chosen)
+        return Asked(card, summary, (control.default_button or control).name)
 
-    control = await page.inspect(target, click=click, texts=True)
-    if cards.shows_clock(card(control)):
-        await asyncio.sleep(1.1)
-        control = cards.without_countdowns(control, await page.inspect(target, click=click, texts=True))
-    return await with_picture(page, card(control), target and page.selector(target))
+    return await _steady(page, look)
+
+
+async def ask_about_held(page: Page, attempt: Attempt, *details: Row) -> Approval:
+    """The control may be gone by now, so it is shown as it was, and then so are the amounts."""
+    control = page.last_control or Control(role="page", url=attempt.url)
+    requests = [("Request", one[:300]) for one in dict.fromkeys(page.state["held"])]
+
+    async def look() -> Asked:
+        summary = await _summary(page, None, control)
+        if summary.is_gone and not summary.amounts():
+            summary.lines = lines_in(attempt.text)
+        card = cards.card("Let the page send this?", [("Step", attempt.wording), *details], control, summary)
+        card.details += requests
+        if card.effect:  # a rule is for the site that gets the request
+            sites = {cards.site_of(one.partition(" ")[2]) for _, one in requests}
+            card.effect.target = ", ".join(sorted(sites))
+        return Asked(card, summary, control.name)
+
+    return await _steady(page, look)
 
 
 def ask_about_dialog(page: Page, answer: str) -> Approval:
-    details = [("The page asks", page.state["dialog"]["message"]), *[("Answer", answer)] * bool(answer)]
-    control = page.last_control and page.last_control.model_copy(update={"texts": [page.last_text]})
-    card = cards.card("Say yes to this?", page.state["url"], details, control)
-    return card.model_copy(update={"image": page.guard.picture if control else ""})
+    """The dialog blocks the page, so the control that opened it is shown as it was then."""
+    message, earlier = page.state["dialog"]["message"], page.guard.behind_dialog
+    control = page.last_control or Control(role="page", url=page.state["url"])
+    summary = earlier.summary if earlier else Summary(lines=lines_in(page.last_text))
+    details = [("The page asks", message), *[("Answer", answer)] * bool(answer)]
+    card = cards.card("Say yes to this?", details, control, summary, message)
+    if earlier:
+        card.image = earlier.card.image
+        card.effect = card.effect if _is_unnamed(earlier.card) else earlier.card.effect
+    elif card.effect and _is_unnamed(card):  # a page asks "are you sure?" about more than a change
+        card.effect.action = "submit"
+    page.guard.asked = Asked(card, summary, control.name)
+    return card
 
 
-async def ask_about_upload(page: Page, question: str, details: list[tuple[str, str]], witness: str) -> Approval:
+async def ask_about_upload(page: Page, question: str, details: list[Row], witness: str) -> Approval:
     control = Control.model_validate(await page.driver.ask("inspectChooser"))
-    return await with_picture(page, cards.card(question, control.url, details, control, witness), "")
+
+    async def look() -> Asked:
+        summary = await _summary(page, "", control)
+        card = cards.card(question, details, control, summary)
+        card.witness = cards.witness([card.witness, witness])
+        if card.effect:
+            card.effect.action, card.effect.content = "send", f"Upload of {', '.join(name for _, name in details)}"
+        return Asked(card, summary, "")
+
+    return await _steady(page, look)
 
 
-async def with_picture(page: Page, approval: Approval, marked: str | None, sender: bool = False) -> Approval:
-    page.guard.picture = ""
-    try:
-        picture = await page.driver.ask("picture", marked=marked, sender=sender)
-    except PageError:
-        return approval.model_copy(update={"warnings": [*approval.warnings, "No screenshot could be taken."]})
-    page.guard.picture = f"data:image/jpeg;base64,{picture}"
-    return approval.model_copy(update={"image": page.guard.picture})
-
-
-def watch_for(page: Page, control: Control, *, commits: bool, typing: bool) -> dict[str, Any] | None:
-    """Notes what is about to be acted on, and says which of its requests to hold back (holding.cjs)."""
-    page.last_control, page.guard.picture = control, page.guard.picture if commits else ""
-    sends_form = control.posts and (control.submits or (control.role == "textbox" and not typing))
-    watch = {
-        "forms": not sends_form and click_commits(control.posting()),
-        "requests": [] if typing else ["commits"] if is_harmless(control) else ["commits", "unknown"],
+def watch_for(page: Page, control: Control, *, commits: bool, typing: bool) -> dict[str, Any]:
+    """Notes what is about to be acted on, and says which of its requests may leave (holding.cjs)."""
+    page.last_control = page.guard.control = control
+    button = control.default_button or control
+    is_judged = control.posts and (control.submits or (control.role == "textbox" and not typing))
+    is_named = purpose_of(button) in ("basket", "signing in")
+    return {
+        "isApproved": commits,
+        "isTyping": typing,
+        "excused": excused_requests(control, typing),
+        "sendsForm": is_judged or not (typing or click_commits(control.posting())),
+        # Deeds that a form's address may name although the form is not one: /buy-box, /checkout.
+        "formDeeds": ["pay", "checkout"] if is_named else ["checkout"] * (commits or is_checkout_step(button)),
+        "choice": "" if control.role == "textbox" else control.name[:60],
     }
-    return None if commits else watch
+
+
+def _is_unnamed(card: Approval) -> bool:
+    return card.effect is not None and card.effect.action == "change"
+
+
+async def _summary(page: Page, selector: str | None, control: Control, click: bool = False) -> Summary:
+    sends_form = selector is not None and control.posts and (control.submits or control.role == "textbox")
+    action = control.action if sends_form else ""
+    found = await page.driver.ask("summary", selector=selector, click=click, action=action, money=MONEY.pattern)
+    return Summary.model_validate(found)
+
+
+async def _steady(page: Page, look: Callable[[], Awaitable[Asked]]) -> Approval:
+    """A card without what changes by itself, with its picture."""
+    asked = await look()
+    if cards.shows_clock(earlier := asked.card):
+        await asyncio.sleep(1.1)
+        asked = await look()
+        asked.card = cards.without_countdowns(earlier, asked.card)
+    page.guard.asked = asked
+    await add_picture(page, asked.card)
+    return asked.card
+
+
+async def add_picture(page: Page, card: Approval) -> None:
+    try:
+        card.image = f"data:image/jpeg;base64,{await page.driver.ask('picture')}"
+    except PageError:
+        card.warnings.append("No screenshot could be taken.")

@@ -1,11 +1,24 @@
 """Whether an action would commit the user to something, judged from the live page alone."""
 
 import re
+from typing import Literal
 from urllib.parse import urlsplit
 
 from sidekick_core.browser.guard.vocabulary import MONEY, fold, pattern, says, starts_with
 from sidekick_core.browser.reading.controls import Control, Field
 
+Purpose = Literal["", "showing", "searching", "basket", "cookies", "signing in"]
+
+_LOOKING = ["query", "lookup", "log", "basket"]
+_EXCUSED: dict[Purpose, list[str]] = {
+    "": ["query", "basket"],
+    "showing": _LOOKING,
+    "searching": [*_LOOKING, "unknown"],
+    "signing in": [*_LOOKING, "unknown"],
+    "cookies": [*_LOOKING, "unknown", "consent"],
+    "basket": [*_LOOKING, "unknown", "near basket"],
+}
+_LONGEST_PAGE = 20_000  # describe.js gives no more of it
 _CHOICES = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
 _FIELDS = ("textbox", "searchbox", "combobox", "select", "slider", "file")
 _PASSIVE = (*_CHOICES, *_FIELDS, "tab", "summary", "treeitem", "columnheader")
@@ -32,10 +45,12 @@ def click_commits(control: Control) -> bool:
         return not is_suggestion and choice_commits(control.name)
     if _only_tidies(control) or (control.disclosure and not control.submits):
         return False
-    if any(map(_name_commits, control.names)):
+    if any(map(name_commits, control.names)):
         return not (_is_search_form(control) and control.submits and not _names_a_deal(control))
     if _posts_a_deed(control):
         return True
+    if is_checkout_step(control):
+        return False
     if _is_cookie_banner(control):
         return False
     if says("harmless", *control.names):
@@ -53,27 +68,68 @@ def click_commits(control: Control) -> bool:
 
 
 def is_harmless(control: Control) -> bool:
-    """Whether it is recognisably for looking, searching, choosing, a basket, cookies or signing in."""
+    return bool(purpose_of(control))
+
+
+def purpose_of(control: Control) -> Purpose:
+    """What a control is recognisably for, if that is harmless."""
     if control.default_button and control.role == "textbox":
-        return is_search_box(control) or is_harmless(control.default_button)
+        return "searching" if is_search_box(control) else purpose_of(control.default_button)
     only_leads_on = (control.role == "link" or control.disclosure or control.pops_up) and not control.field
-    if only_leads_on and len(control.name.split()) <= 4 and _name_commits(control.name):
-        return _only_tidies(control)  # "Buy now" may be a link or open a menu, but then it has nothing to send
-    if (
-        control.role in ("tab", "summary", "columnheader", "option", "gridcell")
-        or control.disclosure
-        or control.pops_up
-    ):
-        return True
-    if control.role == "link" and control.href and not control.scripted:
-        return True
+    if _only_tidies(control):
+        return "basket" if says("basket", control.heading, control.around_hints, control.hints) else "searching"
+    if only_leads_on and len(control.name.split()) <= 4 and name_commits(control.name):
+        return ""  # "Buy now" may be a link or open a menu, but then it has nothing to send
+    if says("basket", *control.names) and says("harmless", *control.names):
+        return "basket"
+    if _is_cookie_banner(control):
+        return "cookies"
+    is_price = bool(MONEY.fullmatch(control.name))  # which would pass for a page number
+    if says("harmless", *control.names) and not is_price:
+        return "signing in" if says("signing_in", control.name) else "searching"
+    is_plain_link = control.role == "link" and control.href and not control.scripted
+    if not is_plain_link and (starts_with("asking", control.name) or control.in_search):
+        return "searching"
     if control.field and (
         is_search_box(control) or _narrows(*control.names) or says("filtering", control.around_hints)
     ):
-        return True
-    is_price = bool(MONEY.fullmatch(control.name))  # which would pass for a page number
-    is_named = (says("harmless", *control.names) and not is_price) or starts_with("asking", control.name)
-    return is_named or _is_cookie_banner(control) or _only_tidies(control) or control.in_search
+        return "searching"
+    shows = control.role in ("tab", "summary", "columnheader", "option", "gridcell") or control.role == "page"
+    return "showing" if shows or is_plain_link or control.disclosure or control.pops_up else ""
+
+
+def excused_requests(control: Control, typing: bool) -> list[str]:
+    """The kinds of request (requests.cjs) that may leave when this control is used with no card.
+
+    A request's own name never excuses it: the control must be one that would send such a request.
+    """
+    purpose = purpose_of(control.model_copy(update={"default_button": None}) if typing else control)
+    if typing and not purpose:
+        return _LOOKING  # suggestions, checks and quantities
+    if not purpose and starts_with("saving", control.name):
+        return ["basket"]  # saving a search or a filter is no query
+    return _EXCUSED[purpose]
+
+
+def is_form_step(control: Control) -> bool:
+    """It takes what was filled in on to another step, and nothing there speaks of paying."""
+    is_filled = any(field.value and field.type != "hidden" for field in control.fields)
+    is_last = _holds_card(control) or says("stakes", control.around) or says("paying", control.around)
+    return starts_with("onward", control.name) and is_filled and not is_last
+
+
+def is_checkout_step(control: Control) -> bool:
+    """An order is placed where its price is shown, so a checkout's step that shows none only takes an address."""
+    here, there = urlsplit(control.url), urlsplit(control.action)
+    has_secret = any(field.secret and field.value for field in control.fields)
+    text = control.page_text
+    return (
+        control.submits
+        and is_form_step(control)
+        and here.netloc == there.netloc
+        and says("checkout", here.path)
+        and not (has_secret or MONEY.search(text) or says("stakes", text) or len(text) >= _LONGEST_PAGE)
+    )
 
 
 def key_commits(control: Control, key: str) -> bool:
@@ -100,7 +156,7 @@ def dialog_commits(kind: str, message: str) -> bool:
     """A page asks "are you sure?" for a reason, so accepting commits unless the question is recognisably harmless."""
     if kind in ("alert", "beforeunload"):
         return False
-    if _name_commits(message) or says("stakes", message):
+    if name_commits(message) or says("stakes", message):
         return True
     return not any(says(words, message) for words in ("harmless", "cookies", "leaving"))
 
@@ -111,7 +167,7 @@ def is_search_box(control: Control) -> bool:
     )
 
 
-def _name_commits(name: str) -> bool:
+def name_commits(name: str) -> bool:
     if says("basket", name) and says("harmless", without_item := _QUOTED_ITEM.sub("", name)):
         name = without_item
     rest = pattern("harmless").sub("~", fold(name))
@@ -142,7 +198,7 @@ def _link_commits(control: Control) -> bool:
         return not _only_tidies(control) and not re.search(r"/(help|support|faq|blog|docs|wiki)\b", control.href)
     address = urlsplit(control.href)
     acts = _ACTING_ADDRESS.search(f"{address.path} {address.query}".replace("_", " "))
-    is_deed = any(map(_name_commits, control.names)) or any(
+    is_deed = any(map(name_commits, control.names)) or any(
         starts_with(kind, control.name) for kind in ("cancel", "remove", "proceed")
     )
     return bool(acts and is_deed and re.search(r"\d|=", address.path + address.query) and not _only_tidies(control))
@@ -163,7 +219,7 @@ def _is_live_switch(control: Control) -> bool:
     """A switch with no form to save it takes effect at once."""
     if control.role != "switch" or control.in_form or _is_cookie_banner(control):
         return False
-    return any(map(_name_commits, control.names)) or bool(re.search(r"renew|auto|recurring", control.name, re.I))
+    return any(map(name_commits, control.names)) or bool(re.search(r"renew|auto|recurring", control.name, re.I))
 
 
 def _is_cookie_banner(control: Control) -> bool:
@@ -248,7 +304,7 @@ def _surroundings_commit(control: Control) -> bool:
     questions = re.findall(r"[^.?!。]*[?？]", control.around) if control.in_dialog else []
     if control.in_dialog and says("proceed", name):
         questions += re.findall(r"[^.?!。]*\bwill\b[^.?!。]*", control.around)
-    asks_to_commit = any(_name_commits(one) or says("remove", one) or says("sure", one) for one in questions)
+    asks_to_commit = any(name_commits(one) or says("remove", one) or says("sure", one) for one in questions)
     # The last step of a checkout may say no more than "Continue".
     is_last_step = says("total", control.around) and says("paying", control.around)
     is_at_stake = says("stakes", control.around, control.heading) or asks_to_commit or is_last_step

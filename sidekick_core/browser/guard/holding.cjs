@@ -1,20 +1,22 @@
 // A control's words can hide what it does, so what an unapproved action sends is checked on its way out of the
 // browser, whichever frame or worker sends it. A held request stays pending: to the page, the network is slow. On
 // approval that very request goes on, so the action is not done again and the page's own next steps follow.
+const { Answers, endpointOf } = require("./answers.cjs");
 const { judge, shapeOf } = require("./requests.cjs");
 
-const AFTERMATH = 1000; // a frame or a worker may send a moment after the page has gone quiet
-const LATE = 6000; // until then, a request that plainly commits is still the action's doing
+const AFTERMATH = 2500; // a frame, a worker or a delayed save may send a while after the page has gone quiet
+const LATE = 6000; // until then, a request that plainly changes something is still the action's doing
 const MOST_REMEMBERED = 2000;
 
-const endpointOf = ({ method, url }) => `${method} ${url.split("?")[0]}`;
 const contentOf = ({ method, url, body }) => `${method} ${url} ${body}`;
 
 class Holding {
   // `tell` takes a note for the worker.
   constructor(tell) {
     this.tell = tell;
-    this.watch = null; // the unapproved action: its tab and control, what to hold, and when it ended
+    this.watch = null; // the last action: its tab and control, what it excuses, and when it ended
+    this.step = { at: 0, byRule: false, requests: 0 };
+    this.choices = []; // what was pressed in a menu that has sent nothing yet
     this.held = [];
     this.refused = new Set(); // pages retry what failed
     this.routine = new Set(); // what pages send by themselves
@@ -23,31 +25,36 @@ class Holding {
 
   async start(browser) {
     this.session = await browser.newBrowserCDPSession();
-    this.session.on("Fetch.requestPaused", (event) => this.check(event));
+    this.answers = new Answers(this.session);
+    const isAnswer = (event) => "responseStatusCode" in event || "responseErrorReason" in event;
+    this.session.on("Fetch.requestPaused", (event) => (isAnswer(event) ? this.answers.receive(event) : this.check(event)));
     await this.session.send("Fetch.enable", { patterns: ["Document", "XHR", "Fetch", "Ping"].map((resourceType) => ({ resourceType })) });
   }
 
   check({ requestId, resourceType, request: { method, url, headers, postDataEntries = [] } }) {
     const body = Buffer.concat(postDataEntries.map((part) => Buffer.from(part.bytes ?? "", "base64"))).toString();
     const request = { requestId, type: resourceType, method, url, body, origin: headers.Origin };
+    Object.assign(request, judge(request));
+    this.step.requests++;
     if (!this.holds(request)) return this.refused.has(contentOf(request)) ? this.fail(request) : this.pass(request);
     if (request.type !== "Document") return this.held.push(request);
     // No page can be read while it waits for the next one. So a form stays unsent, and its control asks from now on.
     this.fail(request);
     this.drop();
-    this.markSender();
+    this.markSender([request]);
+    this.step.wasStopped = true;
     this.tell("This sends a form, which was held back. Repeat the action to ask the user's approval.");
   }
 
   holds(request) {
-    const verdict = judge(request);
-    if (verdict === "harmless" || (verdict === "unknown" && this.routine.has(shapeOf(request)))) return false;
+    const { kind, type } = request;
+    if (kind === "read") return false;
+    request.isRoutine = kind !== "change" && type !== "Document" && this.routine.has(shapeOf(request));
+    if (request.isRoutine) return false;
     if (this.held.some((one) => endpointOf(one) === endpointOf(request))) return true;
-    const { forms, requests = [], endedAt = Infinity } = this.watch ?? {};
-    const age = Date.now() - endedAt;
-    if (request.type === "Document") return forms && age < LATE;
-    if (this.watch && age < AFTERMATH) return requests.includes(verdict);
-    if (verdict === "commits") return age < LATE && requests.includes(verdict);
+    const age = Date.now() - (this.watch?.endedAt ?? Infinity);
+    const lasts = kind === "change" || type === "Document" ? LATE : AFTERMATH;
+    if (this.watch && (age < lasts || (this.watch.leftMenuOpen && !this.watch.isApproved))) return this.objects(request);
     if (Date.now() > this.deliberateAt + LATE && !this.refused.has(contentOf(request))) {
       if (this.routine.size === MOST_REMEMBERED) this.routine.delete(this.routine.values().next().value);
       this.routine.add(shapeOf(request));
@@ -55,37 +62,72 @@ class Holding {
     return false;
   }
 
+  objects({ kind, deed, type }) {
+    const { isApproved, byRule, excused, sendsForm, formDeeds } = this.watch;
+    const isDeed = Boolean(deed) && !(type === "Document" && formDeeds.includes(deed));
+    // The user approves all that follows. A rule allows only changes that name no deed.
+    if (isApproved) return byRule && isDeed;
+    return type === "Document" ? !sendsForm || isDeed : !excused.includes(kind);
+  }
+
   // Resolves to whether the page was still waiting for it.
-  pass({ requestId }) {
-    return this.session.send("Fetch.continueRequest", { requestId }).then(() => true, () => false);
+  pass(request) {
+    const interceptResponse = request.kind !== "read" && !request.isRoutine;
+    if (interceptResponse) this.answers.expect(request);
+    const lost = () => (this.answers.forget(request), false);
+    return this.session.send("Fetch.continueRequest", { requestId: request.requestId, interceptResponse }).then(() => true, lost);
   }
 
   fail({ requestId }) {
     this.session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(() => {});
   }
 
-  markSender() {
-    this.marking = this.watch?.element.evaluate((control) => void window[Symbol.for("sidekick")].senders.add(control)).catch(() => {});
+  // The control asks before its next press. A field is typed in afresh, and so needs no mark.
+  markSender(requests) {
+    const mark = (control, deeds) => window[Symbol.for("sidekick")].markSender(control, deeds);
+    if (!this.watch?.isTyping) this.marking = this.watch?.element.evaluate(mark, requests.map(({ deed }) => deed)).catch(() => {});
   }
 
   has(request) {
     return this.held.some(({ method, url }) => method === request.method?.() && url === request.url().split("#")[0]);
   }
 
+  // `watch` comes from asking.py.
   async aim(element, tab, watch) {
-    if (watch) return void (this.watch = { ...watch, element, tab });
+    const place = (control) => window[Symbol.for("sidekick")].aimAt(control);
+    const { isSender, isInMenu, leavesMenu } = await element.evaluate(place);
+    // What a menu saves as it closes is not excused by whichever control closes it.
+    this.watch = { ...watch, ...(leavesMenu && { excused: [] }), element, tab, isInMenu };
+    if (isInMenu && watch.choice) this.choices.push(watch.choice);
+    else if (!isInMenu && !leavesMenu) this.choices = [];
+    if (!watch.isApproved) return;
     this.allow();
-    if (await element.evaluate((same) => window[Symbol.for("sidekick")].senders.has(same))) this.refused.clear();
+    if (isSender) this.refused.clear();
   }
 
   end() {
-    if (this.watch) this.watch.endedAt ??= Date.now();
+    const { watch } = this;
+    if (!watch || watch.endedAt) return;
+    watch.endedAt = Date.now();
+    // Such a menu may close at any time, as when the pointer leaves it.
+    const isOpen = (control) => control.checkVisibility({ visibilityProperty: true });
+    if (watch.isInMenu) watch.element.evaluate(isOpen).then((open) => (watch.leftMenuOpen = open), () => {});
   }
 
-  // The user approved an action, or acts in person.
+  // The action was approved.
   allow() {
-    this.watch = null;
+    if (this.watch) this.watch = { ...this.watch, isApproved: true, byRule: this.step.byRule, endedAt: undefined };
+    this.choices = [];
     this.deliberateAt = Date.now();
+  }
+
+  // The user may do by hand what was held back, so that must not be sent as well.
+  giveWay(isPress) {
+    this.drop();
+    this.watch = null;
+    if (!isPress) return;
+    this.allow();
+    this.refused.clear();
   }
 
   // Resolves to whether anything was sent. Of a request and its retries, only one goes.
@@ -111,7 +153,7 @@ class Holding {
       this.refused.add(contentOf(request));
       this.fail(request);
     }
-    if (requests.length) this.markSender();
+    if (requests.length) this.markSender(requests);
     return requests.length > 0;
   }
 
@@ -120,6 +162,7 @@ class Holding {
     if (this.watch && this.watch.tab !== tab) return;
     if (this.drop()) this.tell("A request was held back, and the page went on without it. If it was needed, redo that action with irreversible.");
     this.watch = null;
+    this.choices = [];
     this.refused.clear();
   }
 }

@@ -8,7 +8,9 @@ from importlib.resources import files
 
 _CURRENCY = r"[$€£¥₹₽₩₺円元원]|(?:[A-Z]{1,2}\$|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|PLN|kr|zł|руб|TL)"
 _NUMBER = r"\d(?:[\d.,'\u00a0\u202f]| (?=\d{3})){0,20}(?<=\d)"
-MONEY = re.compile(rf"(?:{_CURRENCY})\s?{_NUMBER}|{_NUMBER}\s?(?:{_CURRENCY})|\d{{1,12}}[.,]\d\d\b")
+# summary.js runs MONEY too, so both keep to what Python and JavaScript read alike.
+PRICE = re.compile(rf"(?:{_CURRENCY})\s?{_NUMBER}|{_NUMBER}\s?(?:{_CURRENCY})(?![a-z])")
+MONEY = re.compile(rf"{PRICE.pattern}|(?<![\w.,])\d{{1,3}}(?:[.,']?\d{{3}}){{0,3}}[.,]\d\d(?![.,]?\d|\w)")
 
 # Letters of the scripts that put spaces between words.
 _LETTER = r"[a-z\u00df-\u024f\u0400-\u04ff]"

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,8 +21,11 @@ State = dict[str, list[dict[str, Any]]]  # Playwright's storage state: "cookies"
 def kept() -> dict[str, State]:
     path = _path()
     try:
-        return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
-    except ValueError:
+        status = path.stat()
+        return dict(_read(path, (status.st_ino, status.st_mtime_ns, status.st_size)))
+    except FileNotFoundError:
+        return {}
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise SidekickError(f"The saved logins in {path} are damaged. Delete that file and sign in again.") from None
 
 
@@ -31,22 +35,16 @@ def keep(url: str, everything: State) -> str:
     # A login page often sets its cookie for the whole site. The browser has refused any for "com" or "co.uk".
     wider = [domain for cookie in everything["cookies"] if _is_within(host, domain := cookie["domain"].lstrip("."))]
     site = min([host, *wider], key=len)
-    state = _share_of(site, everything)
+    state = share_of(site, everything)
     if not any(state.values()):
         raise SidekickError("This site has stored no login yet. Sign in first.")
-    with _changing() as logins:
+    with changing() as logins:
         logins[site] = state
     return site
 
 
-def refresh(sites: set[str], everything: State) -> None:
-    """Sites renew their cookies, and the old ones then stop working. A forgotten site stays forgotten."""
-    with _changing() as logins:
-        logins.update({site: _share_of(site, everything) for site in sites & logins.keys()})
-
-
 def forget(site: str) -> None:
-    with _changing() as logins:
+    with changing() as logins:
         logins.pop(site, None)
 
 
@@ -58,11 +56,20 @@ def _is_within(host: str, site: str) -> bool:
     return f".{host}".endswith(f".{site}")
 
 
-def _share_of(site: str, state: State) -> State:
+def share_of(site: str, state: State) -> State:
     return {
         "cookies": [cookie for cookie in state["cookies"] if _is_within(cookie["domain"].lstrip("."), site)],
         "origins": [origin for origin in state["origins"] if covering(origin["origin"], {site})],
     }
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, _version: tuple[int, ...]) -> dict[str, State]:
+    """Open browsers look at every step, and a site's storage may be large."""
+    logins = json.loads(path.read_text(encoding="utf-8"))
+    for state in logins.values():
+        share_of("", state)  # fails if the file has another shape
+    return logins
 
 
 def _path() -> Path:
@@ -70,9 +77,10 @@ def _path() -> Path:
 
 
 @contextmanager
-def _changing() -> Iterator[dict[str, State]]:
+def changing() -> Iterator[dict[str, State]]:
     path = _path()
     with FileLock(path.with_suffix(".lock")):
+        _read.cache_clear()
         logins = kept()
         yield logins
         descriptor, draft = tempfile.mkstemp(dir=path.parent)  # readable by its owner alone

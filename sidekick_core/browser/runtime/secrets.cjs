@@ -4,23 +4,39 @@ const { inPage, loadedFrames, within } = require("./tabs.cjs");
 
 const MASK = "••••";
 const FIELD_ROLES = ["textbox", "searchbox", "spinbutton", "combobox"];
+const PARAMETER = /(?<=[?&#;])([^=&#\s]+)=([^&#\s]+)/g;
+const ADDRESS_PART = /(?<=[/=:])[^/=:?&#@\s]+/g;
 const known = new Set();
+const short = { passwords: new Set(), pairs: new Set(), values: new Set() };
+const passwordNames = new Set(["password", "passwd", "pwd"]);
 const key = randomBytes(32);
 
-// A page may repeat a secret in its text or its address. Short ones would match ordinary words and numbers.
-function remember(value) {
-  if (value.length < 6) return;
-  const inForm = new URLSearchParams({ value }).toString().slice("value=".length);
-  for (const form of [value, encodeURIComponent(value.toWellFormed()), inForm]) known.add(form);
+const inForm = (text) => new URLSearchParams({ text }).toString().slice("text=".length);
+
+// A page may repeat a secret in its text or its address. A short one would match ordinary words and numbers, so it
+// is looked for only as a whole part of an address.
+function remember({ name, kind, value }) {
+  if (kind === "password" && name.length > 2) passwordNames.add(inForm(name));
+  if (!value) return;
+  const whole = value.toWellFormed();
+  for (const form of [value, encodeURIComponent(whole), encodeURI(whole), inForm(value)]) {
+    if (value.length >= 6) known.add(form);
+    else if (kind === "password" && value.length > 2) short.passwords.add(form);
+    short.pairs.add(`${inForm(name)}=${form}`);
+  }
+  short.values.add(value);
 }
 
 // Marks the secret fields of every frame, and returns the frames that answered.
 async function markFields(page) {
   const frames = loadedFrames(page);
-  const values = await Promise.all(frames.map((frame) => within(3000, inPage(frame, "markSecrets"), null)));
-  values.flat().filter(Boolean).forEach(remember);
-  return frames.filter((_, index) => values[index]);
+  const fields = await Promise.all(frames.map((frame) => within(3000, inPage(frame, "secretFields"), null)));
+  fields.flat().filter(Boolean).forEach(remember);
+  return frames.filter((_, index) => fields[index]);
 }
+
+// For a name and value that a request carries.
+const maskValue = (name, value) => (passwordNames.has(inForm(name)) || (value.length > 1 && short.values.has(value)) ? MASK : value);
 
 // Returns the values that it hid, since a row or a label takes its name from the fields inside it.
 async function maskTree(page, node) {
@@ -30,7 +46,7 @@ async function maskTree(page, node) {
     const mark = (field) => window[Symbol.for("sidekick")].mark(field);
     const isSecret = node.ref ? await within(5000, page.getByRef(node.ref).evaluate(mark), true) : Boolean(node.text);
     if (!isSecret) return [];
-    if (node.ref) remember(value);
+    if (node.ref) remember({ name: "", kind: "", value });
     Object.assign(node, { text: MASK, children: undefined, name: value.length > 2 ? node.name?.replaceAll(value, MASK) : node.name });
     return [value];
   }
@@ -52,19 +68,23 @@ function maskControl(control) {
 
 function scrub(value) {
   const secrets = [...known].sort((a, b) => b.length - a.length);
-  const clean = (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, MASK), text.toWellFormed());
+  const clean = (text) =>
+    secrets
+      .reduce((rest, secret) => rest.replaceAll(secret, MASK), text.toWellFormed())
+      .replace(PARAMETER, (pair, name) => (passwordNames.has(name) || short.pairs.has(pair) ? `${name}=${MASK}` : pair))
+      .replace(ADDRESS_PART, (part) => (short.passwords.has(part) ? MASK : part));
   const structural = ["role", "ref", "type", "secret", "selector", "path"];
   return JSON.parse(JSON.stringify(value, (name, item) => (typeof item === "string" && !structural.includes(name) ? clean(item) : item)));
 }
 
-async function maskedScreenshot(page) {
+async function maskedScreenshot(page, options = {}) {
   const frames = await markFields(page);
   const mask = frames.map((frame) => frame.locator("[data-sidekick-secret]"));
   if (!frames.includes(page.mainFrame())) throw new Error("The page is too busy for a screenshot.");
   // A frame that could not be searched for secrets is covered whole.
   if (frames.length < loadedFrames(page).length) mask.push(page.locator("iframe"));
-  const options = { type: "jpeg", quality: 60, scale: "css", mask, maskColor: "#444", timeout: 10000 };
-  return (await page.screenshot(options)).toString("base64");
+  const usual = { type: "jpeg", quality: 60, scale: "css", timeout: 10000 };
+  return (await page.screenshot({ ...usual, ...options, mask, maskColor: "#444" })).toString("base64");
 }
 
-module.exports = { markFields, maskControl, maskTree, maskedScreenshot, scrub };
+module.exports = { markFields, maskControl, maskTree, maskValue, maskedScreenshot, scrub };

@@ -17,5 +17,5 @@ class LoginSite(Server):
         if request.path == "/login" and request.form == {"user": "ada", "password": PASSWORD}:
             return Response(status=303, headers={"Location": "/account", "Set-Cookie": "session=s3; HttpOnly"})
         if "session=s3" in request.headers.get("Cookie", ""):
-            return "<title>Account</title><h1>Balance: 120 points</h1>"
+            return "<title>Account</title><p><a href=/account>Again</a></p><h1>Balance: 120 points</h1>"
         return WALL

@@ -22,7 +22,8 @@ async def test_the_card_shows_what_would_be_paid(worker):
         ("Control", "button “Pay now”"),
         ("Name", "Ada"),
         ("Card number", "••••"),
-        ("Total", "$42.10"),
+        ("Subtotal", "$40.00"),
+        ("Order total", "$42.10"),
     ]
     assert card.image.startswith("data:image/jpeg;base64,")
     assert worker.abilities["click"].wording({"target": target}) == "Clicking “Pay now”"
@@ -49,26 +50,6 @@ async def test_a_changed_deal_is_another_card(worker, change, asks_again):
     await worker.browser.by_hand([{"type": "key", "key": "F2"}])
     after = await worker.card("click", target=worker.ref("Pay now"))
     assert (after.fingerprint != before.fingerprint) == asks_again
-
-
-@pytest.mark.parametrize(
-    ("total", "shown"),
-    [
-        ("<div><b>Total</b><p>Including $3.20 in taxes</p></div><div>USD <b>$<i id=n>45</i>.00</b></div>", "$45.00"),
-        ("<p>Total <del>$120.00</del> $<i id=n>45</i>.00", "$45.00"),
-        ("<p>Total (with $5.00 delivery): $<i id=n>45</i>.00", "$45.00"),
-        ("<p>Total incl. VAT $<i id=n>45</i>.00<p>Also try our ink, $9.00", "$45.00"),
-        ("<p>Total $<i id=n>45</i><sup>99</sup>", "$45.99"),
-    ],
-)
-async def test_the_total_is_found_among_other_amounts(worker, total, shown):
-    await worker.open(
-        f"<meta charset=utf-8><button>Pay</button>{total}<script>onkeydown = () => n.innerText = 95</script>"
-    )
-    before = await worker.card("click", target="Pay")
-    assert before.details[-1] == ("Total", shown)
-    await worker.browser.by_hand([{"type": "key", "key": "F2"}])
-    assert (await worker.card("click", target="Pay")).fingerprint != before.fingerprint
 
 
 async def test_the_card_shows_choices_that_are_drawn_by_script(worker):

@@ -13,6 +13,7 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
 from tests.core.browser.login_site import PASSWORD, PASSWORD_FIELD, USER_FIELD, LoginSite
 from tests.core.browser.worker import until
+from tests.support.http import Response, Server
 
 
 def typing(place, text):
@@ -84,9 +85,57 @@ async def test_conversations_share_only_the_logins_that_were_kept(own_worker, si
     assert "Balance" in await first.do("navigate", url=wall.url)
 
     logins.forget("127.0.0.1")
-    assert "Balance" not in await second.do("navigate", url=wall.url)
+    assert "Balance" not in await second.click("Again")
     await first.browser.close()
     assert logins.kept() == {}
+
+
+class Renewing(Server):
+    """Each visit renews the login, in a cookie and in storage. An outdated one is signed out."""
+
+    issued = 0
+
+    def handle(self, request):
+        if request.path == "/favicon.ico":
+            return ""
+        if request.path != "/in" and request.headers.get("Cookie") != f"session={self.issued}":
+            page = "Signed out<script>document.write(localStorage.token)</script>"
+            return Response(page, headers={"Set-Cookie": "session=; Max-Age=0"})
+        self.issued += 1
+        script = f"document.write(`had ${{localStorage.token}}`); localStorage.token = {self.issued}"
+        page = f"<a href=/>Account</a><script>{script}</script>"
+        return Response(page, headers={"Set-Cookie": f"session={self.issued}"})
+
+
+async def test_a_renewed_login_is_saved_at_once_and_an_older_one_never_replaces_it(own_worker, site):
+    bank, first, second = site(Renewing()), own_worker(), own_worker()
+    await first.do("navigate", url=f"{bank.url}/in")
+    await first.browser.stay_signed_in()
+    assert "had 1" in await second.do("navigate", url=bank.url)
+    assert "had 2" in await first.click("Account")
+    await second.browser.close()
+    (saved,) = logins.kept().values()
+    assert [cookie["value"] for cookie in saved["cookies"]] == ["3"]
+    assert saved["origins"][0]["localStorage"] == [{"name": "token", "value": "3"}]
+
+    logins.forget("127.0.0.1")
+    page = await first.do("snapshot")
+    assert "Signed out" in page
+    assert "undefined" in page
+
+
+@pytest.mark.parametrize("password", ["7", "a b", "long é&/" * 300], ids=len)
+async def test_a_password_of_any_length_stays_out_of_addresses(worker, password):
+    await worker.open("<form action=/in><input name=k type=password autofocus></form>", **{"in": "Welcome"})
+    await worker.browser.by_hand([{"type": "text", "text": password}, {"type": "key", "key": "Enter"}])
+    assert "/in?k=••••>" in await worker.do("wait_for", text="Welcome")
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"a": 1}', '{"a": {}}', '{"a": {"cookies": [{}], "origins": []}}'])
+def test_a_damaged_file_of_logins_is_named(text):
+    (Settings.load().home / "logins.json").write_text(text, encoding="utf-8")
+    with pytest.raises(SidekickError, match="damaged"):
+        logins.kept()
 
 
 def test_a_login_covers_its_site_and_no_other():

@@ -1,0 +1,145 @@
+"""What a step is recorded to have changed, and what is never done twice."""
+
+import pytest
+from langchain_core.tools import ToolException
+
+from sidekick_core.abilities import OutcomeUnknown
+from sidekick_core.conversation.rules import by_rule
+from tests.core.browser.worker import until
+from tests.support.http import Response
+
+SEND = "<script>const send = (method, path) => fetch(path, {method, body: 'n=1'})</script>"
+FORM = "<form method=post action=/x>{}<button id=it>{}</button></form>"
+CLICK = [{"type": "down", "x": 20, "y": 18, "count": 1}, {"type": "up", "count": 1}]
+
+
+def button(name, script):
+    return f'<button id=it onclick="{script}">{name}</button>{SEND}'
+
+
+async def approve(worker, tool="click", **args):
+    args = args or {"target": "#it"}
+    if not await worker.card(tool, **args):
+        assert "held back" in await worker.run(tool, **args)
+    card = await worker.card(tool, **args)
+    await worker.run(tool, **args)
+    return card
+
+
+def changes(worker):
+    return [f"{one.method} {one.path}" for one in worker.server.received if one.method != "GET"]
+
+
+@pytest.mark.parametrize(
+    ("html", "action"),
+    [
+        (FORM.format("", "Place order"), "pay"),
+        ("<p>Yhteensä 5 €" + button("Tilaa", "send('POST', '/x')"), "pay"),
+        (FORM.format("<textarea>Hi</textarea>", "Comment"), "send"),
+        (button("Tilaa", "send('DELETE', '/x')"), "delete"),
+        (FORM.format("", "Vote"), "submit"),
+        (FORM.format("<textarea>Rota</textarea>", "Save"), "change"),
+        (button("Pin", "send('PUT', '/x')"), "change"),
+    ],
+)
+async def test_an_approved_step_has_its_cards_effect(worker, html, action):
+    await worker.open(f"<meta charset=utf-8>{html}", x="Done")
+    card = await approve(worker)
+    assert (card.effect.kind, card.effect.action, card.effect.target) == ("web", action, worker.server.host)
+    assert worker.facts.effects == [card.effect]
+
+
+async def test_only_a_basket_is_an_effect_without_a_card(worker):
+    banner = "<div role=dialog>We use cookies <button onclick=\"send('POST', '/consent')\">Accept all</button></div>"
+    await worker.open(button("Add to basket", "send('POST', '/cart/add')") + banner, consent="", **{"cart/add": ""})
+    await worker.click("Accept all")
+    assert worker.facts.effects == []
+    await worker.click("Add to basket")
+    assert [effect.action for effect in worker.facts.effects] == ["basket"]
+    assert changes(worker) == ["POST /consent", "POST /cart/add"]
+
+
+@pytest.mark.parametrize(
+    ("html", "answer", "fault"),
+    [
+        (FORM.format("", "Pay"), Response("Card declined", 402), ToolException),
+        (FORM.format("", "Pay"), Response("Oops", 502), OutcomeUnknown),
+        (button("Pay", "send('POST', '/x')"), {"errors": ["Sold out"]}, ToolException),
+        (FORM.format("", "Pay"), FORM.format("<p class=errorlist>Enter a postcode</p>", "Pay"), ToolException),
+        (FORM.format("<input required>", "Pay"), "Paid", ToolException),
+    ],
+)
+async def test_what_the_site_did_not_accept_is_not_done(worker, html, answer, fault):
+    await worker.open(html, x=answer)
+    with pytest.raises(fault, match="Page: "):
+        await approve(worker)
+
+
+async def test_a_control_that_only_opens_a_question_has_no_effect_until_that_is_answered(worker):
+    await worker.open(button("Delete", "confirm('Sure?') && send('POST', '/x')"), x="")
+    await approve(worker)
+    assert worker.facts.effects == []
+    await approve(worker, "handle_dialog", accept=True)
+    assert [effect.action for effect in worker.facts.effects] == ["delete"]
+
+
+@pytest.mark.parametrize("name", ["Tilaa", "Load more"])
+async def test_a_harmless_word_in_an_address_excuses_nothing(worker, name):
+    requests = ["DELETE /privacy/account", "POST /privacy/delete-account", "POST /cart/finalize", "PUT /cookies/plan"]
+    requests += ["POST /account/details", "POST /time/log", "POST /api/token"] * (name == "Tilaa")
+    await worker.open(button(name, ";".join("send('{}', '{}')".format(*one.split()) for one in requests)))
+    assert "held back" in await worker.click(name)
+    assert changes(worker) == []
+
+
+@pytest.mark.parametrize("closer", ["<a href=#top id=it>Top</a>", "<button id=it>Search</button>"])
+async def test_a_menu_that_saves_on_closing_is_held(worker, closer):
+    menu = "<div role=listbox id=menu><p role=option>bug</p></div>"
+    closing = "<script>it.onclick = () => { menu.hidden = true; send('POST', '/labels') }</script>"
+    await worker.open(menu + closer + SEND + closing, labels="")
+    await worker.do("click", target="bug")
+    assert "held back" in await worker.do("click", target="#it")
+    assert changes(worker) == []
+    card = await approve(worker)
+    assert ("Pressed in the menu", "bug") in card.details
+    assert (card.effect.action, changes(worker)) == ("change", ["POST /labels"])
+
+
+async def test_a_field_that_saves_as_one_types_is_held(worker):
+    await worker.open(f"<input id=it aria-label=Nickname oninput=\"send('PATCH', '/me')\">{SEND}", me="")
+    assert "held back" in await worker.do("type", target="#it", text="7")
+    assert changes(worker) == []
+
+
+async def test_a_rule_for_changes_lets_no_deed_through(worker):
+    await worker.open(button("Pin", "send('PUT', '/x').then(() => send('POST', '/orders'))"), x="", orders="")
+    token = by_rule.set(True)
+    try:
+        assert (await approve(worker)).effect.action == "change"
+    finally:
+        by_rule.reset(token)
+    assert changes(worker) == ["PUT /x"]
+    assert (await worker.card("click", target="#it")).effect.action == "pay"
+
+
+@pytest.mark.parametrize(("extra", "asks"), [("", False), ("<p>Total $5.00", True)])
+async def test_a_checkouts_step_asks_only_where_it_could_be_the_last(worker, extra, asks):
+    step = f"{extra}<form method=post><input name=email type=email value=a@b.example><button>Continue</button></form>"
+    await worker.open("", checkout=step)
+    await worker.do("navigate", url=f"{worker.server.url}/checkout")
+    assert bool(await worker.card("click", target="Continue")) == asks
+    await worker.run("click", target="Continue")
+    assert changes(worker) == ["POST /checkout"]
+
+
+async def test_what_the_user_did_by_hand_is_not_done_again_on_approval(worker):
+    await worker.open(button("Place order", "send('POST', '/x')"), x="")
+    assert await worker.card("click", target="#it")
+    await worker.browser.by_hand(CLICK)
+    await until(lambda: worker.posts)
+    with pytest.raises(ToolException, match="Not carried out"):
+        await worker.card("click", target="#it")
+    await worker.do("snapshot")
+    assert [(one.action, one.content) for one in worker.facts.effects] == [("pay", "By hand: “Place order”")]
+    assert "does it twice" in (await worker.card("click", target="#it")).warnings[0]
+    assert changes(worker) == ["POST /x"]
