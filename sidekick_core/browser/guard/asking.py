@@ -33,15 +33,14 @@ async def ask_about(
 
 async def ask_about_held(page: Page, attempt: Attempt, *details: Row) -> Approval:
     """The control may be gone by now, so it is shown as it was, and then so are the amounts."""
-    control = page.last_control or Control(role="page", url=attempt.url)
+    control = (page.last_control or Control(role="page")).model_copy(update={"url": attempt.url})
     requests = [("Request", one[:300]) for one in dict.fromkeys(page.state["held"])]
 
     async def look() -> Asked:
         summary = await _summary(page, None, control)
         if summary.is_gone and not summary.amounts():
             summary.lines = lines_in(attempt.text)
-        card = cards.card("Let the page send this?", [("Step", attempt.wording), *details], control, summary)
-        card.details += requests
+        card = cards.card("Let the page send this?", [("Step", attempt.wording), *requests, *details], control, summary)
         if card.effect:  # a rule is for the site that gets the request
             sites = {cards.site_of(one.partition(" ")[2]) for _, one in requests}
             card.effect.target = ", ".join(sorted(sites))

@@ -48,7 +48,8 @@ exports.guardMethods = (open, find, _describe, overview) => {
       const target = selector === null ? holding.watch?.element : await find(selector);
       const isGone = !(await target?.evaluate((same) => same.isConnected).catch(() => false));
       const body = await page.evaluateHandle(() => document.body);
-      subject = isGone ? body : click ? await target.evaluateHandle((same) => window[Symbol.for("sidekick")].clicked(same)) : target;
+      const resolve = (same, click) => window[Symbol.for("sidekick")][click ? "clicked" : "fieldOf"](same);
+      subject = isGone ? body : selector ? await target.evaluateHandle(resolve, click) : target;
       const summary = await onControl(subject, "summarise", money);
       // A payment frame's order stands in the page around it.
       frame = await subject.ownerFrame();
@@ -71,9 +72,12 @@ exports.guardMethods = (open, find, _describe, overview) => {
         const look = { outline: "4px solid #e11d48", outlineOffset: "3px" };
         return target.animate([look, look], { duration: 20000 });
       });
+      // A target may be a point on the screen, so the page is left scrolled as it was found.
+      const frames = await Promise.all(loadedFrames(page).map((one) => within(1000, inPage(one, "keepScroll").then(() => one), null)));
       try {
         return await maskedScreenshot(page, { clip: await cropAround(page, subject), quality: 80 });
       } finally {
+        await Promise.all(frames.filter(Boolean).map((one) => within(1000, inPage(one, "restoreScroll"))));
         await outline.evaluate((animation) => animation.cancel());
       }
     },

@@ -15,7 +15,7 @@
   const touched = new WeakSet();
   const pressedAt = new WeakMap();
   const deeds = new WeakMap();
-  let [lastPressAt, invalid, chosenIn, shown] = [0, null, null, []];
+  let [lastPressAt, invalid, chosenIn, shown, scrolls] = [0, null, null, [], []];
 
   addEventListener("input", (event) => touched.add(event.composedPath()[0]), true);
   addEventListener("invalid", ({ target }) => (invalid ??= `${fieldLabel(target)}: ${target.validationMessage}`), true);
@@ -179,6 +179,11 @@
   Object.assign(sidekick, {
     summarise,
     crop,
+    keepScroll() {
+      const canScroll = (box) => box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth;
+      scrolls = findAll(document, "*").filter(canScroll).map((box) => [box, { top: box.scrollTop, left: box.scrollLeft, behavior: "instant" }]);
+    },
+    restoreScroll: () => scrolls.splice(0).forEach(([box, place]) => box.scrollTo(place)),
     markSender(control, named) {
       sidekick.senders.add(control);
       deeds.set(control, named);

@@ -3,7 +3,6 @@ const { createHmac, randomBytes } = require("node:crypto");
 const { inPage, loadedFrames, within } = require("./tabs.cjs");
 
 const MASK = "••••";
-const FIELD_ROLES = ["textbox", "searchbox", "spinbutton", "combobox"];
 const PARAMETER = /(?<=[?&#;])([^=&#\s]+)=([^&#\s]+)/g;
 const ADDRESS_PART = /(?<=[/=:])[^/=:?&#@\s]+/g;
 const known = new Set();
@@ -38,24 +37,6 @@ async function markFields(page) {
 // For a name and value that a request carries.
 const maskValue = (name, value) => (passwordNames.has(inForm(name)) || (value.length > 1 && short.values.has(value)) ? MASK : value);
 
-// Returns the values that it hid, since a row or a label takes its name from the fields inside it.
-async function maskTree(page, node) {
-  if (typeof node === "string") return [];
-  const value = node.text ?? node.children?.find((child) => child.selected)?.name;
-  if (FIELD_ROLES.includes(node.role) && value) {
-    const mark = (field) => window[Symbol.for("sidekick")].mark(field);
-    const isSecret = node.ref ? await within(5000, page.getByRef(node.ref).evaluate(mark), true) : Boolean(node.text);
-    if (!isSecret) return [];
-    if (node.ref) remember({ name: "", kind: "", value });
-    Object.assign(node, { text: MASK, children: undefined, name: value.length > 2 ? node.name?.replaceAll(value, MASK) : node.name });
-    return [value];
-  }
-  const hidden = (await Promise.all((node.children ?? []).map((child) => maskTree(page, child)))).flat();
-  // Masking a lone digit of a code wherever it stands in a name would show which digit it is.
-  for (const secret of hidden) if (node.name?.includes(secret)) node.name = secret.length > 2 ? node.name.replaceAll(secret, MASK) : undefined;
-  return hidden;
-}
-
 // The digest shows that a value changed without giving it away.
 function maskControl(control) {
   for (const field of [control.field, ...control.fields]) {
@@ -87,4 +68,4 @@ async function maskedScreenshot(page, options = {}) {
   return (await page.screenshot({ ...usual, ...options, mask, maskColor: "#444" })).toString("base64");
 }
 
-module.exports = { markFields, maskControl, maskTree, maskValue, maskedScreenshot, scrub };
+module.exports = { markFields, maskControl, maskValue, maskedScreenshot, scrub };

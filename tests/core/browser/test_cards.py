@@ -29,10 +29,13 @@ async def details(worker, html, target="#it"):
             "<div><b>Total</b><p>Including $3.20 in taxes</p></div><div>USD <b>$<i id=n>45</i>.00</b></div>",
             [("Including", "$3.20 in taxes"), ("Total", "USD $45.00")],
         ),
-        ("<p>Total (with $5 delivery): <del>$120</del> $<i id=n>45</i><sup>99</sup>", [("Total (with $5 delivery)", "$45.99")]),
+        (
+            "<p>Total (with $5 delivery): <del>$120</del> $<i id=n>45</i><sup>99</sup>",
+            [("Total (with $5 delivery)", "$45.99")],
+        ),
         ("<p>Yhteensä <i id=n>1</i> 204,50 €", [("Yhteensä", "1 204,50 €")]),
     ],
-)  # fmt: skip
+)
 async def test_amounts_keep_their_own_labels_and_a_new_amount_is_another_card(worker, summary, rows):
     others = "<section><h2>Also try</h2><p>Ink, $9.00</section><footer>Free delivery from $50.00</footer>"
     rise = "<script>onkeydown = () => n.innerText = 95</script>"
@@ -44,14 +47,18 @@ async def test_amounts_keep_their_own_labels_and_a_new_amount_is_another_card(wo
 async def test_an_order_shows_its_address_and_a_long_one_keeps_its_end(worker):
     items = "".join(f"<tr><td>Tea {n}<td>€3.00" for n in range(80))
     address = "<h2>Ship to</h2><address>Ada Byron<br>4 Elm Street</address>"
-    rows = await details(worker, f"{address}<h2>Items</h2><table>{items}<tr><th>Due<td>€240.00</table><button id=it>Place order</button>")  # fmt: skip
+    order = f"<h2>Items</h2><table>{items}<tr><th>Due<td>€240.00</table>"
+    rows = await details(worker, f"{address}{order}<button id=it>Place order</button>")
     assert rows[0] == ("Ship to", "Ada Byron\n4 Elm Street")
     assert ("…", "and 51 more") in rows
     assert rows[-1] == ("Due", "€240.00")
 
 
 async def test_selected_rows_are_named_and_a_version_is_no_amount(worker):
-    issues = "".join(f"<div><input type=checkbox {on}><a href=/i>{name}</a></div>" for name, on in [("Slow", "checked"), ("Dark", "")])  # fmt: skip
+    issues = "".join(
+        f"<div><input type=checkbox {on}><a href=/i>{name}</a></div>"
+        for name, on in [("Slow", "checked"), ("Dark", "")]
+    )
     mail = "<table><tr class=selected><td>Deals<td>Winter sale<tr><td>Tom<td>Rota</table>"
     folders = "<ul role=tree><li class=selected>Inbox</ul>"
     rows = await details(worker, f"{folders}<button id=it>Delete</button><div>{issues}</div>{mail}<p>Version 1.25.5")
@@ -77,15 +84,18 @@ async def test_a_held_request_shows_what_it_carries_but_no_secret(worker):
         <button onclick="fetch('/x', {{method: 'POST', body: {body}}})">Tilaa</button>""")
     await worker.click("Tilaa")
     card = await worker.card("click", target=worker.ref("Tilaa"))
-    assert card.details[2:-1] == [("to name", "Ada"), ("tags", "a"), ("tags", "b"), ("k", "••••")]
+    assert card.details[3:] == [("to name", "Ada"), ("tags", "a"), ("tags", "b"), ("k", "••••")]
 
 
 async def test_the_picture_is_cropped_to_the_control_and_its_summary(worker):
     block = "<p style='background: #00f; color: #00f; width: 200px'>Total $5.00</p><button>Pay</button>"
-    await worker.open(f"<div style='margin: 2000px 0 2000px 900px'>{block}</div>")
+    tell = "<script>onkeydown = () => document.title = [scrollX, scrollY]</script>"
+    await worker.open(f"<div style='margin: 2000px 0 2000px 900px'>{block}</div>{tell}")
     card = await worker.card("click", target="Pay")
     picture = Image.open(io.BytesIO(base64.b64decode(card.image.partition(",")[2])))
     assert picture.width <= 800
+    await worker.browser.by_hand([{"type": "key", "key": "F2"}])
+    assert "Page: 0,0" in await worker.do("snapshot")  # a point on the screen still means the same
     colours = [colour for _, colour in picture.getcolors(1 << 24)]
     assert any(blue > 200 and red < 40 for red, _, blue in colours)
     assert any(red > 200 and green < 60 for red, green, _ in colours)  # the mark

@@ -26,10 +26,10 @@ async def test_approval_sends_the_held_request_once_and_the_page_carries_on(work
     assert "held back" in await worker.do("snapshot")
     card = await worker.card("click", target=target, irreversible=True)
     assert card.details[1:] == [
+        ("Request", f"POST {worker.server.url}/a"),
         ("Control", "button “Tilaa”"),
         ("n", "1"),
         ("Total", "€5"),
-        ("Request", f"POST {worker.server.url}/a"),
     ]
     assert card.image
     assert card.fingerprint == (await worker.card("click", target=target)).fingerprint
