@@ -28,6 +28,7 @@ from sidekick_core.browser.actions.looking import (
 from sidekick_core.browser.actions.pressing import Click, FileUpload, HandleDialog, PressKey
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.conversation.events import Approval, Args
+from sidekick_core.conversation.rules import by_rule
 
 Turn = Callable[[bool], AbstractAsyncContextManager[None]]
 
@@ -54,7 +55,7 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
             return await work(page)
 
     async def run(**args: Any) -> Result:
-        return await engine.run(in_turn(partial(held.run, parse(args))))
+        return await engine.run(in_turn(partial(held.run, parse(args), by_rule=by_rule.get())))
 
     async def gate(args: Args) -> Approval | None:
         return await engine.run(in_turn(partial(held.review, parse(args))))

@@ -43,7 +43,7 @@ def click_commits(control: Control) -> bool:
     if control.role == "option" and not control.submits:
         is_suggestion = control.name.islower() or _narrows(control.around_hints)  # what others have searched for
         return not is_suggestion and choice_commits(control.name)
-    if _only_tidies(control) or (control.disclosure and not control.submits):
+    if _only_tidies(control) or _opens_editor(control) or (control.disclosure and not control.submits):
         return False
     if any(map(name_commits, control.names)):
         return not (_is_search_form(control) and control.submits and not _names_a_deal(control))
@@ -213,6 +213,12 @@ def _only_tidies(control: Control) -> bool:
         and not says("deeds", control.name)
         and (says("basket", *place) or says("filtering", control.around_hints, control.hints))
     )
+
+
+def _opens_editor(control: Control) -> bool:
+    """With nothing written, "Reply" has nothing to send. If it sends all the same, that is held."""
+    has_text = any(field.type not in _NOT_TYPED and field.type != "search" for field in control.fields)
+    return starts_with("answering", control.name) and not (control.submits or control.in_dialog or has_text)
 
 
 def _is_live_switch(control: Control) -> bool:

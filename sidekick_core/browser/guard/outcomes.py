@@ -31,7 +31,7 @@ class _Outcome(BaseModel):
     was_held: bool
     invalid: str | None = None  # the browser's own reason for not sending a form
     complaints: list[str] = []
-    dialogs: int = 0
+    prompts: list[str] = []
 
 
 def mark_idle(page: Page) -> None:
@@ -51,7 +51,8 @@ async def with_effects(page: Page, result: Result, asked: Asked | None, text_bef
     if not outcome.sent:
         if page.state["dialog"]:
             page.guard.behind_dialog = asked
-        only_opened = page.state["dialog"] or page.state["choosing_file"] or outcome.dialogs > asked.summary.dialogs
+        asks_more = set(outcome.prompts) - set(asked.summary.prompts)
+        only_opened = page.state["dialog"] or page.state["choosing_file"] or asks_more
         did_nothing = not outcome.requests and page.last_text == text_before and bool(asked.name)
         if only_opened or did_nothing or outcome.was_held:
             return content, facts

@@ -32,6 +32,7 @@
   const isSeen = (element) => element.checkVisibility({ visibilityProperty: true });
   const textOf = (element) => tidy(shownText(element));
   const formOf = (element) => element.form ?? closest(element, "form");
+  const isSearch = (field) => field.matches("[type=search], [role=searchbox], [name=q]") || closest(field, "search, [role=search]");
   const isTick = (field) => /checkbox|radio/.test(field.type) || field.hasAttribute("aria-checked");
 
   function fieldLabel(field) {
@@ -51,7 +52,6 @@
   // A button in a toolbar may send a form that it is not part of, so what was typed elsewhere counts too.
   function fieldsOf(control, rows) {
     const all = [...findAll(document, `${FIELD}, [aria-checked]:not(label)`), ...editorsIn(document)];
-    const isSearch = (field) => field.matches("[type=search], [role=searchbox], [name=q]") || closest(field, "search, [role=search]");
     // A field that is drawn as chips or a styled list is itself unseen, but its label is not.
     const isShown = (field) => field.type !== "hidden" && !field.disabled && (isSeen(field) || [...(field.labels ?? [])].some(isSeen));
     const usable = all.filter((field) => isShown(field) && !isSearch(field) && !rows.some((row) => isTick(field) && row.contains(field)));
@@ -126,7 +126,12 @@
 
   const complaints = (root) => findAll(root, COMPLAINT).filter((one) => isSeen(one) && !one.querySelector(`${COMPLAINT}, ${FIELD}`)).map(textOf).filter((text) => text.length > 3);
 
-  const dialogs = () => findAll(document, DIALOG).filter(isSeen).length;
+  // What the page waits for the user to answer or fill in.
+  function prompts() {
+    const isBlank = (field) => field.matches("textarea, [contenteditable], input:not([type]), [type=text], [type=email]") && !isSearch(field);
+    const fields = [...findAll(document, FIELD).filter(isBlank), ...editorsIn(document)].filter((field) => isSeen(field) && !closest(field, CHROME));
+    return [...fields.map(fieldLabel), ...findAll(document, DIALOG).filter(isSeen).map((dialog) => textOf(dialog).slice(0, 60))];
+  }
 
   function summarise(control, moneyPattern) {
     const money = new RegExp(moneyPattern);
@@ -143,7 +148,7 @@
       lines: lines.map(({ element, cells }) => ({ cells, is_heading: Boolean(closest(element, HEADING)), is_link: textOf(element.querySelector("a") ?? new Text()) === cells[0] || element.matches("a") })),
       deeds: deeds.get(control) ?? [],
       complaints: complaints(document),
-      dialogs: dialogs(),
+      prompts: prompts(),
     };
   }
 
@@ -198,7 +203,7 @@
     // What the page says against a form, if the control that sent it is still on offer.
     objections(name) {
       const isOffered = findAll(document, "button, input, a, [role=button]").some((one) => isSeen(one) && [labelOf(one), textOf(one), one.value].includes(name));
-      return { invalid, complaints: isOffered ? complaints(document) : [], dialogs: dialogs() };
+      return { invalid, complaints: isOffered ? complaints(document) : [], prompts: prompts() };
     },
     secretFields: () => findAll(document, "input, select").filter(mark).map((field) => ({ name: field.name, kind: mark(field), value: valueOf(field) })),
   });

@@ -41,7 +41,7 @@ class Summary(BaseModel):
     choices: list[str] = []  # pressed in a menu before it sent anything
     deeds: list[str] = []  # named by the requests or the form's address
     complaints: list[str] = []
-    dialogs: int = 0
+    prompts: list[str] = []  # the open dialogs and the text fields
     is_gone: bool = False  # the control has left the page
 
     def entered(self) -> list[Row]:
