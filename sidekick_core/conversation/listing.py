@@ -1,8 +1,10 @@
 """The list of stored conversations."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from sidekick_core.conversation.journal import Status, is_running, status_from
+from sidekick_core.conversation.journal import Status, is_running, run_lock, status_from
 from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.vault import PLACEHOLDER, vault_of
 from sidekick_core.storage.database import database, folded
@@ -68,10 +70,14 @@ def erase_conversation(conversation: str) -> None:
     """Its journal and its checkpoints. `Sidekick.delete` stops its run first."""
     db = database()
     with db.transaction():
+        known = conversation_title(conversation) is not None
         db.query("DELETE FROM conversations WHERE id = ?", (conversation,))
         db.query("DELETE FROM placeholders WHERE conversation = ?", (conversation,))
         db.query("DELETE FROM conversation_text WHERE conversation = ?", (conversation,))
         # LangGraph makes its tables at the first run.
         for (table,) in db.query("SELECT name FROM sqlite_master WHERE name IN ('checkpoints', 'writes')"):
             db.query(f"DELETE FROM {table} WHERE thread_id = ?", (conversation,))
+        if known and not is_running(db, conversation):
+            with suppress(OSError):
+                Path(run_lock(db, conversation).lock_file).unlink()
     vault_of(db, conversation).forget()
