@@ -79,6 +79,8 @@ def _unfinished(live: Database) -> list[str]:
 
 def _prevent_repeats(live: Database, lengths_before: dict[str, int]) -> None:
     """What was still to come when the backup was made may have been done since."""
+    from sidekick_app.server.scheduler import RETRY_SECONDS
+
     for journal in map(Journal, _unfinished(live)):
         view = journal.view
         went_on = lengths_before.get(journal.conversation, 0) > view.cursor
@@ -87,6 +89,9 @@ def _prevent_repeats(live: Database, lengths_before: dict[str, int]) -> None:
             for step in [step for step in view.turn.steps if step.outcome is None]:
                 finish_unknown(journal, step, _RESTORED)
             journal.add(Stopped())
+    live.query("UPDATE errand_runs SET retries = ?, begun = 1 WHERE status != 'met'", (len(RETRY_SECONDS),))
+    live.query("UPDATE phone_reports SET following = 0")
+    live.query("UPDATE notices SET due = NULL")
     for errand in list_errands():
         if errand.id and errand.next_run and errand.next_run < time.time() and Schedule.parse(errand.schedule).once:
             pause_errand(errand.id, f"{_RESTORED} It may have run already.")

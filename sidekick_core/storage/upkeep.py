@@ -1,4 +1,4 @@
-"""What SIDEKICK_HOME holds, and the rules that keep it from growing for good. None drops a conversation."""
+"""What SIDEKICK_HOME holds, and the rules that keep it from growing for good."""
 
 import time
 from contextlib import suppress

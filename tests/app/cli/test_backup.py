@@ -66,12 +66,14 @@ async def test_an_approval_waits_on_a_new_machine_but_is_not_offered_twice(model
     assert (there.status, pushover.messages) == ("met", ["Hi", "Hi"])
 
 
-def test_a_single_errand_whose_time_has_passed_is_not_run_again():
+def test_a_single_errand_or_a_notice_whose_time_has_passed_is_not_repeated():
     for schedule in ("every day at 07:00", "2099-01-01 07:00"):
         save_errand(Errand("Order bread", schedule=schedule))
     database().query("UPDATE errands SET due = '2020-01-01T07:00:00'")
+    database().query("INSERT INTO notices VALUES ('paused', 'An errand is paused', 0, 0)")
     backup(SAVED)
     restore(SAVED)
+    assert [row["due"] for row in database().query("SELECT due FROM notices")] == [None]
     assert [bool(errand.paused) for errand in list_errands()] == [False, True]
 
 
