@@ -1,17 +1,23 @@
-"""MarkItDown as a program: `converter.py KIND` turns a document on standard input into JSON on standard output.
-
-It has a process of its own so that a malformed document can be cut off, and its 100 MB of libraries leave with it.
-"""
+"""A PDF, DOCX or PPTX as text, through MarkItDown. With its 100 MB of libraries, this is a job for `apart`."""
 
 import io
-import json
 import re
 import sys
+import unicodedata
 from contextlib import suppress
 from types import ModuleType
+from typing import Any, NamedTuple
 
 _AMOUNT = re.compile(r"\d[.,]\d\d\b")
 _LEDGER_LINE = re.compile(r"^(?=.*[^\W\d]).*\d[.,]\d\d\b.{0,4}$", re.MULTILINE)
+_RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+
+
+class Converted(NamedTuple):
+    text: str
+    pages: int = 0  # of a PDF, like the rest
+    scans: tuple[int, ...] = ()  # the pages that are only a picture
+    form: str = ""
 
 
 def _with_ledgers_laid_out(text: str, data: bytes) -> str:
@@ -35,38 +41,30 @@ def _with_ledgers_laid_out(text: str, data: bytes) -> str:
     return "\n\n".join(laid_out) if has_ledger else text
 
 
-def _prepared_word_file(data: bytes) -> tuple[bytes, str]:
-    """MarkItDown drops a merged cell, which shifts its row, and the headers and footers, where a CV has its name."""
-    import docx
-
-    with suppress(Exception):  # MarkItDown reads some files that python-docx does not
-        document = docx.Document(io.BytesIO(data))
-        margins = (rel.target_part for rel in document.part.rels.values() if rel.reltype.endswith(("header", "footer")))
-        paragraphs = (each for part in margins for each in part.element.xpath(".//w:p[not(.//w:p)]"))
-        lines = dict.fromkeys(" ".join(each.text.split()) for each in paragraphs)
-        note = "".join(f"[In the header or footer: {line}]\n" for line in lines if re.search(r"[^\W\d]", line))
-        if merges := document.element.xpath("//w:vMerge"):
-            for merge in merges:
-                merge.getparent().remove(merge)
-            document.save(saved := io.BytesIO())
-            data = saved.getvalue()
-        return data, note
-    return data, ""
-
-
-def _scanned_pages_note(data: bytes) -> str:
-    """MarkItDown passes over a scanned page without a word. Scanner apps often stamp a few words on it."""
+def _pdf(text: str, data: bytes) -> Converted:
     import pypdfium2
 
-    scanned = [
-        str(number)
-        for number, page in enumerate(pypdfium2.PdfDocument(data), 1)
+    from sidekick_core.documents.pdf.fields import form_text
+
+    document = pypdfium2.PdfDocument(data)
+    if len(_RIGHT_TO_LEFT.findall(text)) * 20 > len(text):  # MarkItDown would spell it backwards
+        text = unicodedata.normalize("NFKC", "\n\n".join(page.get_textpage().get_text_range() for page in document))
+    elif text.strip():
+        text = _with_ledgers_laid_out(text, data)
+    # MarkItDown passes over a scanned page without a word. Scanner apps often stamp a few words on it.
+    scans = tuple(
+        number
+        for number, page in enumerate(document, 1)
         if page.get_textpage().count_chars() < 40 and any(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
-    ]
-    return f"\n\n[Not read, being scans or pictures: page {', '.join(scanned)}.]" if scanned else ""
+    )
+    form = ""
+    with suppress(Exception):  # the text of some files can be read although their structure cannot
+        form = form_text(data)
+    return Converted(text, len(document), scans, form)
 
 
-def convert(kind: str, data: bytes) -> dict[str, object]:
+def convert(kind: str, data: bytes) -> dict[str, Any]:
+    """The fields of a `Converted`, or a `fault`."""
     sys.modules["magika"] = ModuleType("magika")  # the kind is known, so its guesser is left out: see pyproject.toml
     from markitdown import ArchiveLimits, PdfLimits, ResourceLimitExceeded, StreamInfo, converters
 
@@ -76,18 +74,16 @@ def convert(kind: str, data: bytes) -> dict[str, object]:
         "archive_limits": ArchiveLimits(max_member_bytes=2**30, max_total_bytes=2**31, max_compression_ratio=2000),
         "pdf_limits": PdfLimits(max_total_chars=20_000_000),
     }
+    note = ""
+    if kind == "docx":
+        from sidekick_core.documents.word.reading import prepared
+
+        with suppress(Exception):  # MarkItDown also reads some files that break the format's rules
+            data, note = prepared(data)
     try:
-        data, note = _prepared_word_file(data) if kind == "docx" else (data, "")
         text = converter[kind]().convert(io.BytesIO(data), StreamInfo(), **limits).markdown
-        if kind == "pdf" and text.strip():
-            text = _with_ledgers_laid_out(text, data) + _scanned_pages_note(data)
-        return {"text": note + text}
+        return (_pdf(text, data) if kind == "pdf" else Converted(note + text))._asdict()
     except ResourceLimitExceeded:
         return {"fault": "large"}
     except Exception as error:
         return {"fault": "encrypted" if "Password" in repr(error) or "Encrypt" in repr(error) else "damaged"}
-
-
-if __name__ == "__main__":
-    answer, sys.stdout = sys.stdout, sys.stderr
-    json.dump(convert(sys.argv[1], sys.stdin.buffer.read()), answer)

@@ -10,17 +10,20 @@ from sidekick_core import text
 from sidekick_core.errors import SidekickError
 from sidekick_core.workspace.sandbox import MEGABYTE, check_size
 
+# "xlsx" stands for any workbook, XLS and ODS too.
 Kind = Literal["pdf", "docx", "xlsx", "pptx", "image", "html", "text"]
 
 MAX_UNPACKED_BYTES = 250 * MEGABYTE
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+NOT_TEXT = (*TABLE_SUFFIXES[2:], ".pdf", ".doc", ".pptx", ".odt", ".png", ".jpg", ".jpeg", ".gif", ".zip")
 
 _IMAGE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0|....ftypavif", re.DOTALL
 )
+_XLS_STREAM = b"|".join(f"{stream}\0".encode("utf-16-le") for stream in ("Workbook", "WORKBOOK", "Book"))
 _OFFICE_FOLDERS: dict[str, Kind] = {"word/": "docx", "xl/": "xlsx", "ppt/": "pptx"}
 # Rare encodings are left out, because a few accents in a table of figures would be taken for one of them.
-_ENCODINGS = [*text.UNICODE, "cp1250", "cp1251", "cp1252", "cp1254", "cp932", "euc-jp", "gb18030", "cp949"]
+_ENCODINGS = [*text.UNICODE, *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 932, 949)), "euc-jp", "gb18030"]
 
 
 def suffix_of(name: str) -> str:
@@ -38,6 +41,12 @@ def kind_of(data: bytes, name: str, content_type: str = "") -> Kind:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise encrypted(name)
+        if (
+            re.search(_XLS_STREAM, data)
+            and "WordDocument".encode("utf-16-le") not in data
+            and suffix_of(name) != ".ppt"
+        ):
+            return "xlsx"
         raise SidekickError(f"{name} is in an old Office format. It must be saved as DOCX, XLSX, PPTX or PDF first.")
     if data.startswith(rb"{\rtf"):
         raise SidekickError(f"{name} is Rich Text. It must be saved as DOCX, PDF or plain text first.")
@@ -84,6 +93,8 @@ def _office_kind(data: bytes, name: str) -> Kind:
     for folder, kind in _OFFICE_FOLDERS.items():
         if any(member.filename.startswith(folder) for member in members):
             return kind
-    if suffix_of(name) in (".odt", ".ods", ".odp", ".pages", ".numbers", ".key"):
+    if b"opendocument.spreadsheet" in data[:200] or suffix_of(name) == ".ods":
+        return "xlsx"
+    if suffix_of(name) in (".odt", ".odp", ".pages", ".numbers", ".key"):
         raise SidekickError(f"{name} must be exported as DOCX, XLSX, PPTX or PDF before it can be read.")
     raise SidekickError(f"{name} is a ZIP archive, which Sidekick does not unpack. Its files must be added one by one.")

@@ -1,93 +1,68 @@
 """Any document as text for a model, or a message that says why it has none."""
 
 import hashlib
-import json
 import re
-import subprocess
-import sys
-import tempfile
-import time
-from contextlib import suppress
-from pathlib import Path
 
-import psutil
-
+from sidekick_core.documents.converter import Converted, convert
 from sidekick_core.documents.formats import damaged, decode, encrypted, kind_of
+from sidekick_core.documents.isolation import CONVERSION_BYTES as CONVERSION_BYTES
+from sidekick_core.documents.isolation import CONVERSION_SECONDS as CONVERSION_SECONDS
+from sidekick_core.documents.isolation import apart, too_demanding
 from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError
-from sidekick_core.workspace.sandbox import MEGABYTE
-
-CONVERSION_SECONDS = 100
-CONVERSION_BYTES = 1500 * MEGABYTE
 
 # Reading a document part by part converts it once.
-_converted: TextCache[str] = TextCache()
+_converted: TextCache[Converted] = TextCache()
 
 
-def to_text(data: bytes, name: str, content_type: str = "") -> str:
-    """Blocks, for seconds if the document is long."""
+def to_text(data: bytes, name: str, content_type: str = "", *, exact: bool = False) -> str:
+    """Blocks, for seconds if the document is long.
+
+    `exact` is for checking a file: HTML's source, a workbook's formulas, row numbers and spaces, a PDF's page count.
+    """
     kind = kind_of(data, name, content_type)
     if kind == "image":
         raise SidekickError(f"{name} is a picture, so it has no text to read.")
-    if kind == "text":
+    if kind == "text" or (kind == "html" and exact):
         return decode(data, name).replace("\r\n", "\n").replace("\r", "\n")
     if kind == "html":
         from sidekick_core.documents.html_text import whole_page
 
         return whole_page(decode(data, name))
-    digest = hashlib.sha256(data).hexdigest()
-    if (text := _converted.get(digest)) is None:
-        text = _workbook_text(data, name) if kind == "xlsx" else _tidy(_convert(kind, data, name))
-        _converted.put(digest, text, len(text))
-    if kind == "pdf" and not _is_legible(text):
+    document = read_document(data, name, exact=exact)
+    if kind != "pdf":
+        return document.text
+    if not (document.text or document.form):
         raise SidekickError(
             f"{name} has no readable text layer: it is a scan or holds only pictures. "
-            "It needs text recognition (OCR), or its pages can be added as PNG or JPEG pictures."
+            "Once it is in the sandbox, read_file shows its pages as pictures."
         )
-    return text
+    scans = f"[Scans or pictures, with no text to read: page {', '.join(map(str, document.scans))}.]"
+    pages = f"[{document.pages} page{'s' * (document.pages != 1)}]"
+    return "\n\n".join(filter(None, [document.form, document.text, scans * bool(document.scans), pages * exact]))
 
 
-def _workbook_text(data: bytes, name: str) -> str:
-    """MarkItDown reads a workbook through pandas, which drops leading zeros and writes NaN in empty cells."""
-    from sidekick_core.documents.tables.workbook import sheets_of
+def read_document(data: bytes, name: str, *, exact: bool = False) -> Converted:
+    """Of a PDF or an Office file."""
+    kind = kind_of(data, name)
+    key = f"{hashlib.sha256(data).hexdigest()} {exact and kind == 'xlsx'}"
+    if (document := _converted.get(key)) is None:
+        if kind == "xlsx":
+            from sidekick_core.documents.workbooks.text import workbook_text
 
-    lines = []
-    for sheet in sheets_of(data, name):
-        lines.append(f"## {sheet.name}{' (hidden)' * sheet.hidden}")
-        has_header = False
-        for row in sheet.rows():
-            cells = (" ".join(str(cell).split()).replace("|", r"\|") for cell in row.cells)
-            lines.append(f"| {' | '.join(cells)} |")
-            if not has_header and (has_header := row.filled > 1):  # a lone cell above it is a title
-                lines.append("|" + "-|" * len(row.cells))
-    return "\n".join(lines)
+            document = Converted(workbook_text(data, name, exact=exact))
+        else:
+            document = apart(_convert, data, name, kind)
+            is_legible = kind != "pdf" or _is_legible(document.text)
+            document = document._replace(text=_tidy(document.text) if is_legible else "")
+        _converted.put(key, document, len(document.text) + len(document.form))
+    return document
 
 
-def _convert(kind: str, data: bytes, name: str) -> str:
-    too_much = SidekickError(
-        f"{name} takes more than {CONVERSION_SECONDS} seconds or {CONVERSION_BYTES // MEGABYTE} MB of memory to read. "
-        "It must be split into smaller documents."
-    )
-    command = [sys.executable, "-P", str(Path(__file__).with_name("converter.py")), kind]
-    deadline = time.monotonic() + CONVERSION_SECONDS
-    with tempfile.TemporaryFile() as document:
-        document.write(data)
-        document.seek(0)
-        with subprocess.Popen(command, stdin=document, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-            while True:
-                with suppress(subprocess.TimeoutExpired):
-                    answer = json.loads(process.communicate(timeout=0.1)[0] or "{}")
-                    break
-                with suppress(psutil.NoSuchProcess):
-                    # On Windows a virtual environment's python.exe starts the real one as its child.
-                    family = [psutil.Process(process.pid), *psutil.Process(process.pid).children()]
-                    if time.monotonic() > deadline or sum(one.memory_info().rss for one in family) > CONVERSION_BYTES:
-                        for one in family:
-                            one.kill()
-                        raise too_much
-    if "text" not in answer:
-        raise {"large": too_much, "encrypted": encrypted(name)}.get(answer.get("fault"), damaged(name))
-    return str(answer["text"])
+def _convert(data: bytes, name: str, kind: str) -> Converted:
+    if fault := (answer := convert(kind, data)).get("fault"):
+        raise {"large": too_demanding, "encrypted": encrypted}.get(fault, damaged)(name)
+    return Converted(**answer)
 
 
 def _tidy(markdown: str) -> str:

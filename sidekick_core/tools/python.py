@@ -28,8 +28,10 @@ MODULES = (
     "json, math, os, pathlib, random, re, statistics, time, tomllib, typing, unicodedata"
 )
 DESCRIPTION = (
-    "Run Python (stdlib only, no state). Built in: read_table(path, sheet=None) -> typed dicts; "
-    "write_table(path, dicts), .csv or .xlsx; chart(png_path, 'bar'|'line'|'pie'|'scatter', x, y, title)."
+    "Run Python (stdlib only, no state; Path.rename and unlink work). Built in: "
+    "read_table(path, sheet=None) -> typed dicts; write_table(csv_or_xlsx, dicts), where a cell may be "
+    "formula('=SUM(B2:B9)'); chart(png_path, 'bar'|'line'|'pie'|'scatter', x, y, title). "
+    "read_file tells how to change a workbook or fill a PDF form."
 )
 
 # Amounts are floats, because models add to 0.0 and multiply by 1.19, and Decimal refuses both. So that they still
@@ -47,8 +49,17 @@ def round(number, ndigits=None):
 def read_table(path, sheet=None, **options):
     return _read_table(path, sheet, **options)
 
-def write_table(path, rows):
-    _write_table(path, rows if isinstance(rows, dict) else list(rows))
+def write_table(path, rows, formats=None):
+    _write_table(path, rows if isinstance(rows, dict) else list(rows), formats)
+
+def formula(text, format=""):
+    return (b"formula", text, format)
+
+def set_cells(path, cells, sheet=None, to=None):
+    _set_cells(path, cells, sheet, to)
+
+def fill_pdf(path, values, to=None):
+    _fill_pdf(path, values, to)
 
 def chart(png_path=None, kind="bar", x=(), y=None, title="", x_label="", y_label="", path=None):
     y = list(x.values()) if y is None and isinstance(x, dict) else y or []
@@ -57,14 +68,25 @@ def chart(png_path=None, kind="bar", x=(), y=None, title="", x_label="", y_label
     y = {name: list(values) for name, values in y.items()} if isinstance(y, dict) else list(y)
     _chart(png_path or path, kind, list(x), y, title, x_label, y_label)
 """
+_BUILT_IN = (
+    "Built in: read_table(path, sheet); write_table(path, dicts or {sheet: dicts}, formats={column: '0.0%'}); "
+    "formula(text, format); set_cells(xlsx, {'B2': value}, sheet, to); fill_pdf(path, {field: value}, to); "
+    "chart(png_path, kind, x, y or {name: values}, title); open, which also gives the text of a PDF or DOCX."
+)
 _ADVICE = {
-    r"ModuleNotFoundError|ImportError": f"Only these modules exist: {MODULES}. Without an import there are read_table, "
-    "write_table, chart and open, which also gives the text of a PDF or DOCX.",
+    r"ModuleNotFoundError|ImportError": f"Only these modules exist: {MODULES}. {_BUILT_IN}",
+    r"NameError|TypeError.*(_table|set_cells|fill_pdf|formula|chart)\(": _BUILT_IN,
     r"TypeError.*(float.*Decimal|Decimal.*float)": "read_table gives floats, which round(x, 2) makes exact.",
     r"TypeError.*NoneType": "read_table gives None for an empty cell.",
     r"'encoding' argument": "Leave encoding out: it is detected.",
     r"TimeoutError": f"Code may run for {MAX_SECONDS} seconds.",
     r"MemoryError": f"Code may use {MAX_MEMORY // MEGABYTE} MB of memory.",
+}
+_DOINGS = {
+    r"\bfill_pdf\(": "Filling in a form",
+    r"\bset_cells\(": "Changing a workbook",
+    r"\.unlink\(|os\.remove\(": "Deleting files",
+    r"\.rename\(": "Moving files",
 }
 
 
@@ -145,7 +167,19 @@ class _PythonTool(StructuredTool):
         return message
 
 
+def _changes(effects: list[Effect]) -> str:
+    lines = []
+    for action, verb in (("move", "Moved to"), ("delete", "Deleted"), ("write", "Saved")):
+        if done := [f"{each.target} {each.content}".strip() for each in effects if each.action == action]:
+            lines.append(f"[{verb} {', '.join(done[:50])}{f' and {len(done) - 50} more' * (len(done) > 50)}]")
+    can_undo = any(each.action != "write" for each in effects)
+    return "\n".join(lines + ["[The user can undo this in the Files panel.]"] * can_undo)
+
+
 def _wording(args: Args) -> str:
+    for call, words in _DOINGS.items():
+        if re.search(call, args.get("code", "")):
+            return words
     table = re.search(r"""read_table\(\s*["']([^"'\n]+)["']""", args.get("code", ""))
     return f"Calculating with {table[1]}" if table else "Calculating"
 
@@ -160,25 +194,25 @@ def python_ability(sandbox: Sandbox) -> Ability:
             run.error = f"The code and its file work were ended after {MAX_SECONDS_WITH_FILES} seconds."
         finally:
             run.stop()
-        saved: list[str] = []
         if not run.error:
             try:
                 await asyncio.to_thread(files.save)
             except SidekickError as error:
                 run.error = str(error)
-            saved = list(files.written)
+        saved = [each.target for each in files.effects if each.target and sandbox.resolve(each.target).is_file()]
+        saved = list(dict.fromkeys(saved))
         lines = [
             f"Error: {run.error}" if run.error else "",
             *(f"[{account[:2500]}]" for account in files.accounts[:12]),
             str(run.output),
-            f"[Saved {', '.join(saved)}]" if saved else "[No file was changed.]" if files.written else "",
+            _changes(files.effects) or "[No file was changed.]" * files.has_changes,
         ]
         text, facts = result(
             "\n".join(filter(None, lines)) or "The code ran, but printed nothing and ended on no value.",
             sources=[Source(location=name) for name in files.read],
             private=files.private,
             files=saved,
-            effects=[Effect(kind="file", action="write", target=name) for name in saved],
+            effects=files.effects,
             images=[name for name in files.charts if name in saved],
         )
         return text, {**facts, "failed": bool(run.error)}
@@ -186,4 +220,4 @@ def python_ability(sandbox: Sandbox) -> Ability:
     tool = _PythonTool.from_function(
         coroutine=run_python, description=DESCRIPTION, response_format="content_and_artifact"
     )
-    return Ability(tool, _wording, reveals=("code",), reads=True, acts=True)
+    return Ability(tool, _wording, reveals=("code",), reads=True, acts=True, offline=True)

@@ -6,6 +6,10 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from openpyxl import Workbook
 from PIL import Image
+from pypdf import PdfWriter
+from pypdf.generic import ArrayObject, NumberObject, RectangleObject, TextStringObject
+
+from sidekick_core.documents.pdf.appearance import named
 
 
 def saved(thing, *args, **options):
@@ -34,6 +38,29 @@ def workbook(**sheets):
         for row in rows:
             sheet.append(row)
     return book
+
+
+def form():
+    """A PDF form with a field of each kind, each labelled on its left."""
+    fields = {
+        "name": {"FT": "/Tx", "Ff": NumberObject(2)},
+        "f1_02": {"FT": "/Tx", "MaxLen": NumberObject(6), "Ff": NumberObject(1 << 24)},
+        "agree": {"FT": "/Btn"},
+        "size": {"FT": "/Ch", "Ff": NumberObject(1 << 17), "Opt": ArrayObject(map(TextStringObject, "SML"))},
+        "fixed": {"FT": "/Tx", "Ff": NumberObject(1), "V": TextStringObject("A-1")},
+    }
+    writer, widgets = (
+        PdfWriter(clone_from=io.BytesIO(pdf("Name", "Postcode", "I agree", "Size", "Fixed"))),
+        ArrayObject(),
+    )
+    for number, (name, entries) in enumerate(fields.items()):
+        bottom = 754 - number * 25.3
+        box = RectangleObject((150, bottom, 168 if name == "agree" else 350, bottom + 18))
+        widget = named(Type="/Annot", Subtype="/Widget", T=TextStringObject(name), Rect=box, **entries)
+        widgets.append(writer.add_annotation(0, widget).indirect_reference)
+    writer.root_object.update(named(AcroForm=named(Fields=widgets)))
+    writer.write(file := io.BytesIO())
+    return file.getvalue()
 
 
 async def use(ability, **args):

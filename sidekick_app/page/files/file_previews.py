@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from itertools import islice, takewhile
+from itertools import islice
 from typing import Any
 
 from markupsafe import Markup
@@ -10,15 +10,19 @@ from markupsafe import Markup
 from sidekick_app.page.markdown import to_html
 from sidekick_app.page.rendering import render
 from sidekick_core.documents.formats import TABLE_SUFFIXES, decode, kind_of, suffix_of
+from sidekick_core.documents.isolation import apart
+from sidekick_core.documents.pdf.pages import page_pictures
 from sidekick_core.documents.pictures import encoded_picture
 from sidekick_core.documents.reading import to_text
 from sidekick_core.documents.tables.delimited import delimited_rows
 from sidekick_core.documents.tables.numbers import scan_number
 from sidekick_core.documents.tables.rows import Row
+from sidekick_core.documents.text_edits import shared_start
 from sidekick_core.errors import SidekickError
 
 MAX_CHARACTERS = 100_000
 MAX_SHEETS, MAX_ROWS, MAX_COLUMNS = 10, 300, 40
+MAX_PAGES = 8
 MAX_COMPARED_LINES = 2000
 CONTEXT_LINES = 3
 
@@ -28,10 +32,10 @@ def preview(data: bytes, name: str) -> Markup:
         kind = kind_of(data, name)
         if kind == "image":
             return _shown("picture", _picture(data, name), name)
+        if kind == "pdf":
+            return _shown("pages", *apart(page_pictures, data, name, range(1, MAX_PAGES + 1)))
         if kind == "xlsx":
-            from sidekick_core.documents.tables.workbook import sheets_of
-
-            return Markup().join(_table(sheet.name, sheet.rows()) for sheet in sheets_of(data, name)[:MAX_SHEETS])
+            return _workbook(data, name)
         if kind == "text" and suffix_of(name) in TABLE_SUFFIXES:
             return _table("", delimited_rows(decode(data, name), name))
         text = _text(data, name)
@@ -40,7 +44,7 @@ def preview(data: bytes, name: str) -> Markup:
     if not text.strip():
         return _shown("nothing", "This file is empty.")
     shown, is_cut = text[:MAX_CHARACTERS], len(text) > MAX_CHARACTERS
-    if kind in ("docx", "pptx", "pdf") or suffix_of(name) in (".md", ".markdown"):
+    if kind in ("docx", "pptx") or suffix_of(name) in (".md", ".markdown"):
         return _shown("prose", to_html(shown, lambda _: False), is_cut)
     return _shown("plain", shown, is_cut)
 
@@ -49,15 +53,17 @@ def changes(before: bytes, after: bytes, name: str) -> Markup:
     try:
         if kind_of(before, name) == kind_of(after, name) == "image":
             return _shown("pictures", _picture(before, name), _picture(after, name))
-        old, new = _text(before, name).splitlines(), _text(after, name).splitlines()
+        old, new = _text(before, name).split("\n"), _text(after, name).split("\n")
     except SidekickError as error:
         return _shown("nothing", f"The versions cannot be compared. {error}")
     if old == new:
-        return _shown("nothing", "The text is the same in both versions.")
+        return _shown(
+            "nothing", "The text is the same in both versions." + " They differ in format." * (before != after)
+        )
     # Comparing takes the square of the length at worst, so it starts at the first difference and is bounded.
-    start = max(0, _common(old, new) - CONTEXT_LINES)
+    start = max(0, shared_start(old, new) - CONTEXT_LINES)
     old, new = old[start:], new[start:]
-    end = max(0, _common(old[::-1], new[::-1]) - CONTEXT_LINES)
+    end = max(0, shared_start(old[::-1], new[::-1]) - CONTEXT_LINES)
     old, new = old[: len(old) - end], new[: len(new) - end]
     compared = difflib.unified_diff(old[:MAX_COMPARED_LINES], new[:MAX_COMPARED_LINES], n=CONTEXT_LINES)
     lines = [(line[0], line[1:2000]) for line in islice(compared, 3, None)]
@@ -69,7 +75,7 @@ def _shown(macro: str, *args: Any) -> Markup:
 
 
 def _text(data: bytes, name: str) -> str:
-    return decode(data, name) if kind_of(data, name) == "html" else to_text(data, name)
+    return to_text(data, name, exact=True).removesuffix("\n")
 
 
 def _picture(data: bytes, name: str) -> str:
@@ -77,21 +83,21 @@ def _picture(data: bytes, name: str) -> str:
     return f"data:{media_type};base64,{encoded}"
 
 
+def _workbook(data: bytes, name: str) -> Markup:
+    from sidekick_core.documents.tables.workbook import sheets_of
+    from sidekick_core.documents.workbooks.text import displayed_rows
+
+    sheets = sheets_of(data, name)
+    tables = (_table(s.name + " (hidden)" * s.hidden, displayed_rows(s, MAX_ROWS + 1)) for s in sheets[:MAX_SHEETS])
+    others = [sheet.name for sheet in sheets[MAX_SHEETS:]]
+    return Markup().join([*tables, _shown("about_sheets", others, bool(sheets[0].formats))])
+
+
 def _table(title: str, rows: Iterable[Row]) -> Markup:
     first = list(islice(rows, MAX_ROWS + 1))
     width = max((len(row.cells) for row in first), default=0)
     cells = [(row.cells + [""] * width)[: min(width, MAX_COLUMNS)] for row in first]
-    columns = [_written(column) for column in zip(*cells, strict=True)]
+    columns = [[text[:500] + "…" * (len(text) > 500) for text in column] for column in zip(*cells, strict=True)]
     figures = [sum(bool(scan_number(text)) for text in column) * 2 >= sum(map(bool, column)) for column in columns]
     texts = list(zip(*columns, strict=True))
     return _shown("table", title, texts[:MAX_ROWS], figures, len(first) > MAX_ROWS or width > MAX_COLUMNS)
-
-
-def _written(column: tuple[Any, ...]) -> list[str]:
-    fractions = [cell for cell in column if isinstance(cell, float)]
-    in_cents = fractions and all(round(cell, 2) == cell for cell in fractions)
-    return [f"{cell:,.2f}" if in_cents and type(cell) in (int, float) else str(cell)[:500] for cell in column]
-
-
-def _common(old: list[str], new: list[str]) -> int:
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))

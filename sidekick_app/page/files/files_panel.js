@@ -1,6 +1,7 @@
 const dialog = $("dialog");
 const status = () => $(dialog.open ? "dialog .status" : ".zone .status");
 let looks = 0;
+let shownFor = window.sidekickConversation ?? "";
 
 async function refresh() {
   const conversation = window.sidekickConversation ?? "";
@@ -44,9 +45,16 @@ async function add(files) {
   tell(status(), [...success, ...faults].join(" "), faults.length ? "bad" : "");
 }
 
+/** The row that had the keyboard is gone by now. */
+async function report(words) {
+  await refresh();
+  tell(status(), words);
+  ($(".deleted summary") ?? $("[data-do=choose]")).focus();
+}
+
 const latest = () => Number(dialog.firstElementChild.dataset.latest);
 const actions = {
-  open,
+  open: (path) => open(path),
   compare: (path) => open(path, latest()),
   close: () => dialog.close(),
   choose: () => $("input[type=file]").click(),
@@ -57,16 +65,53 @@ const actions = {
     await open(path);
     tell(status(), "The earlier version is back. The one that it replaced is kept under Changes.");
   },
+  async undo(path) {
+    const undone = await call("undo", { path, latest: latest() });
+    await open(undone.path);
+    tell(status(), undone.path === path ? "Undone. What it replaced is kept under Changes." : "It has its earlier name again.");
+  },
+  askForName() {
+    const box = $(".renaming input");
+    box.form.hidden = !box.form.hidden;
+    box.focus();
+    box.setSelectionRange(box.value.lastIndexOf("/") + 1, box.value.replace(/\.[^./]*$/, "").length);
+  },
+  async delete(path) {
+    await call("delete", { path });
+    dialog.close();
+    await report(`${path} is now under Deleted, where you can restore it.`);
+  },
+  bringBack: async (path) => report(`${(await call("undo", { path })).path} is back.`),
+  askToErase(_, button) {
+    const question = button.parentNode.querySelector(".question");
+    question.hidden = false;
+    question.querySelector("button").focus();
+  },
+  keep(_, button) {
+    button.parentNode.hidden = true;
+    button.parentNode.previousElementSibling.focus();
+  },
+  async erase(path) {
+    await call("erase", { path });
+    await report(`${path} and its versions are erased.`);
+  },
 };
 
 element.addEventListener("click", ({ target, detail }) => {
   if (target === dialog) return dialog.close();
   const button = target.closest("[data-do]");
-  // The second half of a double click would undo the undoing.
+  // The second half of a double click would undo a second change.
   if (!button || detail > 1) return;
-  attempt(status(), () => actions[button.dataset.do](button.closest("[data-path]")?.dataset.path), button);
+  attempt(status(), () => actions[button.dataset.do](button.closest("[data-path]")?.dataset.path, button), button);
 });
-dialog.addEventListener("change", ({ target }) => attempt(status(), () => open(dialog.firstElementChild.dataset.path, Number(target.value))));
+dialog.addEventListener("change", ({ target }) => {
+  if (target.matches("select")) attempt(status(), () => open(dialog.firstElementChild.dataset.path, Number(target.value)));
+});
+dialog.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const asked = { path: dialog.firstElementChild.dataset.path, to: $(".renaming input").value };
+  attempt(status(), async () => open((await call("rename", asked)).path), $(".renaming button"));
+});
 dialog.addEventListener("keydown", (event) => event.key === "Escape" && event.stopPropagation());
 dialog.addEventListener("close", () => {
   looks++;
@@ -75,5 +120,9 @@ dialog.addEventListener("close", () => {
 onFiles("#files-pane", add);
 
 listen("open-file", ({ path }) => attempt(status(), () => open(path)));
-listen("changed", () => element.checkVisibility() && refresh());
+listen("changed", ({ conversation = "" }) => {
+  if (conversation !== shownFor) tell($(".zone .status"));
+  shownFor = conversation;
+  if (element.checkVisibility()) refresh();
+});
 whileVisible(refresh, 10_000);

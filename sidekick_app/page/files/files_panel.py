@@ -23,7 +23,7 @@ MAX_ARCHIVE_BYTES = 200 * MEGABYTE
 
 
 def build() -> None:
-    functions = [listing, look, restore, add, download, download_all]
+    functions = [listing, look, restore, undo, rename, delete, erase, add, download, download_all]
     part("files_panel", render("files_panel", "panel"), functions, shared="prose")
 
 
@@ -35,7 +35,9 @@ def listing(asked: dict[str, Any]) -> dict[str, str]:
         {"path": PurePosixPath(entry.path), "facts": _facts(entry.size, entry.modified), "made": entry.path in made}
         for entry in entries[:MAX_SHOWN]
     ]
-    return {"html": render("files_panel", "listing", files, len(entries))}
+    deleted = sorted(Sandbox.current().deleted(), key=lambda entry: -entry.modified)
+    gone = [(entry.path, _moment(entry.modified)) for entry in deleted[:MAX_SHOWN]]
+    return {"html": render("files_panel", "listing", files, len(entries), gone)}
 
 
 def look(asked: dict[str, Any]) -> dict[str, str]:
@@ -49,19 +51,57 @@ def look(asked: dict[str, Any]) -> dict[str, str]:
     )
     versions = [(version.number, _moment(version.replaced_at)) for version in earlier]
     facts = _facts(len(data), sandbox.resolve(name).stat().st_mtime)
-    return {"html": render("files_panel", "viewer", name, facts, body, versions, compared.number if compared else 0)}
+    steps = sandbox.versions(name).history().undo
+    undoing = "" if not steps else "move" if isinstance(steps[-1], str) else "change"
+    number = compared.number if compared else 0
+    return {"html": render("files_panel", "viewer", name, facts, body, versions, number, undoing)}
 
 
 def restore(asked: dict[str, Any]) -> None:
     """Restoring is a change like any other, so it can be undone too."""
     sandbox = Sandbox.current()
-    versions = sandbox.versions(asked["path"])
-    with versions.lock:
-        earlier = versions.earlier()
-        version = _version(earlier, asked["version"])
-        if earlier[0].number != asked["latest"]:
-            raise SidekickError("The file has changed since you opened it. Open it again to see how.")
+    with sandbox.lock:
+        version = _version(_as_last_seen(sandbox, asked), asked["version"])
         sandbox.write(asked["path"], version.path.read_bytes())
+
+
+def undo(asked: dict[str, Any]) -> dict[str, str]:
+    """A deleted file has no `latest`."""
+    sandbox = Sandbox.current()
+    with sandbox.lock:
+        if "latest" in asked:
+            _as_last_seen(sandbox, asked)
+        else:
+            _require_deleted(sandbox, asked["path"])
+        return {"path": sandbox.undo(asked["path"])}
+
+
+def rename(asked: dict[str, Any]) -> dict[str, str]:
+    return {"path": Sandbox.current().move(asked["path"], asked["to"].strip())}
+
+
+def delete(asked: dict[str, Any]) -> None:
+    Sandbox.current().delete(asked["path"])
+
+
+def erase(asked: dict[str, Any]) -> None:
+    """Only what is already deleted, so that no single click destroys a file."""
+    sandbox = Sandbox.current()
+    with sandbox.lock:
+        _require_deleted(sandbox, asked["path"])
+        sandbox.erase(asked["path"])
+
+
+def _require_deleted(sandbox: Sandbox, path: str) -> None:
+    if path not in (entry.path for entry in sandbox.deleted()):
+        raise SidekickError(f"{path} is no longer among the deleted files.")
+
+
+def _as_last_seen(sandbox: Sandbox, asked: dict[str, Any]) -> list[Version]:
+    earlier = sandbox.versions(asked["path"]).earlier()
+    if (earlier[0].number if earlier else 0) != asked["latest"]:
+        raise SidekickError("The file has changed since you opened it. Open it again to see how.")
+    return earlier
 
 
 def add(asked: dict[str, Any]) -> dict[str, str]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import chain
 from typing import Any, TypeVar
 
-from sidekick_core.documents.tables.dates import scan_date
+from sidekick_core.documents.tables.dates import compact_date, scan_date
 from sidekick_core.documents.tables.numbers import narrowed, scan_number, to_number
 from sidekick_core.errors import SidekickError
 
@@ -16,7 +17,7 @@ NO_VALUE = frozenset({"", "-", "--", "–", "—", "n/a", "na", "n.a.", "#n/a", 
 # Leading zeros, more digits than a spreadsheet keeps, or a telephone number.
 _IDENTIFIER = re.compile(r"0\d[\d ]*|\d{16,}|\+\d[\d ]{8,}\d")
 # Spreadsheets keep text from being a number or a formula as ="007" or '=A1.
-_PROTECTED = re.compile(r'="([^"]*)"|\'([-+=@\d].*)', re.DOTALL)
+_PROTECTED = re.compile(r'="([^"]*)"|\'(\'*\s*[-+=@\d].*)', re.DOTALL)
 _NAMES_A_DATE = re.compile(r"(?<!\bto[ _-])(?:\b|(?<=_))(?:date|fecha)(?:\b|_)|datum|buchungstag", re.IGNORECASE)
 _NAMES_AN_ID = re.compile(r"\b(?:code|account|invoice|id|no|nr|number|ref\w*|version|section|konto)\W*$", re.IGNORECASE)
 _SAME_UNIT = {"EUR": "€", "USD": "$", "US$": "$", "GBP": "£", "JPY": "¥", "INR": "₹"}
@@ -28,16 +29,16 @@ def _scanned(texts: Iterable[str], scan: Callable[[str], T | None]) -> dict[str,
 
 
 class Column:
-    def __init__(self, name: str, cells: list[Any], lines: list[int]) -> None:
+    def __init__(self, name: str, cells: list[Any], lines: list[int], *, as_text: bool = False) -> None:
         self.name, self._cells, self._lines = name, cells, lines
         self.kind = "text"
         self.notes: list[str] = []
         self._texts = [cell for cell in dict.fromkeys(cells) if isinstance(cell, str) and cell.lower() not in NO_VALUE]
         self._numbers = _scanned(self._texts, scan_number)
         self._dates = _scanned((text for text in self._texts if text not in self._numbers), scan_date)
-        if _NAMES_A_DATE.search(name):
+        if not as_text:
             self._take_numbers_as_dates()
-        self._choose_kind()
+            self._choose_kind()
 
     @property
     def marks(self) -> set[str]:
@@ -56,7 +57,7 @@ class Column:
     def values(self, mark: str, order: str, *, given_order: str) -> list[Any]:
         """`mark` and `order` are the table's, for values that their own column leaves in doubt."""
         if self.kind == "text":
-            return [_text(cell) for cell in self._cells]
+            return [unprotected(cell) or None for cell in self._cells]
         typed: dict[str, Any]
         if self.kind == "number":
             typed = self._read_numbers(mark)
@@ -75,14 +76,16 @@ class Column:
         return f"“{text[:60]}” (line {self._lines[self._cells.index(text)]})"
 
     def _take_numbers_as_dates(self) -> None:
-        """20240131, or the count of days that a spreadsheet shows when a date has lost its format."""
-        days: dict[Any, date] = {}
-        for cell in [*self._numbers, *(cell for cell in self._cells if type(cell) in (int, float))]:
-            text = str(cell)
-            if re.fullmatch(r"(?:19|20)\d{6}", text) and (found := scan_date(f"{text[:4]}-{text[4:6]}-{text[6:]}")):
-                days[cell] = found[""]
-            elif re.fullmatch(r"[2-5]\d{4}(?:\.\d+)?", text):
-                days[cell] = datetime(1899, 12, 30) + timedelta(seconds=round(float(text) * 86400))
+        """20240131 under any heading but an identifier's, and under a date's the count of days that Excel stores."""
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
+        names_a_date, days = _NAMES_A_DATE.search(words), dict[Any, date]()
+        if _NAMES_AN_ID.search(words.replace("_", " ")) and not names_a_date:
+            return
+        for cell in chain(self._numbers, (cell for cell in self._cells if type(cell) in (int, float))):
+            if day := compact_date(cell):
+                days[cell] = day
+            elif names_a_date and re.fullmatch(r"[2-5]\d{4}(?:\.\d+)?", str(cell)):
+                days[cell] = datetime(1899, 12, 30) + timedelta(seconds=round(float(cell) * 86400))
             else:
                 return
         if days:
@@ -179,10 +182,9 @@ class Column:
         )
 
 
-def _text(cell: Any) -> str | None:
-    if protected := _PROTECTED.fullmatch(text := str(cell)):
-        return protected[1] or protected[2]
-    return text or None
+def unprotected(cell: Any) -> str:
+    protected = _PROTECTED.fullmatch(text := str(cell))
+    return (protected[1] or protected[2] or "") if protected else text
 
 
 def _of_one_type(values: list[Any]) -> list[Any]:

@@ -67,6 +67,14 @@ def scan_date(text: str) -> dict[str, date] | None:
     return readings or None
 
 
+def compact_date(cell: object) -> date | None:
+    """20240131 or 20240131140500, which could also be a number."""
+    if type(cell) in (str, int) and re.fullmatch(r"(?:19|20)\d{6}(?:[ T]?\d{6})?", text := str(cell)):
+        with suppress(ValueError):
+            return datetime.fromisoformat(f"{text[:8]}T{text[-6:]}") if text[8:] else date.fromisoformat(text)
+    return None
+
+
 def _at(day: date, match: re.Match[str]) -> date:
     if not match["clock"]:
         return day

@@ -51,7 +51,10 @@ def _delimiter(sample: list[str]) -> str:
     runs = {delimiter: _longest_run(sample, delimiter) for delimiter in _DELIMITERS}
     longest = max(map(len, runs.values()))
     if longest < min(2, len(sample)) or not longest:
-        return next((mark for mark in _DELIMITERS if sample and mark in sample[0]), _NO_DELIMITER)
+        # With no run of rows, the header is the first line or, under a title and above nothing, the last.
+        last = next((line for line in reversed(sample) if line.strip('"\n')), "")
+        labels = "" if len(sample) > 10 or re.search(r"\d|, ", last) else last
+        return next((mark for line in [*sample[:1], labels] for mark in _DELIMITERS if mark in line), _NO_DELIMITER)
 
     def merit(delimiter: str) -> tuple[bool, int]:
         width = mode(map(len, runs[delimiter]))

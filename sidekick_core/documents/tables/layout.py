@@ -2,22 +2,18 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from statistics import median_high
-from typing import Any
+from typing import Any, NamedTuple
 
-from sidekick_core.documents.tables.columns import NO_VALUE
+from sidekick_core.documents.tables.columns import NO_VALUE, unprotected
 from sidekick_core.documents.tables.dates import scan_date
 from sidekick_core.documents.tables.numbers import scan_number
 from sidekick_core.documents.tables.rows import Row
+from sidekick_core.documents.tables.summaries import Shape, joined, says_total, summary_lines
 from sidekick_core.errors import SidekickError
 
 _HEADER_WITHIN = 60
-_TOTAL = re.compile(
-    r"(?:(?:grand|sub|sous)[ -]?)?total[es]?\b.{0,30}|.{1,30} totals?:?|sum:?|(?:zwischen|gesamt|end)?summe\b.{0,30}"
-    r"|(?:ins)?gesamt(?:betrag|ergebnis)?:?|(?:eind)?totaal:?|summa:?|suma:?|razem:?|итого:?|合計|合计"
-    r"|(?:opening|closing|ending) balance:?|(?:anfangs|end)saldo:?",
-    re.IGNORECASE,
-)
 
 
 def find_header(rows: list[Row]) -> Row | None:
@@ -46,7 +42,7 @@ def find_header(rows: list[Row]) -> Row | None:
 
 
 def column_names(header: Row | None, width: int) -> list[str]:
-    labels = [" ".join(str(cell).split()) for cell in header.cells] if header else []
+    labels = [" ".join(unprotected(cell).split()) for cell in header.cells] if header else []
     names: dict[str, None] = {}
     seen: Counter[str] = Counter()
     for index, label in enumerate(labels + [""] * (width - len(labels)), 1):
@@ -58,15 +54,38 @@ def column_names(header: Row | None, width: int) -> list[str]:
     return list(names)
 
 
+class Body(NamedTuple):
+    """The rows below the header."""
+
+    records: list[Row]
+    left_out: list[Row]
+    joined: list[Row]  # each is now part of the record above it
+    doubtful: list[Row]  # records that lack what the others have
+
+
+def body_of(rows: list[Row], header: Row | None, keep: Collection[int] = ()) -> Body:
+    """The lines in `keep` are records, whatever they look like."""
+    below = [row for row in rows if (not header or row.line > header.line) and row.line not in keep]
+    width = header.filled if header else max(row.filled for row in rows)
+    records, further, doubtful, others = below, list[Row](), list[Row](), set[int]()
+    if width > 1:
+        others = {row.line for row in below if header and row.cells == header.cells} | _units_row(below)
+        shape = Shape(records := [row for row in below if row.line not in others])
+        records, further = joined(records, shape)
+        others |= _remarks(records, width)
+        others |= summary_lines([row for row in records if row.line not in others], shape)
+        records = [row for row in records if row.line not in others]
+        doubtful = [row for row in records if shape.is_undated(row) and shape.has_amount(row)]
+        if shape.date is None and len(records) > 2 and (lacks := shape.lacks(last := records[-1])):
+            doubtful = [last] * (shape.has_amount(last) and bool(lacks.difference(*map(shape.lacks, records[:-1]))))
+    if keep:
+        records = sorted(records + [row for row in rows if row.line in keep], key=lambda row: row.line)
+    return Body(records, [row for row in below if row.line in others], further, doubtful)
+
+
 def data_rows(rows: list[Row], header: Row | None) -> tuple[list[Row], list[Row]]:
     """The rows of data, and the others below the header."""
-    body = [row for row in rows if not header or row.line > header.line]
-    width = header.filled if header else max(row.filled for row in rows)
-    others = {row.line for row in body if header and width > 1 and row.cells == header.cells}
-    if width > 1:
-        others |= _remarks(body, width) | _units_row(body)
-        others |= _totals([row for row in body if row.line not in others])
-    return [row for row in body if row.line not in others], [row for row in body if row.line in others]
+    return body_of(rows, header)[:2]
 
 
 def check_widths(body: list[Row], header: Row) -> None:
@@ -79,11 +98,7 @@ def check_widths(body: list[Row], header: Row) -> None:
 
 
 def is_labelled_total(row: Row) -> bool:
-    return _says_total(row) and not any(scan_date(str(cell)) for cell in row.cells)
-
-
-def _says_total(row: Row) -> bool:
-    return any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.cells[:4])
+    return says_total(row) and not any(scan_date(str(cell)) for cell in row.cells)
 
 
 def _is_value(cell: Any) -> bool:
@@ -128,42 +143,3 @@ def _remarks(body: list[Row], width: int) -> set[int]:
     if tail and (tail[0].line > last + 1 or (width > 2 and len(str(tail[0].cells[-1]).split()) > 2)):
         remarks |= {row.line for row in tail}
     return remarks
-
-
-def _totals(body: list[Row]) -> set[int]:
-    """Rows that would count everything twice. A label is not enough, since Total is also a petrol station."""
-    labelled = {row.line for row in body if is_labelled_total(row)}
-    if not body or not (labelled or _is_bare_figures(body[-1]) or _says_total(body[-1])):
-        return set()
-    plain = [row for row in body[:-1] if row.line not in labelled] or body[:1]
-    # Columns in which a row of data always has something, and those where that is a number or a date.
-    always = [i for i in range(min(len(row.cells) for row in plain)) if all(row.cells[i] != "" for row in plain)]
-    valued = [i for i in always if all(_is_value(row.cells[i]) for row in plain[:_HEADER_WITHIN])]
-    totals: set[int] = set()
-    start = 0
-    for index, row in enumerate(body):
-        is_last = row is body[-1] and 0 in always and index > 1 and (_is_bare_figures(row) or _says_total(row))
-        if row.line in labelled or is_last:
-            cells = row.cells + [""] * (max(always, default=0) + 1 - len(row.cells))
-            unlike = sum(cells[i] == "" for i in always) > 1 or not all(_is_value(cells[i]) for i in valued)
-            everything = [other for other in body[:-1] if other.line not in totals] if row is body[-1] else []
-            if (unlike and row.line in labelled) or _adds_up(row, body[start:index]) or _adds_up(row, everything):
-                totals.add(row.line)
-            start = index + 1
-    return totals
-
-
-def _is_bare_figures(row: Row) -> bool:
-    return row.cells[0] == "" and all(cell == "" or _is_value(cell) for cell in row.cells)
-
-
-def _adds_up(total: Row, rows: list[Row]) -> bool:
-    def amount(row: Row, column: int, mark: str) -> float:
-        number = scan_number(str(row.cells[column])) if column < len(row.cells) else None
-        return float(number.plain(mark)) if number else 0.0
-
-    return any(
-        (stated := amount(total, column, mark)) and abs(sum(amount(row, column, mark) for row in rows) - stated) < 0.011
-        for column in range(len(total.cells))
-        for mark in ".,"
-    )

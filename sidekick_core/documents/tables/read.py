@@ -1,7 +1,8 @@
-"""A CSV, TSV or XLSX file as typed rows, with an account of how it was read."""
+"""A CSV or TSV file, or a workbook's sheet, as typed rows, with an account of how it was read."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -9,8 +10,9 @@ from sidekick_core.documents.formats import decode, encoding_of, kind_of, note_o
 from sidekick_core.documents.tables.columns import Column
 from sidekick_core.documents.tables.dates import ORDERS
 from sidekick_core.documents.tables.delimited import delimited_rows
-from sidekick_core.documents.tables.layout import check_widths, column_names, data_rows, find_header, is_labelled_total
+from sidekick_core.documents.tables.layout import body_of, check_widths, column_names, find_header, is_labelled_total
 from sidekick_core.documents.tables.rows import MAX_CELLS, Row
+from sidekick_core.documents.tables.summaries import says_total, sums_the_rest
 from sidekick_core.documents.tables.workbook import Sheet, sheets_of
 from sidekick_core.errors import SidekickError
 
@@ -32,6 +34,7 @@ def read_table(
     delimiter: str = "",
     encoding: str = "",
     text: Collection[str] = (),
+    keep: Collection[int] = (),
 ) -> Table:
     if dates.upper() not in ("", *ORDERS) or decimal not in ("", ".", ","):
         raise SidekickError('dates is "DMY", "MDY" or "YMD", and decimal is "." or ",".')
@@ -45,37 +48,55 @@ def read_table(
             notes.append(note)
         rows = list(delimited_rows(decode(data, name, encoding), name, delimiter))
     else:
-        raise SidekickError(f"{name} holds {kind.upper()}, not CSV, TSV or XLSX. Use read_file for it.")
+        raise SidekickError(f"{name} holds {kind.upper()}, not a table. Use read_file for it.")
     if not rows:
         raise SidekickError(" ".join([f"{name} is empty.", *notes]))
 
     header = find_header(rows) if header_row is None else _row_at(rows, header_row)
-    body, others = data_rows(rows, header)
+    keep = {keep} if isinstance(keep, int) else set(keep)
+    body, others, further, doubtful = body_of(rows, header, keep)
     if not header:
         notes.append("No header row was found; if there is one, pass header_row=its line.")
     elif kind == "text":
         check_widths(body, header)
-    if left_out := [row for row in rows if header and row.line < header.line] + others:
-        shown = left_out if len(left_out) <= 6 else left_out[:3] + left_out[-3:]
-        notes.append(f"Left out {len(left_out)} title, total or remark line(s): {', '.join(map(str, shown))}.")
 
-    if doubtful := next(filter(is_labelled_total, reversed(body)), None):
-        notes.append(f"Kept {doubtful}, which reads like a total but is not the sum of the rows above.")
-
-    columns = _columns(header, body, name)
-    for column in columns:
-        if column.name in ([text] if isinstance(text, str) else text):
-            column.kind = "text"
+    columns = _columns(header, body, name, [text] if isinstance(text, str) else text)
     mark = decimal or _agreed(column.marks for column in columns)
     order = _agreed(orders for column in columns if len(orders := column.orders) == 1)
     values = [column.values(mark, order, given_order=dates.upper()) for column in columns]
+    warnings = []
+    if body and body[-1].line not in keep and (adds_up := sums_the_rest(values)):
+        # With a date it may be a real payment, of all that was owed.
+        is_dated = any(isinstance(column[-1], date) for column in values)
+        has_label = any(column.kind == "text" for column in columns) or any(type(c[-1]) is str for c in values)
+        if says_total(body[-1]) or (adds_up == "surely" and has_label and not is_dated):
+            others.append(body.pop())
+            values = [column[:-1] for column in values]
+        else:
+            warnings.append(f"CHECK {body[-1]}: kept, but it equals the sum of the rows above, so it may be a total.")
+    if labelled := next(filter(is_labelled_total, reversed(body)), None):
+        warnings.append(f"Kept {labelled}, which reads like a total but is not the sum of the rows above.")
+    if doubtful := [row for row in doubtful if row is not labelled and row not in others[-1:]]:
+        warnings.append(f"CHECK {_named(doubtful)}: kept as data, but lacking a date or a value that the rest have.")
+    if left_out := [row for row in rows if header and row.line < header.line and row.line not in keep] + others:
+        notes.append(f"Left out {len(left_out)} title, total, balance or remark line(s): {_named(left_out)}.")
+    if further:
+        notes.append(f"Joined {len(further)} line(s) to the row above: {_named(further)}.")
+    notes += ["If such a line is a row of data, pass keep=[its number]."] * bool(others or further)
     names = [column.name for column in columns]
     types = ", ".join(f"{column.name!r} {column.kind}" for column in columns)
     notes += [note for column in columns for note in column.notes]
     return Table(
         [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)],
-        " ".join([f"{name}: {len(body)} rows; {types}.", *notes]),
+        " ".join([f"{name}: {len(body)} rows; {types}.", *warnings, *notes]),
     )
+
+
+def _named(rows: list[Row]) -> str:
+    if len(rows) <= 8:
+        return ", ".join(map(str, rows))
+    lines = ", ".join(str(row.line) for row in rows[3:-3][:30]) + " and more" * (len(rows) > 36)
+    return ", ".join([*map(str, rows[:3]), f"lines {lines}", *map(str, rows[-3:])])
 
 
 def _chosen(sheets: list[Sheet], wanted: str | int | None, notes: list[str]) -> Sheet:
@@ -100,7 +121,7 @@ def _row_at(rows: list[Row], line: int) -> Row | None:
     return header
 
 
-def _columns(header: Row | None, body: list[Row], name: str) -> list[Column]:
+def _columns(header: Row | None, body: list[Row], name: str, as_text: Collection[str]) -> list[Column]:
     width = max((len(row.cells) for row in [*body, *([header] if header else [])]), default=0)
     if width * len(body) > MAX_CELLS:
         raise SidekickError(f"{name} is over the limit of {MAX_CELLS:,} cells. Split it up.")
@@ -109,7 +130,7 @@ def _columns(header: Row | None, body: list[Row], name: str) -> list[Column]:
     for index, label in enumerate(column_names(header, width)):
         cells = [row.cells[index] if index < len(row.cells) else "" for row in body]
         if cells.count("") < len(cells) or (header and header.cells[index : index + 1] not in ([], [""])):
-            columns.append(Column(label, cells, lines))
+            columns.append(Column(label, cells, lines, as_text=label in as_text))
     return columns
 
 

@@ -1,8 +1,14 @@
+import base64
+import io
+import os
+import sys
+import zipfile
+
 import pytest
 
 from sidekick_app.page.files import file_previews, files_panel
 from sidekick_core.errors import SidekickError
-from tests.support.documents import picture
+from tests.support.documents import pdf, picture, saved, workbook
 
 
 def test_an_undo_from_a_stale_view_changes_nothing(sandbox):
@@ -32,3 +38,38 @@ def test_one_change_deep_in_a_long_file_is_found():
 def test_pictures_are_compared_side_by_side_and_a_binary_says_what_it_is():
     assert file_previews.changes(picture(), picture(colour="red"), "a.png").count("data:image/png") == 2
     assert "binary file" in file_previews.preview(bytes(range(256)), "a.bin")
+
+
+def test_a_stale_tab_neither_undoes_twice_nor_erases_a_file_that_is_back(sandbox):
+    for content in (b"1", b"2"):
+        sandbox.write("a.txt", content)
+    files_panel.delete({"path": "a.txt"})
+    files_panel.undo({"path": "a.txt"})
+    for function in (files_panel.undo, files_panel.erase):
+        with pytest.raises(SidekickError, match="no longer among the deleted"):
+            function({"path": "a.txt"})
+    assert sandbox.read("a.txt") == b"2"
+
+
+def test_a_workbook_is_previewed_in_its_own_formats_and_names_the_sheets_left_out():
+    book = workbook(First=[[2024, 0.05, 1234.5, 7], [1.25]], **{f"S{number}": [[1]] for number in range(2, 13)})
+    for cell, code in (("B1", "0.0%"), ("C1", "[$CHF-807] #,##0.00"), ("D1", "000")):
+        book["First"][cell].number_format = code
+    shown = file_previews.preview(saved(book), "a.xlsx")
+    assert all(f">{text}</t" in shown for text in ("2024", "5.0%", "CHF 1,234.50", "007", "1.25"))
+    assert "Not shown: 2 more sheets (S11, S12)" in shown
+
+
+@pytest.mark.slow
+def test_a_pdf_is_previewed_as_its_pages():
+    shown = file_previews.preview(pdf("# No heading"), "a.pdf")
+    assert "data:image/jpeg" in shown and "Page 1 of 1" in shown and "<h1" not in shown
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
+def test_any_name_is_listed_and_downloaded(sandbox):
+    for name in (b"caf\xe9.txt", b"a\\b.txt"):
+        (sandbox.root / os.fsdecode(name)).write_bytes(name)
+    assert files_panel.listing({"conversation": ""})["html"].encode().count(b"<li ") == 2
+    archive = zipfile.ZipFile(io.BytesIO(base64.b64decode(files_panel.download_all({})["base64"])))
+    assert archive.read("caf%E9.txt") == b"caf\xe9.txt" and len(archive.namelist()) == 2

@@ -113,7 +113,8 @@ def test_a_dropped_cv_and_a_job_page_become_a_letter(model, open_page, site, san
     assert sandbox.read("cv.pdf") == b"an older CV"
 
 
-def test_an_overwrite_is_shown_and_undone_on_a_phone(model, open_page, sandbox):
+def test_an_overwrite_is_shown_and_undone_and_the_file_renamed_and_erased_on_a_phone(model, open_page, sandbox):
+    sandbox.write("list.md", b"- tea")
     sandbox.write("list.md", original := b"# Shopping\r\n\r\n- milk\r\n- eggs\r\n")
     model.script(
         call("read_file", path="list.md"),
@@ -130,11 +131,27 @@ def test_an_overwrite_is_shown_and_undone_on_a_phone(model, open_page, sandbox):
     viewer.get_by_role("button", name="Changes").click()
     expect(viewer.locator("del span, ins span")).to_have_text(["- milk", "- oat milk"])
 
+    viewer.get_by_role("button", name="Preview").click()
     viewer.get_by_role("button", name="Undo last change").dblclick()
     expect(viewer.locator("li")).to_have_text(["milk", "eggs"])
     assert sandbox.read("list.md") == original
     viewer.get_by_role("button", name="Undo last change").click()
-    expect(viewer.locator("li")).to_have_text(["oat milk", "eggs"])
+    expect(viewer.locator("li")).to_have_text(["tea"])
+
+    viewer.get_by_role("button", name="Rename").click()
+    page.keyboard.type("old/tea\n")
+    expect(viewer.locator("header h2")).to_have_text("old/tea.md")
+    viewer.get_by_role("button", name="Delete").click()
+    page.get_by_text("Deleted (1)").click()
+    page.get_by_role("button", name="Erase old/tea.md").click()
+    page.get_by_role("button", name="Erase for good").click()
+    expect(page.locator("#files-panel .zone .status")).to_contain_text("are erased")
+    assert list(sandbox.entries()) == list(sandbox.deleted()) == []
+
+    page.evaluate("dispatchEvent(new CustomEvent('sidekick:open-file', { detail: { path: 'list.md' } }))")
+    expect(page.locator("#files-panel .zone .status")).to_contain_text("There is no file")
+    page.evaluate("dispatchEvent(new CustomEvent('sidekick:open-conversation', { detail: { id: '' } }))")
+    expect(page.locator("#files-panel .zone .status")).to_be_empty()
 
 
 def test_files_are_previewed_and_downloaded_but_never_run(open_page, sandbox, site):

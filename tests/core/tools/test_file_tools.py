@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import io
 import json
@@ -11,14 +12,14 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from PIL import Image
 from pptx import Presentation
+from pypdf import PdfReader
 from pypdfium2 import PdfDocument
 
-from sidekick_core.documents import formats
-from sidekick_core.documents import reading as documents
+from sidekick_core.documents import formats, isolation
 from sidekick_core.tools.files import file_abilities, files_server
-from sidekick_core.tools.page_reader import page_reader_ability
 from sidekick_core.tools.python import python_ability
-from tests.support.documents import pdf, picture, saved, use, workbook
+from tests.support.documents import form, pdf, picture, saved, use, workbook
+from tests.support.model import call, say
 
 
 @pytest.fixture
@@ -63,8 +64,8 @@ def locked_pdf():
 
 
 async def test_the_definitions_are_small(abilities, sandbox):
-    every = [*abilities.values(), python_ability(sandbox), page_reader_ability()]
-    assert len(json.dumps([convert_to_openai_tool(ability.tool) for ability in every], separators=(",", ":"))) < 2400
+    every = [abilities["read_file"], abilities["write_file"], python_ability(sandbox)]
+    assert len(json.dumps([convert_to_openai_tool(ability.tool) for ability in every], separators=(",", ":"))) < 1180
 
 
 async def test_only_the_workers_own_unchanged_writing_is_not_private(read, write, sandbox):
@@ -161,10 +162,19 @@ async def test_a_word_files_header_and_merged_cells_are_read(read):
     assert text.endswith("| | 20 |")
 
 
-async def test_scanned_pages_among_typed_ones_are_named(read):
+async def test_scanned_pages_come_as_pictures_and_any_page_can_be_looked_at(read):
+    def colours(message):
+        pictures = (Image.open(io.BytesIO(base64.b64decode(block["base64"]))) for block in message.content[1:])
+        return ["white" if each.getpixel((5, 5))[0] > 250 else "teal" for each in pictures]
+
     mixed = PdfDocument(pdf("Typed"))
     mixed.import_pages(PdfDocument(picture("pdf")))
-    assert (await read("a.pdf", saved(mixed))).text == "Typed\n\n[Not read, being scans or pictures: page 2.]"
+    message = await read("a.pdf", saved(mixed))
+    assert message.text.startswith("Typed\n\n[Scans or pictures, with no text to read: page 2.]\n\n[2 pages]")
+    assert (colours(message), colours(await read("a.pdf", page=1))) == (["teal"], ["white"])
+    assert "no page 3: a.pdf has 2" in (await read("a.pdf", page=3)).text
+    scan = await read("scan.pdf", picture("pdf"))
+    assert "it is a scan" in scan.text and colours(scan) == ["teal"] and facts(scan)["saw_image"]
 
 
 async def test_slides_workbooks_and_html(read):
@@ -172,9 +182,9 @@ async def test_slides_workbooks_and_html(read):
     deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = "Third quarter"
     assert "# Third quarter" in (await read("a.pptx", saved(deck))).text
     book = saved(workbook(One=[["Sums"], ["Id", "Note", "Sum"], ["007", None, 1.5]], Two=[["x"]]))
-    assert (
-        await read("a.xlsx", book)
-    ).text == "## One\n| Sums |\n| Id | Note | Sum |\n|-|-|-|\n| 007 |  | 1.5 |\n## Two\n| x |"
+    assert (await read("a.xlsx", book)).text.startswith(
+        "## One\n| Sums | row 1\n| Id | Note | Sum | row 2\n|-|-|-|\n| 007 |  | 1.5 | row 3\n## Two\n| x | row 1\n["
+    )
     page = b"<h1>Hi</h1><script>code()</script><p>See <a href='https://example.com/a'>this</a></p>"
     assert (await read("a.html", page)).text == "# Hi\nSee [this](https://example.com/a)"
 
@@ -189,10 +199,9 @@ async def test_a_photo_goes_to_the_model_upright_and_small(read):
 
 
 UNREADABLE = {
-    "scan.pdf": (lambda: picture("pdf"), "it is a scan"),
     "locked.pdf": (locked_pdf, "is encrypted"),
     "locked.docx": (lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "is encrypted"),
-    "old.xls": (lambda: b"\xd0\xcf\x11\xe0" + bytes(600), "old Office format"),
+    "old.doc": (lambda: b"\xd0\xcf\x11\xe0" + bytes(600), "old Office format"),
     "cut.xlsx": (lambda: saved(workbook(A=[[1]]))[:900], "damaged"),
     "cut.png": (lambda: picture()[:50], "damaged"),
     "noise.bin": (lambda: random.Random(1).randbytes(4000), "binary file of an unknown kind"),
@@ -210,7 +219,7 @@ async def test_a_file_with_no_text_says_why(read, name):
 async def test_unpacked_size_and_conversion_are_limited(read, monkeypatch):
     monkeypatch.setattr(formats, "MAX_UNPACKED_BYTES", 2**20)
     assert "unpacks to more than the limit of 1 MB" in (await read("a.docx", zipped({"word/a": bytes(2**21)}))).text
-    monkeypatch.setattr(documents, "CONVERSION_BYTES", 2**20)
+    monkeypatch.setattr(isolation, "CONVERSION_BYTES", 2**20)
     assert "1 MB of memory" in (await read("a.pdf", pdf("Too much"))).text
 
 
@@ -239,3 +248,49 @@ async def test_markdown_becomes_a_word_document(read, write, sandbox):
     text = (await read("report.docx")).text
     assert "A **bold** <word> and a [link](https://example.com/)." in text
     assert "| Tea | 2 |" in text
+
+
+async def test_edits_made_at_once_all_land(write, sandbox):
+    sandbox.write("a.txt", "".join(f"<{number}>" for number in range(8)).encode())
+    await asyncio.gather(*(write("a.txt", f"({number})", replace=f"<{number}>") for number in range(8)))
+    assert sandbox.read("a.txt") == b"(0)(1)(2)(3)(4)(5)(6)(7)"
+
+
+async def test_a_rewrite_puts_no_placeholder_on_the_disk(model, sidekick, sandbox, monkeypatch):
+    monkeypatch.setenv("SERPER_API_KEY", key := "k3y-0123456789abcdef")
+    text = f"old\nhttps://example.org/?email=ada@example.org\nhttps://example.org/?e=Ada%40example.org\n{key}\n"
+    sandbox.write("a.txt", text.encode())
+    model.script(
+        call("read_file", path="a.txt"),
+        lambda request: call("write_file", path="a.txt", content=request.last_result.replace("old", "new")),
+        lambda request: call("write_file", path="b.txt", content=request.results_of("read_file")[0].split()[1]),
+        say("Done."),
+    )
+    await sidekick.run_turn("Change old to new in a.txt.", "", [])
+    assert sandbox.read("a.txt").decode() == text.replace("old", "new")
+    assert sandbox.read("b.txt") == b"https://example.org/?email=ada@example.org"
+
+
+async def test_markdown_becomes_a_pdf_whose_text_is_text_and_which_fetches_nothing(write, sandbox, site, chromium):
+    sandbox.write("out/chart.png", picture())
+    cv = "# Zoë Office\n\n東京 · Москва · <b>as typed</b>\n\n[Site](https://example.com/)\n\n![](chart.png)\n\n"
+    message = await write("out/cv.pdf", cv + "".join(f"- Point {number}\n" for number in range(35)))
+    assert message.text.startswith("Created out/cv.pdf (1 page, ")
+    (page,) = PdfReader(io.BytesIO(sandbox.read("out/cv.pdf"))).pages
+    assert all(words in page.extract_text() for words in ("Zoë Office", "Москва", "<b>as typed</b>", "Point 34"))
+    assert (len(page.images), page.annotations[0]["/A"]["/URI"]) == (1, "https://example.com/")
+
+    outside = site()
+    markup = f"<html><style>@import '{outside.url}/a'; p {{ background: url({outside.url}/b) }}</style><p onload=x>Hi"
+    await write("b.pdf", f"{markup}<iframe src='{outside.url}/c'></iframe><script>document.write('ran')</script>")
+    assert (PdfReader(io.BytesIO(sandbox.read("b.pdf"))).pages[0].extract_text(), outside.received) == ("Hi", [])
+    assert "Only pictures in the sandbox" in (await write("c.pdf", f"![]({outside.url}/d.png)")).text
+
+
+@pytest.mark.slow
+async def test_a_form_is_read_with_its_fields_and_the_way_to_fill_it(read):
+    text = (await read("form.pdf", form())).text
+    assert '- "f1_02" (text; page 1; at most 6 characters; labelled “Postcode”): ""' in text
+    assert '- "size" (one of "S", "M", "L"; page 1): ""' in text
+    assert '- "fixed" (text; page 1; read-only): "A-1"' in text
+    assert "fill_pdf(path" in text

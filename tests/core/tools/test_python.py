@@ -9,8 +9,10 @@ import pytest
 from openpyxl import load_workbook
 from PIL import Image
 
+from sidekick_core.errors import SidekickError
 from sidekick_core.tools import python
-from tests.support.documents import use
+from sidekick_core.tools.python_files import RunFiles
+from tests.support.documents import form, saved, use, workbook
 from tests.support.waiting import until
 
 
@@ -103,10 +105,6 @@ async def test_pythons_own_writes_keep_one_earlier_version(run, sandbox):
     assert sandbox.read("log.txt") == b"old\n0\n1\n2\n"
     assert [version.path.read_bytes() for version in sandbox.versions("log.txt").earlier()] == [b"old\n"]
     assert message.artifact["files"] == ["log.txt"]
-    assert (
-        "Line 2: os.remove('log.txt')\nPermissionError: Code cannot delete"
-        in (await run("import os\nos.remove('log.txt')")).text
-    )
 
 
 async def test_files_can_be_found(run, sandbox):
@@ -172,6 +170,8 @@ async def test_a_chart_is_drawn_and_offered_to_the_chat(run, sandbox, kind):
         ("chart('c.png', 'bar', ['a', 'b'], [1])", "same length"),
         ("chart('bar', ['a'], [1])", "ends in .png"),
         ("write_table('t.pdf', [{'a': 1}])", ".xlsx, .csv or .tsv"),
+        ("write_table('t.csv', [{'a': formula('=1')}])", "needs a workbook"),
+        ("set_cells('t.xlsx')", "set_cells(xlsx, {'B2': value}"),
         ("write_table('t.csv', {'a': 1})", "list of dicts"),
     ],
 )
@@ -179,3 +179,77 @@ async def test_a_wrong_call_says_what_is_right(run, code, advice):
     text = (await run(code)).text
     assert text.startswith(f"Error: Line 1: {code}\n")
     assert advice in text
+
+
+async def test_files_are_moved_and_deleted_once_the_code_has_ended_well(run, sandbox):
+    for name in ("a.txt", "b.txt", "old/c.txt", "old/deep/d.txt"):
+        sandbox.write(name, name.encode())
+    code = """from pathlib import Path
+Path('a.txt').rename('x/a.txt')
+Path('b.txt').unlink()
+Path('old').rename('new')
+print(Path('x/a.txt').read_text(), Path('b.txt').exists(), sorted(map(str, Path().rglob('*.txt'))))
+"""
+    assert "No file was changed" in (await run(code + "1 / 0")).text
+    assert sandbox.read("b.txt") == b"b.txt"
+    message = await run(code)
+    assert message.text.startswith("a.txt False ['new/c.txt', 'new/deep/d.txt', 'x/a.txt']\n[Moved to x/a.txt from a")
+    assert message.artifact["effects"][:2] == [
+        {"kind": "file", "action": "move", "target": "x/a.txt", "content": "from a.txt"},
+        {"kind": "file", "action": "delete", "target": "b.txt"},
+    ]
+    assert sorted(path.name for path in sandbox.root.iterdir()) == ["new", "x"]
+    assert [sandbox.read(sandbox.undo(name)) for name in ("x/a.txt", "b.txt")] == [b"a.txt", b"b.txt"]
+
+
+async def test_a_swap_and_a_move_over_another_file_lose_nothing(run, sandbox):
+    for name in "abc":
+        sandbox.write(name, name.encode())
+    await run("import os\nfor old, new in ['at', 'ba', 'tb', 'cb']: os.rename(old, new)")
+    assert {entry.path: sandbox.read(entry.path) for entry in sandbox.entries()} == {"a": b"b", "b": b"c"}
+    assert sandbox.read(sandbox.undo("b")) == b"a"
+
+
+async def test_text_that_code_changes_or_appends_keeps_the_files_code_page_and_line_ends(run, sandbox):
+    sandbox.write("a.csv", (text := "Όνομα;Ποσό\r\nΕνοίκιο;500\r\n").encode("cp1253"))
+    await run("text = open('a.csv').read()\nopen('a.csv', 'w').write(text.replace('500', '550'))")
+    await run("open('a.csv', 'a').write('Νερό;9\\n')")
+    assert sandbox.read("a.csv") == (text.replace("500", "550") + "Νερό;9\r\n").encode("cp1253")
+
+
+def test_a_file_that_changes_under_a_run_is_not_overwritten(sandbox):
+    sandbox.write("a.txt", b"1")
+    files = RunFiles(sandbox)
+    files.put("a.txt", files.content("a.txt") + b"2")
+    sandbox.write("a.txt", b"13")
+    with pytest.raises(SidekickError, match="changed by something else"):
+        files.save()
+    assert sandbox.read("a.txt") == b"13"
+
+
+@pytest.mark.slow
+async def test_formulas_are_live_and_only_formula_makes_one(run, sandbox):
+    message = await run(
+        "rows = [{'Item': '=1+1', 'Cost': 2.5}, {'Item': 'https://example.com/a', 'Cost': 4}]\n"
+        "write_table('t.xlsx', rows + [{'Item': formula('=1/0'), 'Cost': formula('=SUM(B2:B3)')}])"
+    )
+    for said in ("'=1+1' was stored as text", "Sheet1!A4 gives #DIV/0!", "Sheet1!B4 = 6.5"):
+        assert said in message.text
+    live, values = (load_workbook(io.BytesIO(sandbox.read("t.xlsx")), data_only=only).active for only in (False, True))
+    assert (live["B4"].value, values["B4"].value, live["A2"].data_type) == ("=SUM(B2:B3)", 6.5, "s")
+    assert live["A3"].hyperlink.target == "https://example.com/a"
+    assert "Sheet1!B4 = 14" in (await run("set_cells('t.xlsx', {'B2': 10})")).text
+
+
+async def test_rows_written_back_do_not_wipe_out_a_workbooks_other_sheets(run, sandbox):
+    sandbox.write("t.xlsx", data := saved(workbook(One=[["A"], [1]], Two=[["B"], [2]])))
+    assert "Use set_cells" in (await run("write_table('t.xlsx', read_table('t.xlsx'))")).text
+    assert sandbox.read("t.xlsx") == data
+
+
+@pytest.mark.slow
+async def test_a_form_is_filled_into_a_copy(run, sandbox):
+    sandbox.write("form.pdf", blank := form())
+    message = await run("fill_pdf('form.pdf', {'agree': True, 'size': 'M'}, 'done.pdf')")
+    assert "Filled 2 of 5 fields. Still empty: name (required), f1_02." in message.text
+    assert (message.artifact["files"], sandbox.read("form.pdf")) == (["done.pdf"], blank)

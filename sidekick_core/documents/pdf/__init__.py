@@ -1,0 +1,1 @@
+"""PDF files: laid out for printing, shown as pictures, and filled in."""

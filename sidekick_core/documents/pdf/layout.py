@@ -1,0 +1,86 @@
+"""Markdown or HTML as a page to print: one that holds its own pictures, runs nothing and fetches nothing."""
+
+import base64
+import io
+import re
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote
+
+from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
+from pypdf import PdfReader
+from tzlocal import get_localzone_name
+
+from sidekick_core.documents.formats import suffix_of
+from sidekick_core.documents.passages import word_count
+from sidekick_core.documents.pictures import encoded_picture
+from sidekick_core.errors import SidekickError
+
+Printer = Callable[[str], bytes]
+
+MAX_CHARACTERS = 1_000_000
+_TIGHTER = "<style>html { zoom: 0.91 } @page { margin-top: 15mm; margin-bottom: 15mm }</style>"
+_LETTER_ZONES = re.compile(r"US/|Canada/|Pacific/Honolulu|America/(?!Sao_Paulo|Argentina|Buenos_Aires|Lima|Montevideo)")
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def pdf_file(content: str, name: str, read_picture: Callable[[str], bytes], printer: Printer) -> tuple[bytes, str]:
+    """The document and an account of its length. It is set a little tighter to save a nearly empty page."""
+    if len(content) > MAX_CHARACTERS:
+        raise SidekickError(f"A PDF is made from at most {MAX_CHARACTERS:,} characters. Split it up.")
+    page = printable(content, name, read_picture)
+    pages = PdfReader(io.BytesIO(data := printer(page))).pages
+    if 1 < len(pages) <= 3 and len(pages[-1].extract_text()) * 3 < len(pages[0].extract_text()):
+        fewer = PdfReader(io.BytesIO(tighter := printer(page + _TIGHTER))).pages
+        data, pages = (tighter, fewer) if len(fewer) < len(pages) else (data, pages)
+    words = word_count(" ".join(body.get_text(" ") for body in BeautifulSoup(page, "lxml").select("body")))
+    # A letter that no font has is drawn as an empty box, and reads back as a NUL.
+    has_gaps = any("\0" in each.extract_text() for each in pages[:5])
+    warning = "; some letters are MISSING, since this computer has no font for them" * has_gaps
+    return data, f"{len(pages)} page{'s' * (len(pages) > 1)}, {words} words{warning}"
+
+
+def is_html(content: str) -> bool:
+    return bool(re.match(r"\s*<(?:!doctype|html|head|body|style|div|h1)\b", content, re.IGNORECASE))
+
+
+def printable(content: str, name: str, read_picture: Callable[[str], bytes]) -> str:
+    soup = BeautifulSoup(content if is_html(content) else _from_markdown(content), "lxml")
+    for active in soup.select("script, link, meta, base, iframe, frame, object, embed"):
+        active.decompose()
+    for picture in soup.select("img[src]:not([src^='data:'])"):
+        picture["src"] = _inline(unquote(str(picture["src"])), read_picture)
+    for link in soup.select("a[href]"):
+        if not str(link["href"]).lower().startswith(("https://", "http://", "mailto:", "tel:", "#")):
+            del link["href"]
+    if not is_html(content):
+        for block in soup.select("body > *, td, th"):
+            block["dir"] = "auto"
+    title, heading = soup.new_tag("title"), soup.select_one("title, h1")
+    title.string = heading.get_text() if heading else PurePosixPath(name).stem
+    paper = "letter" if _LETTER_ZONES.match(get_localzone_name() or "") else "A4"
+    # A ligature would make “fi” one sign to a program that searches the text.
+    return (
+        f'<!doctype html><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">{title}'
+        f"<style>@page {{ size: {paper}; margin: 18mm }} * {{ font-variant-ligatures: no-common-ligatures }}</style>"
+        f"{soup}"
+    )
+
+
+def _from_markdown(markdown: str) -> str:
+    # A letter's address and signature are typed with single line breaks, and must keep them.
+    parser: Any = MarkdownIt("gfm-like", {"html": False, "breaks": True})
+    parser.linkify.set({"fuzzy_link": False})  # notes.md is no web site
+    body = re.sub(r"&lt;br ?/?&gt;", "<br>", parser.render(markdown))
+    return f"<style>{Path(__file__).with_name('document.css').read_text(encoding='utf-8')}</style><body>{body}"
+
+
+def _inline(source: str, read_picture: Callable[[str], bytes]) -> str:
+    if "//" in source:
+        raise SidekickError(f"Only pictures in the sandbox can go into a document, not {source}. Link to it instead.")
+    if suffix_of(source) == ".svg":
+        return f"data:image/svg+xml;base64,{base64.b64encode(read_picture(source)).decode()}"
+    encoded, media_type = encoded_picture(read_picture(source), source)
+    return f"data:{media_type};base64,{encoded}"

@@ -1,0 +1,1 @@
+"""Workbooks beyond their values: formulas, formats, and changes in place."""

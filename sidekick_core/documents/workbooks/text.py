@@ -1,0 +1,74 @@
+"""A workbook as text: for a model to read, and as its cells look in a spreadsheet."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from sidekick_core.documents.tables.rows import Row, filled_rows
+from sidekick_core.documents.tables.workbook import Sheet, plain, sheets_of
+from sidekick_core.documents.workbooks.markup import Place, address_of, format_code
+
+
+def workbook_text(data: bytes, name: str, *, exact: bool = False) -> str:
+    """MarkItDown reads a workbook through pandas, which drops leading zeros and writes NaN in empty cells."""
+    lines = []
+    for sheet in sheets_of(data, name):
+        lines.append(f"## {sheet.name}{' (hidden)' * sheet.hidden}")
+        has_header = False
+        for row in sheet.rows():
+            cells = _exactly(sheet, row) if exact else (" ".join(str(cell).split()) for cell in row.cells)
+            escaped = " | ".join(cell.replace("|", r"\|") for cell in cells)
+            lines.append(f"| {escaped} |" + f" row {row.line}" * exact)
+            if not has_header and (has_header := row.filled > 1):  # a lone cell above it is a title
+                lines.append("|" + "-|" * len(row.cells))
+    return "\n".join(lines)
+
+
+def _exactly(sheet: Sheet, row: Row) -> Iterator[str]:
+    stored = sheet.stored()[row.line - 1]
+    for column, cell in enumerate(row.cells, 1):
+        place, own = (row.line, column), stored[column - 1] if column <= len(stored) else ""
+        text = re.sub(r"\r\n|\r|\n", "<br>", own) if own and isinstance(own, str) else str(cell)
+        if formula := sheet.markup.formula(place):
+            text = f"{'not yet computed' if text == formula else text} [{address_of(place)}: {formula}]"
+        elif text.startswith("="):
+            text += " [text, not a formula]"
+        link = sheet.links.get(place, "")
+        yield text + f" <{link}>" * (link.removeprefix("mailto:") not in text)
+
+
+def displayed_rows(sheet: Sheet, most: int) -> list[Row]:
+    """Its first rows, with numbers in their cells' formats. Dates are given year first, which nobody misreads."""
+    numbered = ((line, list(map(plain, cells))) for line, cells in enumerate(sheet.stored(), 1))
+    rows = list(islice(filled_rows(numbered, sheet.name), most))
+    codes: dict[Place, str] = {}
+    for place, code in sheet.markup.styled({n: format_code(each) for n, each in enumerate(sheet.formats) if each}):
+        if not rows or place[0] > rows[-1].line:
+            break
+        codes[place] = code
+    formatter = _Formatter()
+    return [
+        row._replace(cells=[formatter(cell, codes.get((row.line, n), "")) for n, cell in enumerate(row.cells, 1)])
+        for row in rows
+    ]
+
+
+class _Formatter:
+    def __init__(self) -> None:
+        import ironcalc
+
+        self._model = ironcalc.create("formats", "en", "UTC")
+
+    def __call__(self, value: Any, code: str) -> str:
+        if type(value) is bool:
+            return str(value).upper()
+        # IronCalc draws no fractions.
+        if type(value) not in (int, float) or not re.search("[0#]", code) or re.search(r"[?#0]/[?\d]", code):
+            return str(value)
+        self._model.update_cell_with_number(0, 1, 1, value)
+        style = self._model.get_cell_style(0, 1, 1)
+        style["num_fmt"] = re.sub(r"\[\$([^\]-]*)[^\]]*\]", r'"\1"', code)
+        self._model.set_cell_style(0, 1, 1, style)
+        shown = self._model.get_formatted_cell_value(0, 1, 1).strip()
+        return str(value) if shown.startswith("#") else shown

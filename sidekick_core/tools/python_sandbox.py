@@ -1,0 +1,250 @@
+"""The sandbox as model-written code sees it. Its changes are held back until the code has ended without error."""
+
+import errno
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic_monty import NOT_HANDLED, MontyFileHandle, ScanEntry, StatResult
+
+from sidekick_core.conversation.events import Effect
+from sidekick_core.documents.formats import NOT_TEXT, kind_of, suffix_of
+from sidekick_core.documents.reading import to_text
+from sidekick_core.documents.text_edits import rewritten
+from sidekick_core.errors import SidekickError
+from sidekick_core.workspace.sandbox import MEGABYTE, Sandbox, check_size
+
+MAX_WRITTEN_FILES = 500
+MAX_WRITTEN_BYTES = 200 * MEGABYTE
+
+
+class RunSandbox:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._written_bytes = 0
+        self._digests: dict[str, bytes] = {}  # of what was read from the disk
+        self._as_text: set[str] = set()  # written as text, and so to be saved as the file that it replaces was
+        self._gone: set[str] = set()  # on the disk, but deleted or moved away
+        self._origins: dict[str, str] = {}  # where on the disk a moved file still is
+        self._removals: list[tuple[str, str]] = []  # in order: each path and where it goes, "" for nowhere
+        self._emptied: set[str] = set()
+        self.written: dict[str, bytearray] = {}
+        self.effects: list[Effect] = []  # of what has been saved
+        self.charts: list[str] = []
+        self.accounts: list[str] = []
+        self.private = False
+
+    @property
+    def read(self) -> list[str]:
+        return list(self._digests)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.written or self._removals)
+
+    def save(self) -> None:
+        sandbox = self._sandbox
+        with sandbox.lock:
+            contents = {name: self._finished(name) for name in self.written}
+            for name, to in self._removals:
+                # Where only its case changes, the new name may seem taken by the file itself.
+                if to and (not (place := sandbox.resolve(to)).exists() or place.samefile(sandbox.resolve(name))):
+                    sandbox.move(name, to)
+                else:
+                    if to:  # what it replaces becomes a version
+                        sandbox.write(to, sandbox.read(name))
+                    sandbox.delete(name)
+                moved = Effect(kind="file", action="move", target=to, content=f"from {name}")
+                self.effects.append(moved if to else Effect(kind="file", action="delete", target=name))
+            for name, data in contents.items():
+                sandbox.write(name, data, authored=not self.private)
+                self.effects.append(Effect(kind="file", action="write", target=name))
+            for folder in self._emptied:
+                for parent, _, _ in os.walk(sandbox.resolve(folder), topdown=False):
+                    with suppress(OSError):
+                        os.rmdir(parent)  # noqa: PTH106
+
+    def _finished(self, name: str) -> bytes:
+        data, origin = bytes(self.written[name]), self._on_disk(name)
+        if not origin or not (name in self._as_text or origin in self._digests):
+            return data
+        old = self._sandbox.read(origin)
+        if self._digests.get(origin, digest := hashlib.sha256(old).digest()) != digest:
+            raise SidekickError(f"{origin} was changed by something else while the code ran. Run it again.")
+        return (name in self._as_text and rewritten(old, name, data.decode())) or data
+
+    def __call__(self, *, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], **_: Any) -> Any:
+        """Answers what `open`, `pathlib` and `os` ask of the system."""
+        match name:
+            case "os.environ":
+                return {}
+            case "os.getenv":
+                return args[1]
+            case "Path.unlink" | "Path.rmdir" | "Path.rename":
+                self._sandbox.check_removable(str(args[0]).lstrip("/"))
+        if name == "open" or name.startswith("Path."):
+            return self._file_call(name.removeprefix("Path."), self.name(args[0]), args[1:], kwargs)
+        return NOT_HANDLED
+
+    def _file_call(self, call: str, name: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        match call:
+            case "exists" | "is_file" | "is_dir":
+                return (call != "is_dir" and self.is_file(name)) or (call != "is_file" and self._is_folder(name))
+            case "is_symlink":
+                return False
+            case "resolve" | "absolute":
+                return str(PurePosixPath("/", name))
+            case "mkdir":
+                return None  # folders are made with their first file
+            case "open":
+                return self._open(name, args[0])
+            case "read_bytes":
+                return self.content(name)
+            case "read_text":
+                data = self.content(name)
+                return to_text(data, name, exact=kind_of(data, name) == "html")
+            case "write_text" | "append_text":
+                return self._put_text(name, args[0], append=call == "append_text")
+            case "write_bytes" | "append_bytes":
+                self.put(name, args[0], append=call == "append_bytes")
+                return len(args[0])
+            case "unlink":
+                return self._remove(name, "")
+            case "rename":
+                return self._rename(name, self.name(args[0]))
+            case "rmdir":
+                return self._remove_folder(name)
+            case "stat":
+                return self._stat(name)
+            case "iterdir":
+                return [PurePosixPath("/", name, entry.path) for entry in self._scan(name, 1)[1:]]
+            case "scan":
+                return self._scan(name, options.get("max_depth"))
+        return NOT_HANDLED
+
+    def name(self, path: Any) -> str:
+        """The code's root folder is the sandbox."""
+        return self._sandbox.name_of(str(path.path if isinstance(path, MontyFileHandle) else path).lstrip("/"))
+
+    def _on_disk(self, name: str) -> str:
+        is_there = name not in self._gone and self._sandbox.resolve(name).is_file()
+        return self._origins.get(name) or (name if is_there else "")
+
+    def is_file(self, name: str) -> bool:
+        return name in self.written or bool(self._on_disk(name))
+
+    def _is_folder(self, name: str) -> bool:
+        holds_new_file = any(path.startswith(f"{name}/") for path in [*self.written, *self._origins])
+        return name == "." or holds_new_file or (name not in self._emptied and self._sandbox.resolve(name).is_dir())
+
+    def _require(self, name: str, is_there: bool) -> None:
+        if not is_there:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+
+    def _files_in(self, folder: str) -> list[str]:
+        on_disk = (entry.path for entry in self._sandbox.entries(folder) if entry.path not in self._gone)
+        names = dict.fromkeys([*on_disk, *self._origins, *self.written])
+        return [name for name in names if PurePosixPath(name).is_relative_to(folder)]
+
+    def _open(self, name: str, mode: str) -> MontyFileHandle:
+        if mode.startswith("r"):
+            self._require(name, self.is_file(name))
+        elif mode.startswith("w") or not self.is_file(name):
+            self.put(name, b"")
+        return MontyFileHandle(f"/{name}", mode)
+
+    def _put_text(self, name: str, text: str, *, append: bool) -> int:
+        if suffix_of(name) in (".docx", *NOT_TEXT):
+            raise SidekickError(
+                "Text would not open as such a file. Use write_table, or write_file for .docx and .pdf."
+            )
+        if append and name not in self.written and self.is_file(name):
+            self.put(name, to_text(self.content(name), name, exact=True).encode())
+            self._as_text.add(name)
+        is_all_text = not append or name in self._as_text or not self.written.get(name)
+        self.put(name, text.encode(), append=append)
+        if is_all_text:
+            self._as_text.add(name)
+        return len(text)
+
+    def put(self, name: str, data: bytes, *, append: bool = False) -> None:
+        self._written_bytes += len(data)
+        if (
+            self._written_bytes > MAX_WRITTEN_BYTES
+            or len(self.written) + (name not in self.written) > MAX_WRITTEN_FILES
+        ):
+            raise SidekickError(
+                f"One run writes at most {MAX_WRITTEN_FILES} files and {MAX_WRITTEN_BYTES // MEGABYTE} MB."
+            )
+        if name not in self.written or not append:
+            self._sandbox.check_writable(name, len(data))
+            self.written[name] = bytearray(self.content(name) if append and self.is_file(name) else b"")
+        check_size(name, len(self.written[name]) + len(data))
+        self.written[name] += data
+        self._as_text.discard(name)
+
+    def _rename(self, name: str, to: str) -> None:
+        if name == "." or not self._is_folder(name):
+            return self._remove(name, to)
+        if PurePosixPath(to).is_relative_to(name):
+            raise SidekickError(f"{name} cannot be moved into itself.")
+        for inner in self._files_in(name):
+            self._remove(inner, self.name(to + inner.removeprefix(name)))
+        return self._emptied.add(name)
+
+    def _remove_folder(self, name: str) -> None:
+        self._require(name, name != "." and self._is_folder(name))
+        if self._files_in(name):
+            raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), name)
+        self._emptied.add(name)
+
+    def _remove(self, name: str, to: str) -> None:
+        if self._is_folder(name):
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), name)
+        self._require(name, self.is_file(name))
+        if to == name:
+            return
+        if to:
+            self._sandbox.check_writable(to, 0)
+            if self.is_file(to):
+                self.accounts.append(f"{name} took the place of another {to}, which the user can bring back.")
+            self.written.pop(to, None)
+        if origin := self._on_disk(name):
+            self._sandbox.check_removable(origin)
+            self._removals.append((name, to))
+            self._origins.pop(name, None)
+            self._gone.add(name)
+            self._origins |= {to: origin} if to else {}
+        if (content := self.written.pop(name, None)) is not None and to:
+            self.written[to] = content
+            self.charts = [to if chart == name else chart for chart in self.charts]
+        self._as_text = {to if each == name else each for each in self._as_text - {to}}
+
+    def _stat(self, name: str) -> StatResult:
+        if self._is_folder(name):
+            return StatResult.dir_stat()
+        if name in self.written:
+            return StatResult.file_stat(len(self.written[name]))
+        self._require(name, self.is_file(name))
+        status = self._sandbox.resolve(self._on_disk(name)).stat()
+        return StatResult.file_stat(status.st_size, mtime=status.st_mtime)
+
+    def _scan(self, folder: str, depth: int | None) -> list[ScanEntry]:
+        self._require(folder, self._is_folder(folder))
+        found = {"": True}
+        for name in self._files_in(folder):
+            parts = PurePosixPath(name).relative_to(folder).parts
+            found |= {"/".join(parts[:end]): end < len(parts) for end in range(1, len(parts[:depth]) + 1)}
+        return [ScanEntry(path, is_folder, not is_folder, False) for path, is_folder in sorted(found.items())]
+
+    def content(self, name: str) -> bytes:
+        if name in self.written:
+            return bytes(self.written[name])
+        self._require(name, self.is_file(name))
+        data = self._sandbox.read(origin := self._on_disk(name))
+        if origin not in self._digests:
+            self._digests[origin] = hashlib.sha256(data).digest()
+            self.private |= not self._sandbox.versions(origin).is_authored(data)
+        return data
