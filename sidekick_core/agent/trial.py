@@ -24,10 +24,10 @@ _TO_JUDGE: list[BaseMessage] = [
 async def try_models(settings: Settings, abilities: Sequence[Ability]) -> str:
     """What to tell the user. A fault raises `SidekickError`."""
     choice, journal = Choice.of(settings), Journal(None)
-    groups = Groups(journal, abilities)
+    groups = Groups(journal, abilities, few=choice.is_small)
     tools = [*Plan(journal).tools, *groups.tools, *(ability.tool for ability in abilities if not ability.deferred)]
     if choice.is_small:  # it would take minutes to read them all
-        tools = [tool for tool in tools[1:] if groups.is_listed(tool.name)]
+        tools = [tool for tool in tools if groups.is_listed(tool.name)]
     called = await check_model(settings, system_prompt(choice), list(map(RequestShape().definition, tools)))
     await ask_judge(chat_model(settings, "evaluator", patient=False), _TO_JUDGE, lambda _: None)
     names = list(dict.fromkeys([settings.model, settings.evaluator_model]))

@@ -17,7 +17,7 @@ from sidekick_core.agent.middleware.context import Context
 from sidekick_core.agent.middleware.corrections import Corrections
 from sidekick_core.agent.middleware.groups import Groups
 from sidekick_core.agent.middleware.inbox import Inbox
-from sidekick_core.agent.middleware.plan import PLAN_TOOL, Plan
+from sidekick_core.agent.middleware.plan import Plan
 from sidekick_core.agent.middleware.privacy import Privacy
 from sidekick_core.agent.middleware.request_shape import RequestShape
 from sidekick_core.agent.middleware.steps import Steps, describe_failure
@@ -66,7 +66,7 @@ class Worker:
         self._steps = Steps(journal, by_name)
         self._context = Context(journal, settings, self.budget)
         choice, plan = Choice.of(settings), Plan(journal)
-        groups = Groups(journal, abilities, unlisted=[PLAN_TOOL] * choice.is_small)
+        groups = Groups(journal, abilities, few=choice.is_small)
         tools = [ability.tool for ability in abilities]
         # The first is outermost.
         middleware: list[AgentMiddleware[Any, Any]] = [
@@ -77,7 +77,9 @@ class Worker:
             plan,
             self._steps,
             ToolErrorMiddleware(describe_failure),
-            Corrections({tool.name: tool for tool in [*tools, *plan.tools, *groups.tools]}, self.budget),
+            Corrections(
+                {tool.name: tool for tool in [*tools, *plan.tools, *groups.tools]}, self.budget, choice.is_local
+            ),
             self.budget,
             *_tool_search(abilities),
             groups,

@@ -12,7 +12,7 @@ from langchain_core.tools import BaseTool
 
 from sidekick_core.agent.middleware.budget import Budget
 from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
-from sidekick_core.models.replies import ending_of, final_text
+from sidekick_core.models.replies import NO_REPLY, ending_of, final_text
 from sidekick_core.prompts import prompt
 
 MOST_CORRECTIONS = 2
@@ -27,8 +27,8 @@ def _wrapped(args: Mapping[str, Any], parameters: Mapping[str, Any]) -> Any:
 
 
 class Corrections(AgentMiddleware):
-    def __init__(self, tools: Mapping[str, BaseTool], budget: Budget) -> None:
-        self._tools, self._budget = tools, budget
+    def __init__(self, tools: Mapping[str, BaseTool], budget: Budget, is_local: bool) -> None:
+        self._tools, self._budget, self._is_local = tools, budget, is_local
         # A tool's name with its arguments: as a function, before an object, or as the value of a key.
         name = "|".join(map(re.escape, tools))
         self._written_call = re.compile(
@@ -38,22 +38,22 @@ class Corrections(AgentMiddleware):
     async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
         exchange: list[Any] = []
         response = await handler(request)
-        while len(exchange) < 2 * MOST_CORRECTIONS and (name := self._called_in_prose(response.result[0])):
-            if self._budget.calls_left <= 1 or self._budget.is_spent or self._is_insisted_on(response, exchange):
+        while len(exchange) < 2 * MOST_CORRECTIONS and (correction := self._correction(response.result[0], exchange)):
+            if self._budget.calls_left <= 1 or self._budget.is_spent:
                 break
-            exchange += [response.result[0], HumanMessage(prompt("written_call").format(name=name))]
+            exchange += [response.result[0], HumanMessage(correction)]
             response = await handler(request.override(messages=[*request.messages, *exchange]))
         return replace(response, result=[*exchange, *response.result])
 
-    @staticmethod
-    def _is_insisted_on(response: ModelResponse, exchange: list[BaseMessage]) -> bool:
-        return bool(exchange) and final_text(exchange[-2]) == final_text(response.result[0])
-
-    def _called_in_prose(self, reply: BaseMessage) -> str:
+    def _correction(self, reply: BaseMessage, earlier: list[BaseMessage]) -> str:
         if not isinstance(reply, AIMessage) or reply.tool_calls or ending_of(reply):
             return ""
-        written = self._written_call.search(final_text(reply))
-        return next(filter(None, written.groups())) if written else ""
+        if (text := final_text(reply)) == NO_REPLY:  # Ollama drops a call that it cannot parse
+            return prompt("lost_call") if self._is_local else ""
+        written = self._written_call.search(text)
+        if not written or text in map(final_text, earlier):  # given twice, it is meant as the answer
+            return ""
+        return prompt("written_call").format(name=next(filter(None, written.groups())))
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
         call = request.tool_call

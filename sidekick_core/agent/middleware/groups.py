@@ -10,16 +10,19 @@ from langchain_core.messages import AIMessage, SystemMessage
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from sidekick_core.abilities import Ability, Group
+from sidekick_core.agent.middleware.plan import PLAN_TOOL
 from sidekick_core.agent.middleware.types import ModelHandler
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.prompts import prompt
 
 MORE_TOOLS = "more_tools"
+# Each listed tool makes a small model's calls worse, so for one these wait for its first group.
+_SPARE = ("wikipedia_lookup", "run_python", "list_files", "browser_navigate")
 
 
 class Groups(AgentMiddleware):
-    def __init__(self, journal: Journal, abilities: Sequence[Ability], unlisted: Sequence[str] = ()) -> None:
-        self._journal, self._unlisted = journal, unlisted
+    def __init__(self, journal: Journal, abilities: Sequence[Ability], few: bool = False) -> None:
+        self._journal, self._few = journal, few
         self._members = {ability.tool.name: ability for ability in abilities if ability.group}
         self._groups = {ability.group.name: ability.group for ability in abilities if ability.group}
         self._brought: set[str] = set()
@@ -50,10 +53,10 @@ class Groups(AgentMiddleware):
         return [group for name, group in self._groups.items() if name in self._brought]
 
     def is_listed(self, name: str) -> bool:
+        if self._few and (name == PLAN_TOOL or (name in _SPARE and not self._brought)):
+            return False
         ability = self._members.get(name)
-        if ability and ability.group:
-            return ability.leads or ability.group.name in self._brought
-        return name not in self._unlisted
+        return not (ability and ability.group) or ability.leads or ability.group.name in self._brought
 
     async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
         assert request.system_message
