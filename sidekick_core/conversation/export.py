@@ -4,6 +4,7 @@ import re
 from urllib.parse import quote
 
 from sidekick_core.conversation import events as e
+from sidekick_core.conversation.happenings import happenings
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.lasting_text import reveal_addresses
 from sidekick_core.conversation.times import in_words
@@ -13,6 +14,8 @@ from sidekick_core.errors import SidekickError
 VERDICTS = {"met": "Met", "needs_you": "Needs you", "not_met": "Not met", "unchecked": "Not checked"}
 OUTCOMES = {"failed": "failed", "declined": "declined", "unknown": "outcome unknown", None: "not finished"}
 DECISIONS = {"approve": "approved", "edit": "approved with changes", "reject": "declined"}
+# A tag other than an autolink, a picture, or a link that is neither to the web nor to a plain path.
+_ACTIVE = re.compile(r"<(?!https?://[^\s<>\"']+>)[A-Za-z/!?]|!\[|\][(:][\s<>]*+(?!https?://)[^\s/)]*[:&\\]")
 
 
 def as_markdown(conversation_id: str) -> str:
@@ -50,10 +53,12 @@ def _turn(turn: Turn) -> list[str]:
     blocks += _section("Notices", [_line(notice) for notice in turn.notices])
     if turn.reply:
         blocks += ["### Sidekick", _reply(turn.reply.text)]
+    lines = (turn.verdict and turn.verdict.what_happened) or [each.line for each in happenings(turn.steps)]
+    happened = _section("What happened", [_line(line) for line in lines])
     if turn.verdict:
-        return blocks + _verdict(turn.verdict)
+        return blocks + _verdict(turn.verdict) + happened
     ending = {"stopped": "Stopped", "failed": "Failed"}.get(turn.state, "Not finished")
-    return [*blocks, f"### {ending}", _line(turn.failure)]
+    return [*blocks, f"### {ending}", _line(turn.failure), *happened]
 
 
 def _verdict(verdict: e.Verdict) -> list[str]:
@@ -68,7 +73,9 @@ def _verdict(verdict: e.Verdict) -> list[str]:
 
 def _step(step: Step) -> str:
     notes = [DECISIONS[step.decided.decision]] if step.decided else []
-    if step.outcome != "done":
+    if step.withheld:
+        notes.append(f"not run: {_line(step.withheld)}")
+    elif step.outcome != "done":
         notes.append("waiting for approval" if step.waiting else OUTCOMES[step.outcome])
     return _line(step.wording) + (f" ({', '.join(dict.fromkeys(notes))})" if notes else "")
 
@@ -101,9 +108,12 @@ def _reply(text: str) -> str:
     """The reply keeps its Markdown, unless a viewer would then run or fetch something, or lose the verdict."""
     from markdown_it import MarkdownIt
 
-    tokens = MarkdownIt().enable("table").parse(f"{text}\n\n# end")
-    kinds = {each.type for token in tokens for each in [token, *(token.children or [])]}
-    if kinds.isdisjoint({"html_block", "html_inline", "image"}) and tokens[-1].type == "heading_close":
+    # Parsers differ on deep nesting and ragged tables, so only a plain code block is trusted to hide markup.
+    tokens, lines = MarkdownIt().parse(f"{text}\n\n# end"), re.split(r"\r\n?|\n", text)
+    blocks = (token.map for token in tokens if token.type == "fence" and token.map)
+    code = {line for start, end in blocks if lines[start].startswith("```") for line in range(start + 1, end)}
+    prose = "\n".join(line for number, line in enumerate(lines) if number not in code)
+    if not _ACTIVE.search(prose) and tokens[-1].type == "heading_close":
         return text
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"

@@ -52,17 +52,36 @@ async def test_an_export_has_the_answer_its_verdict_and_its_sources(model, sidek
     assert f'<a href="{fares.url}/a%28b%29">Fares [May]</a>' in html
     assert "your phone (declined)" in html
     assert "<li>fare.md</li>" in html
+    assert "<h3>What happened</h3>\n<ul>\n<li>Done. File fare.md</li>\n<li>Declined. Notification: Rome</li>" in html
     assert "4111" not in html
 
 
-@pytest.mark.parametrize("reply", ["![x](pixel.png)", "<script>go()</script>", "```python\nunclosed", "<!-- open"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "![x](pixel.png)",
+        "<script>go()</script>",
+        "```python\nunclosed",
+        "<!-- open",
+        "> " * 25 + "<img src=x onerror=go()>",
+        "| a |\n|-|\n| b | <img src=x onerror=go()> |",
+        "[x](&#106;avascript:go())",
+    ],
+)
 async def test_a_reply_can_neither_load_anything_nor_swallow_the_verdict(model, sidekick, reply):
     model.script(say(reply))
     await sidekick.run_turn("# <img src=x> *not bold*")
     html = rendered(sidekick)
     assert "<h3>Verdict: " in html
+    assert f"````text\n{reply}\n" in as_markdown(sidekick.conversation_id).replace("\n```text", "\n````text")
     assert "<p># &lt;img src=x&gt; *not bold*</p>" in html
     assert not any(tag in html for tag in ("<img", "<script", "<!--"))
+
+
+async def test_a_reply_with_markup_in_a_code_block_keeps_its_markdown(model, sidekick):
+    model.script(say("**Use** this:\n```html\n<img src=x>\n```"))
+    await sidekick.run_turn("A tag?")
+    assert "<strong>Use</strong>" in rendered(sidekick)
 
 
 async def test_a_failed_turn_and_a_missing_conversation(model, sidekick):
