@@ -62,7 +62,7 @@ class Progress:
 def show_card(card: e.Approval) -> None:
     tell("\n" + " ".join(card.title.split()))
     site = [("Site", card.site)] if card.site else []
-    for label, value in [*site, *card.details, *(("Warning", warning) for warning in card.warnings)]:
+    for label, value in [*site, *card.lines, *(("Warning", warning) for warning in card.warnings)]:
         tell(labelled(label, value))
 
 

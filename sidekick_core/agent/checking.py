@@ -80,7 +80,8 @@ class Checking(AgentMiddleware):
         # Without a checklist, the judge rules on the criteria's own lines.
         with suppress(Exception), tracing(self._settings):
             model = chat_model(self._settings, "evaluator")
-            self._journal.add(Listed(checklist=await draw_checklist(self._journal.view, tools, model, self._record)))
+            checklist = await draw_checklist(self._journal.view, tools, model, self._journal.vault.mask, self._record)
+            self._journal.add(Listed(checklist=checklist))
 
     async def _reread(self, step: Step) -> str:
         """Only a call that needed no approval and changes nothing is repeated. A page is looked at, not loaded."""

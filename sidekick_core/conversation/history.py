@@ -10,7 +10,7 @@ STATUS_NAMES = {"met": "Met", "needs_you": "Needs you", "not_met": "Not fully me
 
 
 def describe(approval: e.Approval) -> str:
-    return "\n".join([approval.title, *(f"{label}: {value}" for label, value in approval.details), *approval.warnings])
+    return "\n".join([approval.title, *(f"{label}: {value}" for label, value in approval.lines), *approval.warnings])
 
 
 def _verdict_text(judged: e.Judged) -> str:

@@ -9,8 +9,10 @@ from pydantic import BaseModel
 from sidekick_core.conversation.checklists import basis_of
 from sidekick_core.conversation.verdicts import Check, Checklist
 from sidekick_core.conversation.view import DEFAULT_CRITERIA, View
+from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.models.structured import ask_for
 from sidekick_core.prompts import prompt
+from sidekick_core.verdict.files import Mask
 from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, list_of, shape
 from sidekick_core.verdict.wording import cover, criteria_lines
 
@@ -22,11 +24,14 @@ class Points(BaseModel):
     points: list[Check]
 
 
-async def draw_checklist(view: View, tools: Sequence[str] | None, model: BaseChatModel, record: Record) -> Checklist:
+async def draw_checklist(
+    view: View, tools: Sequence[str] | None, model: BaseChatModel, mask: Mask, record: Record
+) -> Checklist:
     """`tools` names those of the user's own that change something, where that is known."""
     basis, task = basis_of(view.task), view.task
     request, *later = (_shortened(words, _MOST_OF_A_MESSAGE) for words in task.user_words)
-    parts = [f"Earlier, and over: {_shortened(t.started.request, _MOST_OF_AN_EARLIER_ONE)}" for t in view.tasks[-3:-1]]
+    earlier = (Forgotten.of(view, mask).from_writing(each.started.request) for each in view.tasks[-3:-1])
+    parts = [f"Earlier, and over: {_shortened(words, _MOST_OF_AN_EARLIER_ONE)}" for words in earlier]
     if tools:
         parts.append(f"The user's tools: {', '.join(tools)[:_MOST_OF_THE_TOOLS]}")
     if is_standing(view):

@@ -20,7 +20,7 @@ from sidekick_core.verdict.audit import UNRULED, Audit, Case
 from sidekick_core.verdict.checklist import draw_checklist, is_standing, points_of
 from sidekick_core.verdict.checks import Checks, Finding
 from sidekick_core.verdict.evidence import Exhibit, budget, exhibits_of, fenced
-from sidekick_core.verdict.files import gather_files
+from sidekick_core.verdict.files import Mask, gather_files
 from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge
 from sidekick_core.verdict.money import without_programs
 from sidekick_core.verdict.quotes import find_exhibit, is_in
@@ -48,7 +48,7 @@ async def evaluate(
     view: View,
     sandbox: Sandbox,
     model: BaseChatModel,
-    mask: Callable[[str], str],
+    mask: Mask,
     record: Record,
     checklist: Checklist | None = None,
     reread: Reread | None = None,
@@ -61,7 +61,7 @@ async def evaluate(
     else:
         if not (checklist := checklist or current_checklist(view)):
             with suppress(Exception):  # the criteria's own lines will do
-                checklist = await draw_checklist(view, None, model, record)
+                checklist = await draw_checklist(view, None, model, mask, record)
         checks = None
         try:
             # A click's result is only what changed at that moment.
@@ -81,13 +81,12 @@ async def evaluate(
     return verdict
 
 
-def _prepare(
-    view: View, sandbox: Sandbox, mask: Callable[[str], str], checklist: Checklist | None, page: str
-) -> tuple[Case, Checks]:
+def _prepare(view: View, sandbox: Sandbox, mask: Mask, checklist: Checklist | None, page: str) -> tuple[Case, Checks]:
     points = points_of(checklist, view.task.criteria)
     criteria, reply = "\n".join(point.criterion for point in points), view.turn.reply.text if view.turn.reply else ""
     files = gather_files(view, criteria, reply, sandbox, mask)
-    return Case(view, points, reply, files, exhibits_of(view, criteria, reply, files, page)), Checks(view, reply, files)
+    exhibits = exhibits_of(view, criteria, reply, files, page, mask)
+    return Case(view, points, reply, files, exhibits), Checks(view, reply, files)
 
 
 async def _hear(

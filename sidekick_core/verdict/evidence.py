@@ -7,9 +7,10 @@ from datetime import datetime
 from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import Step, View
 from sidekick_core.documents.passages import GAP, best_passages, word_count
+from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.models.choice import Choice
 from sidekick_core.settings import Settings
-from sidekick_core.verdict.files import File
+from sidekick_core.verdict.files import File, Mask
 from sidekick_core.verdict.provenance import computes, text_of
 from sidekick_core.verdict.wording import criteria_lines
 
@@ -35,13 +36,13 @@ def budget() -> int:
     return min(_SLOW_READERS_BUDGET if choice.is_small else BUDGET, choice.context_tokens * 3 // 2)
 
 
-def exhibits_of(view: View, criteria: str, reply: str, files: list[File], page: str = "") -> list[Exhibit]:
+def exhibits_of(view: View, criteria: str, reply: str, files: list[File], page: str, mask: Mask) -> list[Exhibit]:
     """`page` is what the browser shows now."""
     room = budget()
     reworded = [line for line in criteria_lines(view.task.criteria) if line not in criteria]
     request = "\n".join([*view.task.user_words, *reworded])
     exhibits = [
-        *_context(view),
+        *_context(view, Forgotten.of(view, mask).from_writing),
         Exhibit(
             "request", "Your request", f"made {datetime.fromtimestamp(view.task.started.at):%A %Y-%m-%d}", request, room
         ),
@@ -86,15 +87,15 @@ def _cut(exhibit: Exhibit, query: str, share: int) -> str:
     return arguments + best_passages(text[: -(room // 6)], query, room - len(end)) + end
 
 
-def _context(view: View) -> list[Exhibit]:
+def _context(view: View, strike: Mask) -> list[Exhibit]:
     """What a follow-up or an answer refers to."""
     exhibits = []
-    if background := view.task.started.background:
+    if background := strike(view.task.started.background):
         exhibits.append(Exhibit("background", "What Sidekick knows about you", "", background, _MOST_OF_A_FILE))
     earlier = [turn for task in view.tasks for turn in task.turns][:-1][-_EARLIER_TASKS:]
     for number, turn in enumerate(earlier, 1):
-        asked = getattr(turn.opening, "request", None) or getattr(turn.opening, "text", "")
-        answer = f"Assistant: {turn.reply.text if turn.reply else '(no answer)'}"
+        asked = strike(getattr(turn.opening, "request", None) or getattr(turn.opening, "text", ""))
+        answer = f"Assistant: {strike(turn.reply.text) if turn.reply else '(no answer)'}"
         origin = "Earlier in this conversation"
         exhibits.append(Exhibit(f"earlier:{number}", origin, "", answer, _MOST_OF_CONTEXT, f"User: {asked}\n"))
     return exhibits

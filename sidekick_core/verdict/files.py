@@ -11,6 +11,7 @@ from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
 from sidekick_core.workspace.sandbox import Sandbox
 
+Mask = Callable[[str], str]
 # Of a longer file, the beginning is checked.
 MOST_CHARACTERS = 200_000
 _ENDING = r"\.(?:md|txt|csv|tsv|json|xlsx?|docx?|pptx?|pdf|html?|png|jpe?g|svg|ics|ya?ml|xml|py|sh|sql|eml|zip|rtf|tex)"
@@ -40,7 +41,7 @@ def is_called(path: str, name: str) -> bool:
     return f" {own}".endswith(f" {name}") or (name.endswith(own) and not name[-len(own) - 1].isascii())
 
 
-def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: Callable[[str], str]) -> list[File]:
+def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: Mask) -> list[File]:
     """Those that the task changed, or that the criteria or the reply name."""
     written = [each.target for each in happenings(view.task.steps) if each.kind == "file" and each.took_effect]
     required, names = names_in(criteria), names_in(f"{criteria}\n{unquote(reply)}")
@@ -50,7 +51,7 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
     return [_read(path, sandbox, mask, path in written) for path in dict.fromkeys([*named, *written]) if path]
 
 
-def _read(path: str, sandbox: Sandbox, mask: Callable[[str], str], written: bool) -> File:
+def _read(path: str, sandbox: Sandbox, mask: Mask, written: bool) -> File:
     try:
         data = sandbox.read(path)
     except SidekickError:
