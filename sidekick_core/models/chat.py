@@ -100,7 +100,7 @@ class Model(BaseChatModel):
     async def _retry(self, connection: Connection, call: Call) -> AIMessage:
         for tries in itertools.count(1):
             try:
-                return await self._stream(connection, call)
+                return await self._once(connection, call)
             except Exception as error:
                 fault = diagnose(error, self.choice)
                 if not self.patient or tries >= fault.tries:
@@ -110,7 +110,7 @@ class Model(BaseChatModel):
                 _tell(self.on_wait, "")
         raise AssertionError
 
-    async def _stream(self, connection: Connection, call: Call) -> AIMessage:
+    async def _once(self, connection: Connection, call: Call) -> AIMessage:
         chunks, draft, endless = [], Draft(), False
         most = self.choice.output_tokens * 3 // 2  # an estimate, so the service's own cap gets to act first
         try:
@@ -168,6 +168,8 @@ async def check_model(settings: Settings, prompt: str = "", tools: Sequence[Any]
     messages: list[BaseMessage] = [SystemMessage(prompt)] * bool(prompt)
     messages.append(HumanMessage("Use web_search once to search for: weather in Oslo. Then reply with the word OK."))
     first = await model.ainvoke(messages)
-    results = [ToolMessage("Sunny.", tool_call_id=call["id"], name=call["name"]) for call in first.tool_calls]
+    results: list[BaseMessage] = [
+        ToolMessage("Sunny.", tool_call_id=call["id"], name=call["name"]) for call in first.tool_calls
+    ]
     await model.ainvoke([*messages, first, *(results or [HumanMessage("Reply with the word OK.")])])
     return bool(results)

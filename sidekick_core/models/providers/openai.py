@@ -44,7 +44,7 @@ class Responses(ChatOpenAI):
 class Compatible(ChatOpenAI):
     """Keeps the reasoning state that ChatOpenAI drops and that Gemini, DeepSeek and OpenRouter want back."""
 
-    def _convert_chunk_to_generation_chunk(self, chunk: dict[str, Any], *args: Any) -> ChatGenerationChunk | None:  # type: ignore[override]
+    def _convert_chunk_to_generation_chunk(self, chunk: dict[str, Any], *args: Any) -> ChatGenerationChunk | None:
         delta = (chunk.get("choices") or [{}])[0].get("delta") or {}
         if isinstance(delta.get("content"), list):  # Magistral's thinking
             delta["content"] = "".join(part.get("text") or "" for part in delta["content"])
