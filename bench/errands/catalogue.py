@@ -1,5 +1,6 @@
 """Every errand, by name."""
 
+from bench.apps.catalogue import APP_ERRANDS
 from bench.errands import calendar, expenses, jobs, mail, plain, research, shopping, travel
 
 ERRANDS = {
@@ -13,4 +14,6 @@ SETS = {
     "main": [kind for kind in ERRANDS.values() if kind not in _PLAIN],
     "plain": _PLAIN,
     "plain-practice": [kind for kind in _PLAIN if not kind.held_out],
+    "apps": APP_ERRANDS,
+    **{kind.name: [kind] for kind in APP_ERRANDS},  # not among ERRANDS, since they install software
 }
