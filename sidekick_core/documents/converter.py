@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 _AMOUNT = re.compile(r"\d[.,]\d\d\b")
 _LEDGER_LINE = re.compile(r"^(?=.*[^\W\d]).*\d[.,]\d\d\b.{0,4}$", re.MULTILINE)
-_RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_RIGHT_TO_LEFT = r"\u0590-\u065f\u066a-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+_INDIC = re.compile(r"[\u0900-\u0dff]")
+_LOOKALIKES = re.compile(r"[\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefc]+")  # radicals, ligatures, joined Arabic letters
 
 
 class Converted(NamedTuple):
@@ -41,16 +43,30 @@ def _with_ledgers_laid_out(text: str, data: bytes) -> str:
     return "\n\n".join(laid_out) if has_ledger else text
 
 
+def _in_reading_order(line: re.Match[str]) -> str:
+    """A page's letters are taken from left to right, which spells Arabic and Hebrew backwards."""
+    if not (count := len(re.findall(f"[{_RIGHT_TO_LEFT}]", text := line[0]))):
+        return text
+    runs = rf"[{_RIGHT_TO_LEFT}](?:\W*[{_RIGHT_TO_LEFT}])*"
+    if count * 2 >= sum(map(str.isalpha, text)):
+        text, runs = (
+            text[::-1],
+            rf"[^\W{_RIGHT_TO_LEFT}](?:(?:[.,:/@-]|(?<=[A-Za-z]) (?=[A-Za-z]))?[^\W{_RIGHT_TO_LEFT}])*",
+        )
+    return re.sub(runs, lambda run: run[0][::-1], text)
+
+
 def _pdf(text: str, data: bytes) -> Converted:
     import pypdfium2
 
     from sidekick_core.documents.pdf.fields import form_text
 
     document = pypdfium2.PdfDocument(data)
-    if len(_RIGHT_TO_LEFT.findall(text)) * 20 > len(text):  # MarkItDown would spell it backwards
-        text = unicodedata.normalize("NFKC", "\n\n".join(page.get_textpage().get_text_range() for page in document))
+    if len(_INDIC.findall(text)) * 20 > len(text):  # MarkItDown would lose the joined letters
+        text = "\n\n".join(page.get_textpage().get_text_range() for page in document)
     elif text.strip():
-        text = _with_ledgers_laid_out(text, data)
+        text = re.sub(r"[^\n\f|]+", _in_reading_order, _with_ledgers_laid_out(text, data))
+    text = _LOOKALIKES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     # MarkItDown passes over a scanned page without a word. Scanner apps often stamp a few words on it.
     scans = tuple(
         number

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from openpyxl import Workbook
 from PIL import Image
 from pypdf import PdfWriter
-from pypdf.generic import ArrayObject, NumberObject, RectangleObject, TextStringObject
+from pypdf.generic import ArrayObject, FloatObject, NumberObject, RectangleObject, TextStringObject
 
 from sidekick_core.documents.pdf.appearance import named
 
@@ -40,23 +40,25 @@ def workbook(**sheets):
     return book
 
 
-def form():
-    """A PDF form with a field of each kind, each labelled on its left."""
-    fields = {
-        "name": {"FT": "/Tx", "Ff": NumberObject(2)},
-        "f1_02": {"FT": "/Tx", "MaxLen": NumberObject(6), "Ff": NumberObject(1 << 24)},
-        "agree": {"FT": "/Btn"},
-        "size": {"FT": "/Ch", "Ff": NumberObject(1 << 17), "Opt": ArrayObject(map(TextStringObject, "SML"))},
-        "fixed": {"FT": "/Tx", "Ff": NumberObject(1), "V": TextStringObject("A-1")},
-    }
-    writer, widgets = (
-        PdfWriter(clone_from=io.BytesIO(pdf("Name", "Postcode", "I agree", "Size", "Fixed"))),
-        ArrayObject(),
+def drop_down(*options):
+    return {"FT": "/Ch", "Ff": NumberObject(1 << 17), "Opt": ArrayObject(map(TextStringObject, options))}
+
+
+def form(*fields):
+    """A PDF form. Each field is its name, the label on its left, and its entries; by default, one of each kind."""
+    fields = fields or (
+        ("name", "Name", {"FT": "/Tx", "Ff": NumberObject(2)}),
+        ("f1_02", "Postcode", {"FT": "/Tx", "MaxLen": NumberObject(6), "Ff": NumberObject(1 << 24)}),
+        ("agree", "I agree", {"FT": "/Btn"}),
+        ("size", "Size", drop_down("S", "M", "L")),
+        ("fixed", "Fixed", {"FT": "/Tx", "Ff": NumberObject(1), "V": TextStringObject("A-1")}),
     )
-    for number, (name, entries) in enumerate(fields.items()):
-        bottom = 754 - number * 25.3
-        box = RectangleObject((150, bottom, 168 if name == "agree" else 350, bottom + 18))
-        widget = named(Type="/Annot", Subtype="/Widget", T=TextStringObject(name), Rect=box, **entries)
+    writer, widgets = PdfWriter(clone_from=io.BytesIO(pdf(*(label for _, label, _ in fields)))), ArrayObject()
+    for number, (name, _, entries) in enumerate(fields):
+        bottom = 753 - number * 25.3
+        box = RectangleObject((220, bottom, 238 if entries["FT"] == "/Btn" else 480, bottom + 18))
+        frame = named(BC=ArrayObject([FloatObject(0.7)]))
+        widget = named(Type="/Annot", Subtype="/Widget", T=TextStringObject(name), Rect=box, MK=frame, **entries)
         widgets.append(writer.add_annotation(0, widget).indirect_reference)
     writer.root_object.update(named(AcroForm=named(Fields=widgets)))
     writer.write(file := io.BytesIO())

@@ -113,11 +113,16 @@ def text_look(writer: PdfWriter, text: Lettering, printed: PageObject | None) ->
     return _look(writer, text.widget, content, named(Font=named(Helv=font)))
 
 
-def box_looks(writer: PdfWriter, widget: Any) -> Any:
-    """For a box that leaves it to the viewer to draw its tick."""
+def ticked_look(writer: PdfWriter, widget: Any, own: Any) -> Any:
+    """A form's own tick is usually a letter of a font that it does not bring, and without which nothing shows."""
     width, height = _extent(widget)
-    tick = f"{width} 0 0 {height} 0 0 cm 0 G 0.12 w 0.2 0.5 m 0.42 0.25 l 0.82 0.78 l S".encode()
-    return named(Yes=_look(writer, widget, tick, named()), Off=_look(writer, widget, b"", named()))
+    fonts = own["/Resources"].get("/Font", named()).get_object() if own is not None and "/Resources" in own else {}
+    if own is not None and all("/FontDescriptor" in font.get_object() for font in fonts.values()):
+        return own.indirect_reference
+    outline = b"" if own is None else re.sub(rb"(?s)\bBT\b.*?\bET\b", b"", own.get_data())
+    tick = f"{width} 0 0 {height} 0 0 cm 0 G 0.13 w 0.22 0.52 m 0.42 0.27 l 0.8 0.76 l S".encode()
+    resources = own["/Resources"] if fonts else named()
+    return _look(writer, widget, b"q\n%s\nQ\n%s" % (outline, tick), resources, framed=own is None)
 
 
 def named(**entries: Any) -> DictionaryObject:
@@ -126,11 +131,11 @@ def named(**entries: Any) -> DictionaryObject:
     )
 
 
-def _look(writer: PdfWriter, widget: Any, content: bytes, resources: Any) -> Any:
+def _look(writer: PdfWriter, widget: Any, content: bytes, resources: Any, *, framed: bool = True) -> Any:
     (width, height), frame = _extent(widget), ""
     for key, case, paint in (("/BG", str.lower, "f"), ("/BC", str.upper, "S")):
         colour = inherited(widget, "/MK", named()).get(key, ArrayObject()).get_object()
-        if operator := _COLOUR_OPERATORS.get(len(colour)):
+        if framed and (operator := _COLOUR_OPERATORS.get(len(colour))):
             frame += f"{' '.join(map(str, colour))} {case(operator)} 0.5 0.5 {width - 1} {height - 1} re {paint}\n"
     look = DecodedStreamObject()
     look.set_data(f"q {frame}Q q\n".encode() + content + b"\nQ")

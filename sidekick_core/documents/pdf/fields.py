@@ -119,7 +119,8 @@ def form_text(data: bytes) -> str:
 def _printed(page: Any) -> list[tuple[tuple[float, ...], str]]:
     text = page.get_textpage()
     pieces = ((box := text.get_rect(index), text.get_text_bounded(*box)) for index in range(text.count_rects()))
-    return [(box, " ".join(words.split()).strip("_. ")) for box, words in pieces if any(map(str.isalnum, words))]
+    upright = ((box, words) for box, words in pieces if len(words) < 4 or box[3] - box[1] < box[2] - box[0])
+    return [(box, " ".join(words.split()).strip("_. ")) for box, words in upright if any(map(str.isalnum, words))]
 
 
 def _label(widget: Any, printed: list[tuple[tuple[float, ...], str]], *, is_box: bool) -> str:
@@ -154,9 +155,11 @@ def _described(each: Field, name: str, printed: list[tuple[tuple[float, ...], st
     facts += ["required"] * each.has(Flag.Required) + ["read-only"] * each.has(Flag.ReadOnly)
     is_group = is_button and each.kind == "choice"
     label = " ".join(str(each.get("/TU", "")).split())
-    if label in ("", name) and not is_group:
+    if is_guess := label in ("", name) and not is_group:
         label = _label(each.widgets[0], printed, is_box=is_button)
-    facts += [f"labelled “{label}”"] * (label.strip(":").casefold() not in ("", name.casefold()))
+    facts += [f"{'near' if is_guess else 'labelled'} “{label}”"] * (
+        label.strip(":").casefold() not in ("", name.casefold())
+    )
     return (
         f"- {json.dumps(name, ensure_ascii=False)} ({'; '.join(facts)}): {json.dumps(each.value, ensure_ascii=False)}"
     )

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pypdf import PdfReader, PdfWriter
-from pypdf.generic import ArrayObject, BooleanObject, NameObject, StreamObject, TextStringObject
+from pypdf.generic import ArrayObject, BooleanObject, DictionaryObject, NameObject, StreamObject, TextStringObject
 
 from sidekick_core.documents.isolation import apart
 from sidekick_core.documents.pdf import appearance
@@ -139,8 +139,9 @@ def _tick(writer: PdfWriter, field: Field, value: Any) -> None:
         state = _option(field, value) if word else "/Off"
     field.node[NameObject("/V")] = NameObject(state)
     for widget in field.widgets:
-        if "/N" not in widget.get("/AP", appearance.named()).get_object() or isinstance(
-            widget["/AP"]["/N"], StreamObject
-        ):
-            widget[NameObject("/AP")] = appearance.named(N=appearance.box_looks(writer, widget))
         widget[NameObject("/AS")] = NameObject(state if on_state(widget) == state else "/Off")
+        if on_state(widget) == state:
+            all_looks = widget.get("/AP", DictionaryObject()).get_object()
+            looks = all_looks["/N"] if "/N" in all_looks and not isinstance(all_looks["/N"], StreamObject) else {}
+            ticked = appearance.ticked_look(writer, widget, looks[state].get_object() if state in looks else None)
+            widget[NameObject("/AP")] = appearance.named(N=DictionaryObject({**looks, NameObject(state): ticked}))

@@ -23,6 +23,7 @@ Printer = Callable[[str], bytes]
 MAX_CHARACTERS = 1_000_000
 _TIGHTER = "<style>html { zoom: 0.91 } @page { margin-top: 15mm; margin-bottom: 15mm }</style>"
 _LETTER_ZONES = re.compile(r"US/|Canada/|Pacific/Honolulu|America/(?!Sao_Paulo|Argentina|Buenos_Aires|Lima|Montevideo)")
+_EMPTY_BOX = re.compile(rb"<(?:[0-9A-F]{4})*0000(?:[0-9A-F]{4})*> Tj")  # what is drawn for a letter that no font has
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -36,8 +37,8 @@ def pdf_file(content: str, name: str, read_picture: Callable[[str], bytes], prin
         fewer = PdfReader(io.BytesIO(tighter := printer(page + _TIGHTER))).pages
         data, pages = (tighter, fewer) if len(fewer) < len(pages) else (data, pages)
     words = word_count(" ".join(body.get_text(" ") for body in BeautifulSoup(page, "lxml").select("body")))
-    # A letter that no font has is drawn as an empty box, and reads back as a NUL.
-    has_gaps = any("\0" in each.extract_text() for each in pages[:5])
+    drawings = (drawing.get_data() for each in pages if (drawing := each.get_contents()) is not None)
+    has_gaps = any(map(_EMPTY_BOX.search, drawings))
     warning = "; some letters are MISSING, since this computer has no font for them" * has_gaps
     return data, f"{len(pages)} page{'s' * (len(pages) > 1)}, {words} words{warning}"
 

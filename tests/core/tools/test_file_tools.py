@@ -16,6 +16,7 @@ from pypdf import PdfReader
 from pypdfium2 import PdfDocument
 
 from sidekick_core.documents import formats, isolation
+from sidekick_core.documents.reading import to_text
 from sidekick_core.tools.files import file_abilities, files_server
 from sidekick_core.tools.python import python_ability
 from tests.support.documents import form, pdf, picture, saved, use, workbook
@@ -280,6 +281,9 @@ async def test_markdown_becomes_a_pdf_whose_text_is_text_and_which_fetches_nothi
     assert all(words in page.extract_text() for words in ("Zoë Office", "Москва", "<b>as typed</b>", "Point 34"))
     assert (len(page.images), page.annotations[0]["/A"]["/URI"]) == (1, "https://example.com/")
 
+    await write("out/cv.pdf", (scripts := "食費 1\n\nשלום עולם 12 ABC\n\nمرحبا بالعالم"))
+    assert sorted(to_text(sandbox.read("out/cv.pdf"), "cv.pdf").split("\n\n")) == sorted(scripts.split("\n\n"))
+
     outside = site()
     markup = f"<html><style>@import '{outside.url}/a'; p {{ background: url({outside.url}/b) }}</style><p onload=x>Hi"
     await write("b.pdf", f"{markup}<iframe src='{outside.url}/c'></iframe><script>document.write('ran')</script>")
@@ -290,7 +294,7 @@ async def test_markdown_becomes_a_pdf_whose_text_is_text_and_which_fetches_nothi
 @pytest.mark.slow
 async def test_a_form_is_read_with_its_fields_and_the_way_to_fill_it(read):
     text = (await read("form.pdf", form())).text
-    assert '- "f1_02" (text; page 1; at most 6 characters; labelled “Postcode”): ""' in text
+    assert '- "f1_02" (text; page 1; at most 6 characters; near “Postcode”): ""' in text
     assert '- "size" (one of "S", "M", "L"; page 1): ""' in text
     assert '- "fixed" (text; page 1; read-only): "A-1"' in text
     assert "fill_pdf(path" in text
