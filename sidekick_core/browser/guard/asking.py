@@ -33,7 +33,7 @@ async def ask_about(
 
 async def ask_about_held(page: Page, attempt: Attempt, *details: Row) -> Approval:
     """The control may be gone by now, so it is shown as it was, and then so are the amounts."""
-    control = (page.last_control or Control(role="page")).model_copy(update={"url": attempt.url})
+    control = (page.last_control or Control(role="page")).model_copy(update={"url": attempt.url, "default_button": None})
     requests = [("Request", one[:300]) for one in dict.fromkeys(page.state["held"])]
 
     async def look() -> Asked:

@@ -68,7 +68,7 @@ def _clocks(approval: Approval) -> set[str]:
 
 
 def _details(control: Control, summary: Summary, action: str) -> list[Row]:
-    rows = [("Control", f"{control.role} “{control.name}”")] if control.name else []
+    rows = [("Control", f"{control.role} “{control.name}”")] if control.name and not summary.choices else []
     amounts = summary.amounts()
     if action not in ("pay", "submit") and not MONEY.search(control.around):
         amounts = [row for row in amounts if says("total", row[0])]

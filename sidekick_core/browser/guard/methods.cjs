@@ -6,7 +6,7 @@ const { inPage, loadedFrames, within } = require("../runtime/tabs.cjs");
 const { endpointOf } = require("./answers.cjs");
 const { contentsOf, judge } = require("./requests.cjs");
 
-const PICTURE = { width: 760, height: 560, leastWidth: 520, leastHeight: 240, margin: 20 };
+const PICTURE = { width: 860, height: 560, leastWidth: 520, leastHeight: 240, margin: 20 };
 
 const onControl = (element, method, argument) =>
   element.evaluate((control, [name, value]) => window[Symbol.for("sidekick")][name](control, value), [method, argument]);
@@ -68,17 +68,12 @@ exports.guardMethods = (open, find, _describe, overview) => {
     async picture() {
       const { page } = open().current;
       if (await subject.evaluate((same) => same.matches("html, body"))) return maskedScreenshot(page);
-      const outline = await subject.evaluateHandle((target) => {
-        const look = { outline: "4px solid #e11d48", outlineOffset: "3px" };
-        return target.animate([look, look], { duration: 20000 });
-      });
-      // A target may be a point on the screen, so the page is left scrolled as it was found.
-      const frames = await Promise.all(loadedFrames(page).map((one) => within(1000, inPage(one, "keepScroll").then(() => one), null)));
+      const inEachFrame = (method) => Promise.all(loadedFrames(page).map((one) => within(1000, inPage(one, method))));
+      await inEachFrame("beforePicture");
       try {
         return await maskedScreenshot(page, { clip: await cropAround(page, subject), quality: 80 });
       } finally {
-        await Promise.all(frames.filter(Boolean).map((one) => within(1000, inPage(one, "restoreScroll"))));
-        await outline.evaluate((animation) => animation.cancel());
+        await inEachFrame("afterPicture");
       }
     },
 

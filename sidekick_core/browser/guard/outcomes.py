@@ -114,5 +114,5 @@ def _basket_effects(page: Page, outcome: _Outcome) -> list[Effect]:
     answers = {one.answer for one in outcome.sent if is_named or one.kind == "basket"}
     if not control or not (is_named or answers) or answers - {"accepted"}:
         return []
-    content = f"“{control.name[:80]}” on {(control.row or control.heading or page.state['title'])[:100]}"
+    content = f"“{control.name[:80]}” on {(control.heading or page.state['title'])[:100]}"
     return [Effect(kind="web", action="basket", target=site_of(control.url), content=content)]

@@ -15,7 +15,12 @@
   const touched = new WeakSet();
   const pressedAt = new WeakMap();
   const deeds = new WeakMap();
-  let [lastPressAt, invalid, chosenIn, shown, scrolls] = [0, null, null, [], []];
+  let lastPressAt = 0;
+  let invalid; // why the browser would not send a form
+  let chosenIn; // the menu of the last choice
+  let shown = []; // what the last card lists
+  let scrolls = [];
+  let ring;
 
   addEventListener("input", (event) => touched.add(event.composedPath()[0]), true);
   addEventListener("invalid", ({ target }) => (invalid ??= `${fieldLabel(target)}: ${target.validationMessage}`), true);
@@ -77,25 +82,30 @@
   }
 
   // The page as lines, in which things that stand side by side are the cells of one line.
-  function linesOf(element, lines = []) {
+  function linesOf(element, money, lines = []) {
     const style = getComputedStyle(element);
     if (style.display === "none" || element.matches(`${CHROME}, ${FIELD}, button, [role=button]`)) return lines;
     const parts = [...(element.shadowRoot ?? element).childNodes].flatMap((node) => node.assignedNodes?.() ?? [node]);
     const isBlock = (node) => node.nodeType === Node.ELEMENT_NODE && !/^(inline|none)$/.test(getComputedStyle(node).display);
     const isRow = element.matches("tr, [role=row]") || (style.display.endsWith("flex") && style.flexDirection.startsWith("row"));
     const cellOf = (node) => tidy(`${shownText(node)} ${node.querySelector?.("input[type=number], select")?.value ?? ""}`);
-    if (isRow && !element.querySelector(`tr, ${HEADING}:not(td *)`) && textOf(element).length <= LONGEST_LINE) {
-      lines.push({ element, cells: parts.map(cellOf).filter(Boolean) });
+    const isHeading = element.matches(HEADING);
+    const text = isRow || isHeading ? textOf(element) : "";
+    // A heading in a row names an item, if the row has the item's price.
+    const isOneLine = isRow && !element.querySelector("tr") && text.length <= LONGEST_LINE && findAll(element, HEADING).length <= (money.test(text) ? 2 : 0);
+    if (isOneLine || isHeading) {
+      const withoutLinks = tidy(parts.filter((node) => !node.matches?.("a, button")).map(shownText).join(""));
+      lines.push({ element, cells: isOneLine ? parts.map(cellOf).filter(Boolean) : [money.test(text) ? text : withoutLinks || text] });
       return lines;
     }
     let run = "";
     const flush = () => {
-      for (const text of run.split("\n").map(tidy).filter(Boolean)) lines.push({ element, cells: [text] });
+      for (const line of run.split("\n").map(tidy).filter(Boolean)) lines.push({ element, cells: [line] });
       run = "";
     };
     for (const node of parts) {
       const holdsBlocks = node.shadowRoot || [...(node.children ?? [])].some(isBlock);
-      if (holdsBlocks || (isBlock(node) && getComputedStyle(node).display !== "inline-block")) flush(), linesOf(node, lines);
+      if (holdsBlocks || (isBlock(node) && getComputedStyle(node).display !== "inline-block")) flush(), linesOf(node, money, lines);
       else run += shownText(node);
     }
     flush();
@@ -106,12 +116,12 @@
   // after it is other offers.
   function summaryLines(control, money) {
     const hasAmount = ({ cells }) => cells.join(" ").length <= LONGEST_LINE && money.test(cells.join(" "));
-    const lines = linesOf(closest(control, DIALOG) ?? document.body).filter(({ cells }) => cells.length);
+    const lines = linesOf(closest(control, DIALOG) ?? document.body, money).filter(({ cells }) => cells[0]);
     const paths = new Map(lines.map((line, index) => [line, { index, path: new Set(ancestors(line.element)) }]));
     const within = (part) => lines.filter((line) => paths.get(line).path.has(part));
     const parts = ancestors(control);
     const nearest = parts.find((part) => within(part).some(hasAmount));
-    if (!nearest) return closest(control, DIALOG) ? linesOf(document.body).filter(hasAmount).slice(-MOST_AMOUNTS) : [];
+    if (!nearest) return closest(control, DIALOG) ? linesOf(document.body, money).filter(hasAmount).slice(-MOST_AMOUNTS) : [];
     let taken = within(nearest);
     const isOneOfMany = (part) => part.matches(ROW) || [...(part.parentNode?.children ?? [])].filter((other) => other.className === part.className && other.querySelector(control.localName) && money.test(textOf(other))).length > 2;
     const last = paths.get(taken.at(-1)).index;
@@ -139,20 +149,30 @@
     const fields = fieldsOf(control, rows).filter((field) => entryOf(field).value);
     const lines = summaryLines(control, money);
     shown = [...rows, ...fields, ...lines.filter(({ cells }) => money.test(cells.join(" "))).map(({ element }) => element)];
+    const isLink = (element, cells) => closest(element, "a") !== undefined || findAll(element, "a").some((link) => textOf(link) === cells.join(" "));
     invalid = null;
     const title = findAll(document, "h1").find((one) => isSeen(one) && one.offsetHeight > 2 && !closest(one, CHROME));
     return {
       subject: title ? textOf(title) : document.title,
       fields: fields.map(entryOf),
       selected: rows.map((row) => shownText(row).split("\n").map(tidy).filter(Boolean).join(" · ")),
-      lines: lines.map(({ element, cells }) => ({ cells, is_heading: Boolean(closest(element, HEADING)), is_link: textOf(element.querySelector("a") ?? new Text()) === cells[0] || element.matches("a") })),
+      lines: lines.map(({ element, cells }) => ({ cells, is_heading: element.matches(HEADING), is_link: isLink(element, cells) })),
       deeds: deeds.get(control) ?? [],
       complaints: complaints(document),
       prompts: prompts(),
     };
   }
 
-  // The control, with as much of what its card lists as can still be read at a card's width.
+  // A popover is above everything, where no style of the page's can clip it.
+  function drawRing({ x, y, width, height }) {
+    ring = Object.assign(document.createElement("sidekick-ring"), { popover: "manual" });
+    ring.style.cssText = `all: initial; position: fixed; left: ${x - 6}px; top: ${y - 6}px; width: ${width + 4}px; height: ${height + 4}px;
+      border: 4px solid #e11d48; border-radius: 8px; pointer-events: none`;
+    document.documentElement.append(ring);
+    ring.showPopover();
+  }
+
+  // The control, marked, with as much of what its card lists as can still be read at a card's width.
   function crop(control, most) {
     const union = (a, b) => ({ left: Math.min(a.left, b.left), top: Math.min(a.top, b.top), right: Math.max(a.right, b.right), bottom: Math.max(a.bottom, b.bottom) });
     const inkOf = (element) => {
@@ -178,25 +198,30 @@
     scrollBy({ top: (wanted.top + wanted.bottom - innerHeight) / 2, behavior: "instant" });
     const { left, top, right, bottom } = frame();
     const own = control.getBoundingClientRect();
+    drawRing(own);
     return { x: left - own.x, y: top - own.y, width: right - left, height: bottom - top };
   }
 
   Object.assign(sidekick, {
     summarise,
     crop,
-    keepScroll() {
+    // A target may be a point on the screen, so a picture leaves the page scrolled as it found it.
+    beforePicture() {
       const canScroll = (box) => box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth;
       scrolls = findAll(document, "*").filter(canScroll).map((box) => [box, { top: box.scrollTop, left: box.scrollLeft, behavior: "instant" }]);
     },
-    restoreScroll: () => scrolls.splice(0).forEach(([box, place]) => box.scrollTo(place)),
+    afterPicture() {
+      ring?.remove();
+      for (const [box, place] of scrolls.splice(0)) box.scrollTo(place);
+    },
     markSender(control, named) {
       sidekick.senders.add(control);
       deeds.set(control, named);
     },
     aimAt(control) {
-      const menu = closest(control, MENU);
+      const menu = ancestors(control).findLast((node) => node.matches(MENU));
       const leavesMenu = Boolean(chosenIn && chosenIn !== menu && isSeen(chosenIn));
-      chosenIn = menu;
+      chosenIn = menu ?? (leavesMenu ? chosenIn : null);
       return { isSender: sidekick.senders.has(control), isInMenu: Boolean(menu), leavesMenu };
     },
     pressedAt: (control) => (control ? (pressedAt.get(control) ?? 0) : lastPressAt),

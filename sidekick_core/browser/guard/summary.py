@@ -71,17 +71,18 @@ class Summary(BaseModel):
     def _rows(self) -> Iterator[tuple[bool, Row]]:
         # A bare "12.50" is a version or a time, unless the page speaks of money.
         is_about_money = any(PRICE.search(line.text) or says("total", line.text) for line in self.lines)
-        heading, spare, plain = "", "", list[str]()
+        heading, spare, plain = "", "", list[Line]()
         for line in [*self.lines, Line(cells=[""], is_heading=True)]:
             is_amount = is_about_money and len(line.text) <= _LONGEST_LINE and MONEY.search(line.text)
             if not (is_amount or line.is_heading):
-                plain += [] if line.is_link and len(line.cells) > 1 else [" · ".join(line.cells)]
+                plain.append(line)
                 continue
             label, value = _split(line.cells) if is_amount else ("", "")
-            above = plain[-1][:80] if plain else heading
+            above = plain[-1].text[:80] if plain else heading
             # A note such as "Including $3 in taxes" may stand between a label and its amount.
             label, spare = label or above or spare, above if label else ""
-            if line.is_heading and heading and 0 < len(passage := "\n".join(plain)) <= _LONGEST_PASSAGE:
+            passage = "\n".join(one.text for one in plain if not one.is_link)
+            if line.is_heading and not is_amount and heading and 0 < len(passage) <= _LONGEST_PASSAGE:
                 yield False, (heading, passage)
             if is_amount:
                 yield True, (label or "Amount", value)
