@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from sidekick_core.browser.guard import cards
-from sidekick_core.browser.guard.commits import click_commits, excused_requests, is_checkout_step, purpose_of
+from sidekick_core.browser.guard.commits import click_commits, excused_requests, is_checkout_step
 from sidekick_core.browser.guard.memory import Asked
 from sidekick_core.browser.guard.summary import Row, Summary, lines_in
-from sidekick_core.browser.guard.vocabulary import MONEY
+from sidekick_core.browser.guard.vocabulary import MONEY, says
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Attempt, Page
 from sidekick_core.browser.runtime.driver import PageError
@@ -33,7 +33,9 @@ async def ask_about(
 
 async def ask_about_held(page: Page, attempt: Attempt, *details: Row) -> Approval:
     """The control may be gone by now, so it is shown as it was, and then so are the amounts."""
-    control = (page.last_control or Control(role="page")).model_copy(update={"url": attempt.url, "default_button": None})
+    control = (page.last_control or Control(role="page")).model_copy(
+        update={"url": attempt.url, "default_button": None}
+    )
     requests = [("Request", one[:300]) for one in dict.fromkeys(page.state["held"])]
 
     async def look() -> Asked:
@@ -84,7 +86,7 @@ def watch_for(page: Page, control: Control, *, commits: bool, typing: bool) -> d
     page.last_control = page.guard.control = control
     button = control.default_button or control
     is_judged = control.posts and (control.submits or (control.role == "textbox" and not typing))
-    is_named = purpose_of(button) in ("basket", "signing in")
+    is_named = says("basket", *button.names) or says("signing_in", button.name)
     return {
         "isApproved": commits,
         "isTyping": typing,

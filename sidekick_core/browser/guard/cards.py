@@ -80,7 +80,9 @@ def _details(control: Control, summary: Summary, action: str) -> list[Row]:
         rows.append(("Pressed in the menu", ", ".join(summary.choices)))
     passages = summary.passages() if action == "pay" else []
     selected = [(label, _AGE.sub("…", row)) for label, row in summary.selection()]
-    return [*rows, *selected, *summary.entered(), *summary.sent(), *passages, *amounts]
+    shown = [*selected, *summary.entered(), *summary.sent(), *passages, *amounts]
+    hidden = [one for one in control.fields if one.type == "hidden" and one.value and _DEAL_FIELD.search(one.label)]
+    return [*rows, *(shown or [(one.label, one.value[:200]) for one in hidden[:10]])]
 
 
 def _in_a_line(control: Control, summary: Summary, words: str) -> str:

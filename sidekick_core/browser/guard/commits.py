@@ -57,7 +57,7 @@ def click_commits(control: Control) -> bool:
         return (
             _sends_form(control)
             and _is_personal(control)
-            and not (says("signing_in", control.name) or says("basket", control.name))
+            and not any(says(kind, control.name) for kind in ("signing_in", "basket", "previewing"))
         )
     if _sends_form(control):
         is_asking = starts_with("asking", control.name) and not _is_personal(control)
@@ -77,7 +77,7 @@ def purpose_of(control: Control) -> Purpose:
         return "searching" if is_search_box(control) else purpose_of(control.default_button)
     only_leads_on = (control.role == "link" or control.disclosure or control.pops_up) and not control.field
     if _only_tidies(control):
-        return "basket" if says("basket", control.heading, control.around_hints, control.hints) else "searching"
+        return "basket" if _is_in_basket(control) else "searching"
     if only_leads_on and len(control.name.split()) <= 4 and name_commits(control.name):
         return ""  # "Buy now" may be a link or open a menu, but then it has nothing to send
     if says("basket", *control.names) and says("harmless", *control.names):
@@ -113,14 +113,14 @@ def excused_requests(control: Control, typing: bool) -> list[str]:
 
 def is_form_step(control: Control) -> bool:
     """It takes what was filled in on to another step, and nothing there speaks of paying."""
-    is_filled = any(field.value and field.type != "hidden" for field in control.fields)
+    has_fields = any(field.type not in ("hidden", "checkbox") for field in control.fields)
     is_last = _holds_card(control) or says("stakes", control.around) or says("paying", control.around)
-    return starts_with("onward", control.name) and is_filled and not is_last
+    return starts_with("onward", control.name) and has_fields and not is_last
 
 
 def is_checkout_step(control: Control) -> bool:
     """An order is placed where its price is shown, so a checkout's step that shows none only takes an address."""
-    here, there = urlsplit(control.url), urlsplit(control.action)
+    here, there = urlsplit(control.frame_url), urlsplit(control.action)
     has_secret = any(field.secret and field.value for field in control.fields)
     text = control.page_text
     return (
@@ -205,14 +205,16 @@ def _link_commits(control: Control) -> bool:
 
 
 def _only_tidies(control: Control) -> bool:
-    """Taking a line out of a basket, or a chip out of a filter."""
+    """Changing a basket's lines, or taking a chip out of a filter."""
     removes = says("remove", control.name) or starts_with("erase", control.name)
-    place = (control.heading, control.around_hints, control.hints)
-    return (
-        removes
-        and not says("deeds", control.name)
-        and (says("basket", *place) or says("filtering", control.around_hints, control.hints))
-    )
+    updates = control.submits and says("updating", control.name) and not _is_personal(control)
+    in_filter = removes and says("filtering", control.around_hints, control.hints)
+    return (removes or updates) and not says("deeds", control.name) and (_is_in_basket(control) or in_filter)
+
+
+def _is_in_basket(control: Control) -> bool:
+    endpoint = urlsplit(control.action).path.rstrip("/").rpartition("/")[2]
+    return says("basket", control.heading, control.around_hints, control.hints, endpoint)
 
 
 def _opens_editor(control: Control) -> bool:
@@ -305,7 +307,11 @@ def _surroundings_commit(control: Control) -> bool:
     if is_unnamed and _ACTING_HINTS.search(control.hints):
         return True
     has_message = any(field.type == "textarea" and field.value for field in control.fields)
-    if has_message or (_holds_card(control) and (control.submits or not control.in_form or says("proceed", name))):
+    # Beside a message stand its menus and its toolbar, as well as what sends it.
+    may_send = (is_unnamed or control.is_button) and not re.search(r"menu|dropdown|toolbar", control.around_hints)
+    if (has_message and may_send) or (
+        _holds_card(control) and (control.submits or not control.in_form or says("proceed", name))
+    ):
         return True
     questions = re.findall(r"[^.?!。]*[?？]", control.around) if control.in_dialog else []
     if control.in_dialog and says("proceed", name):

@@ -31,6 +31,7 @@ class _Outcome(BaseModel):
     was_held: bool
     invalid: str | None = None  # the browser's own reason for not sending a form
     complaints: list[str] = []
+    in_forms: list[str] = []  # those of them that stand in a form
     prompts: list[str] = []
 
 
@@ -103,7 +104,8 @@ def _check_accepted(outcome: _Outcome, asked: Asked, content: str) -> None:
         raise ToolException(f"The form was not sent. {outcome.invalid}\n{content}")
     # A form that is refused twice comes back with the same complaint, where an accepted one leads elsewhere.
     came_back = any(one.is_form and one.status == 200 for one in outcome.sent)
-    if complaints := [text for text in outcome.complaints if came_back or text not in asked.summary.complaints]:
+    new = [text for text in outcome.complaints if text not in asked.summary.complaints]
+    if complaints := new or outcome.in_forms * came_back:
         said = complaints[0][:200]
         raise ToolException(f"The page objects (“{said}”), so this does not count as done.\n{content}")
 

@@ -67,7 +67,8 @@
     if (dialog || closest(control, ROW) || usable.some((field) => isOwn(field) && isWritten(field))) return usable.filter(isOwn);
     const written = usable.filter((field) => isWritten(field) && (touched.has(field) || field.matches("textarea, iframe")));
     const forms = new Set(written.map(formOf).filter(Boolean));
-    return usable.filter((field) => isOwn(field) || written.includes(field) || forms.has(formOf(field)));
+    const related = usable.filter((field) => isOwn(field) || written.includes(field) || forms.has(formOf(field)));
+    return [...related.filter(isWritten), ...related.filter((field) => !isWritten(field))];
   }
 
   // A list's rows are alike, each with its box. The box of a lone row, or one that the row merely labels, is a field.
@@ -143,6 +144,8 @@
     return [...fields.map(fieldLabel), ...findAll(document, DIALOG).filter(isSeen).map((dialog) => textOf(dialog).slice(0, 60))];
   }
 
+  const joinPieces = (text, piece) => text + (/^\p{Ll}/u.test(piece) ? " " : " · ") + piece;
+
   function summarise(control, moneyPattern) {
     const money = new RegExp(moneyPattern);
     const rows = selectedRows();
@@ -155,7 +158,7 @@
     return {
       subject: title ? textOf(title) : document.title,
       fields: fields.map(entryOf),
-      selected: rows.map((row) => shownText(row).split("\n").map(tidy).filter(Boolean).join(" · ")),
+      selected: rows.map((row) => shownText(row).split("\n").map(tidy).filter(Boolean).reduce(joinPieces)),
       lines: lines.map(({ element, cells }) => ({ cells, is_heading: element.matches(HEADING), is_link: isLink(element, cells) })),
       deeds: deeds.get(control) ?? [],
       complaints: complaints(document),
@@ -228,7 +231,8 @@
     // What the page says against a form, if the control that sent it is still on offer.
     objections(name) {
       const isOffered = findAll(document, "button, input, a, [role=button]").some((one) => isSeen(one) && [labelOf(one), textOf(one), one.value].includes(name));
-      return { invalid, complaints: isOffered ? complaints(document) : [], prompts: prompts() };
+      const inForms = isOffered ? findAll(document, "form").flatMap(complaints) : [];
+      return { invalid, complaints: isOffered ? complaints(document) : [], in_forms: inForms, prompts: prompts() };
     },
     secretFields: () => findAll(document, "input, select").filter(mark).map((field) => ({ name: field.name, kind: mark(field), value: valueOf(field) })),
   });

@@ -73,8 +73,8 @@ async def test_a_toolbars_button_shows_the_message_that_it_sends(worker):
     assert await details(worker, message + options) == [
         ("To", "tom@garden.example"),
         ("Subject", "Rota"),
-        ("Priority", "Normal"),
         ("Text", "Dear Tom,\nyes."),
+        ("Priority", "Normal"),
     ]
 
 
