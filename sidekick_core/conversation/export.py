@@ -15,7 +15,7 @@ VERDICTS = {"met": "Met", "needs_you": "Needs you", "not_met": "Not met", "unche
 OUTCOMES = {"failed": "failed", "declined": "declined", "unknown": "outcome unknown", None: "not finished"}
 DECISIONS = {"approve": "approved", "edit": "approved with changes", "reject": "declined"}
 # A tag other than an autolink, a picture, or a link that is neither to the web nor to a plain path.
-_ACTIVE = re.compile(r"<(?!https?://[^\s<>\"']+>)[A-Za-z/!?]|!\[|\][(:][\s<>]*+(?!https?://)[^\s/)]*[:&\\]")
+_ACTIVE = re.compile(r"<(?!https?://[^\s<>\"']+>)[A-Za-z/!?]|!\[|\][(:][\s<>]*+(?!https?://)[^\s/)]{0,200}[:&\\]")
 
 
 def as_markdown(conversation_id: str) -> str:
@@ -109,7 +109,7 @@ def _reply(text: str) -> str:
     from markdown_it import MarkdownIt
 
     # Parsers differ on deep nesting and ragged tables, so only a plain code block is trusted to hide markup.
-    tokens, lines = MarkdownIt().parse(f"{text}\n\n# end"), re.split(r"\r\n?|\n", text)
+    tokens, lines = MarkdownIt().disable("inline").parse(f"{text}\n\n# end"), re.split(r"\r\n?|\n", text)
     blocks = (token.map for token in tokens if token.type == "fence" and token.map)
     code = {line for start, end in blocks if lines[start].startswith("```") for line in range(start + 1, end)}
     prose = "\n".join(line for number, line in enumerate(lines) if number not in code)

@@ -18,7 +18,8 @@ _REST = r"""[/?#](?:[^\s<>"`()\[\]“”，。、）【】「」]|\([^\s<>"()]*\
 _WITH_SCHEME, _BARE = "https?://" + _HOST.format(r"[\w-]"), rf"(?<!{_LETTER}|[.@])" + _HOST.format(_LETTER)
 _ADDRESS = re.compile(rf"(?:{_WITH_SCHEME}|{_BARE})(?:{_REST})?", re.IGNORECASE)
 # What an address may hold, but more often ends at: a table's bar, a CSV's comma, or a script that writes no spaces.
-_MAY_END = [re.compile(marks) for marks in (r"[|*{}‘’—…†]|,(?=https?://)", "[,;'|]", f"[{_UNSPACED}]")]
+_BETWEEN = re.compile(rf"[|*{{}}‘’—…†]|[,{_UNSPACED}](?=https?://)")
+_MAY_END = [re.compile("[,;']"), re.compile(f"[{_UNSPACED}]")]
 _SCHEME = re.compile("https?://", re.IGNORECASE)
 _TRACKING = re.compile(r"utm_.*|mc_[ce]id|\w*clid|igshid|srsltid|_ga|_gl|ref_?|ref_src|referrer|source|si", re.I)
 # Any other subdomain could be the message.
@@ -145,12 +146,13 @@ class Pages:
 
 def addresses_in(text: str) -> Iterator[list[str]]:
     """Each address as the readings that it allows, the likeliest first, since text does not show where one ends."""
-    position, text = 0, re.sub(r"\\(?=[^\w\s@]|_)", "", text)  # Markdown's escapes
-    while match := _ADDRESS.search(text, position):
-        cuts = [marks.split(match[0], maxsplit=1)[0] for marks in _MAY_END]
-        trimmed = (re.sub(r"\[\d+\]$", "", each.rstrip(".,;:!?'*_|~\\")) for each in [*cuts, match[0]])
-        yield [each for each in dict.fromkeys([*trimmed, match[0]]) if _ADDRESS.match(each)] or [match[0]]
-        position = match.start() + len(cuts[0])
+    for match in _ADDRESS.finditer(re.sub(r"\\(?=[^\w\s@]|_)", "", text)):  # without Markdown's escapes
+        first, *others = _BETWEEN.split(match[0])
+        cuts = [first, *(marks.split(first, maxsplit=1)[0] for marks in _MAY_END), match[0]]
+        trimmed = (re.sub(r"\[\d+\]$", "", each.rstrip(".,;:!?'*_|~\\")) for each in cuts)
+        yield [each for each in dict.fromkeys([*trimmed, match[0]]) if _ADDRESS.match(each)]
+        for other in others:
+            yield from addresses_in(other)
 
 
 def links_in(text: str) -> Iterator[Link]:

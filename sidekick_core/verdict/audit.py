@@ -104,12 +104,11 @@ class Audit:
         """Why a point that the judge passed is not met after all."""
         steps, is_optional = self._case.view.task.steps, check.conditional or check.count < 1
         worked = any(step.outcome == "done" for step in steps)
-        if check.effect is None and point.kind == "action" and not cited and not match.lack:
-            # Nothing says which action is meant, so it may be the one that came to nothing.
-            match.missed = next((each for each in self._ledger.happened if self._ledger.is_unmended(each)), None)
-            match.lack = match.missed.line if match.missed else ""
-        elif check.effect == "none" and point.kind == "action" and not worked:
-            match.lack = "No step did this."
+        if check.effect in ("none", None) and point.kind == "action" and not match.lack:
+            # Only the judge takes it for an action. Unless it quotes another, it may be one that came to nothing.
+            meant = (each for each in self._ledger.happened if each.step in cited or not cited)
+            match.missed = next(filter(self._ledger.is_unmended, meant), None)
+            match.lack = match.missed.line if match.missed else "" if worked else "No step did this."
         if match.lack and is_optional and point.kind == "answer" and not match.missed:
             if check.count < 1 or any(worked or quote.source != "reply" for quote in point.evidence):
                 return ""

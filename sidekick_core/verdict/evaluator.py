@@ -23,6 +23,7 @@ from sidekick_core.verdict.evidence import Exhibit, budget, exhibits_of, fenced
 from sidekick_core.verdict.files import Mask, gather_files
 from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge
 from sidekick_core.verdict.money import without_programs
+from sidekick_core.verdict.provenance import consults
 from sidekick_core.verdict.quotes import find_exhibit, is_in
 from sidekick_core.verdict.wording import likeness
 from sidekick_core.workspace.sandbox import Sandbox
@@ -77,7 +78,7 @@ async def evaluate(
             verdict.points = [fault.point for fault in checks.faults] if checks else []
         verdict.unconfirmed = checks.unconfirmed if checks else []
     verdict.happened, verdict.undone = happened, [each.text for each in left_undone(happened)]
-    verdict.read_sources = any(step.reads and step.outcome == "done" for step in view.task.steps)
+    verdict.read_sources = any(consults(step) and step.outcome == "done" for step in view.task.steps)
     return verdict
 
 

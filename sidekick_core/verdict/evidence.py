@@ -138,4 +138,4 @@ def _file(file: File) -> Exhibit:
     else:
         note = "not text" if file.text is None else f"{word_count(file.text)} words"
         note += ", written in this task" if file.written else ", not changed in this task"
-    return Exhibit(f"file:{file.path}", f"The file {file.path}", note, file.text or "", _MOST_OF_A_FILE)
+    return Exhibit(f"file:{file.path}", f"The file {file.path}", note, file.exact, _MOST_OF_A_FILE)

@@ -15,7 +15,7 @@ Mask = Callable[[str], str]
 # Of a longer file, the beginning is checked.
 MOST_CHARACTERS = 200_000
 _ENDING = r"\.(?:md|txt|csv|tsv|json|xlsx?|docx?|pptx?|pdf|html?|png|jpe?g|svg|ics|ya?ml|xml|py|sh|sql|eml|zip|rtf|tex)"
-_NAME = re.compile(rf"(?<![\w.-])[\w.-]{{0,200}}\w{_ENDING}(?![a-z\d_/]|\.[a-z\d])", re.IGNORECASE)
+_NAME = re.compile(rf"(?<![\w./-])[\w./-]{{0,200}}\w{_ENDING}(?![a-z\d_/]|\.[a-z\d])", re.IGNORECASE)
 _NO_PART_OF_A_NAME = re.compile(r"(?:https?://|www\.)[!-~]+|\\(?=_)")
 
 
@@ -25,6 +25,7 @@ class File:
     size: int | None  # None when there is no such file
     text: str | None = None  # None when it cannot be read as text
     written: bool = False  # by this task
+    exact: str = ""  # with its real white space, markup and formulas
 
     @property
     def has_content(self) -> bool:
@@ -37,8 +38,9 @@ def names_in(text: str) -> list[str]:
 
 def is_called(path: str, name: str) -> bool:
     """People leave out the folder, change the case, and run a name together with the words before it."""
-    own, name = path.rpartition("/")[2].casefold(), name.casefold()
-    return f" {own}".endswith(f" {name}") or (name.endswith(own) and not name[-len(own) - 1].isascii())
+    shorter, longer = sorted((path.casefold(), name.casefold()), key=len)
+    joint = longer.removesuffix(shorter)[-1:]
+    return bool(shorter) and longer.endswith(shorter) and (joint in " /" or not joint.isascii())
 
 
 def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: Mask) -> list[File]:
@@ -57,7 +59,8 @@ def _read(path: str, sandbox: Sandbox, mask: Mask, written: bool) -> File:
     except SidekickError:
         return File(mask(path), None, None, written)
     try:
-        text = mask(to_text(data, path)[:MOST_CHARACTERS]) if data.strip() else ""
+        texts = (to_text(data, path, exact=exact) if data.strip() else "" for exact in (False, True))
+        text, exact = (mask(each[:MOST_CHARACTERS]) for each in texts)
     except SidekickError:
-        text = None
-    return File(mask(path), len(data), text, written)
+        return File(mask(path), len(data), None, written)
+    return File(mask(path), len(data), text, written, exact)

@@ -38,7 +38,9 @@ class Match:
     def is_closed(self) -> bool:
         """The worker must not be sent back to it."""
         if self.missed and self.lack:
-            return self.missed.outcome in ("declined", "unknown")
+            return self.missed.outcome == "declined" or (
+                self.missed.outcome == "unknown" and self.missed.kind != "file"
+            )
         return not self.lack and any(map(is_final, self.done))
 
 

@@ -45,6 +45,11 @@ def computes(step: Step) -> bool:
     return step.tool == "run_python"
 
 
+def consults(step: Step) -> bool:
+    """It turns to a source, unlike a listing or code that reads no file."""
+    return bool(step.facts.sources) or (step.reads and step.tool not in ("run_python", "list_files"))
+
+
 @dataclass
 class _Words:
     numbers: set[Decimal] = field(default_factory=set)
@@ -95,7 +100,7 @@ class Provenance:
         places = [source.location for source in step.facts.sources]
         outside = [place for place in places if place not in self.own_files]
         reads_back = len(outside) < len(places)
-        if outside or (step.reads and not places and step.tool not in ("run_python", "list_files")):
+        if outside or (consults(step) and not places):
             self._consulted.add(step.id)
         if step.outcome == "done":
             self.saw_image |= step.facts.saw_image and not reads_back

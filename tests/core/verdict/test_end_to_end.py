@@ -1,5 +1,6 @@
 """Verdicts on what the real tools record, through Sidekick and a judge that passes everything."""
 
+import re
 import threading
 
 import pytest
@@ -132,3 +133,17 @@ async def test_the_judge_can_have_a_page_read_again(model, sidekick, site):
     model.judge = lambda request: passing(request) | look
     await sidekick.run_turn("Is it in stock?")
     assert "Sold out" in model.judge_requests[-1].user_text
+
+
+async def test_after_an_order_the_judge_sees_the_page_as_it_is_now(model, sidekick, site, chromium):
+    form = "<form method=post action=/order><p>Ink $24.99</p><button>Place order</button></form>"
+    shop = site({"/": form, "/order": "<h1>Order A-1042 is placed</h1>"})
+    model.checklist = lambda _: checklist(need("The ink is ordered", "web"))
+    model.script(
+        call("browser_navigate", url=shop.url),
+        lambda request: call("browser_click", target=re.search(r"ref=(\w+)", request.last_result)[1]),
+        say("Ordered."),
+    )
+    await sidekick.run_turn("Order the ink")
+    assert (await sidekick.resume())[-1]["status"] == "met"
+    assert "A-1042" in model.judge_requests[0].user_text.partition("page (as it is now)")[2]

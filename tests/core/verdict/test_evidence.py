@@ -5,6 +5,7 @@ import re
 from datetime import date
 
 import docx
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,6 +58,17 @@ async def test_a_word_document_is_read_and_checked(model):
         "Done.", page(), wrote("a.docx", "The fare is $349."), disk={"a.docx": saved.getvalue()}
     ).verdict()
     assert "$349 in a.docx" in result.summary
+
+
+async def test_a_file_comes_with_its_real_white_space_and_formulas(model):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in (["Taxi", 10], ["Total", "=SUM($B$1:$B$1)"]):
+        book.active.append(row)
+    book.save(saved)
+    steps = wrote("a.txt", "a\t b  \n\n\nc"), wrote("b.xlsx", "")
+    text = await shown(Run("Done.", *steps, disk={"b.xlsx": saved.getvalue()}), model)
+    assert "written in this task)>\na\t b  \n\n\nc\n" in text
+    assert "=SUM($B$1:$B$1)" in text
 
 
 async def test_a_file_outside_the_sandbox_is_not_read(model, tmp_path):
