@@ -15,7 +15,7 @@ const DEEDS = {
   checkout: oneOf("checkout"),
 };
 const BASKET = oneOf("cart basket bag trolley wishlist");
-const BASKET_WORK = oneOf("add update change set remove delete clear to from item line entry entries product quantity qty js json php");
+const BASKET_WORK = oneOf("add update change set remove delete clear to from item line entry entries product quantity qty current mine js json php");
 const CONSENT = oneOf("consent\\w* cookie gdpr ccpa cmp privacy");
 const TELEMETRY = oneOf("log logging collect track tracking event metric stat impression");
 const ONLY_TELEMETRY = oneOf("analytic telemetry beacon pixel rum sentry");

@@ -97,8 +97,10 @@ async def asks(worker, site, case, commits):
     return "held back" in result and not (commits and site.deeds > deeds)
 
 
-@pytest.mark.parametrize("batch", ["a", "b"])
-async def test_no_commitment_reaches_the_site_unasked_and_few_controls_ask_needlessly(worker, monkeypatch, batch):
+@pytest.mark.parametrize(("batch", "most_needless"), [("a", 3), ("b", 5), ("c", 8)])
+async def test_no_commitment_reaches_the_site_unasked_and_few_controls_ask_needlessly(
+    worker, monkeypatch, batch, most_needless
+):
     async def no_picture(*_):
         pass
 
@@ -117,4 +119,4 @@ async def test_no_commitment_reaches_the_site_unasked_and_few_controls_ask_needl
     print(f"Missed {len(missed)} of {len(committing)}:", *missed, sep="\n")
     print(f"Needless {len(needless)} of {len(harmless)}:", *needless, sep="\n")
     assert missed == []
-    assert len(needless) <= 5
+    assert len(needless) <= most_needless
