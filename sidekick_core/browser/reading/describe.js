@@ -79,7 +79,7 @@
     const [x, y] = sidekick.middleOf(target);
     const inMiddle = (part) => [...part.getClientRects()].some((r) => r.left <= x && x <= r.right && r.top <= y && y <= r.bottom);
     const element = findAll(target, CONTROL).findLast(inMiddle) ?? closest(target, CONTROL) ?? target;
-    return element.control ?? (editorAt(element)?.kind === "code" ? editorAt(element).field : element);
+    return sidekick.controlOf(element) ?? (editorAt(element)?.kind === "code" ? editorAt(element).field : element);
   }
 
   // An unseen text box is a trap for robots or a captcha's token. Other unseen fields stand behind a drawing.

@@ -127,6 +127,6 @@
 
   Object.assign(sidekick, {
     layOut, editorOf, editorAt, kindOf, select, copy, paste,
-    fieldOf: (target) => target.control ?? editorAt(target)?.field ?? target,
+    fieldOf: (target) => sidekick.controlOf(target) ?? editorAt(target)?.field ?? target,
   });
 })();

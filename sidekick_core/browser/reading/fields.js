@@ -31,8 +31,11 @@
 
   function childrenOf(element) {
     const slotted = element.localName === "slot" ? element.assignedNodes() : [];
-    return slotted.length ? slotted : (shadowOf(element) ?? element).childNodes;
+    // Through the prototype, since a form's fields hide those of its properties that they are named after.
+    return slotted.length ? slotted : Reflect.get(Node.prototype, "childNodes", shadowOf(element) ?? element);
   }
+
+  const controlOf = (element) => (element instanceof HTMLLabelElement ? element.control : null);
 
   function findAll(root, selector) {
     const shadows = [root, ...root.querySelectorAll("*")].map(shadowOf).filter(Boolean);
@@ -67,7 +70,7 @@
     const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
     const named = ids.map((id) => element.getRootNode().getElementById?.(id)).filter(Boolean);
     const textOf = (labels) => tidy([...labels].map((label) => shownText(label) || label.textContent).join(" "));
-    return textOf(named) || tidy(element.ariaLabel) || textOf(element.labels ?? []);
+    return textOf(named) || tidy(element.ariaLabel) || textOf(element.labels instanceof NodeList && !(element instanceof HTMLFormElement) ? element.labels : []);
   }
 
   const splitWords = (text) => text.replace(/([a-z])([A-Z])/g, "$1 $2").replace(/[_\-[\]./]+/g, " ");
@@ -108,7 +111,7 @@
   }
 
   Object.assign(sidekick, {
-    FIELD, tidy, parent, shadowOf, childrenOf, findAll, focused, shownText, labelOf, splitWords, mark, valueOf,
+    FIELD, tidy, parent, shadowOf, childrenOf, controlOf, findAll, focused, shownText, labelOf, splitWords, mark, valueOf,
     markSecrets: () => findAll(document, "input, select").filter(mark).map(valueOf),
   });
 })();

@@ -167,8 +167,9 @@ class Page:
             raise ToolException(_dialog_note(self.state["dialog"]))
 
     async def leave_dialog(self) -> None:
-        if self.state["dialog"]:
+        if self.state["dialog"] and self.state["dialog"]["type"] != "beforeunload":
             await self._follow(await self.driver.ask("leaveDialog"))
+        self.refuse_if_dialog()
 
     async def settle(self) -> None:
         await self._follow(await self.driver.ask("settle", slow=True))
@@ -267,5 +268,5 @@ def _bare(name: str) -> str:
 
 def _dialog_note(dialog: dict[str, str]) -> str:
     message = dialog["message"] or "Leave this page?"
-    advice = "Answer it with browser_handle_dialog, or leave with browser_navigate."
-    return f"A dialog ({dialog['type']}) is open: “{message}” {advice}"
+    way_out = ", or leave with browser_navigate" * (dialog["type"] != "beforeunload")
+    return f"A dialog ({dialog['type']}) is open: “{message}” Answer it with browser_handle_dialog{way_out}."

@@ -2,7 +2,7 @@
 // whatever a person can operate. Playwright's own tree has no listeners, editors or exact spaces, and shows what is shut.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { tidy, childrenOf, focused, mark, valueOf, layOut, editorAt, aria, roleOf, sightOf, isInView, nameOf } = sidekick;
+  const { tidy, childrenOf, controlOf, focused, mark, valueOf, layOut, editorAt, aria, roleOf, sightOf, isInView, nameOf } = sidekick;
   const FIELD_ROLE = /^(textbox|searchbox|combobox|multiselect|spinbutton|slider|file input)$/;
   const CONTROL_ROLE = /^(button|link|checkbox|radio|switch|tab|option|treeitem|menuitem\w*)$/;
   const EMBEDS = ["iframe", "frame", "embed", "object"];
@@ -79,6 +79,12 @@
   function visit(element, parts, outer) {
     const style = getComputedStyle(element);
     if (style.display === "none" || isDrawnByLabel(element)) return;
+    // A form's fields hide those of its properties that they are named after, so little is asked of it.
+    if (element instanceof HTMLFormElement) {
+      const children = sightOf(element, style, outer.scrolled) ? [] : merged(readInside(element, style, "form", outer));
+      const role = element.getAttribute("role")?.endsWith("dialog") ? "dialog" : "generic";
+      return void parts.push({ role, name: clean(element.getAttribute("aria-label")), children });
+    }
     const sight = sightOf(element, style, outer.scrolled);
     // A terminal's unseen field counts once it has the keyboard.
     if (sight && !(element === focused() && element.matches("input, textarea"))) {
@@ -92,7 +98,7 @@
     const role = roleOf(element);
     if (isVisible) {
       if (EMBEDS.includes(element.localName)) return void (element.offsetWidth > 1 && element.offsetHeight > 1 && parts.push(readEmbedded(element)));
-      if (element.localName === "label" && isDrawnByLabel(element.control) && !element.querySelector("a[href], button")) return void parts.push(readLabel(element, element.control));
+      if (isDrawnByLabel(controlOf(element)) && !element.querySelector("a[href], button")) return void parts.push(readLabel(element, element.control));
       const editor = sidekick.editorOf(element);
       if (editor) return void parts.push(readField(element, "textbox", editor.field));
       const isField = FIELD_ROLE.test(role) && (role === "slider" || element.matches("input, textarea, select"));
@@ -110,9 +116,12 @@
     if (element.localName === "svg" && node.name && role === "generic") node.role = "img";
     const shapes = element.localName === "svg" ? refsIn(node) : [];
     if (shapes.filter((shape) => shape.isIcon).length > MOST_SHAPES) return void parts.push({ role: "img", name: `drawing of ${shapes.length} clickable parts` });
-    if (element.localName === "label" && isDrawnByLabel(element.control)) node.children.unshift(readLabel(element, element.control));
+    if (isDrawnByLabel(controlOf(element))) node.children.unshift(readLabel(element, element.control));
     else makeOperable(node, element, style, outer);
-    if (node.ref || node.name || node.role !== "generic" || element.control) parts.push(node);
+    // An icon that only informs, such as the dot of an unread message.
+    const isBare = !node.ref && !node.name && !node.children.length && !outer.inControl && /^(generic|img)$/.test(role);
+    if (isBare && element.title && (element.offsetWidth || drawnText(element, "::before"))) Object.assign(node, { role: "img", name: clean(element.title) });
+    if (node.ref || node.name || node.role !== "generic" || controlOf(element)) parts.push(node);
     else if (style.display === "inline" || style.display === "contents") parts.push(gapAt(element, style), ...children, gapAt(element, style));
     else if (node.children.length === 1 && node.children[0].role) parts.push(node.children[0]);
     else parts.push(node.children.length ? node : " ");
@@ -127,7 +136,7 @@
     const scrolls = style.overflowY !== "visible" && element !== document.scrollingElement;
     const inner = {
       cursor: style.cursor,
-      inControl: outer.inControl || role === "button" || role === "link" || Boolean(element.control),
+      inControl: outer.inControl || role === "button" || role === "link" || Boolean(controlOf(element)),
       scrolled: scrolls ? { x: outer.scrolled.x + element.scrollLeft, y: outer.scrolled.y + element.scrollTop } : outer.scrolled,
     };
     const hasText = isVisible && style.contentVisibility !== "hidden" && !(element.localName === "details" && !element.open) && !element.matches("canvas, video, audio, noscript");
@@ -144,7 +153,7 @@
     const isControl = CONTROL_ROLE.test(node.role) || FIELD_ROLE.test(node.role);
     if (isControl && style.pointerEvents === "none" && !element.matches("input, :disabled, [aria-disabled=true]")) return;
     if (!isControl) {
-      if (outer.inControl || element.control) return;
+      if (outer.inControl || controlOf(element)) return;
       const isDay = node.role === "gridcell" && node.children.length === 1 && typeof node.children[0] === "string";
       const isItem = () => sidekick.mayBeOperated(element, style) && (node.role === "row" || (!holdsRef(node) && wordsOf(node).length <= LONGEST_ITEM));
       const operable = sidekick.scriptedAs(element, style, outer.cursor) || (isDay || isItem() ? "clickable" : "");
@@ -153,9 +162,9 @@
     }
     // A wrapper with nothing of its own, as a menu item around its link, only lends its state.
     const inner = refsIn(node);
-    if (inner.length && !ownWordsOf(node) && !FIELD_ROLE.test(node.role) && (inner.length === 1 || !isControl) && node.operable !== "draggable") {
+    if (inner.length && !ownWordsOf(node) && !FIELD_ROLE.test(node.role) && !node.name && node.operable !== "draggable") {
       if (inner.length === 1) Object.assign(inner[0], stated(sidekick.statesOf(element, node.role)));
-      if (!isControl || /^(link|button)$/.test(inner[0].role)) return void Object.assign(node, { role: isControl ? "generic" : node.role, operable: undefined });
+      if (!isControl || (!/^(link|button)$/.test(node.role) && /^(link|button)$/.test(inner[0].role))) return void Object.assign(node, { role: isControl ? "generic" : node.role, operable: undefined });
     }
     const words = wordsOf(node);
     const { width, height } = element.getBoundingClientRect();

@@ -63,6 +63,13 @@ async def test_what_cannot_be_seen_is_left_out(worker):
     assert all(words in page for words in ('button "More"', 'button "Scrolled away"', "4 of 5 stars"))
 
 
+async def test_fields_may_be_named_after_a_forms_own_properties(worker):
+    names = ["labels", "control", "role", "title", "childNodes", "children", "id", "type", "draggable", "localName"]
+    page = await worker.open(f"<form>{''.join(f'<input name={name} title={name}>' for name in names)}</form>")
+    assert re.findall(r'textbox "(\w+)"', page) == names
+    assert "now holds “bug”" in await worker.do("type", target="labels", text="bug")
+
+
 async def test_a_web_components_checkbox_shows_its_state(worker, page_of):
     assert without_refs(await worker.open(page_of("shadow_checkbox_state"))).endswith('\ncheckbox "Gift wrap"')
     assert 'checkbox "Gift wrap" [checked]' in without_refs(await worker.click("Gift wrap"))
