@@ -40,7 +40,6 @@ class Control(BaseModel):
     around: str = ""
     around_hints: str = ""
     row: str = ""
-    texts: list[str] = []  # of its form and its page, for finding a total
     page_text: str = ""  # for a control that sends a form
 
     @property

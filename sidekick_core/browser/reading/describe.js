@@ -138,6 +138,5 @@
     senders: new WeakSet(), // controls whose request was held back and never sent
     clicked,
     describe,
-    textsAround: (element) => [closest(element, `${DIALOG}, form`), document.body].filter(Boolean).map(shownText),
   });
 })();

@@ -35,7 +35,7 @@
       const style = getComputedStyle(element);
       if (style.display === "none" || element.matches("textarea, select") || isLeftOut(element, style)) return;
       if (element.localName === "br") {
-        add("", element.parentNode, [...element.parentNode.childNodes].indexOf(element));
+        add("", element, 0);
         return endLine();
       }
       const isBlock = !/^(inline|contents)/.test(style.display) && style.position !== "absolute";
@@ -50,7 +50,9 @@
     text = text.replace(/\n$/, "");
 
     function rangeOf(start, end) {
-      const place = (run, index) => (run ? [run.node, run.offset + Math.min(index - run.at, run.length)] : [root, 0]);
+      const inText = (run, index) => [run.node, run.offset + Math.min(index - run.at, run.length)];
+      const atBreak = ({ node }) => [node.parentNode, [...node.parentNode.childNodes].indexOf(node)];
+      const place = (run, index) => (!run ? [root, 0] : run.length ? inText(run, index) : atBreak(run));
       const before = (index) => runs.find(({ at, length }) => at < index && index <= at + length);
       const from = (index) => runs.findLast(({ at }) => at <= index);
       const range = document.createRange();

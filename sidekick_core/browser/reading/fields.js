@@ -112,6 +112,5 @@
 
   Object.assign(sidekick, {
     FIELD, tidy, parent, shadowOf, childrenOf, controlOf, findAll, focused, shownText, labelOf, splitWords, mark, valueOf,
-    markSecrets: () => findAll(document, "input, select").filter(mark).map(valueOf),
   });
 })();

@@ -75,8 +75,8 @@ const FINDERS = {
 
   async words(page, words) {
     const frames = loadedFrames(page);
-    const counts = await Promise.all(frames.map((frame) => within(FRAME_PATIENCE, inPage(frame, "countWords", words), [0, 0, 0])));
-    const best = [0, 1, 2].map((rank) => counts.map((one) => one[rank])).find((each) => each.some(Boolean));
+    const counts = await Promise.all(frames.map((frame) => within(FRAME_PATIENCE, inPage(frame, "countWords", words), [0, 0, 0, 0])));
+    const best = [0, 1, 2, 3].map((rank) => counts.map((one) => one[rank])).find((each) => each.some(Boolean));
     return best?.reduce((a, b) => a + b) === 1 ? elementIn(frames[best.indexOf(1)], "atWords", words) : null;
   },
 };

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from langchain_core.tools import ToolException
 
@@ -57,7 +56,6 @@ class Page:
         self.refs = Refs()
         self.state: dict[str, Any] = {}
         self.url = ""  # outlasts the browser, to say what was lost
-        self.visited: set[str] = set()
         self.notes: list[str] = []
         self.last_control: Control | None = None  # what was acted on, which may have opened a dialog
         self.guard = Memory()
@@ -134,10 +132,10 @@ class Page:
         ]
         return [ref for ref in refs if (shown[ref].role in LABELLED) == field] or refs
 
-    async def inspect(self, target: str, *, click: bool = False, texts: bool = False) -> Control:
+    async def inspect(self, target: str, *, click: bool = False) -> Control:
         """The control that a target names, or with no target the one that has the keyboard."""
         self.refuse_if_dialog()
-        found = await self.driver.ask("inspect", selector=target and self.selector(target), click=click, texts=texts)
+        found = await self.driver.ask("inspect", selector=target and self.selector(target), click=click)
         if found is None:
             raise ToolException(f"“{target[:100]}” {await self._why_not_found(target)}")
         return Control.model_validate(found)
@@ -230,7 +228,6 @@ class Page:
         self.state, tab = state, state["tab"]
         if state["url"].startswith("http"):
             self.url = state["url"]
-            self.visited.add(f"//{urlsplit(self.url).netloc}")
         if self._loaded_at.get(tab) != state["loaded_at"]:
             self._loaded_at[tab] = state["loaded_at"]
             self.refs.forget(tab)

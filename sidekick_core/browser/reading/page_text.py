@@ -74,7 +74,7 @@ class PageText:
         if isinstance(node, str):
             return [_Piece(_plain(node), inline=True)]
         role, base = node["role"], node.get("baseURI", base)
-        if role == "pre":
+        if role == "pre" and "text" in node:
             return [_Piece(_plain(node["text"]), alone=True)]
         if "ref" in node and ("operable" not in node or _is_one_thing(node)):
             return self._control(node, base)

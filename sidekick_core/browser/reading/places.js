@@ -31,6 +31,10 @@
     return [whole, parts, parts.length ? [] : search("gi")];
   }
 
+  // Pictures and frames show in the page's text by a name that is not drawn.
+  const labelled = (words) =>
+    sidekick.findAll(document, "[alt], [title], [aria-label]").filter((one) => one.checkVisibility() && [sidekick.nameOf(one), sidekick.tidy(one.title)].includes(words));
+
   Object.assign(sidekick, {
     elementAt,
     atPoint([x, y]) {
@@ -39,11 +43,11 @@
     },
     atRef: (ref) => ((spot = null), sidekick.withRef(ref)),
     atId: (id) => ((spot = null), sidekick.findAll(document, `#${CSS.escape(id)}`)[0] ?? null),
-    countWords: (words) => matchesOf(words).map((ranges) => ranges.length),
+    countWords: (words) => [...matchesOf(words), labelled(words)].map((found) => found.length),
     atWords(words) {
       const [range] = matchesOf(words).find((ranges) => ranges.length) ?? [];
       const boxes = [...(range?.getClientRects() ?? [])].filter((box) => box.width);
-      if (!boxes.length) return null;
+      if (!boxes.length) return (spot = null), labelled(words)[0] ?? null;
       const [first, last] = [boxes[0], boxes.at(-1)];
       const element = range.startContainer instanceof Element ? range.startContainer : parent(range.startContainer);
       return keep(element, { middle: [first.x + first.width / 2, heightOf(first)], start: [first.left + 1, heightOf(first)], end: [last.right - 1, heightOf(last)] });

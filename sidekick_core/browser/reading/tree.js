@@ -110,7 +110,7 @@
     const children = readInside(element, style, role, outer);
     if (!isVisible) return void parts.push(...children);
     const node = { role, name: clean(nameOf(element)), children: merged(children) };
-    if (role === "heading") node.level = Number(element.ariaLevel ?? element.localName[1]) || 2;
+    if (role === "heading") node.level = Math.min(parseInt(element.ariaLevel ?? element.localName[1]) || 2, 6);
     if (role === "generic" && style.textDecorationLine.includes("line-through")) node.role = "deletion";
     if (element.localName === "canvas" && element.offsetWidth > 50) Object.assign(node, { role: "img", name: node.name || "canvas" });
     if (element.localName === "svg" && node.name && role === "generic") node.role = "img";

@@ -25,17 +25,13 @@ async function placeOf(selector, otherwise) {
   return pointer.placeOf(target, selector);
 }
 
-async function describe(element, click, texts) {
-  const control = await element.evaluate((target, [click, texts]) => {
+async function describe(element, click) {
+  const control = await element.evaluate((target, click) => {
     const sidekick = window[Symbol.for("sidekick")];
     if (target.matches("html, body") && !target.isContentEditable) return { role: "page" };
-    const element = click ? sidekick.clicked(target) : sidekick.fieldOf(target);
-    return { ...sidekick.describe(element), texts: texts ? sidekick.textsAround(element) : [] };
-  }, [click, texts]);
-  const { page } = tabs.current;
-  // A payment frame's total stands in the page around it.
-  if (texts && (await element.ownerFrame()) !== page.mainFrame()) control.texts?.push(await page.innerText("body"));
-  return scrub({ ...maskControl({ fields: [], ...control }), url: page.url() });
+    return sidekick.describe(click ? sidekick.clicked(target) : sidekick.fieldOf(target));
+  }, click);
+  return scrub({ ...maskControl({ fields: [], ...control }), url: tabs.current.page.url() });
 }
 
 function overview() {
@@ -114,9 +110,9 @@ const METHODS = {
     return scrub({ ...overview(), navigating: Boolean(navigation) });
   },
 
-  async inspect({ selector, click, texts }) {
+  async inspect({ selector, click }) {
     const element = await find(selector);
-    return element && describe(element, click, texts);
+    return element && describe(element, click);
   },
 
   // `watch` says what to hold back.
@@ -191,7 +187,7 @@ const METHODS = {
 
   async inspectChooser() {
     const input = tabs.current.chooser.element(); // in Playwright's own world, which has none of our scripts
-    return describe(await (await input.ownerFrame()).evaluateHandle((same) => same, input), false, true);
+    return describe(await (await input.ownerFrame()).evaluateHandle((same) => same, input), false);
   },
 
   screenshot: () => maskedScreenshot(tabs.current.page),

@@ -20,7 +20,7 @@ async def test_scripted_elements_and_icons_are_named_and_each_name_is_a_target(w
         <p>Read <span id=a>the terms</span> first.</p><div id=b tabindex=0>Row one</div>
         <i id=c class="fa fa-trash-can" style="{ICON}"></i><span id=d title=Archive style="{ICON}"></span>
         <button id=e class=font>Compose</button><button id=f aria-label='Say "hi"'>Go</button>
-        <x-tag id=g></x-tag><ul id=h><li>Pens<li>Ink</ul><script>
+        <b id=i title=Unread style="{ICON}"></b><x-tag id=g></x-tag><ul id=h><li>Pens<li>Ink</ul><script>
         for (const one of [a, c, d, h]) one.addEventListener("click", () => {{}});
         addEventListener("click", ({{target}}) => document.title = "Hit " + target.closest("[id]").id);
         customElements.define("x-tag", class extends HTMLElement {{ constructor() {{ super();
@@ -32,6 +32,8 @@ async def test_scripted_elements_and_icons_are_named_and_each_name_is_a_target(w
     assert names == ["the terms", "Row one", "trash can", "Archive", "Compose", "Say 'hi': Go", "Dark", "Pens", "Ink"]
     for name, element in zip(names, "abcdefghh", strict=True):
         assert f"Hit {element}" in await worker.run("click", target=name)
+    assert 'img "Unread"' in page
+    assert "Hit i" in await worker.do("click", target="Unread")
 
 
 async def test_a_name_of_several_controls_is_refused_with_their_refs(worker):
