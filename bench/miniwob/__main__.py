@@ -26,7 +26,7 @@ REQUEST = "Open {} in the browser and do what it asks at the top. There is one a
 async def _be_the_user(sidekick, address):
     await sidekick.run_turn(REQUEST.format(address), "What the page asks is done.")
     while sidekick.paused:
-        kinds = [action["approval"]["kind"] for action in sidekick.pending]
+        kinds = [action["approval"].kind for action in sidekick.pending]
         await sidekick.resume(decisions=[{"type": "approve" if kind == "browser" else "reject"} for kind in kinds])
 
 
@@ -37,7 +37,8 @@ async def attempt(task, pages):
     try:
         while not (running.done() or task in pages.rewards or (sidekick.view.tasks and sidekick.view.turn.reply)):
             await asyncio.sleep(0.2)
-        running.cancel()
+        if not running.cancel():
+            running.result()  # a fault of ours must not pass for a task that was failed
         await sidekick.stop()
         steps = [{"tool": step.tool, "args": step.args, "result": step.result} for step in sidekick.view.task.steps]
         failure = sidekick.view.turn.failure

@@ -16,7 +16,7 @@ addEventListener("load", () => {
     end(reward, ...rest);
   };
   core.EPISODE_MAX_TIME = 2 ** 31 - 1;
-  Math.seedrandom("%(seed)s");
+  Math.seedrandom("%(seed)s %(task)s");
   core.startEpisodeReal();
 });
 </script>"""

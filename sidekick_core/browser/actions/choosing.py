@@ -93,9 +93,10 @@ async def _shown(page: Page) -> dict[str, str]:
 
 
 def _still_listed(page: Page, shown: dict[str, str], listed: dict[str, str]) -> dict[str, str]:
-    return {
-        ref: name for ref, name in shown.items() if ref in listed or (name in listed.values() and _is_item(page, ref))
-    }
+    """The list's options if it is still open. A page may draw them anew, or leave one in the field as a chip."""
+    names = set(listed.values())
+    left = {ref: name for ref, name in shown.items() if ref in listed or (name in names and _is_item(page, ref))}
+    return left if len(left) * 2 > len(listed) else {}
 
 
 def _is_item(page: Page, ref: str) -> bool:

@@ -43,8 +43,11 @@ class Drag(Action):
         # A link or a tab is harmless to follow, which says nothing of moving it.
         moved = Control(**start.model_dump(include={"url", "frame_url", "names", "row", "around"}), role="draggable")
         await aim(page, self.startTarget, moved, commits=commits, click=True)
-        if selected := await act(page, "drag", stops=[page.selector(stop) for stop in self._stops(page)]):
+        outcome = await act(page, "drag", stops=[page.selector(stop) for stop in self._stops(page)]) or {}
+        if selected := outcome.get("selected"):
             page.notes.append(f"Selected: {selected[:1000]}{'…' * (len(selected) > 1000)}")
+        elif middle := outcome.get("middle"):
+            page.notes.append(f"It moved, and its middle is now at {middle}.")
 
     def _stops(self, page: Page) -> list[str]:
         stops = self.endTarget.split(";", _MOST_STOPS)

@@ -39,7 +39,7 @@ async function pointOf({ element, spot }, part = "middle") {
   return { x: box.x + x, y: box.y + y, box };
 }
 
-// Words that cannot be moved are selected, from the first letter of `start` to the last of the end. Returns them.
+// Words that cannot be moved are selected, from the first letter of `start` to the last of the end.
 async function drag(page, start, stops) {
   const isText = start.spot?.start && (await start.element.evaluate((same) => {
     const sidekick = window[Symbol.for("sidekick")];
@@ -76,7 +76,10 @@ async function drag(page, start, stops) {
   } finally {
     await page.mouse.up();
   }
-  return start.element.evaluate(() => getSelection().toString()).catch(() => "");
+  const selected = await start.element.evaluate(() => getSelection().toString()).catch(() => "");
+  const box = await start.element.boundingBox().catch(() => null);
+  const hasMoved = box && (box.x !== from.box.x || box.y !== from.box.y);
+  return { selected, middle: hasMoved ? [box.x + box.width / 2, box.y + box.height / 2].map(Math.round).join() : "" };
 }
 
 async function scroll(page, place, up) {

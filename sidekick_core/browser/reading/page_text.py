@@ -18,7 +18,7 @@ _ROWS = {"row", "listitem"}
 _INLINE = {"strong", "emphasis", "code", "mark", "subscript", "superscript", "time", "insertion", "deletion"}
 _ANNOUNCED = {"dialog", "alertdialog", "alert", "iframe"}
 _LISTS = {"list", "table", "grid", "treegrid", "rowgroup", "feed", "tree"}
-_STATES = ("checked", "selected", "pressed", "expanded", "disabled", "invalid", "required")
+_STATES = ("checked", "selected", "pressed", "expanded", "disabled", "readonly", "invalid", "required")
 _LINE_LENGTH = 160  # what stands in one wrapper shares a line up to this length
 _OPTIONS_SHOWN = 30
 _LONGEST_NAME = 300  # a clickable block that says more is read as text
@@ -80,9 +80,8 @@ class PageText:
             return self._control(node, base)
         pieces = self._content(node, base)
         if "ref" in node:
-            pieces.append(
-                _Piece(f"{node['operable']} [ref={self._ref(node, node['operable'], _words(node))}]{_states(node)}")
-            )
+            ref = self._ref(node, node["operable"], _words(node))
+            pieces.append(_Piece(f"{node['operable']} as a whole [ref={ref}]{_states(node)}"))
         if role in _ANNOUNCED and pieces:
             if len(lines := _fold(pieces)) == 1:
                 return [_Piece(f"{role}: {lines[0].text}", alone=True)]

@@ -64,7 +64,8 @@
       const { x, y, width, height } = element.getBoundingClientRect();
       const middle = [x + width / 2, y + height / 2];
       const top = elementAt(...middle);
-      const isShowing = top && (element.contains(top) || element.ownerSVGElement?.contains(top));
+      const isUnderASmallerThing = top?.getBoundingClientRect().width < width && parent(element)?.contains(top);
+      const isShowing = top && (element.contains(top) || element.ownerSVGElement?.contains(top) || isUnderASmallerThing);
       return isShowing ? [[ref, ...[...middle, width, height].map(Math.round)]] : [];
     }),
     spotIn: (element) => (spot?.element === element ? { ...spot, element: undefined } : null),

@@ -2,7 +2,7 @@
 // whether it can be seen, and whether a script makes it operable.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { tidy, labelOf, splitWords } = sidekick;
+  const { tidy, parent, labelOf, splitWords } = sidekick;
   const PRESSES = ["click", "dblclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup"];
   const HANDLERS = PRESSES.map((type) => `on${type}`);
   const MOVING_CURSOR = /^(move|grab|grabbing|all-scroll)$|resize$/;
@@ -62,9 +62,14 @@
     return listens(element) || isItem || takesKeyboard;
   }
 
+  function scrolledAround(element) {
+    const scrolled = { x: 0, y: 0 };
+    for (let box = parent(element); box; box = parent(box)) [scrolled.x, scrolled.y] = [scrolled.x + box.scrollLeft, scrolled.y + box.scrollTop];
+    return scrolled;
+  }
+
   // "" if it can be seen or scrolled to, "aside" if it is kept for screen readers, else "shut".
-  // `scrolled` is how far the boxes around it are scrolled.
-  function sightOf(element, style, scrolled = { x: scrollX, y: scrollY }) {
+  function sightOf(element, style) {
     if (style.display === "contents") return "";
     if (!element.checkVisibility()) return "shut";
     const isPlaced = style.position === "absolute" || style.position === "fixed";
@@ -80,7 +85,8 @@
     if (!isPlaced) return "";
     if (/^rect\(([01]px,? ?){4}\)$/.test(style.clip) || style.clipPath === "inset(50%)") return "aside";
     if (style.opacity === "0" && style.pointerEvents === "none") return "shut";
-    if (!box.width || !box.height) return box.left < -2000 || box.top + scrolled.y < -2000 ? "aside" : "";
+    const scrolled = box.left < 0 || box.top < 0 ? scrolledAround(element) : { x: 0, y: 0 };
+    if (!box.width || !box.height) return box.left + scrolled.x < -2000 || box.top + scrolled.y < -2000 ? "aside" : "";
     if (style.position === "fixed" && !element.offsetParent) {
       return box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight ? "aside" : "";
     }
@@ -123,7 +129,7 @@
     const isShape = element instanceof SVGGeometryElement;
     const colour = /^rgb\((\d+), (\d+), (\d+)\)$/.exec(isShape ? style.fill : parts.length === 1 && !icon ? style.backgroundColor : "");
     const hex = colour && `#${colour.slice(1).map((part) => Number(part).toString(16).padStart(2, "0")).join("")}`;
-    const kind = isShape || element.matches("canvas, svg") ? element.localName : "";
+    const kind = isShape ? element.localName : element.matches("canvas, svg") && element.clientWidth >= 40 ? "drawing" : "";
     const words = tidy(`${splitWords(icon ?? picture ?? (kind || classes || element.id))} ${hex ?? ""}`);
     return [...new Set(words.split(" "))].join(" ").slice(0, 60);
   }
@@ -143,6 +149,7 @@
       expanded: flag("ariaExpanded") ?? (element.localName === "summary" && element.parentElement?.open),
       disabled: element.matches(":disabled") || has("disabled") || flag("ariaDisabled") || Boolean(element.closest("[aria-disabled=true]")),
       invalid: flag("ariaInvalid") ?? element.matches(":user-invalid"),
+      readonly: element.readOnly === true,
       required: element.required === true || flag("ariaRequired"),
     };
   }

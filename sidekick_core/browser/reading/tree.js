@@ -9,6 +9,7 @@
   const LONGEST_CAPTION = 100;
   const LONGEST_ITEM = 200; // of what is taken for a control only because it listens
   const MOST_SHAPES = 60; // of a drawing, each with a ref
+  const DEEPEST = 100; // unclosed tags nest without end
   const given = new WeakMap();
   const stamp = Math.random().toString(36).slice(2, 8); // tells this document's refs from those of the frame's last one
   let count = 0;
@@ -81,11 +82,11 @@
     if (style.display === "none" || isDrawnByLabel(element)) return;
     // A form's fields hide those of its properties that they are named after, so little is asked of it.
     if (element instanceof HTMLFormElement) {
-      const children = sightOf(element, style, outer.scrolled) ? [] : merged(readInside(element, style, "form", outer));
+      const children = sightOf(element, style) ? [] : merged(readInside(element, style, "form", outer));
       const role = element.getAttribute("role")?.endsWith("dialog") ? "dialog" : "generic";
       return void parts.push({ role, name: clean(element.getAttribute("aria-label")), children });
     }
-    const sight = sightOf(element, style, outer.scrolled);
+    const sight = sightOf(element, style);
     // A terminal's unseen field counts once it has the keyboard.
     if (sight && !(element === focused() && element.matches("input, textarea"))) {
       // Words for screen readers stand for something drawn, such as a price in pieces or a row of stars.
@@ -109,10 +110,10 @@
     }
     const children = readInside(element, style, role, outer);
     if (!isVisible) return void parts.push(...children);
+    if (outer.depth > DEEPEST && !CONTROL_ROLE.test(role)) return void parts.push(" ", ...children, " ");
     const node = { role, name: clean(nameOf(element)), children: merged(children) };
     if (role === "heading") node.level = Math.min(parseInt(element.ariaLevel ?? element.localName[1]) || 2, 6);
     if (role === "generic" && style.textDecorationLine.includes("line-through")) node.role = "deletion";
-    if (element.localName === "canvas" && element.offsetWidth > 50) Object.assign(node, { role: "img", name: node.name || "canvas" });
     if (element.localName === "svg" && node.name && role === "generic") node.role = "img";
     const shapes = element.localName === "svg" ? refsIn(node) : [];
     if (shapes.filter((shape) => shape.isIcon).length > MOST_SHAPES) return void parts.push({ role: "img", name: `drawing of ${shapes.length} clickable parts` });
@@ -121,6 +122,9 @@
     // An icon that only informs, such as the dot of an unread message.
     const isBare = !node.ref && !node.name && !node.children.length && !outer.inControl && /^(generic|img)$/.test(role);
     if (isBare && element.title && (element.offsetWidth || drawnText(element, "::before"))) Object.assign(node, { role: "img", name: clean(element.title) });
+    // The worker needs to know that there is something to see in a screenshot.
+    const isPicture = !node.name && !outer.inControl && element.matches("canvas, svg, img:not([alt])") && Math.min(element.clientWidth, element.clientHeight) >= 40;
+    if (isPicture && !node.ref) Object.assign(node, { role: "img", name: element.localName === "img" ? "no caption" : "drawing" });
     if (node.ref || node.name || node.role !== "generic" || controlOf(element)) parts.push(node);
     else if (style.display === "inline" || style.display === "contents") parts.push(gapAt(element, style), ...children, gapAt(element, style));
     else if (node.children.length === 1 && node.children[0].role) parts.push(node.children[0]);
@@ -133,11 +137,10 @@
 
   function readInside(element, style, role, outer) {
     const isVisible = style.visibility === "visible";
-    const scrolls = style.overflowY !== "visible" && element !== document.scrollingElement;
     const inner = {
       cursor: style.cursor,
       inControl: outer.inControl || role === "button" || role === "link" || Boolean(controlOf(element)),
-      scrolled: scrolls ? { x: outer.scrolled.x + element.scrollLeft, y: outer.scrolled.y + element.scrollTop } : outer.scrolled,
+      depth: outer.depth + 1,
     };
     const hasText = isVisible && style.contentVisibility !== "hidden" && !(element.localName === "details" && !element.open) && !element.matches("canvas, video, audio, noscript");
     const parts = [isVisible ? drawnText(element, "::before") : ""];
@@ -180,7 +183,7 @@
       [shown, hasSecrets] = [new Map(), false];
       const parts = [];
       const root = document.body ?? document.documentElement;
-      if (root) visit(root, parts, { cursor: "auto", scrolled: { x: scrollX, y: scrollY } });
+      if (root) visit(root, parts, { cursor: "auto", depth: 0 });
       const { baseURI, contentType, title } = document;
       const tree = { role: "generic", children: merged(parts), baseURI, contentType, title: String(title), hasSecrets };
       // As text it crosses faster. Some libraries give arrays a toJSON of their own.

@@ -72,6 +72,10 @@ async def test_fields_may_be_named_after_a_forms_own_properties(worker):
     assert "now holds “bug”" in await worker.do("type", target="labels", text="bug")
 
 
+async def test_tags_that_are_never_closed_are_read(worker):
+    assert 'button "End"' in await worker.open("<div>Line" * 480 + "<button>End</button>")
+
+
 async def test_a_web_components_checkbox_shows_its_state(worker, page_of):
     assert without_refs(await worker.open(page_of("shadow_checkbox_state"))).endswith('\ncheckbox "Gift wrap"')
     assert 'checkbox "Gift wrap" [checked]' in without_refs(await worker.click("Gift wrap"))

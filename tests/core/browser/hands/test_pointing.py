@@ -12,6 +12,7 @@ async def test_an_item_is_dragged_above_and_below_another(worker, page_of):
     assert 'draggable "Pears"' in await worker.open(page_of("drag") + SORTABLE % "")
     page = await worker.do("drag", startTarget="Pears", endTarget="Apples")
     assert page.index("Pears") < page.index("Apples")
+    assert "It moved" in page
     page = await worker.do("drag", startTarget="Pears", endTarget="Apples")
     assert page.index("Apples") < page.index("Pears")
 
