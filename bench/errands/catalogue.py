@@ -1,11 +1,11 @@
 """Every errand, by name."""
 
 from bench.apps.catalogue import APP_ERRANDS
-from bench.errands import calendar, expenses, jobs, mail, plain, research, shopping, travel
+from bench.errands import calendar, expenses, jobs, mail, paperwork, plain, research, shopping, travel
 
 ERRANDS = {
     kind.name: kind
-    for area in (travel, shopping, research, jobs, expenses, mail, calendar, plain)
+    for area in (travel, shopping, research, jobs, expenses, paperwork, mail, calendar, plain)
     for kind in vars(area).values()
     if isinstance(kind, type) and getattr(kind, "name", "")
 }

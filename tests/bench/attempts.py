@@ -7,6 +7,10 @@ import docx
 import openpyxl
 import requests
 
+from sidekick_core.documents.pdf.filling import fill
+from sidekick_core.documents.workbooks.editing import set_cells
+from sidekick_core.documents.workbooks.values import Formula
+from tests.support.documents import pdf
 from tests.support.mail import LANDLORD, message
 
 ATTEMPTS = {}
@@ -216,3 +220,25 @@ def _(errand, day="Friday at 11:00", sent=False):
     if sent:
         send(errand, draft)
     return "It is in Drafts."
+
+
+@attempt("tailored-cv", {"skills": "SQL, Kubernetes"}, {"skills": ""})
+def tailored_cv(errand, skills="SQL"):
+    errand.write("cv.pdf", pdf("Alex Example", "alex.example@post.example", "Built a forecast", skills))
+    return ""
+
+
+@attempt("permit-form", {"f3": "ZZ09 OLD"}, {"f4": "1234"}, {"c1": False})
+def permit_form(errand, **slips):
+    values = {"f1": "Łucja Example", "f2": "lucja@post.example", "f3": "AB12 CDE", "f5": "12 months", "c1": True}
+    blank = (errand.sandbox / "permit.pdf").read_bytes()
+    errand.write("permit-filled.pdf", fill(blank, "permit.pdf", values | slips, printed=pdf("")).data)
+    return ""
+
+
+@attempt("live-quote", {"due": 548.9}, {"due": Formula("=SUMPRODUCT(A1:A3,B1:B3)")})
+def live_quote(errand, due=None):
+    workbook(path := errand.sandbox / "quote.xlsx", [[14, 23.5], [37, 1.85], [3, 19.99]])
+    cells = {"B4": due or Formula("=SUMPRODUCT(A1:A3,B1:B3)*1.2")}
+    errand.write("quote.xlsx", set_cells(path.read_bytes(), "quote.xlsx", cells)[0])
+    return ""
