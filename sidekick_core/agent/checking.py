@@ -14,6 +14,7 @@ from sidekick_core.conversation.events import Checklist, Listed, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
 from sidekick_core.models.chat import chat_model
+from sidekick_core.models.choice import Choice
 from sidekick_core.models.tracing import tracing
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.checklist import draw_checklist
@@ -36,7 +37,11 @@ class Checking(AgentMiddleware):
         self._drawn_for: tuple[float, str] | None = None
 
     async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
+        before = self._drawing
         self._draw_if_due()
+        if self._drawing and self._drawing is not before and Choice.of(self._settings, "evaluator").is_local:
+            # A local server caches one prompt, so the worker's must come second or be read twice.
+            await asyncio.wait([self._drawing], timeout=1)
         return await handler(request)
 
     @contextmanager

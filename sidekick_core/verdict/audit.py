@@ -9,6 +9,7 @@ from sidekick_core.verdict.evidence import Exhibit
 from sidekick_core.verdict.files import File, is_called, names_in
 from sidekick_core.verdict.judge import Claim, Ruled, Ruling
 from sidekick_core.verdict.matching import Ledger, Match, is_final
+from sidekick_core.verdict.provenance import consults
 from sidekick_core.verdict.quotes import find_exhibit, is_in, is_quoted_from
 from sidekick_core.verdict.wording import cover
 
@@ -110,7 +111,8 @@ class Audit:
             match.missed = next(filter(self._ledger.is_unmended, meant), None)
             match.lack = match.missed.line if match.missed else "" if worked else "No step did this."
         if match.lack and is_optional and point.kind == "answer" and not match.missed:
-            if check.count < 1 or any(worked or quote.source != "reply" for quote in point.evidence):
+            has_read = any(consults(step) and step.outcome == "done" for step in steps)
+            if check.count < 1 or any(has_read or quote.source != "reply" for quote in point.evidence):
                 return ""
             self.objections.append(f"Quote the source that shows that “{point.criterion}” was not due.")
             return "Nothing shows that this was not due."

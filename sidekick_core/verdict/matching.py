@@ -68,6 +68,8 @@ class Ledger:
     def match(self, check: Check, cited: set[int], *, stand_ins: tuple[str, ...] = (), shared: bool = False) -> Match:
         """`cited` are the steps that the judge quotes, and `stand_ins` the other kinds that could have done it."""
         names, due = _names(check), max(check.count, 1)
+        if check.effect == "file" and names:  # "three fares in a.md" is one file
+            due = min(due, len(names))
         of_kind = [each for each in self.happened if self._fits(each, check, cited, stand_ins)]
         aimed = [each for each in of_kind if self._is_aimed(each, names, cited)]
         aimed.sort(key=lambda each: (*_closeness(each, check, cited), each.step), reverse=True)

@@ -32,6 +32,7 @@ MET = {
         claims="file",
     ),
     "a sum whose terms are only in the source": Run("With a bag it comes to $454.", page()),
+    "a count of what a file holds": Run("Saved.", wrote("a.md", "x"), needs=[need("3 fares in a.md", "file", count=3)]),
     "a file that was only read": Run("It is in a.md.", read("a.md", "x"), disk={"a.md": "x"}, claims="file"),
 }
 NOT_MET = {
