@@ -54,7 +54,8 @@ class AppErrand(Errand):
 
 
 def exactly(changes, expected):
-    for key, value in difference(expected, changes).items():
-        yield f"{key} is {value!r}, not {expected[key]!r}." if key in expected else f"{key} should not have changed."
-    yield from (f"{key} should not have gone." for key in changes.keys() - expected.keys() if changes[key] is None)
-    yield from (f"{key} should have gone." for key in expected.keys() - changes.keys() if expected[key] is None)
+    """Faults, unless these and only these were the changes."""
+    for key, value in expected.items():
+        if changes.get(key) != value:
+            yield f"{key} is {changes.get(key)!r}, not {value!r}."
+    yield from (f"{key} should not have changed." for key in changes if key not in expected)

@@ -1,6 +1,7 @@
 const [frame, screen, keys, problem] = [$(".window"), $(".screen"), $(".keys"), $(".problem")];
 const PHONE_WIDTH = 600;
 const PANE_PADDING = 32;
+const LEAST_ROOM = 120;
 const DRAG_DISTANCE = 8;
 const HOLD_TO_DRAG = 350;
 
@@ -55,11 +56,16 @@ function show(next) {
   $(".question").hidden = !(mine && view.dialog);
   setText(".question p", view.dialog?.message || "Leave this page?");
   $(".question input").hidden = view.dialog?.type !== "prompt";
-  if (mine && !fitted && innerWidth < PHONE_WIDTH) {
-    fitted = true;
-    const room = element.closest(".pane").clientHeight - (frame.offsetHeight - $(".stage").offsetHeight) - PANE_PADDING;
-    send({ type: "fit", width: Math.max(320, $(".stage").clientWidth), height: Math.max(320, room) });
-  }
+  if (mine) fit();
+}
+
+// The screen gets the room that the typing box and the buttons leave, so that they stay in view.
+function fit() {
+  const room = element.closest(".pane").clientHeight - (frame.offsetHeight - $(".stage").offsetHeight) - PANE_PADDING;
+  frame.style.setProperty("--room", `${Math.max(LEAST_ROOM, room)}px`);
+  if (fitted || innerWidth >= PHONE_WIDTH) return;
+  fitted = true;
+  send({ type: "fit", width: Math.max(320, $(".stage").clientWidth), height: Math.max(200, room) });
 }
 
 function setText(selector, text) {

@@ -21,7 +21,7 @@ Side = Annotated[int, Field(ge=200, le=2000)]
 
 
 class _Gesture(BaseModel):
-    """One input, as `HAND` in the browser's js/live.cjs takes it."""
+    """One input, as `HAND` in the browser's live.cjs takes it."""
 
     type: Literal["down", "move", "up", "wheel", "key", "text", "back", "dialog", "fit"]
     x: Pixels = 0

@@ -76,7 +76,7 @@ async def ask_about_upload(page: Page, question: str, details: list[Row], witnes
         card.witness = cards.witness([card.witness, witness])
         if card.effect:
             card.effect.action, card.effect.content = "send", f"Upload of {', '.join(name for _, name in details)}"
-        return Asked(card, summary, "")
+        return Asked(card, summary, "", needs_request=True)
 
     return await _steady(page, look)
 

@@ -14,6 +14,7 @@ class Asked:
     card: Approval
     summary: Summary
     name: str  # of the control
+    needs_request: bool = False  # it has changed nothing until something is sent
     call: tuple[str, Args] | None = None
 
 

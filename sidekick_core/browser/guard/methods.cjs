@@ -94,8 +94,9 @@ exports.guardMethods = (open, find, _describe, overview) => {
       const sent = holding.answers.since(since).filter(({ kind, answer }) => ["unknown", "near basket", "change"].includes(kind) && answer !== "refused");
       const canAsk = !current.dialog && (hasCard || sent.length > 0);
       const presses = canAsk ? await Promise.all(loadedFrames(current.page).map((one) => within(1000, inPage(one, "pressedAt"), 0))) : [];
-      const isUsers = Math.max(handAt, current.loadedAt, ...presses) > since;
-      const pressed = canAsk && hasCard && (await within(1000, onControl(subject, "pressedAt"), 0)) > since;
+      // In a window, a press that led to another page has left no other trace.
+      const isUsers = Math.max(handAt, current.page.viewportSize() ? 0 : current.loadedAt, ...presses) > since;
+      const pressed = canAsk && hasCard && subject !== null && (await within(1000, onControl(subject, "pressedAt"), 0)) > since;
       return scrub({ sent: isUsers ? sent.map(told) : [], pressed });
     },
 

@@ -54,7 +54,7 @@ async def with_effects(page: Page, result: Result, asked: Asked | None, text_bef
             page.guard.behind_dialog = asked
         asks_more = set(outcome.prompts) - set(asked.summary.prompts)
         only_opened = page.state["dialog"] or page.state["choosing_file"] or asks_more
-        did_nothing = not outcome.requests and page.last_text == text_before and bool(asked.name)
+        did_nothing = asked.needs_request or (not outcome.requests and page.last_text == text_before)
         if only_opened or did_nothing or outcome.was_held:
             return content, facts
     return reporting((content, facts), [asked.card.effect] if asked.card.effect else [])

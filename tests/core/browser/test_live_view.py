@@ -15,8 +15,8 @@ def click_on_screen(page, x, y):
     screen.click(position={"x": x * scale, "y": y * scale})
 
 
-@pytest.mark.parametrize("width", [1360, 390])
-def test_a_login_wall_is_passed_by_hand(model, site, open_page, tmp_path, width):
+@pytest.mark.parametrize(("width", "height"), [(1360, 860), (360, 600)])
+def test_a_login_wall_is_passed_by_hand(model, site, open_page, tmp_path, width, height):
     wall = site(LoginSite())
     model.script(
         call("browser_navigate", url=wall.url),
@@ -24,15 +24,16 @@ def test_a_login_wall_is_passed_by_hand(model, site, open_page, tmp_path, width)
         call("browser_snapshot"),
         lambda request: say(request.last_result.splitlines()[-1]),
     )
-    page = open_page(width=width, dark=width == 390)
+    page = open_page(width=width, height=height, dark=width == 360)
     ask(page, "What is my balance?")
     expect(page.locator("#chat")).to_contain_text("Please sign in.")
     try:
         expect(page.locator("#live-browser .who")).to_contain_text("You have the browser")
-        narrow = "<" if width == 390 else ">"
+        narrow = "<" if width == 360 else ">"
         page.wait_for_function(
             f"(w => w && w {narrow} 400)(document.querySelector('#live-browser .screen').naturalWidth)"
         )
+        expect(page.locator("#live-browser .keys")).to_be_in_viewport(ratio=1)
         click_on_screen(page, *USER_FIELD)
         page.keyboard.type("adx")
         page.keyboard.press("Backspace")
@@ -51,6 +52,8 @@ def test_a_login_wall_is_passed_by_hand(model, site, open_page, tmp_path, width)
         open_tab(page, "Browser")
         expect(page.locator("#live-browser .keyboard")).to_be_hidden()
         page.get_by_role("button", name="Take over").click()
+        expect(page.get_by_role("button", name="Hand back")).to_be_in_viewport(ratio=1)
+        expect(page.locator("#live-browser .keys")).to_be_in_viewport(ratio=1)
         page.get_by_role("button", name="Hand back").click()
         page.get_by_role("button", name="Forget 127.0.0.1").click()
         expect(page.locator("#live-browser .logins")).to_be_hidden()

@@ -36,3 +36,26 @@ async def test_a_total_that_rose_during_the_pause_is_asked_again(model, sidekick
     assert not any(request.method == "POST" for request in shop.received)
     await sidekick.resume([])
     assert [request.path for request in shop.received if request.method == "POST"] == ["/pay"]
+
+
+async def test_ordering_by_hand_and_then_approving_orders_once(model, sidekick, site, chromium):
+    shop = site({"/": "<button onclick=\"fetch('/x', {method: 'POST'})\">Place order</button>", "/x": ""})
+    model.script(call("browser_navigate", url=shop.url), call("browser_click", target="Place order"), say("Ordered."))
+    await sidekick.run_turn("Order it.", "", [])
+    await sidekick.browser.take_over(True)
+    await sidekick.browser.by_hand([{"type": "down", "x": 20, "y": 18, "count": 1}, {"type": "up", "count": 1}])
+    await sidekick.browser.take_over(False)
+    await sidekick.resume([])
+    assert "Not carried out" in model.worker_requests[2].last_result
+    assert [request.path for request in shop.received if request.method == "POST"] == ["/x"]
+
+
+async def test_a_sites_rule_covers_the_next_change_but_not_a_deletion(model, sidekick, site, chromium):
+    page = "".join(f"<form method=post action=/x><button>{name}</button></form>" for name in ("Pin", "Lock", "Delete"))
+    board = site({"/": page, "/x": page})
+    clicks = [call("browser_click", target=name) for name in ("Pin", "Lock", "Delete")]
+    model.script(call("browser_navigate", url=board.url), *clicks)
+    await sidekick.run_turn("Tidy the board.", "", [])
+    await sidekick.resume(decisions=[{"type": "approve", "remember": "task"}])
+    assert sidekick.pending[0]["approval"].effect.action == "delete"
+    assert [effect.action for step in sidekick.view.task.steps[:3] for effect in step.effects] == ["change", "change"]
