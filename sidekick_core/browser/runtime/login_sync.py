@@ -82,7 +82,7 @@ class LoginSync:
 
     async def _sync(self, takes: bool, thorough: bool) -> None:
         async with self._lock:
-            if not (self._agreed or await asyncio.to_thread(logins.kept)):
+            if not self._agreed and not await asyncio.to_thread(logins.kept):
                 return
             look = _Look(await self._driver.ask("storage", thorough=thorough), thorough)
             kept = await asyncio.to_thread(self._save_changes, look)
