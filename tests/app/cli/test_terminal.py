@@ -6,7 +6,9 @@ import threading
 
 import pytest
 
+from sidekick_app.cli.run_report import show_card
 from sidekick_core import engine
+from sidekick_core.conversation.events import Approval
 from sidekick_core.conversation.listing import list_conversations
 from tests.app.cli.commands import SIDEKICK, Command
 from tests.support.model import call, say
@@ -28,7 +30,9 @@ def test_approve_edit_decline_and_help(model, pushover, open_sidekick):
         push("Before the edit"),
         call("request_human_help", instructions="Log in"),
         push("Decided in the page"),
-        push("Left for later"),
+        push("Allowed for the task"),
+        push("Not asked"),
+        call("request_human_help", instructions="Left for later"),
     )
     with Command(*SIDEKICK, "run", "Send things", terminal=True) as command:
 
@@ -48,9 +52,10 @@ def test_approve_edit_decline_and_help(model, pushover, open_sidekick):
         command.expect("Message: Before the edit")
         answer(MENU, "e\r")
         answer("text:", f"{CLEAR_LINE}\r")
-        command.expect("It now reads")
-        answer(MENU, "a\r")
         command.expect("That edit cannot be used")
+        answer(MENU, "e\r")
+        answer("text:", f"{CLEAR_LINE}Approved\r")
+        command.expect("Warning: You approved this once already")
         answer(MENU, "e\r")
         answer("text:", f"{CLEAR_LINE}Après the edit\r")
         command.expect("It now reads")
@@ -64,13 +69,29 @@ def test_approve_edit_decline_and_help(model, pushover, open_sidekick):
         assert engine.submit(elsewhere.decide(elsewhere.pending[0]["id"], {"type": "approve"})).result()
         command.expect("settled in the page")
 
-        command.expect("Message: Left for later")
+        command.expect("stop asking about notifications to your phone")
+        answer(MENU, "t\r")
+
+        command.expect("Left for later")
         answer(MENU, "l\r")
         assert command.exit_code() == 5
 
-    assert pushover.messages == ["Approved", "Après the edit", "Decided in the page"]
+    assert pushover.messages == [
+        "Approved",
+        "Après the edit",
+        "Decided in the page",
+        "Allowed for the task",
+        "Not asked",
+    ]
     assert "Too early" in model.worker_requests[1].last_result
-    assert elsewhere.pending[0]["args"] == {"text": "Left for later"}
+    assert elsewhere.pending[0]["args"] == {"instructions": "Left for later"}
+
+
+def test_a_mail_is_shown_whole(capsys):
+    letter = {"to": ["a@example.org", "b@example.org"], "cc": [], "bcc": ["c@example.org"], "body": "Yes.\nAnn"}
+    show_card(Approval(kind="mail", title="Send this mail?", args=letter))
+    shown = capsys.readouterr().err
+    assert "To: a@example.org, b@example.org\n  Bcc: c@example.org\n  Text: Yes.\n  | Ann" in shown
 
 
 def test_ctrl_c_at_a_card_stops_the_run(model, pushover):

@@ -43,6 +43,19 @@ async def test_a_lasting_rule_holds_elsewhere_but_not_for_a_card_number_or_once_
     assert second.pending[0]["args"] == {"text": "three"}
 
 
+async def test_an_edited_mail_makes_a_rule_for_the_recipients_that_it_went_to(mail, model, sidekick):
+    def send(body, **recipients):
+        return call("send_mail", subject="Keys", body=body, **recipients)
+
+    ann, bob = "ann@example.org", "bob@example.org"
+    model.script(send("One", to=[bob]), send("Two", to=[ann.title()]), send("Three", to=[ann], bcc=[bob]))
+    await sidekick.run_turn("Write about the keys")
+    await sidekick.resume(decisions=[edit("send_mail", to=[ann]) | {"remember": "task"}])
+    assert [step.outcome for step in sidekick.view.turn.steps] == ["done", "done", None]
+    assert [str(rule) for rule in list_rules()] == [f"Allow mail to {ann} for this task"]
+    assert f"Bcc: {bob}" in sidekick.pending[0]["description"]
+
+
 @tool
 def add_note(text: str) -> str:
     """Add one."""
