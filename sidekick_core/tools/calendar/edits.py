@@ -7,7 +7,16 @@ from zoneinfo import ZoneInfo
 from icalendar import Alarm, Calendar, Event, vCalAddress, vRecur
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.tools.calendar.events import Details, Occurrence, Series, address, all_of, parse, series_in
+from sidekick_core.tools.calendar.events import (
+    Details,
+    Occurrence,
+    Series,
+    address,
+    all_of,
+    parse,
+    series_in,
+    start_of,
+)
 from sidekick_core.tools.calendar.times import DAY, Span, comes_twice
 
 _TEXTS = {"title": "SUMMARY", "location": "LOCATION", "notes": "DESCRIPTION"}
@@ -35,7 +44,7 @@ def changed(text: str, key: str, wanted: Details, whole_series: bool, zone: tzin
     else:
         event = _own_event(calendar, series, occurrence)
         if wanted.span != before.span:
-            _set_span(event, wanted.span, zone or getattr(event.start, "tzinfo", None) or wanted.span.zone)
+            _set_span(event, wanted.span, zone or getattr(start_of(event), "tzinfo", None) or wanted.span.zone)
         _set_details(event, before, wanted, organiser)
         if wanted.repeat != before.repeat:
             _set_repeat(event, wanted.repeat)
@@ -50,11 +59,12 @@ def changed(text: str, key: str, wanted: Details, whole_series: bool, zone: tzin
 def without(text: str, key: str, zone: tzinfo) -> str | None:
     """The series less one occurrence. None if nothing is left of it."""
     calendar, series, occurrence = _opened(text, key, zone)
-    exception = series.exception(key)
-    calendar.subcomponents = [part for part in calendar.subcomponents if part is not exception]
+    exceptions = series.versions(key)
+    calendar.subcomponents = [part for part in calendar.subcomponents if part not in exceptions]
     if master := series.master:
-        master.add("EXDATE", _like(master.start, occurrence.component["RECURRENCE-ID"].dt))
-        _stamp(master)
+        master.add("EXDATE", _like(start_of(master), occurrence.component["RECURRENCE-ID"].dt))
+        for event in series.events:  # or an exception that now looked older than its series could be dropped
+            _stamp(event)
     return _text_of(calendar) if calendar.events else None
 
 
@@ -68,7 +78,7 @@ def _opened(text: str, key: str, zone: tzinfo) -> tuple[Calendar, Series, Occurr
 
 def _own_event(calendar: Calendar, series: Series, occurrence: Occurrence) -> Event:
     """The component that speaks for this occurrence alone, which is made if the series did so far."""
-    if event := series.exception(occurrence.key) if occurrence.key else series.master:
+    if event := series.latest(occurrence.key):
         if "RANGE" in getattr(event.get("RECURRENCE-ID"), "params", {}):
             raise SidekickError("Later occurrences depend on this one. Change it in your calendar program.")
         return event
@@ -86,7 +96,7 @@ def _change_series(series: Series, occurrence: Occurrence, wanted: Details, orga
         _move_series(series, master, before, wanted)
     if wanted.repeat != before.repeat:
         if not wanted.repeat:  # this occurrence is the one that stays
-            _set_span(master, wanted.span, getattr(master.start, "tzinfo", None) or wanted.span.zone)
+            _set_span(master, wanted.span, getattr(start_of(master), "tzinfo", None) or wanted.span.zone)
             master.pop("EXDATE", None)
             master.pop("RDATE", None)
         _set_repeat(master, wanted.repeat)
@@ -99,18 +109,19 @@ def _move_series(series: Series, master: Event, before: Details, wanted: Details
     """By the clock of the series' own zone, and with its exceptions, which name occurrences by their times."""
     if wanted.span.all_day != before.span.all_day:
         raise SidekickError("A series cannot change between all-day and timed. Delete it and save a new one.")
-    zone = getattr(master.start, "tzinfo", None) or wanted.span.zone
+    zone = getattr(start_of(master), "tzinfo", None) or wanted.span.zone
     (old_start, old_end), (new_start, new_end) = before.span.ends_in(zone), wanted.span.ends_in(zone)
     shift, longer = new_start - old_start, (new_end - new_start) - (old_end - old_start)
     if new_start.toordinal() != old_start.toordinal() and "BY" in wanted.repeat and wanted.repeat == before.repeat:
         raise SidekickError(f"The rule {before.repeat} names its days. To move the series, give a new repeat too.")
-    first = master.start
+    first = start_of(master)
 
     def moved(when: date) -> date:
         return _like(first, when) + shift
 
     for event in series.events:
-        start, end = event.start, event.end
+        start = start_of(event)
+        end = event["DTEND"].dt if "DTEND" in event else event.end
         event.pop("DURATION", None)
         if type(start) is type(first):  # and not an exception that takes the whole day
             start, end = moved(start), moved(end) + longer
@@ -189,7 +200,7 @@ def _set_guests(event: Event, dropped: set[str], added: list[str], organiser: st
 
 def _set_repeat(event: Event, rule: str) -> None:
     """The standard wants UNTIL as a day for whole days and otherwise in UTC, and some servers hold to that."""
-    parts, start = vRecur.from_ical(rule) if rule else {}, event.start
+    parts, start = vRecur.from_ical(rule) if rule else {}, start_of(event)
     if until := parts.get("UNTIL", [None])[0]:
         if isinstance(start, datetime) and not isinstance(until, datetime):
             until = datetime.combine(until, start.timetz())

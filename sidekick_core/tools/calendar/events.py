@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cached_property
 from typing import Any
 
 import recurring_ical_events
@@ -74,6 +76,14 @@ def address(person: Any) -> str:
     return re.sub(r"^mailto:", "", str(getattr(person, "params", {}).get("EMAIL", person)).strip().lower())
 
 
+def start_of(event: Component) -> date:
+    """The library's own `start` refuses events that calendar programs write, such as one with an end and a length."""
+    with suppress(LookupError, ValueError, AttributeError):
+        if isinstance(start := event["DTSTART"].dt, date):
+            return start
+    raise Unreadable("it has no valid start")
+
+
 def key_of(recurrence_id: date) -> str:
     if not isinstance(recurrence_id, datetime):
         return f"{recurrence_id:%Y%m%d}"
@@ -84,6 +94,7 @@ def parse(text: str) -> Calendar:
     """Several calendars in one text are read as one."""
     # Spaces that end a line would become part of a name or a time. Before a fold, they are part of the text.
     text = re.sub(r"(?<![ \t])[ \t]++(?=\n(?![ \t]))", "", re.sub(r"\r+\n?", "\n", text))
+    text = text.replace("\nRRULE:\n", "\n")  # which some programs write on an event that does not repeat
     try:
         first, *others = (part for part in Calendar.from_ical(text.strip(), multiple=True) if part.name == "VCALENDAR")
     except Exception as error:  # the parser fails in many ways on text that breaks the grammar
@@ -123,34 +134,34 @@ class Series:
     def title(self) -> str:
         return shorten(visible_line(_text(self.events[0], "SUMMARY")), 200)
 
-    @property
+    @cached_property
     def master(self) -> Event | None:
-        return next((event for event in self.events if "RECURRENCE-ID" not in event), None)
+        return self.latest("")
 
-    def exception(self, key: str) -> Event | None:
-        moved = (event for event in self.events if "RECURRENCE-ID" in event)
-        return next((event for event in moved if key_of(event["RECURRENCE-ID"].dt) == key), None)
+    def versions(self, key: str) -> list[Event]:
+        """Of the exception with this key or, with none, of the series itself. Some programs leave old ones in."""
+        return [
+            each for each in self.events if key == (key_of(each["RECURRENCE-ID"].dt) if "RECURRENCE-ID" in each else "")
+        ]
+
+    def latest(self, key: str) -> Event | None:
+        return max(self.versions(key), key=lambda event: event.sequence, default=None)
 
     def within(self, span: Span) -> list[Occurrence]:
         return [each for each in self._between(span.start, span.end) if each.details.span.overlaps(span)]
 
     def occurrence(self, key: str) -> Occurrence | None:
-        event = self.exception(key) if key else self.master
+        event = self.latest(key)
         if not (event or key):
             return None
-        near = instant(self._start_of(event) if event else date.fromisoformat(key[:8]), self.zone)
-        return next((each for each in self._between(near, near + DAY) if each.key == key), None)
+        near = instant(start_of(event) if event else date.fromisoformat(key[:8]), self.zone)
+        is_shifted = any("RANGE" in each["RECURRENCE-ID"].params for each in self.events if "RECURRENCE-ID" in each)
+        reach = DAY * (366 if is_shifted else 1)  # an exception may have moved all that follow it
+        return next((each for each in self._between(near - reach, near + reach) if each.key == key), None)
 
     def first(self) -> Occurrence | None:
-        start = instant(self._start_of(self.master or self.events[0]), self.zone)
+        start = instant(start_of(min(self.events, key=lambda event: "RECURRENCE-ID" in event)), self.zone)
         return min(self._between(start, start), key=lambda each: each.details.span.start, default=None)
-
-    @staticmethod
-    def _start_of(event: Event) -> date:
-        try:
-            return event.start
-        except ValueError as error:
-            raise Unreadable("it has no valid start") from error
 
     def _between(self, start: datetime, end: datetime) -> list[Occurrence]:
         """With a day to spare on each side, since whole days and floating times belong to no zone."""
@@ -166,7 +177,7 @@ class Series:
 
     def _check(self) -> None:
         for event in self.events:
-            start, named = self._start_of(event), event["DTSTART"].params.get("TZID")
+            start, named = start_of(event), event["DTSTART"].params.get("TZID")
             if named and isinstance(start, datetime) and not start.tzinfo:
                 raise Unreadable(
                     f"its time, {start:%Y-%m-%d %H:%M}, is in an unknown zone, “{visible_line(named)[:60]}”"

@@ -29,7 +29,7 @@ def mail_abilities(sandbox: Sandbox) -> list[Ability]:
         return []
 
     @tool(
-        description=f"List the user's mail, newest first. query: {SYNTAX}; empty for all.",
+        description=f"List the user's mail in all folders, newest first. query: {SYNTAX}; empty for all.",
         response_format="content_and_artifact",
     )
     async def search_archive(query: str, page: int = 1) -> tuple[str, Any]:

@@ -48,17 +48,18 @@ Text = Annotated[
     AfterValidator(_expand),
     AfterValidator(_path_like),
 ]
+Trimmed = Annotated[Text, AfterValidator(str.strip)]
 
 
 class ServerEntry(BaseModel, frozen=True):
     """Fields that only other clients know are ignored."""
 
     type: str = Field("", validation_alias=AliasChoices("type", "transport"))
-    command: Text = ""
+    command: Trimmed = ""
     args: list[Text] = []
     env: dict[str, Text] = {}
     cwd: Text = ""
-    url: Text = Field("", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
+    url: Trimmed = Field("", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
     headers: dict[str, Text] = {}
     safe: bool | list[str] = False
     disabled: bool = False

@@ -84,6 +84,16 @@ async def test_a_malformed_event_is_named_and_costs_no_other(tools, link, start,
     assert await tools.rows("2027-01-05") == ["Tue 5 Jan 2027, all day Good"]
 
 
+async def test_what_calendar_programs_write_against_the_standard_is_read(tools, link):
+    link(
+        ics(
+            event("Holiday", "20270105", "20270105", "RRULE:"),
+            event("Call", "20270105T090000Z", "20270105T100000Z", "DURATION:PT0S"),
+        )
+    )
+    assert await tools.rows("2027-01-05") == ["Tue 5 Jan 2027, all day Holiday", "Tue 5 Jan 2027, 09:00–10:00 Call"]
+
+
 @pytest.mark.parametrize(("encoding", "ending"), [("utf-8-sig", "\n"), ("utf-16", "\r\n"), ("utf-8", " \r\n\r\n")])
 async def test_a_link_as_programs_save_it(tools, link, encoding, ending):
     link(ics(event("Café", "20270105T090000Z", "20270105T100000Z")).replace("\r\n", ending).encode(encoding))

@@ -19,6 +19,7 @@ def read(content):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("cp1252"),
+        CLEAN.replace('"uvx"', '" uvx "'),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         CLEAN.replace('"uvx",', '"uvx", // the "runner\n /* of\n tools */').replace('"true"', '"true", // last\n'),
         CLEAN.replace('"8000"', "8000,").replace('"true"', "true"),
