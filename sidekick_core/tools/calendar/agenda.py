@@ -132,10 +132,8 @@ def _unreadable(event: str, calendar: str, error: Unreadable) -> str:
 def read(settings: Settings, start: str, end: str, find: str, free_minutes: int) -> tuple[str, Any]:
     agenda = Agenda(settings)
     first, last = times.parse(start, agenda.zone), times.parse(end, agenda.zone)
-    span = Span(
-        *(times.instant(each, agenda.zone) for each in (first, last if isinstance(last, datetime) else last + DAY)),
-        agenda.zone,
-    )
+    after = last if isinstance(last, datetime) else last + DAY
+    span = Span(times.instant(first, agenda.zone), times.instant(after, agenda.zone), agenda.zone)
     most = MAX_FREE_DAYS if free_minutes > 0 else MAX_DAYS
     if span.end < span.start or span.end - span.start > timedelta(days=most, hours=1):
         raise SidekickError(f"The end must come after the start, by at most {most} days.")

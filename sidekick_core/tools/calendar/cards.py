@@ -33,7 +33,7 @@ def saving_card(settings: Settings, args: Args) -> Approval:
         title=f"Change {_which(change)}?" if target else "Add this to your calendar?",
         details=details,
         decisions=["approve", "edit", "reject"],
-        args=final | {"version": version_of(target and target.stored)},
+        args=final | {"version": version_of(target.stored if target else None)},
         editable=editable,
         warnings=clashes + _unchecked(change) + _who_hears(change),
         effect=change.effect,

@@ -16,6 +16,7 @@ from sidekick_core.tools.calendar.events import (
     parse,
     series_in,
     start_of,
+    time_of,
 )
 from sidekick_core.tools.calendar.times import DAY, Span, comes_twice
 
@@ -62,7 +63,7 @@ def without(text: str, key: str, zone: tzinfo) -> str | None:
     exceptions = series.versions(key)
     calendar.subcomponents = [part for part in calendar.subcomponents if part not in exceptions]
     if master := series.master:
-        master.add("EXDATE", _like(start_of(master), occurrence.component["RECURRENCE-ID"].dt))
+        master.add("EXDATE", _like(start_of(master), time_of(occurrence.component, "RECURRENCE-ID")))
         for event in series.events:  # or an exception that now looked older than its series could be dropped
             _stamp(event)
     return _text_of(calendar) if calendar.events else None
@@ -121,7 +122,7 @@ def _move_series(series: Series, master: Event, before: Details, wanted: Details
 
     for event in series.events:
         start = start_of(event)
-        end = event["DTEND"].dt if "DTEND" in event else event.end
+        end = time_of(event, "DTEND") if "DTEND" in event else event.end
         event.pop("DURATION", None)
         if type(start) is type(first):  # and not an exception that takes the whole day
             start, end = moved(start), moved(end) + longer
@@ -129,7 +130,7 @@ def _move_series(series: Series, master: Event, before: Details, wanted: Details
         _put(event, "DTEND", end)
         if "RECURRENCE-ID" in event:
             params = {name: value for name, value in event["RECURRENCE-ID"].params.items() if name == "RANGE"}
-            _put(event, "RECURRENCE-ID", moved(event["RECURRENCE-ID"].dt))
+            _put(event, "RECURRENCE-ID", moved(time_of(event, "RECURRENCE-ID")))
             event["RECURRENCE-ID"].params.update(params)
     for name in ("EXDATE", "RDATE"):
         listed = [each.dt for line in all_of(master, name) for each in line.dts]
@@ -205,7 +206,7 @@ def _set_repeat(event: Event, rule: str) -> None:
         if isinstance(start, datetime) and not isinstance(until, datetime):
             until = datetime.combine(until, start.timetz())
         until = _like(start, until)
-        parts["UNTIL"] = [until.astimezone(UTC) if getattr(until, "tzinfo", None) else until]
+        parts["UNTIL"] = [until.astimezone(UTC) if isinstance(until, datetime) and until.tzinfo else until]
     _put(event, "RRULE", parts)
 
 

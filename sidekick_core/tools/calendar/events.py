@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import recurring_ical_events
 from icalendar import Calendar, Component, Event
@@ -76,10 +76,14 @@ def address(person: Any) -> str:
     return re.sub(r"^mailto:", "", str(getattr(person, "params", {}).get("EMAIL", person)).strip().lower())
 
 
+def time_of(event: Component, name: str) -> date:
+    return cast(Any, event[name]).dt
+
+
 def start_of(event: Component) -> date:
     """The library's own `start` refuses events that calendar programs write, such as one with an end and a length."""
     with suppress(LookupError, ValueError, AttributeError):
-        if isinstance(start := event["DTSTART"].dt, date):
+        if isinstance(start := time_of(event, "DTSTART"), date):
             return start
     raise Unreadable("it has no valid start")
 
@@ -100,7 +104,7 @@ def parse(text: str) -> Calendar:
     except Exception as error:  # the parser fails in many ways on text that breaks the grammar
         raise Unreadable("it is not a whole iCalendar (.ics) file") from error
     first.subcomponents += [component for other in others for component in other.subcomponents]
-    return first  # type: ignore[return-value]
+    return first
 
 
 def name_of(calendar: Calendar) -> str:
@@ -141,7 +145,9 @@ class Series:
     def versions(self, key: str) -> list[Event]:
         """Of the exception with this key or, with none, of the series itself. Some programs leave old ones in."""
         return [
-            each for each in self.events if key == (key_of(each["RECURRENCE-ID"].dt) if "RECURRENCE-ID" in each else "")
+            each
+            for each in self.events
+            if key == (key_of(time_of(each, "RECURRENCE-ID")) if "RECURRENCE-ID" in each else "")
         ]
 
     def latest(self, key: str) -> Event | None:
@@ -186,7 +192,7 @@ class Series:
                 check_rule(rule)
 
     def _read(self, event: Component) -> Occurrence:
-        start, end = event["DTSTART"].dt, event["DTEND"].dt
+        start, end = time_of(event, "DTSTART"), time_of(event, "DTEND")
         if not isinstance(start, datetime):  # some programs end a day's event on that same day
             end = max(date(end.year, end.month, end.day), start + DAY)
         master = self.master
@@ -202,7 +208,7 @@ class Series:
             next(_reminders(event), 0),
         )
         stands_alone = master and not rules and "RDATE" not in master
-        return Occurrence(details, "" if stands_alone else key_of(event["RECURRENCE-ID"].dt), event)
+        return Occurrence(details, "" if stands_alone else key_of(time_of(event, "RECURRENCE-ID")), event)
 
 
 def _reminders(event: Component) -> Iterator[int]:

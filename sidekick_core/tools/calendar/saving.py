@@ -45,7 +45,7 @@ def delete(settings: Settings, args: Args) -> tuple[str, Any]:
     except NoSuchEvent:
         if not args["version"] or (stored and (args["series"] or not key)):
             raise
-        return result("Deleted: the calendar no longer holds it.", effects=[Effect(kind="calendar", action="delete")])
+        return result("Deleted: the calendar no longer holds it.")
     if args["version"] not in ("", version_of(stored)):
         raise SidekickError(_CHANGED)
     change = Change.deleting(agenda, args, target)

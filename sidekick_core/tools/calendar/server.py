@@ -61,9 +61,9 @@ class _Client(DAVClient):
     def build_auth_object(self, auth_types: list[str] | None = None) -> None:
         """Basic sign-in is in UTF-8, where `requests` would use Latin-1."""
         if self._select_auth_type(auth_types) == "digest":
-            self.auth = requests.auth.HTTPDigestAuth(self.username or "", self.password or "")  # type: ignore[assignment]
+            self.auth = requests.auth.HTTPDigestAuth(self.username or "", self.password or "")
         else:
-            self.auth = (str(self.username).encode(), str(self.password).encode())  # type: ignore[assignment]
+            self.auth = (str(self.username).encode(), str(self.password).encode())
 
 
 def trouble(error: requests.RequestException) -> str:
@@ -79,7 +79,7 @@ class Server:
     def __init__(self, account: Account) -> None:
         self.account = account
         self._client = _Client(account.url, username=account.user, password=account.password, enable_rfc6764=False)
-        self._client.session = _Transport()  # type: ignore[assignment]
+        self._client.session = _Transport()
 
     @cached_property
     def collections(self) -> list[Collection]:

@@ -63,7 +63,7 @@ def _span(args: Args, before: Span | None, local: tzinfo) -> Span:
     start, end = (
         times.parse(text, zone) if (text := args.get(name, "").strip()) else None for name in ("start", "end")
     )
-    if not (start := start or (before and before.ends_in(zone)[0])):
+    if not (start := start or (before.ends_in(zone)[0] if before else None)):
         raise SidekickError("The event needs a start.")
     all_day = not isinstance(start, datetime)
     if end and isinstance(end, datetime) == all_day:

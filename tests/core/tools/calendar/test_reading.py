@@ -130,6 +130,7 @@ def check(calendars, **changes):
     return check_calendar(Settings(calendars.environment).overriding(**changed))
 
 
+@pytest.mark.slow
 def test_the_connection_test_and_what_it_refuses(calendars):
     calendars.make("Work")
     assert check(calendars).endswith("0 events in the next 7 days. New events go to Home.")

@@ -8,6 +8,7 @@ from sidekick_core.abilities import OutcomeUnknown
 from sidekick_core.errors import SidekickError
 from tests.support.calendar import event
 
+pytestmark = pytest.mark.slow
 DENTIST = {"title": "Dentist", "start": "2027-07-06T09:00", "end": "2027-07-06T09:30"}
 LONDON = "Europe/London:202703"
 ALARM = ("BEGIN:VALARM", "ACTION:DISPLAY", "DESCRIPTION:Go", "TRIGGER:-PT10M", "END:VALARM")
