@@ -26,6 +26,7 @@ class Groups(AgentMiddleware):
         self._members = {ability.tool.name: ability for ability in abilities if ability.group}
         self._groups = {ability.group.name: ability.group for ability in abilities if ability.group}
         self._brought: set[str] = set()
+        self._read: set[str] = set()
         self.tools = [self._more_tools()]
 
     def _more_tools(self) -> BaseTool:
@@ -49,6 +50,15 @@ class Groups(AgentMiddleware):
         self._brought |= {str(call["args"].get("group")) for call in calls if call["name"] == MORE_TOOLS}
         # The journal still knows the steps that a summary has replaced.
         used = {call["name"] for call in calls} | {step.tool for step in self._journal.view.steps.values()}
+        # A result may point to a tool, as the browser's does when a dialog opens.
+        steps = self._journal.view.steps.values()
+        for step in (step for step in steps if step.outcome and step.id not in self._read):
+            self._read.add(step.id)
+            used |= {
+                name
+                for name, ability in self._members.items()
+                if not ability.leads and "_" in name and name in step.result
+            }
         self._brought |= {group.name for name in used & self._members.keys() if (group := self._members[name].group)}
         return [group for name, group in self._groups.items() if name in self._brought]
 
