@@ -41,15 +41,21 @@ async function awaitReturn() {
 }
 
 const unsentTexts = new Map();
+let tabStorage;
+try {
+  tabStorage = sessionStorage;
+} catch {
+  // Browsers may deny it to a page in a notebook's frame.
+}
 
 /** Keep typed text across conversations and reloads. Browsers write their storage to disk, so no card number goes there. */
 function keepUnsent(key, text) {
   unsentTexts.set(key, text);
-  if (text && !/\d(?:\D{0,3}\d){12}/.test(text)) sessionStorage.setItem(`sidekick-${key}`, text);
-  else sessionStorage.removeItem(`sidekick-${key}`);
+  if (text && !/\d(?:\D{0,3}\d){12}/.test(text)) tabStorage?.setItem(`sidekick-${key}`, text);
+  else tabStorage?.removeItem(`sidekick-${key}`);
 }
 
-const unsent = (key) => unsentTexts.get(key) ?? sessionStorage.getItem(`sidekick-${key}`) ?? "";
+const unsent = (key) => unsentTexts.get(key) ?? tabStorage?.getItem(`sidekick-${key}`) ?? "";
 
 /** Show words in an `.sk-message`, or clear it. The tone is "good", "bad" or none. */
 function tell(node, words = "", tone = "") {

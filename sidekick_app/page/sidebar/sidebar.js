@@ -49,7 +49,7 @@ const actions = {
   deleting: (row) => openTray(row, "deleting"),
 
   signOut() {
-    sessionStorage.clear();
+    tabStorage?.clear();
     // Over plain HTTP, Gradio cannot tell one login of a user from another, so there all of them end.
     location.href = `${window.gradio_config.root}/logout?all_session=${!isSecureContext}`;
   },

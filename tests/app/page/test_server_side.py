@@ -110,8 +110,7 @@ async def test_a_stale_click_does_not_land_on_the_next_card():
     click = {"conversation": journal.conversation, "action": first.asked.action}
     click |= {"approved": True, "edits": {}, "reason": ""}
     await chat.decide(click)
-    with pytest.raises(SidekickError, match="already decided"):
-        await chat.decide(click)
+    assert "“First?” was already approved" in (await chat.decide(click))["late"]
     assert journal.view.pending == [second]
 
 
