@@ -34,7 +34,10 @@ def changes(worker):
     ("html", "action"),
     [
         (FORM.format("", "Place order"), "pay"),
-        ("<p>Yhteensä 5 €" + button("Tilaa", "send('POST', '/x')"), "pay"),
+        ("<p>Total 5 €" + button("Tilaa", "send('POST', '/x')"), "pay"),
+        ("<p>Yhteensä 5 €" + button("Tilaa", "send('POST', '/x')"), "submit"),
+        ("<p>Total 5 €" + FORM.format("<input value=Ada>", "Continue"), "change"),
+        ("<p>Total 5 €<p>Payment method: saved card" + FORM.format("<input value=Ada>", "Continue"), "pay"),
         (FORM.format("<textarea>Hi</textarea>", "Comment"), "send"),
         (button("Tilaa", "send('DELETE', '/x')"), "delete"),
         (FORM.format("", "Vote"), "submit"),
