@@ -58,8 +58,6 @@ def measure(sandbox, name, count):
         assert Decimal(answer.splitlines()[-1]) == sum(row["Amount"] for row in rows), answer
         return seconds
 
-    if name.endswith(".xlsx"):  # tracing openpyxl's allocations takes minutes
-        return run(), None
     seconds = min(run() for _ in range(3))
     tracemalloc.start()
     run()
@@ -71,12 +69,14 @@ def measure(sandbox, name, count):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         sandbox = Sandbox(Path(folder).resolve() / "sandbox", Path(folder).resolve())
+        largest = []
         for name in ("export.csv", "export.xlsx"):
             small, large = (measure(sandbox, name, count) for count in SIZES)
             for count, (seconds, peak) in zip(SIZES, (small, large), strict=True):
-                print(f"{name:12} {count:>7,} rows {seconds:6.2f} s", f"{peak:6.1f} MB" if peak else "")
-            ratios = (f"{many / few:6.1f} x" for few, many in zip(small, large, strict=True) if few)
-            print(f"{name:12} {'ratio':>12}", *ratios)
+                print(f"{name:12} {count:>7,} rows {seconds:6.2f} s {peak:6.1f} MB")
+            print(f"{name:12} {'ratio':>12}", *(f"{many / few:6.1f} x" for few, many in zip(small, large, strict=True)))
+            largest.append(large[0])
+        print(f"XLSX takes {largest[1] / largest[0]:.2f} times as long as CSV")
 
 
 if __name__ == "__main__":

@@ -47,14 +47,7 @@ def read_document(data: bytes, name: str, *, exact: bool = False) -> Converted:
     kind = kind_of(data, name)
     key = f"{hashlib.sha256(data).hexdigest()} {exact and kind == 'xlsx'}"
     if (document := _converted.get(key)) is None:
-        if kind == "xlsx":
-            from sidekick_core.documents.workbooks.text import workbook_text
-
-            document = Converted(workbook_text(data, name, exact=exact))
-        else:
-            document = apart(_convert, data, name, kind)
-            is_legible = kind != "pdf" or _is_legible(document.text)
-            document = document._replace(text=_tidy(document.text) if is_legible else "")
+        document = apart(_workbook, data, name, exact) if kind == "xlsx" else apart(_convert, data, name, kind)
         _converted.put(key, document, len(document.text) + len(document.form))
     return document
 
@@ -62,7 +55,14 @@ def read_document(data: bytes, name: str, *, exact: bool = False) -> Converted:
 def _convert(data: bytes, name: str, kind: str) -> Converted:
     if fault := (answer := convert(kind, data)).get("fault"):
         raise {"large": too_demanding, "encrypted": encrypted}.get(fault, damaged)(name)
-    return Converted(**answer)
+    is_legible = kind != "pdf" or _is_legible(answer["text"])
+    return Converted(**answer)._replace(text=_tidy(answer["text"]) if is_legible else "")
+
+
+def _workbook(data: bytes, name: str, exact: bool) -> Converted:
+    from sidekick_core.documents.workbooks.text import workbook_text
+
+    return Converted(workbook_text(data, name, exact=exact))
 
 
 def _tidy(markdown: str) -> str:

@@ -72,7 +72,7 @@ def read_file(
         encoded, media_type = encoded_picture(data, name)
         picture = ImageContent(type="image", data=encoded, mimeType=media_type)
         return _answer(f"The picture {name}:", picture, saw_image=True, **facts)
-    notes, pictures = [], []
+    notes, pictures = list[str](), list[ImageContent]()
     if kind == "pdf" and page:
         said, pictures = _pages(data, name, [int(page)])
         return _answer(said, *pictures, saw_image=True, **facts)
@@ -140,6 +140,9 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", enc
         size = f"{word_count(content)} words" if suffix in _PROSE else size_in_words(len(data))
     said = f"{'Updated' if existed else 'Created'} {name} ({size}).{' The user can undo this.' * existed}"
     said += " read_file with page= shows how it looks." * (suffix == ".pdf")
+    said += " Its former layout is gone, which replace would have kept." * (
+        suffix == ".docx" and existed and not replace
+    )
     return _answer(said, files=[name], effects=[Effect(kind="file", action="write", target=name)])
 
 

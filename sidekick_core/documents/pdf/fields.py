@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pypdf import PdfReader, PdfWriter
 from pypdf.constants import FieldDictionaryAttributes
-from pypdf.generic import DictionaryObject, StreamObject
+from pypdf.generic import DictionaryObject, StreamObject, is_null_or_none
 
 Flag = FieldDictionaryAttributes.FfBits
 _HIDDEN = 2
@@ -59,12 +59,11 @@ class Field:
 
 def inherited(node: Any, key: str, default: Any = None) -> Any:
     value = node.get_inherited(key, None)
-    return default if value is None or type(value.get_object()).__name__ == "NullObject" else value.get_object()
+    return default if is_null_or_none(value) else value.get_object()
 
 
 def on_state(widget: Any) -> str:
-    looks = widget["/AP"].get("/N", {}) if "/AP" in widget else {}
-    looks = looks.get_object() if looks else {}
+    looks = widget["/AP"]["/N"] if "/AP" in widget and "/N" in widget["/AP"] else {}
     return "/Yes" if isinstance(looks, StreamObject) else str(next((key for key in looks if key != "/Off"), "/Yes"))
 
 

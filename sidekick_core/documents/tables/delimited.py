@@ -19,6 +19,8 @@ _SAMPLE_LINES = 200
 
 def delimited_rows(text: str, name: str, delimiter: str = "") -> Iterable[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
+    if fenced := re.fullmatch(r"\s*```\w*(\s.*)```\s*", text, re.DOTALL):  # as pasted from a chat
+        text = fenced[1]
     # The added line shows up a quotation mark that is still open at the end.
     lines = io.StringIO(text.rstrip("\x1a\0") + "\n\n", newline=None).readlines()
     if declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
@@ -53,7 +55,7 @@ def _delimiter(sample: list[str]) -> str:
     if longest < min(2, len(sample)) or not longest:
         # With no run of rows, the header is the first line or, under a title and above nothing, the last.
         last = next((line for line in reversed(sample) if line.strip('"\n')), "")
-        labels = "" if len(sample) > 10 or re.search(r"\d|, ", last) else last
+        labels = "" if len(sample) > 10 or re.search(r'\d|[^"], ', last) else last
         return next((mark for line in [*sample[:1], labels] for mark in _DELIMITERS if mark in line), _NO_DELIMITER)
 
     def merit(delimiter: str) -> tuple[bool, int]:

@@ -31,11 +31,14 @@ def find_header(rows: list[Row]) -> Row | None:
             widest_data = max(widest_data, row.filled)
         elif row.filled * 2 > usual_filled and (starts_block or row.filled > widest_data):
             opens_data = below is not row and not _is_labels(below) and patterns[index + 1] not in patterns[:index]
+            # A line of headings that each span several columns has gaps, and stands above the real header.
+            above = sample[index - 1].cells if not starts_block else []
+            is_under_groups = "" in above[1:] and "" not in row.cells and index - 1 in merits
             merits[index] = (
                 min(len(row.cells), usual_width),
                 not re.search(r"^# |:$", str(row.cells[0])),
                 # Among equals the first, unless what came before was a preamble that looks unlike the data.
-                opens_data and (starts_block or usual_width == 1),
+                opens_data and (starts_block or usual_width == 1 or is_under_groups),
                 -index,
             )
     return sample[max(merits, key=merits.__getitem__)] if merits else None
@@ -119,6 +122,8 @@ def _units_row(body: list[Row]) -> set[int]:
     """A second line of the header, such as “EUR” or “(kg)”, has words above every column of numbers or dates."""
     if len(body) < 3 or any(map(_is_value, body[0].cells)):
         return set()
+    if set(body[0].cells) <= {"", "-"}:
+        return {body[0].line}
     first, below = body[0], body[1:_HEADER_WITHIN]
     words = [index for index, cell in enumerate(first.cells) if cell.lower() not in NO_VALUE]
     valued = [

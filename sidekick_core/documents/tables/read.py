@@ -60,10 +60,13 @@ def read_table(
     elif kind == "text":
         check_widths(body, header)
 
-    columns = _columns(header, body, name, [text] if isinstance(text, str) else text)
-    mark = decimal or _agreed(column.marks for column in columns)
-    order = _agreed(orders for column in columns if len(orders := column.orders) == 1)
-    values = [column.values(mark, order, given_order=dates.upper()) for column in columns]
+    def typed() -> tuple[list[Column], list[list[Any]]]:
+        columns = _columns(header, body, name, [text] if isinstance(text, str) else text)
+        mark = decimal or _agreed(column.marks for column in columns)
+        order = _agreed(orders for column in columns if len(orders := column.orders) == 1)
+        return columns, [column.values(mark, order, given_order=dates.upper()) for column in columns]
+
+    columns, values = typed()
     warnings = []
     if body and body[-1].line not in keep and (adds_up := sums_the_rest(values)):
         # With a date it may be a real payment, of all that was owed.
@@ -71,7 +74,7 @@ def read_table(
         has_label = any(column.kind == "text" for column in columns) or any(type(c[-1]) is str for c in values)
         if says_total(body[-1]) or (adds_up == "surely" and has_label and not is_dated):
             others.append(body.pop())
-            values = [column[:-1] for column in values]
+            columns, values = typed()
         else:
             warnings.append(f"CHECK {body[-1]}: kept, but it equals the sum of the rows above, so it may be a total.")
     if labelled := next(filter(is_labelled_total, reversed(body)), None):

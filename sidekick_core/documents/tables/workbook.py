@@ -59,7 +59,7 @@ class Sheet:
     @cached_property
     def _content(self) -> tuple[list[list[Any]], Merges]:
         if not self._package:
-            return self._source  # type: ignore[no-any-return]
+            return self._source
         if (corner := self.markup.corner())[0] * corner[1] > _MAX_AREA:
             raise SidekickError(
                 f"{self._file} has cells as far out as {address_of(corner)}, which spans more than the limit of "

@@ -77,7 +77,7 @@ def _workbook(name: str, sheets: dict[str, Grid], formats: dict[str, str], notes
     if not isinstance(formats, dict) or not set(formats) <= set(headings):
         raise SidekickError(f'formats is a dict such as {{"Share": "0.0%"}}, with keys among {headings[:30]}.')
     sheets = {title: [list(map(values.for_a_sheet, row)) for row in grid] for title, grid in sheets.items()}
-    book, formulas = Workbook(write_only=True), {}
+    book, formulas = Workbook(write_only=True), dict[str, Formula]()
     book.properties.creator = ""
     for title, grid in sheets.items():
         sheet = book.create_sheet(sheet_title(title))

@@ -64,9 +64,10 @@ def _is_spare(paragraph: Any) -> bool:
 
 def _parsed(markdown: str, old: str, *, keeps_marks: bool = False) -> list[_Wanted]:
     """Its lines and table cells without their Markdown."""
-    lines, parser = [], MarkdownIt("commonmark", {"html": False}).disable("backticks")
+    lines: list[_Wanted] = []
+    parser = MarkdownIt("commonmark", {"html": False}).disable("backticks")
     for line in filter(str.strip, markdown.splitlines()):
-        is_row = line.lstrip().startswith("|") or ("|" in old and "|" in line and not keeps_marks and _is_row(old))
+        is_row = "|" in line and _is_row(old)
         if is_row and re.fullmatch(r"[\s|:-]*-[\s|:-]*", line):
             continue
         cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|")) if is_row else [line]

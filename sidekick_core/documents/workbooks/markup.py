@@ -76,8 +76,8 @@ class Markup:
 
     def corner(self) -> Place:
         """Of the area that holds values."""
-        columns = set(re.findall(rb' r="([A-Z]{1,3})\d+"[^>/]*>', self._xml))
-        rows = re.findall(rb' r="[A-Z]{1,3}(\d{4,})"[^>/]*>', self._xml) if any(len(c) > 1 for c in columns) else []
+        columns = set(re.findall(rb' r="([A-Z]+)\d+"[^>/]*>', self._xml))
+        rows = re.findall(rb' r="[A-Z]+(\d{4,})"[^>/]*>', self._xml)
         return max(map(int, rows), default=1), max((place_of(f"{each.decode()}1")[1] for each in columns), default=1)
 
     def styled(self, styles: dict[int, str]) -> Iterator[tuple[Place, str]]:
