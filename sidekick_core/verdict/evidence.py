@@ -1,8 +1,10 @@
 """The judge's reading: the task's record, cut to a budget that its parts share fairly, and fenced as data."""
 
 import hashlib
+import re
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import groupby
 
 from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import Step, View
@@ -17,6 +19,7 @@ from sidekick_core.verdict.wording import criteria_lines
 BUDGET, _SLOW_READERS_BUDGET = 24_000, 8_000
 _MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 12_000, 8_000, 1_200, 300
 _FENCE_COST, _LEAST_OF_A_STEP, _EARLIER_TASKS, _MOST_OF_QUERY = 45, 200, 3, 1_500
+_FEW_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def exhibits_of(view: View, criteria: str, reply: str, files: list[File], page: 
             "request", "Your request", f"made {datetime.fromtimestamp(view.task.started.at):%A %Y-%m-%d}", request, room
         ),
         *_steps(view.task.steps, room),
-        *[Exhibit("page", "The page afterwards", "as it is now", page, _MOST_OF_A_FILE)] * bool(page),
+        *[Exhibit("page", "The page afterwards", "as it is now", _lean(page), _MOST_OF_A_FILE)] * bool(page),
         *map(_file, files[: room // 1000]),
         Exhibit("reply", "The answer", f"{word_count(reply)} words", reply, room),
     ]
@@ -87,6 +90,17 @@ def _cut(exhibit: Exhibit, query: str, share: int) -> str:
     return arguments + best_passages(text[: -(room // 6)], query, room - len(end)) + end
 
 
+def _lean(page: str) -> str:
+    """Without the handles that only the worker needs, and with a control that ends row after row given once."""
+    lines = []
+    for last, group in groupby(re.sub(r" \[ref=\w+\]", "", page).split("\n"), lambda line: line.rpartition("|")[2]):
+        rows = list(group)
+        if len(rows) > _FEW_ROWS and last.endswith('"') and "|" in rows[0]:
+            rows = [f"[each of the next {len(rows)} rows ends in {last}]", *(row.rpartition("|")[0] for row in rows)]
+        lines += rows
+    return "\n".join(lines)
+
+
 def _context(view: View, strike: Mask) -> list[Exhibit]:
     """What a follow-up or an answer refers to."""
     exhibits = []
@@ -112,7 +126,7 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
         result = (
             f"(the same result as step:{same})"
             if same != step.number and len(step.result) > _LEAST_OF_A_STEP
-            else step.result
+            else _lean(step.result)
         )
         arguments = "".join(f"{name}: {text_of(value)}\n" for name, value in step.final_args.items())
         if step.facts.files and not computes(step) and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
