@@ -77,7 +77,7 @@ def _options(argv):
         parser.error("The pages were not found. Run this with `uv run --with miniwob`.")
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"There is no task named {', '.join(unknown)}.")
-    if not 0 < options.count <= len(known) or options.at_once < 1:
+    if not (options.names or 0 < options.count <= len(known)) or options.at_once < 1:
         parser.error(f"--count goes from 1 to {len(known)}, and --at-once from 1.")
     if not (options.relay or Settings.load().has_model):
         parser.error("No model is set up. Put OPENAI_API_KEY in .env, or use --relay.")

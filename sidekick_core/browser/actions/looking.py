@@ -62,7 +62,7 @@ class Snapshot(Action):
 
     tool, doing, reveals = "browser_snapshot", "Reading the page", ("find",)
     find: str = ""
-    part: int = 1
+    part: int = 0
     urls: bool = False
 
     def wording(self, page: Page) -> str:

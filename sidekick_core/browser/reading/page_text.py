@@ -107,7 +107,7 @@ class PageText:
         return pieces
 
     def _control(self, node: Node, base: str) -> list[_Piece]:
-        role = node.get("operable", node["role"])
+        role = node.get("operable") or node["role"]
         name, tail, inner = node.get("name", ""), "", []
         if _holds_controls(node) or _holds_table(node):
             inner = [piece for child in _children(node) for piece in self._pieces(child, base)]

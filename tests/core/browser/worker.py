@@ -1,12 +1,11 @@
 """Calls the browser's tools as the worker's middleware does, and finds refs in what they return."""
 
-import asyncio
 import re
 import socket
-import time
 
 from sidekick_core.browser.session import Browser
 from sidekick_core.conversation.events import Facts
+from tests.support.waiting import until as until
 
 _resolve = socket.getaddrinfo
 
@@ -60,11 +59,3 @@ class Worker:
     @property
     def posts(self):
         return [request for request in self.server.received if request.method == "POST"]
-
-
-async def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "It never happened."
-        await asyncio.sleep(0.05)
-    return value

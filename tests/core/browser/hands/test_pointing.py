@@ -35,7 +35,9 @@ async def test_double_and_right_clicks(worker):
 
 
 async def test_a_point_is_judged_as_the_control_that_is_there(worker):
-    await worker.open(f'<button style="{PLACED};top:600px" onclick="{POST}">Pay now</button>', x="")
+    await worker.open(
+        f'<div style=height:3000px><button style="{PLACED};top:600px" onclick="{POST}">Pay now</button></div>', x=""
+    )
     assert f"{worker.ref('Pay now')} 200,650 200x100" in (await worker.do("take_screenshot"))[0]["text"]
     assert "Pay now" in (await worker.card("click", target="110,610")).title
     assert await worker.card("drag", startTarget="110,610", endTarget="120,610")

@@ -78,8 +78,8 @@ async def test_a_slider_that_saves_at_once_is_held(worker):
     await until(lambda: any(request.method == "PUT" for request in worker.server.received))
 
 
-async def test_text_is_selected_copied_and_pasted_but_no_secret_is(own_worker):
-    worker = own_worker()
+async def test_text_is_selected_copied_and_pasted_but_no_secret_is(worker, monkeypatch):
+    monkeypatch.setattr(worker.browser._page, "copied", "")  # so that it is empty again for other tests
     await worker.open("""<p>Your voucher is SPRING 24 OFF until May.</p><input aria-label=Voucher>
         <input type=password aria-label=Key value=abc><p>Write to ada@example.org</p><input type=search title=Find>""")
     assert "Selected: SPRING 24 OFF\n" in await worker.do("drag", startTarget="SPRING", endTarget="OFF")
