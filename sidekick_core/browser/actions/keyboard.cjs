@@ -79,20 +79,28 @@ async function typeCode({ page }, field, { text, replace }) {
   }
 }
 
+// Keys go to whatever has the keyboard, which a hidden field, or one behind a dialog, cannot take.
+async function focus(field) {
+  await field.focus();
+  if (!(await field.evaluate((same) => same.matches(":focus-within") || same === document.activeElement))) throw new Error("element is not visible");
+  return field;
+}
+
 // Suggestion lists wait for a press of the mouse, which may open another field to type in.
-async function reach(page, field) {
-  const canBeClicked = await field.evaluate((same) => {
+async function reach(field) {
+  const before = await field.evaluateHandle((same) => {
     const { bringIntoView, elementAt, middleOf, focused } = window[Symbol.for("sidekick")];
     bringIntoView(same);
-    return elementAt(...middleOf(same)) === same && !(focused() === same && same.ariaExpanded === "true");
+    const isOpen = focused() === same && same.ariaExpanded === "true";
+    return elementAt(...middleOf(same)) === same && !isOpen ? focused() : null;
   });
-  if (canBeClicked) {
-    await field.click({ force: true, timeout });
-    const now = await findIn(page, "");
-    if ((await onElement(now, "kindOf")) === "plain") return now;
-  }
-  await field.focus();
-  return field;
+  if (!before.asElement()) return focus(field);
+  await field.click({ force: true, timeout });
+  const opened = await field.evaluateHandle((same, before) => {
+    const { focused, kindOf, mark } = window[Symbol.for("sidekick")];
+    return focused() !== before && kindOf(focused()) === "plain" && mark(focused()) === mark(same) ? focused() : same;
+  }, before);
+  return focus(opened);
 }
 
 async function slide({ page }, slider, text) {
@@ -101,11 +109,11 @@ async function slide({ page }, slider, text) {
   const read = () => slider.evaluate((same) => Number(same.localName === "input" ? same.value : window[Symbol.for("sidekick")].aria(same, "ariaValueNow")));
   const native = await slider.evaluate((same, wanted) => same.localName === "input" && Object.assign(same.cloneNode(), { value: wanted }).value, wanted);
   if (native) return slider.fill(native, { force: true, timeout });
-  await slider.focus();
+  const hasKeys = await focus(slider).catch(() => false);
   const first = await read();
   let [now, steps] = [first, 0];
   for (const keys of [["PageUp", "PageDown"], ["ArrowRight", "ArrowLeft"], ["ArrowUp", "ArrowDown"]]) {
-    while (now !== wanted && steps++ < MOST_STEPS) {
+    while (hasKeys && now !== wanted && steps++ < MOST_STEPS) {
       const [before, isBelow] = [now, now < wanted];
       await page.keyboard.press(keys[isBelow ? 0 : 1]);
       now = await read();
@@ -143,7 +151,7 @@ async function type(tab, target, { text, replace }) {
   if (!kind) throw new Error("Element is not an <input>");
   if (kind === "slider") return slide(tab, target, text).then(() => ({ wanted: null }));
   if (kind === "picked") return target.fill(text, { timeout }).then(() => ({ wanted: null }));
-  const field = kind === "plain" && !replace ? await reach(tab.page, target) : (await target.focus(), target);
+  const field = kind === "plain" && !replace ? await reach(target) : await focus(target);
   if (kind === "code") return typeCode(tab, field, { text, replace });
   if (kind === "relay") return { is_relay: true, has_moved: await enter(tab, field, text, Infinity) };
   let change = { text, wanted: text };

@@ -33,6 +33,8 @@ from sidekick_core.conversation.rules import by_rule
 Turn = Callable[[bool], AbstractAsyncContextManager[None]]
 
 BROWSER = Group("browser", "click, type, ask the user to sign in", "browser")
+# The result that calls for one of these names it, which brings the group.
+WINDOWS = Group("windows", "dialogs, uploads, tabs")
 ACTIONS: tuple[type[Action], ...] = (
     *(Navigate, NavigateBack, Snapshot, Click, Type, FillForm, SelectOption, PressKey),
     *(Drag, Hover, Scroll, WaitFor, Tabs, HandleDialog, FileUpload, Screenshot),
@@ -85,6 +87,6 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
         reads=True,
         acts=kind.acts,
         lane="browser",
-        group=BROWSER,
+        group=WINDOWS if kind in (HandleDialog, FileUpload, Tabs) else BROWSER,
         leads=kind is Navigate,
     )

@@ -254,7 +254,7 @@ class Page:
             (not state["finished"], "The page is still loading something; browser_wait_for can wait for it."),
             (state["status"] >= 400, f"The site answered with HTTP status {state['status']}."),
             (has_failed, f"The page did not load. {reason}"),
-            (len(state["tabs"]) > 1, f"Tabs: {tabs}"),
+            (len(state["tabs"]) > 1, f"Tabs: {tabs}. Switch with browser_tabs."),
         ]
         return [remark for applies, remark in remarks if applies]
 

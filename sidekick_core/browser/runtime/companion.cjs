@@ -76,7 +76,7 @@ const DEEDS = {
     return pointer.drag(page, aimed.place, places);
   },
   type: (tab, what) => keyboard.type(tab, aimed.element, what),
-  choose: (_, { values }) => aimed.element.selectOption(values.map((value) => ({ value })), { force: true, timeout: 5000 }),
+  choose: (_, { values }) => aimed.element.selectOption(values.map((value) => ({ value })), { timeout: 5000 }),
   async press({ page }, { key, times = 1 }) {
     for (let done = 0; done < times; done++) await page.keyboard.press(key);
   },

@@ -46,6 +46,17 @@ async def test_keys_stop_when_the_page_takes_the_keyboard_out_of_the_field(worke
     assert "Paid" not in await worker.do("snapshot")
 
 
+async def test_text_goes_to_the_field_that_a_click_opens_but_never_to_one_that_merely_had_the_keyboard(worker):
+    await worker.open("""<input aria-label=First autofocus><input aria-label=Deaf onmousedown="return false">
+        <input id=gone hidden><input aria-label=From onclick="big.hidden = false; big.focus()">
+        <input id=big aria-label=Origin hidden>""")
+    with pytest.raises(ToolException, match="not visible"):
+        await worker.do("type", target="#gone", text="lost")
+    assert "“Deaf” now holds “here”" in await worker.do("type", target="Deaf", text="here")
+    answer = await worker.do("type", target="From", text="Rome")
+    assert f'[ref={worker.ref("Origin")}] = "Rome"' in answer
+
+
 async def test_a_line_break_is_never_a_press_of_enter(worker):
     await worker.open(
         """<textarea aria-label=Chat onkeydown="if (event.key == 'Enter') this.after('Sent')"></textarea>"""
