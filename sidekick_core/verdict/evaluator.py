@@ -130,6 +130,8 @@ async def _look(case: Case, look: Look, reread: Reread | None) -> Exhibit:
     if look.again and step and reread and (text := await reread(step)):
         exhibit = Exhibit(f"again:{step.number}", f"{exhibit.origin}, read again", "as it is now", text, 0)
         case.exhibits.append(exhibit)
+    elif look.again:
+        exhibit = replace(exhibit, note="it cannot be read again, so this is the earlier result")
     return replace(exhibit, shown=best_passages(exhibit.text, look.find, budget() // (2 * _MOST_LOOKS)))
 
 
