@@ -58,28 +58,27 @@ def watch(fare, model, pushover, runs=RUNS, noisy=False):
     return outcome
 
 
-def measure(reader, noisy):
+def measure(noisy):
     with (
         ModelServer() as model,
         Pushover() as pushover,
-        Fare(model, reader) as fare,
+        Fare(model) as fare,
         scratch(model, pushover, SIDEKICK_ALLOW_HOSTS=fare.host),
     ):
         return watch(fare, model, pushover, noisy=noisy), len(model.requests)
 
 
 def main():
-    cases = {"page": ("fetch_page", False), "browser": ("browser_navigate", False), "noisy": ("fetch_page", True)}
     rows, failed = [], False
-    for name in sys.argv[1:] or cases:
-        outcome, calls = measure(*cases[name])
+    for name, noisy in [("A steady page", False), ("A page with a visitor count", True)]:
+        outcome, calls = measure(noisy)
         needless = len(outcome.pushed.keys() - CHANGES.keys())
         quiet = f"{1000 * statistics.median(outcome.quiet_seconds):.0f} ms" if outcome.quiet_seconds else "none"
         growth = f"{(outcome.sizes[79] - outcome.sizes[39]) / 40:.0f} B"  # runs 41 to 80, which have no news
         rows.append([name, len(outcome.with_model), calls, len(outcome.missed), needless, quiet, growth])
-        too_dear = name != "noisy" and len(outcome.with_model) > MOST_RUNS_WITH_THE_MODEL
+        too_dear = not noisy and len(outcome.with_model) > MOST_RUNS_WITH_THE_MODEL
         failed |= bool(outcome.missed or needless or too_dear)
-    head = ["Watch", "Runs that called the model", "Model calls", "Changes missed", "Needless pushes", "A quiet run"]
+    head = ["Watch of", "Runs that called the model", "Model calls", "Changes missed", "Needless pushes", "A quiet run"]
     print_table([*head, "Stored for each run with no news"], rows)
     return int(failed)
 

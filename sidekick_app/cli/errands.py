@@ -8,7 +8,8 @@ from typing import Any
 from sidekick_app.cli.following import EXIT_CODES, see_through
 from sidekick_app.cli.run_report import result_of
 from sidekick_app.open_conversations import sidekick_for
-from sidekick_app.page.rendering import counted, dollars
+from sidekick_app.page.rendering import counted
+from sidekick_app.page.settings.errands.cost import cost_in_words
 from sidekick_app.server.errand_runner import run_errand
 from sidekick_app.server.scheduler import tell_of_cap
 from sidekick_app.terminal import harmless
@@ -69,10 +70,16 @@ def _show_no_change(run: Run, as_json: bool) -> None:
         print(harmless(f"No change since the run on {in_words(run.started)}, which found:\n\n{run.result}"))
         return
     last = result_of(sidekick_for(run.conversation))
-    nothing = {key: [] for key, value in last.items() if isinstance(value, list)} | {"verdict": None, "error": None}
+    nothing: dict[str, Any] = {key: [] if isinstance(value, list) else None for key, value in last.items()}
     usage = dict.fromkeys(last["usage"], 0) | {"seconds": round(time.time() - (run.checked or 0), 1)}
-    found = {"status": "met", "unchanged": True, "answer": run.result, "usage": usage}
-    print(json.dumps(last | nothing | found, indent=2))
+    found = {
+        "status": "met",
+        "unchanged": True,
+        "conversation_id": run.conversation,
+        "answer": run.result,
+        "usage": usage,
+    }
+    print(json.dumps(nothing | found, indent=2))
 
 
 def _as_text(errand: Errand, last: Run | None) -> str:
@@ -84,9 +91,7 @@ def _as_text(errand: Errand, last: Run | None) -> str:
             lines.append(f"No change in {counted(last.checks, 'check')} since, the last on {in_words(last.checked)}")
         if last.skipped:
             lines.append(f"{counted(last.skipped, 'time')} skipped while it worked or waited")
-    cost = cost_this_month(errand, time.time())
-    is_unpriced = last and last.digested and last.dollars is None
-    lines.append("Its model's price is unknown" if is_unpriced else f"{dollars(cost) if cost else '$0.00'} this month")
+    lines.append(cost_in_words(errand, [last] if last else [], time.time()))
     return f"{errand.id:<4}{errand.name}" + "".join(f"\n    {line}" for line in lines if line)
 
 

@@ -1,6 +1,5 @@
 """`sidekick service install`, `status` and `remove`."""
 
-import io
 import os
 import re
 import time
@@ -8,15 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
-
 from sidekick_app.service.managers import Manager, this_systems_manager
 from sidekick_app.service.record import FIRST_PORT, Record, free_port, is_alive, is_listening, record_path
 from sidekick_app.terminal import harmless, tell
 from sidekick_core.errors import SidekickError
-from sidekick_core.settings import Settings
+from sidekick_core.settings import Settings, saved_settings
 from sidekick_core.storage.database import database
-from sidekick_core.text import decode
 
 ENDING_SECONDS = 35
 # Where its data is, and how it finds programs and trusts networks. A login gives a service little of this.
@@ -113,9 +109,7 @@ def _earlier_port(path: Path) -> int:
 
 
 def _only_in_this_shell() -> list[str]:
-    saved = dotenv_values(
-        stream=io.StringIO(decode(Path(".env").read_bytes()) if Path(".env").is_file() else ""), interpolate=False
-    )
+    saved = saved_settings()
     names = (name for name in os.environ if _SETTING.fullmatch(name.upper()) and name not in _CARRIED)
     return sorted(name for name in names if os.environ[name].strip() not in ("", saved.get(name)))
 

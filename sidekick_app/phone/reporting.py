@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sidekick_app.open_conversations import sidekick_for
 from sidekick_app.phone import store
-from sidekick_app.phone.channel import Channel, Refused
+from sidekick_app.phone.channel import Channel, Refused, Unavailable
 from sidekick_app.phone.wording import TO_CARRY_ON, Outgoing, Teller
 from sidekick_core import engine
 from sidekick_core.conversation import events as e
@@ -76,8 +76,10 @@ class Reporter:
 def _send(message: Outgoing, conversation: str, position: int, part: int) -> None:
     try:
         sent = message.send()
-    except Refused as error:
-        log.warning("A message to the phone was left out: %s", error)
+    except Unavailable:
+        raise
+    except Exception:  # it would fail again, and hold up all that follows it
+        log.exception("A message to the phone was left out")
         sent = ""
     with database().transaction():
         store.note_report(conversation, position=position, part=part + 1)

@@ -43,6 +43,8 @@ def belong_to(account: str, owner: str) -> None:
             keep("chat", [account, owner])
             keep("since", time.time())
             keep("conversation", "")
+            if not account:
+                db.query("DELETE FROM phone_state WHERE name LIKE 'trouble %'")
 
 
 def is_handled(arrival: str) -> bool:

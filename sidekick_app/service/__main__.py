@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import runpy
 import sys
 from dataclasses import replace
 from logging.handlers import RotatingFileHandler
@@ -55,13 +56,11 @@ def main(path: Path) -> None:
     with alive_lock(path).acquire(timeout=30):
         log_to(Path(record.log))
         os.chdir(record.folder)
-        from app import LAUNCH_STYLE, ui
-        from sidekick_app.server.access import serve
-
         # Errands must not stop just because something else has taken the page's port.
         if (port := free_port(record.port)) != record.port:
             replace(record, port=port).save(path)
-        serve(ui, LAUNCH_STYLE, ["--port", str(port)])
+        sys.argv[1:] = ["--port", str(port)]
+        runpy.run_module("app", run_name="__main__")  # as `python app.py` would, but in this process
 
 
 if __name__ == "__main__":

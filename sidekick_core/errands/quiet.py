@@ -51,13 +51,15 @@ def reads_to_repeat(errand: Errand, last: Run, now: float, around: Surroundings)
     if _following_time(errand, now) - last.started > WEEK or not (view := Journal(last.conversation).view).tasks:
         return []
     task = view.tasks[0]
-    reads = [step for step in task.steps if not step.effects and (step.reads or step.acts)]
+    reads = [step for step in task.steps if (step.reads or step.acts) and not (step.effects or step.withheld)]
     code = [step for step in reads if step.tool == CODE_TOOL]
     doubts = [
         not _only_watched(view),
         not any(step.outcome == "done" and (step.facts.sources or step not in code) for step in reads),
         any(step.asked or step.facts.files or step.facts.saw_image or not step.reads for step in reads),
         any(step.outcome not in ("done", "failed") for step in reads),
+        # One that failed may never have got as far as the check on what leaves after private data was read.
+        any(step.outcome == "failed" for step in reads) and any(step.facts.private for step in reads),
         any(_CLOCK_OR_CHANCE.search(str(step.args)) for step in code),
         code and last.files_hash != around.files_hash,
         date.fromtimestamp(now) != date.fromtimestamp(last.started) and _chose_a_date(task, reads),

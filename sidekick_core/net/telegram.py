@@ -13,7 +13,8 @@ from sidekick_core.privacy.vault import redact
 from sidekick_core.settings import Settings
 
 SECONDS = 20
-FILE_SECONDS = 300
+DOWNLOAD_SECONDS = 600
+SLOWEST_BYTES_A_SECOND = 20_000
 LONGEST_PAUSE = 30  # that a 429 may ask for and be waited out on the spot
 TOKEN = re.compile(r"\d+:[\w-]+", re.ASCII)
 
@@ -54,7 +55,8 @@ class Bot:
     def call(self, method: str, files: Mapping[str, tuple[str, bytes]] | None = None, **fields: Any) -> Any:
         """Only a 429 is tried again, since nothing else says for certain that a message did not go."""
         body = {"data": fields, "files": files} if files else {"json": fields}
-        seconds = FILE_SECONDS if files else SECONDS + fields.get("timeout", 0)
+        uploading = sum(len(data) for _, data in (files or {}).values()) / SLOWEST_BYTES_A_SECOND
+        seconds = SECONDS + uploading + fields.get("timeout", 0)
         tries = 3
         while True:
             try:
@@ -71,7 +73,7 @@ class Bot:
 
     def download(self, file_id: str) -> bytes:
         path = self.call("getFile", file_id=file_id)["file_path"]
-        response = self._request("GET", f"file/bot{self.token}/{path}", FILE_SECONDS)
+        response = self._request("GET", f"file/bot{self.token}/{path}", DOWNLOAD_SECONDS)
         if not response.ok:
             raise BotError(f"Telegram did not hand over the file (HTTP {response.status_code}).", response.status_code)
         return bytes(response.content)
@@ -117,6 +119,7 @@ def _result(response: Any) -> Any:
     if status >= 500 or (status < 400 and not answer):
         raise BotError(f"Telegram failed (HTTP {status}).", may_have_landed=True)
     said = _without_tokens(str(answer.get("description", f"HTTP {status}")))[:200]
+    status = 403 if "chat not found" in said else status  # its person has yet to press Start
     wait = answer.get("parameters", {}).get("retry_after", 1) if status == 429 else 0
     raise BotError(_ADVICE.get(status, f"Telegram refused ({said})."), status, wait=wait)
 

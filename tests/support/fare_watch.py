@@ -11,9 +11,9 @@ CRITERION = "I am notified if the fare drops below $400"
 
 
 class Fare(Server):
-    def __init__(self, model, reader="fetch_page"):
+    def __init__(self, model):
         super().__init__({"/fare": lambda _: self.page()})
-        self.price, self.footer, self._reader = 450, "", reader
+        self.price, self.footer = 450, ""
         self.watch = Errand(f"Check {self.url}/fare", CRITERION, "weekdays at 8", name="Rome fare", notify=True)
         model.worker, model.judge = self.worker, self.judge
         model.checklist = lambda _: checklist(need(CRITERION, "push", conditional=True))
@@ -23,7 +23,7 @@ class Fare(Server):
 
     def worker(self, request):
         if not request.results:
-            return call(self._reader, url=f"{self.url}/fare")
+            return call("fetch_page", url=f"{self.url}/fare")
         price = re.search(r"costs \$(\d+)", request.results[0])[1]
         last = re.findall(r"The fare is \$(\d+)", request.user_text)[-1:]
         if int(price) < 400 and last != [price] and len(request.results) == 1:

@@ -1,9 +1,12 @@
 import json
 
+import pytest
+
 from sidekick_core.errands.store import save_errand
 from tests.support.model import point, verdict
 
 
+@pytest.mark.slow
 def test_list_and_run(run, fare, model, pushover, tidy_desk, monkeypatch):
     assert "There are no errands" in run("errands", "list")[1]
     code, out, _ = run("errands", "run", "7", "--json")

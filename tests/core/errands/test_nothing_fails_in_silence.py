@@ -27,7 +27,7 @@ from sidekick_core.storage.database import database, migrations
 from tests.support.errands import latest, run_when_due, wait
 from tests.support.model import call, error, pass_everything, say
 
-pytestmark = pytest.mark.usefixtures("tidy_desk")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tidy_desk")]
 
 HOUR, DAY = 3600, 24 * 3600
 
@@ -136,7 +136,6 @@ def test_runs_that_are_due_together_cannot_pass_the_cap_between_them(model, monk
     assert later(second, first.next_run + 10).status == "met"
 
 
-@pytest.mark.slow
 def test_only_uneventful_runs_are_thinned(model, monkeypatch):
     monkeypatch.setattr(errand_runs, "RECENT_RUNS", 2)
     errand, conversations = save_errand(Errand("Look", schedule="hourly", name="Shop")), []

@@ -16,7 +16,7 @@ from tests.support.judge import checklist, need
 from tests.support.mail import message
 from tests.support.model import call, say
 
-pytestmark = pytest.mark.usefixtures("tidy_desk")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tidy_desk")]
 
 
 def does(model, *calls):
@@ -30,7 +30,6 @@ def calls_the_model(errand, model):
     return len(model.requests) > before
 
 
-@pytest.mark.slow
 def test_a_hundred_runs_miss_no_change_and_seldom_call_the_model(fare, model, pushover):
     outcome = watch(fare, model, pushover)
     assert outcome.with_model == [1, *CHANGES]
@@ -116,7 +115,6 @@ def test_a_private_change_is_named_but_not_quoted(model, sandbox_dir):
     assert "hunter2" not in model.worker_requests[-1].user_text
 
 
-@pytest.mark.slow
 def test_code_is_never_run_again_to_check(model, sandbox_dir):
     (sandbox_dir / "level.txt").write_text("1")
     code = "level = int(open('level.txt').read())\nif level > 1:\n    open('alarm.txt', 'w').write('x')\nlevel"

@@ -4,6 +4,7 @@ import time
 from dataclasses import asdict
 
 from sidekick_app.page.rendering import dollars, render
+from sidekick_app.page.settings.errands.cost import cost_in_words
 from sidekick_app.page.settings.settings_card import save_to_env, settings_card
 from sidekick_app.server.scheduler import run_now
 from sidekick_core.conversation.events import Args
@@ -32,7 +33,7 @@ def show(_: Args) -> Args:
 def _listed(errand: errands.Errand, now: float) -> Args:
     runs = recent_runs(errand)
     is_held = errand.next_run is not None and errand.next_run <= now and costs.is_held_back(errand, now)
-    return {"errand": errand, "runs": runs, "cost": costs.cost_this_month(errand, now), "is_held": is_held}
+    return {"errand": errand, "runs": runs, "cost": cost_in_words(errand, runs[:1], now), "is_held": is_held}
 
 
 def cap(_: Args) -> Args:
