@@ -22,6 +22,7 @@ def test_a_conversation_becomes_an_errand_that_is_run_changed_and_deleted(model,
     expect_verdict(page)
     open_settings(page)
     panel = page.locator("#errands-panel")
+    panel.scroll_into_view_if_needed()  # a card loads only once it is in view
     press(panel, "Start from this conversation")
     expect(panel.get_by_label("What to do")).to_have_value("Count the seats for ann@example.org")
     panel.get_by_label("When").select_option("On certain days")
@@ -44,6 +45,7 @@ def test_a_conversation_becomes_an_errand_that_is_run_changed_and_deleted(model,
     expect(page.locator("#chat")).to_contain_text("Eleven seats")
     expect_verdict(page)
     open_settings(page)
+    panel.scroll_into_view_if_needed()
     panel.get_by_text("Recent runs").click()
     expect(panel.locator(".run")).to_contain_text(f"Eleven seats {MARKUP}")
 
