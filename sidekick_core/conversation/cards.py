@@ -46,9 +46,8 @@ class Approval(BaseModel):
         """All that there is to read, for where there is only text."""
         letter = self.args if self.args and self.is_letter else {}
         parts = [(label, letter.get(name)) for name, label in _LETTER.items()]
-        return self.details + [
-            (label, part if isinstance(part, str) else ", ".join(part)) for label, part in parts if part
-        ]
+        written = [(label, part if isinstance(part, str) else ", ".join(part)) for label, part in parts if part]
+        return self.details[:1] + written + self.details[1:]  # what is forwarded has headers of its own
 
     @property
     def fingerprint(self) -> str:
