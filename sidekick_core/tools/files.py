@@ -129,7 +129,7 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", enc
             data = _edited(old, name, replace, content, encoding)
             sandbox.write(path, data, authored=sandbox.versions(name).is_authored(old))
         if data == old:
-            return _answer(f"{name} is unchanged: the new text comes to the same as the old.", files=[name])
+            raise SidekickError(f"{name} is unchanged: the new text comes to the same as the old.")
         size = f"{word_count(to_text(data, name))} words" if suffix in _PROSE else "one passage"
     elif suffix in (".pdf", ".docx"):
         data, size = _document(sandbox, name, content)

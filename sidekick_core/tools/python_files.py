@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from sidekick_core.documents.formats import kind_of, suffix_of
+from sidekick_core.documents.formats import NOT_TEXT, kind_of, suffix_of
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.printing import print_pdf
 from sidekick_core.tools.python_sandbox import MAX_WRITTEN_BYTES as MAX_WRITTEN_BYTES
@@ -74,7 +74,7 @@ class RunFiles(RunSandbox):
 
     def _source_and_target(self, path: Any, to: Any) -> tuple[str, str]:
         name, target = self.name(path), self.name(to or path)
-        if suffix_of(target) != suffix_of(name) and suffix_of(target) not in (".pdf", ".xlsx"):
+        if suffix_of(target) != suffix_of(name) and suffix_of(name) in NOT_TEXT:
             raise SidekickError(f"The copy's name must end in {suffix_of(name)}, as the original's does.")
         return name, target
 

@@ -272,5 +272,5 @@ def _follow_links(links: dict[Any, str], relations: list[Any]) -> None:
     by_id = {relation.get("Id"): relation for relation in relations}
     for link, was in links.items():
         relation, now = by_id.get(link.get(RELATION_ID)), _letters(link).strip()
-        if relation is not None and "." in was and now and " " not in now:
+        if relation is not None and "." in was and "." in now and " " not in now:
             relation.set("Target", relation.get("Target").replace(was.strip(), now))
