@@ -114,7 +114,8 @@ def _basket_effects(page: Page, outcome: _Outcome) -> list[Effect]:
     control = page.guard.control
     is_named = control and purpose_of(control.default_button or control) == "basket" and not outcome.was_held
     answers = {one.answer for one in outcome.sent if is_named or one.kind == "basket"}
-    if not control or not (is_named or answers) or answers - {"accepted"}:
+    # A basket may be kept in the page alone, but typing a quantity changes it only once that is sent.
+    if not control or not (answers or (is_named and not control.field)) or answers - {"accepted"}:
         return []
     content = f"“{control.name[:80]}” on {(control.heading or page.state['title'])[:100]}"
     return [Effect(kind="web", action="basket", target=site_of(control.url), content=content)]

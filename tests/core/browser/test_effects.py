@@ -60,6 +60,9 @@ async def test_only_a_basket_is_an_effect_without_a_card(worker):
     await worker.click("Add to basket")
     assert [effect.action for effect in worker.facts.effects] == ["basket"]
     assert changes(worker) == ["POST /consent", "POST /cart/add"]
+    await worker.open(FORM.format("<input aria-label=Quantity>", "Add to basket"))
+    await worker.do("type", target="Quantity", text="2")
+    assert worker.facts.effects == []
 
 
 @pytest.mark.parametrize(
