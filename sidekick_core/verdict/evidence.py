@@ -131,6 +131,7 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
         arguments = "".join(f"{name}: {text_of(value)}\n" for name, value in step.final_args.items())
         if step.facts.files and not computes(step) and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
             arguments = f"{arguments[:_MOST_OF_ARGUMENTS]}…\n"
+        arguments += f"{step.wording}\n" * ("target" in step.args)  # which names the control
         effects = effects_of(step)
         arguments += "".join(f"went to: {each.target}\n" for each in effects if each.kind == "mail" and each.target)
         if step.decided and step.decided.message:
