@@ -3,7 +3,7 @@ import threading
 
 from bench.errands import relay_client
 from bench.miniwob.__main__ import main
-from tests.core.browser.worker import until
+from tests.support.waiting import until
 
 # As much of a task's page as the benchmark relies on. A button named Submit is asked about.
 PAGE = """<p>Press Submit.</p><button onclick="core.endEpisode(REWARD)">Submit</button><script>

@@ -12,7 +12,7 @@ from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.conversation.events import Approval
 
-_NO_LIST = "No new options showed: use browser_snapshot and browser_click."
+_NO_LIST = "No new options showed. If it suggests as one types, use browser_type; else browser_click."
 
 
 class SelectOption(Action):

@@ -30,7 +30,7 @@ async def text_field(page: Page, target: str, text: str) -> Control:
     control = await page.inspect(target)
     what = target or "What has the keyboard"
     if control.field is None or control.role in (*TICKED, "select", "file"):
-        raise ToolException(f"{what} is not a text field. Click it, which may show one, or use browser_select_option.")
+        raise ToolException(f"{what} is not a text field. Click it: it may show one, or move by arrow keys.")
     if control.read_only:
         raise ToolException(f"{what} cannot be typed in. Click it: it may open a picker, or unlock.")
     if is_search_box(control) and replace_private(text, lambda *_: "") != text:

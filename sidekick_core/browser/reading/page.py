@@ -148,6 +148,10 @@ class Page:
             spans = (" to ".join(f"{x},{y}" for x, y in place["ends"]) or "out of view" for place in places)
             listed = "; ".join(f"{span} in “{place['line'][:50]}”" for span, place in zip(spans, places, strict=True))
             return f"stands in several places: {listed}. Use a ref, more words or a point."
+        shown = {ref: self.refs.targets.get(ref) for ref in (self._told.refs if self._told else [])}
+        near = [f"{ref} “{one.name[:60]}”" for ref, one in shown.items() if one and words.lower() in one.name.lower()]
+        if kind == "words" and near:
+            return f"is only a part of these names: {'; '.join(near[:10])}. Use a ref."
         problem = "is no longer on the page" if kind == "ref" else "does not name exactly one element"
         return f"{problem}. Call browser_snapshot and use a ref such as e12."
 

@@ -5,6 +5,7 @@
   const { tidy, childrenOf, controlOf, focused, mark, valueOf, layOut, editorAt, aria, roleOf, sightOf, isInView, nameOf } = sidekick;
   const FIELD_ROLE = /^(textbox|searchbox|combobox|multiselect|spinbutton|slider|file input)$/;
   const CONTROL_ROLE = /^(button|link|checkbox|radio|switch|tab|option|treeitem|menuitem\w*)$/;
+  const PRESSED_ROLE = /^(link|button)$/;
   const EMBEDS = ["iframe", "frame", "embed", "object"];
   const LONGEST_CAPTION = 100;
   const LONGEST_ITEM = 200; // of what is taken for a control only because it listens
@@ -76,76 +77,91 @@
 
   const isDrawnByLabel = (field) => /^(checkbox|radio|file)$/.test(field?.type) && field.labels?.length > 0 && !isInView(field);
 
-  // `outer` holds what an element takes from those around it.
-  function visit(element, parts, outer) {
-    const style = getComputedStyle(element);
-    if (style.display === "none" || isDrawnByLabel(element)) return;
-    // A form's fields hide those of its properties that they are named after, so little is asked of it.
-    if (element instanceof HTMLFormElement) {
-      const children = sightOf(element, style) ? [] : merged(readInside(element, style, "form", outer));
-      const role = element.getAttribute("role")?.endsWith("dialog") ? "dialog" : "generic";
-      return void parts.push({ role, name: clean(element.getAttribute("aria-label")), children });
-    }
-    const sight = sightOf(element, style);
-    // A terminal's unseen field counts once it has the keyboard.
-    if (sight && !(element === focused() && element.matches("input, textarea"))) {
-      // Words for screen readers stand for something drawn, such as a price in pieces or a row of stars.
-      const isCaption = !element.childElementCount && !element.matches("a, button, textarea") && element.textContent.length <= LONGEST_CAPTION;
-      if (sight === "aside" && isCaption) parts.push(` ${element.textContent} `);
-      else if (element.matches(":focus-within") && focused().matches("input, textarea")) parts.push(readField(focused(), "textbox"));
-      return;
-    }
-    const isVisible = style.visibility === "visible";
-    const role = roleOf(element);
-    if (isVisible) {
-      if (EMBEDS.includes(element.localName)) return void (element.offsetWidth > 1 && element.offsetHeight > 1 && parts.push(readEmbedded(element)));
-      if (isDrawnByLabel(controlOf(element)) && !element.querySelector("a[href], button")) return void parts.push(readLabel(element, element.control));
-      const editor = sidekick.editorOf(element);
-      if (editor) return void parts.push(readField(element, "textbox", editor.field));
-      const isField = FIELD_ROLE.test(role) && (role === "slider" || element.matches("input, textarea, select"));
-      if (isField) return void parts.push(readField(element, role));
-      if (element.localName === "pre" && !element.querySelector("a[href], button, input, textarea, [contenteditable]")) {
-        return void parts.push({ role: "pre", text: layOut(element).text });
-      }
-    }
-    const children = readInside(element, style, role, outer);
-    if (!isVisible) return void parts.push(...children);
-    if (outer.depth > DEEPEST && !CONTROL_ROLE.test(role)) return void parts.push(" ", ...children, " ");
+  // A form's fields hide those of its properties that they are named after, so little is asked of it.
+  function readForm(form, style, outer) {
+    const children = sightOf(form, style) ? [] : merged(readInside(form, style, "form", outer));
+    const role = form.getAttribute("role")?.endsWith("dialog") ? "dialog" : "generic";
+    return { role, name: clean(form.getAttribute("aria-label")), children };
+  }
+
+  // Words for screen readers stand for something drawn, such as a price in pieces or a row of stars.
+  // A terminal's unseen field counts once it has the keyboard.
+  function readUnseen(element, sight) {
+    if (element.matches(":focus-within") && focused().matches("input, textarea")) return readField(focused(), roleOf(focused()));
+    const isCaption = sight === "aside" && !element.childElementCount && !element.matches("a, button, textarea");
+    return isCaption && element.textContent.length <= LONGEST_CAPTION ? ` ${element.textContent} ` : "";
+  }
+
+  // What is read in one piece, or else null.
+  function readWhole(element, role) {
+    if (EMBEDS.includes(element.localName)) return element.offsetWidth > 1 && element.offsetHeight > 1 ? readEmbedded(element) : "";
+    if (isDrawnByLabel(controlOf(element)) && !element.querySelector("a[href], button")) return readLabel(element, element.control);
+    const editor = sidekick.editorOf(element);
+    if (editor) return readField(element, "textbox", editor.field);
+    if (role === "slider" || (FIELD_ROLE.test(role) && element.matches("input, textarea, select"))) return readField(element, role);
+    const isListing = element.localName === "pre" && !element.querySelector("a[href], button, input, textarea, [contenteditable]");
+    return isListing ? { role: "pre", text: layOut(element).text } : null;
+  }
+
+  // An icon may only inform, as the dot of an unread message does. Of a picture, the worker must know that it is there.
+  function pictureName(element, node) {
+    const isBare = !node.children.length && /^(generic|img)$/.test(node.role);
+    if (isBare && element.title && (element.offsetWidth || drawnText(element, "::before"))) return clean(element.title);
+    if (!element.matches("canvas, svg, img:not([alt])") || Math.min(element.clientWidth, element.clientHeight) < 40) return "";
+    return element.localName === "img" ? "no caption" : "drawing";
+  }
+
+  function nodeOf(element, style, role, children, outer) {
     const node = { role, name: clean(nameOf(element)), children: merged(children) };
     if (role === "heading") node.level = Math.min(parseInt(element.ariaLevel ?? element.localName[1]) || 2, 6);
     if (role === "generic" && style.textDecorationLine.includes("line-through")) node.role = "deletion";
-    if (element.localName === "svg" && node.name && role === "generic") node.role = "img";
-    const shapes = element.localName === "svg" ? refsIn(node) : [];
-    if (shapes.filter((shape) => shape.isIcon).length > MOST_SHAPES) return void parts.push({ role: "img", name: `drawing of ${shapes.length} clickable parts` });
+    if (element.localName === "svg") {
+      const shapes = refsIn(node).filter((shape) => shape.isIcon).length;
+      if (shapes > MOST_SHAPES) return { role: "img", name: `drawing of ${shapes} clickable parts` };
+      if (node.name && role === "generic") node.role = "img";
+    }
     if (isDrawnByLabel(controlOf(element))) node.children.unshift(readLabel(element, element.control));
     else makeOperable(node, element, style, outer);
-    // An icon that only informs, such as the dot of an unread message.
-    const isBare = !node.ref && !node.name && !node.children.length && !outer.inControl && /^(generic|img)$/.test(role);
-    if (isBare && element.title && (element.offsetWidth || drawnText(element, "::before"))) Object.assign(node, { role: "img", name: clean(element.title) });
-    // The worker needs to know that there is something to see in a screenshot.
-    const isPicture = !node.name && !outer.inControl && element.matches("canvas, svg, img:not([alt])") && Math.min(element.clientWidth, element.clientHeight) >= 40;
-    if (isPicture && !node.ref) Object.assign(node, { role: "img", name: element.localName === "img" ? "no caption" : "drawing" });
-    if (node.ref || node.name || node.role !== "generic" || controlOf(element)) parts.push(node);
-    else if (style.display === "inline" || style.display === "contents") parts.push(gapAt(element, style), ...children, gapAt(element, style));
-    else if (node.children.length === 1 && node.children[0].role) parts.push(node.children[0]);
-    else parts.push(node.children.length ? node : " ");
+    const name = !node.ref && !node.name && !outer.inControl && pictureName(element, node);
+    return name ? { ...node, role: "img", name } : node;
+  }
+
+  // The nodes and words that an element adds to its parent. `outer` holds what it takes from those around it.
+  function read(element, outer) {
+    const style = getComputedStyle(element);
+    if (style.display === "none" || isDrawnByLabel(element)) return [];
+    if (element instanceof HTMLFormElement) return [readForm(element, style, outer)];
+    const sight = sightOf(element, style);
+    if (sight) return [readUnseen(element, sight)];
+    const role = roleOf(element);
+    const isVisible = style.visibility === "visible";
+    const whole = isVisible ? readWhole(element, role) : null;
+    if (whole !== null) return [whole];
+    const children = readInside(element, style, role, outer);
+    if (!isVisible || (outer.depth > DEEPEST && !CONTROL_ROLE.test(role))) return [" ", ...children, " "];
+    const node = nodeOf(element, style, role, children, outer);
+    if (node.ref || node.name || node.role !== "generic" || controlOf(element)) return [node];
+    if (style.display === "inline" || style.display === "contents") return [gapAt(element, style), ...children, gapAt(element, style)];
+    if (node.children.length === 1 && node.children[0].role) return node.children;
+    return [node.children.length ? node : " "];
   }
 
   // Words that are set apart must not run together, as "12" and a raised "99" would.
   const gapAt = (element, style) =>
-    element.localName === "br" || style.verticalAlign !== "baseline" || [style.marginLeft, style.marginRight, style.paddingLeft].some((gap) => parseFloat(gap) > 0) ? " " : "";
+    element.localName === "br" || style.verticalAlign !== "baseline" ||
+    [style.marginLeft, style.marginRight, style.paddingLeft].some((gap) => parseFloat(gap) > 0) ? " " : "";
 
   function readInside(element, style, role, outer) {
     const isVisible = style.visibility === "visible";
     const inner = {
       cursor: style.cursor,
-      inControl: outer.inControl || role === "button" || role === "link" || Boolean(controlOf(element)),
+      inControl: outer.inControl || PRESSED_ROLE.test(role) || Boolean(controlOf(element)),
       depth: outer.depth + 1,
     };
-    const hasText = isVisible && style.contentVisibility !== "hidden" && !(element.localName === "details" && !element.open) && !element.matches("canvas, video, audio, noscript");
+    const hasText = isVisible && style.contentVisibility !== "hidden" && !element.matches("details:not([open]), canvas, video, audio, noscript");
     const parts = [isVisible ? drawnText(element, "::before") : ""];
     for (const child of childrenOf(element)) {
-      if (child.nodeType === Node.ELEMENT_NODE) visit(child, parts, inner);
+      if (child.nodeType === Node.ELEMENT_NODE) read(child, inner).forEach((part) => parts.push(part));
       else if (child.nodeType === Node.TEXT_NODE && hasText) parts.push(child.data);
     }
     parts.push(isVisible ? drawnText(element, "::after") : "");
@@ -165,14 +181,17 @@
     }
     // A wrapper with nothing of its own, as a menu item around its link, only lends its state.
     const inner = refsIn(node);
-    if (inner.length && !ownWordsOf(node) && !FIELD_ROLE.test(node.role) && !node.name && node.operable !== "draggable") {
+    const addsNothing = inner.length && !ownWordsOf(node) && (!node.name || node.name === wordsOf(inner[0]));
+    if (addsNothing && !FIELD_ROLE.test(node.role) && node.operable !== "draggable") {
       if (inner.length === 1) Object.assign(inner[0], stated(sidekick.statesOf(element, node.role)));
-      if (!isControl || (!/^(link|button)$/.test(node.role) && /^(link|button)$/.test(inner[0].role))) return void Object.assign(node, { role: isControl ? "generic" : node.role, operable: undefined });
+      if (!isControl) return void delete node.operable;
+      if (!PRESSED_ROLE.test(node.role) && PRESSED_ROLE.test(inner[0].role)) return void (node.role = "generic");
     }
     const words = wordsOf(node);
     const { width, height } = element.getBoundingClientRect();
     if (!words && !holdsRef(node) && !(width && height) && style.display !== "contents") return;
-    if (!/[\p{L}\p{N}]/u.test(words) && !holdsRef(node)) Object.assign(node, words && !element.title ? {} : { name: clean(sidekick.iconName(element)), isIcon: true });
+    const isIcon = !/[\p{L}\p{N}]/u.test(words) && !holdsRef(node) && (!words || element.title);
+    if (isIcon) Object.assign(node, { name: clean(sidekick.iconName(element)), isIcon: true });
     if (node.role === "link") node.url = element.getAttribute("href")?.slice(0, 2000);
     const says = isControl && !FIELD_ROLE.test(node.role) ? words : "";
     Object.assign(node, { ref: refOf(element, says) }, stated(sidekick.statesOf(element, node.role)));
@@ -181,9 +200,8 @@
   Object.assign(sidekick, {
     readTree() {
       [shown, hasSecrets] = [new Map(), false];
-      const parts = [];
       const root = document.body ?? document.documentElement;
-      if (root) visit(root, parts, { cursor: "auto", depth: 0 });
+      const parts = root ? read(root, { cursor: "auto", depth: 0 }) : [];
       const { baseURI, contentType, title } = document;
       const tree = { role: "generic", children: merged(parts), baseURI, contentType, title: String(title), hasSecrets };
       // As text it crosses faster. Some libraries give arrays a toJSON of their own.

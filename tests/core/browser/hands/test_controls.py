@@ -37,9 +37,14 @@ async def test_scripted_elements_and_icons_are_named_and_each_name_is_a_target(w
 
 
 async def test_a_name_of_several_controls_is_refused_with_their_refs(worker):
-    await worker.open("<button>Edit</button><button>Edit</button><a href=/>Home</a><a href=/>Home</a><p>Tom and Tom")
+    await worker.open(
+        "<button>Edit</button><button>Edit</button><a href=/>Home</a><a href=/>Home</a>"
+        "<p>Tom and Tom<button aria-label='Save [s]'></button>"
+    )
     with pytest.raises(ToolException, match=r"several controls: e\d+, e\d+"):
         await worker.do("click", target="Edit")
+    with pytest.raises(ToolException, match=r"part of these names: e\d+ “Save \[s\]”"):
+        await worker.do("click", target="Save")
     await worker.do("click", target='link "Home"')
     with pytest.raises(ToolException, match=r"several places: \d+,\d+ to \d+,\d+ in “Tom and Tom”; \d"):
         await worker.do("click", target="Tom")

@@ -1,7 +1,7 @@
 import pytest
 from langchain_core.tools import ToolException
 
-from tests.core.browser.worker import until
+from tests.support.waiting import until
 
 KEYS_MOVE_IT = """<script>const s = document.querySelector("[role=slider]"); s.onkeydown = ({key}) =>
     s.ariaValueNow = +s.ariaValueNow + ({ArrowRight: 10, ArrowLeft: -10, PageUp: 200, PageDown: -200}[key] ?? 0)
