@@ -113,6 +113,10 @@ def text_look(writer: PdfWriter, text: Lettering, printed: PageObject | None) ->
     return _look(writer, text.widget, content, named(Font=named(Helv=font)))
 
 
+def box_looks(writer: PdfWriter, widget: Any) -> Any:
+    return named(Yes=ticked_look(writer, widget, None), Off=_look(writer, widget, b"", named()))
+
+
 def ticked_look(writer: PdfWriter, widget: Any, own: Any) -> Any:
     """A form's own tick is usually a letter of a font that it does not bring, and without which nothing shows."""
     width, height = _extent(widget)

@@ -111,6 +111,8 @@ def form_text(data: bytes) -> str:
         return "[This is an XFA form, which only Adobe Reader can show and fill in.]" if is_dynamic(reader) else ""
     document, names = pypdfium2.PdfDocument(data), short_names(fields)
     printed = {number: _printed(document[number - 1]) for number in {each.page for each in fields.values()}}
+    for each in fields.values():
+        printed[each.page] += [(corners(widget), "") for widget in each.widgets if each.get("/FT") != "/Btn"]
     lines = [_described(each, names[name], printed[each.page]) for name, each in fields.items()]
     return "\n".join(["## Form fields", *lines])
 
@@ -125,15 +127,17 @@ def _printed(page: Any) -> list[tuple[tuple[float, ...], str]]:
 def _label(widget: Any, printed: list[tuple[tuple[float, ...], str]], *, is_box: bool) -> str:
     """The nearest words on its line or above it, since a name such as f1_07 says nothing. A box's come after it."""
     left, bottom, right, top = corners(widget)
-    near = []
-    for (x0, y0, x1, y1), words in printed:
-        if y0 < top and y1 > bottom and x0 < left:
-            near.append((max(0, left - x1) * (1 if is_box else 0.1) + 5 * is_box, words))
-        elif y0 < top and y1 > bottom and is_box:
-            near.append((x0 - right, words))
-        elif y0 >= top - 2 and x0 < right and x1 > left:
-            near.append(((y0 - top) * 2 + abs(x0 - left) / 10 + 20 * is_box, words))
-    distance, words = min(near, default=(_REACH, ""))
+    before, after, above = [], [], []
+    for (x0, y0, x1, y1), words in printed:  # another field has no words, and hides what lies beyond it
+        is_level = y0 < top - 2 and y1 > bottom + 2
+        if is_level and x0 < left:
+            before.append((max(0, left - x1) * (1 if is_box else 0.1) + 5 * is_box, words))
+        elif is_level and is_box:
+            after.append((x0 - right, words))
+        elif y0 >= top - 2 and x0 < right - 2 and x1 > left + 2:
+            above.append(((y0 - top) * 2 + abs(x0 - left) / 10 + 20 * is_box, words))
+    nearest = (min(side) for side in (before, after, above) if side)
+    distance, words = min((each for each in nearest if each[1]), default=(_REACH, ""))
     return words[:80] if distance < _REACH else ""
 
 

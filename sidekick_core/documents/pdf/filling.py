@@ -71,7 +71,7 @@ def fill(data: bytes, name: str, values: dict[str, Any], printed: bytes = b"") -
         for key, field in by_name.items()
         if field.value in ("", []) and not field.has(Flag.ReadOnly)
     ]
-    left = f" Still empty: {', '.join(empty[:30])}{' …' * (len(empty) > 30)}." if empty else ""
+    left = f" Still empty: {', '.join(empty[:15])}{' …' * (len(empty) > 15)}." if empty else ""
     return Filled(saved.getvalue(), f"Filled {len(values)} of {len(fields)} fields.{left}")
 
 
@@ -80,6 +80,11 @@ def _without_own_looks(writer: PdfWriter, fields: dict[str, Field]) -> dict[str,
     form: Any = writer.root_object.get("/AcroForm", appearance.named()).get_object()
     all_of_them, texts = form.get("/NeedAppearances", False) == BooleanObject(True), {}
     for name, field in fields.items():
+        for widget in field.widgets if field.get("/FT") == "/Btn" else ():
+            if "/AP" not in widget:
+                looks = appearance.box_looks(writer, widget)
+                state = NameObject("/Yes" if field.value else "/Off")
+                widget.update(appearance.named(AP=appearance.named(N=looks), AS=state))
         if field.get("/FT") in ("/Tx", "/Ch") and (all_of_them or "/AP" not in field.widgets[0]):
             shown = "\n".join(field.value) if isinstance(field.value, list) else field.value
             with suppress(SidekickError):

@@ -9,7 +9,7 @@ from typing import Any
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Font, PatternFill
+from openpyxl.styles import Alignment, Font, PatternFill
 
 from sidekick_core.documents.formats import suffix_of
 from sidekick_core.documents.workbooks import values
@@ -115,6 +115,9 @@ def _rows(sheet: Any, grid: Grid, formats: dict[str, str]) -> Iterator[list[Any]
         if not line or (row is grid[-1] and _sums_a_column(row)):
             for cell in cells:
                 cell.font, cell.fill = _BOLD, PatternFill("solid", fgColor="E8ECF2")
+        for cell, below in zip(cells, grid[1] if not line and len(grid) > 1 else (), strict=False):
+            if type(below) in (int, float, Decimal, Formula):
+                cell.alignment = Alignment(horizontal="right")
         yield cells
 
 

@@ -9,7 +9,7 @@ from sidekick_core.documents.isolation import apart
 from sidekick_core.documents.workbooks import values
 from sidekick_core.documents.workbooks.calculation import Spot, recalculate
 from sidekick_core.documents.workbooks.cells import Book, sheet_title
-from sidekick_core.documents.workbooks.markup import place_of
+from sidekick_core.documents.workbooks.markup import address_of, place_of
 from sidekick_core.errors import SidekickError
 
 _ADDRESS = re.compile(r"(?:'?(.+?)'?!)?\$?([A-Za-z]{1,3})\$?([1-9]\d{0,6})")
@@ -32,6 +32,7 @@ def set_cells(data: bytes, name: str, cells: dict[Any, Any], sheet: str | int | 
     book, formulas = Book(data), {}
     titles = book.titles
     changes = dict(_spots(book, name, cells, sheet))
+    computed = {(title, place) for title in {title for title, _ in changes} for place in book[title].computed()}
     for (title, place), value in changes.items():
         if is_formula := isinstance(value, values.Formula):
             formulas[title, place] = value
@@ -39,6 +40,10 @@ def set_cells(data: bytes, name: str, cells: dict[Any, Any], sheet: str | int | 
         if values.is_link(value):
             book[title].link(place, value)
     notes = [f"Added the sheet {title!r}." for title in book.titles if title not in titles]
+    if lost := [
+        f"{t}!{address_of(place)}" for t, place in changes if (t, place) in computed and (t, place) not in formulas
+    ]:
+        notes.append(f"{', '.join(lost[:10])} held a formula before. If that has moved, mend what refers to it.")
     notes += recalculate(book, data, name, formulas) + values.note_on_dead_formulas(changes.values())
     return book.saved(), notes
 

@@ -21,7 +21,8 @@ def inked(data):
     picture, height = page.render().to_pil().convert("L"), page.get_height()
     boxes = {name: corners(field.widgets[0]) for name, field in fields_of(PdfReader(io.BytesIO(data))).items()}
     darkest = {
-        n: picture.crop((x, height - top, right, height - y)).getextrema()[0] for n, (x, y, right, top) in boxes.items()
+        n: picture.crop((x + 2, height - top + 2, right - 2, height - y - 2)).getextrema()[0]
+        for n, (x, y, right, top) in boxes.items()
     }
     return {name for name, shade in darkest.items() if shade < 128}
 

@@ -74,7 +74,8 @@ def test_formulas_that_were_filled_down_outlast_their_first_cell():
     shared = (b"<f>B2*2</f>", b'<f t="shared" ref="C2:C3" si="0">B2*2</f>'), (b"<f>B3*2</f>", b'<f t="shared" si="0"/>')
     data = with_markup(BUDGET, *shared)
     assert "[C3: =B3*2]" in to_text(data, "b.xlsx", exact=True)
-    _, live, values, _ = changed({"C2": 1, "B3": 7}, data=data)
+    _, live, values, notes = changed({"C2": 1, "B3": 7}, data=data)
+    assert "Plan!C2 held a formula" in notes
     assert (live["Plan"]["C3"].value, values["Plan"]["C3"].value) == ("=B3*2", 14)
 
 
