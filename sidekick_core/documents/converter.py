@@ -66,6 +66,7 @@ def _pdf(text: str, data: bytes) -> Converted:
         text = "\n\n".join(page.get_textpage().get_text_range() for page in document)
     elif text.strip():
         text = re.sub(r"[^\n\f|]+", _in_reading_order, _with_ledgers_laid_out(text, data))
+    text = re.sub(r"(?m)^\.\n+", "", text)  # a row of leader dots comes as a line for each
     text = _LOOKALIKES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     # MarkItDown passes over a scanned page without a word. Scanner apps often stamp a few words on it.
     scans = tuple(

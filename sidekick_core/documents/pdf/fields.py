@@ -114,7 +114,7 @@ def form_text(data: bytes) -> str:
     for each in fields.values():
         printed[each.page] += [(corners(widget), "") for widget in each.widgets if each.get("/FT") != "/Btn"]
     lines = [_described(each, names[name], printed[each.page]) for name, each in fields.items()]
-    return "\n".join(["## Form fields", *lines])
+    return "\n".join(["## Form fields (at x,y from the lower left; “near” is a guess)", *lines])
 
 
 def _printed(page: Any) -> list[tuple[tuple[float, ...], str]]:
@@ -142,7 +142,8 @@ def _label(widget: Any, printed: list[tuple[tuple[float, ...], str]], *, is_box:
 
 
 def _described(each: Field, name: str, printed: list[tuple[tuple[float, ...], str]]) -> str:
-    facts = [each.kind, f"page {each.page}"]
+    left, bottom, *_ = corners(each.widgets[0])
+    facts = [each.kind, f"page {each.page} at {left:.0f},{bottom:.0f}"]
     is_button = each.get("/FT") == "/Btn"
     if each.kind == "choice":
         beside = {on_state(w): _label(w, printed, is_box=True) for w in each.widgets} if is_button else {}

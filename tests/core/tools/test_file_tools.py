@@ -294,7 +294,7 @@ async def test_markdown_becomes_a_pdf_whose_text_is_text_and_which_fetches_nothi
 @pytest.mark.slow
 async def test_a_form_is_read_with_its_fields_and_the_way_to_fill_it(read):
     text = (await read("form.pdf", form())).text
-    assert '- "f1_02" (text; page 1; at most 6 characters; near “Postcode”): ""' in text
-    assert '- "size" (one of "S", "M", "L"; page 1): ""' in text
-    assert '- "fixed" (text; page 1; read-only): "A-1"' in text
+    assert '- "f1_02" (text; page 1 at 220,728; at most 6 characters; near “Postcode”): ""' in text
+    assert '- "size" (one of "S", "M", "L"; page 1 at 220,677): ""' in text
+    assert '- "fixed" (text; page 1 at 220,652; read-only): "A-1"' in text
     assert "fill_pdf(path" in text
