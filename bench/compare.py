@@ -19,7 +19,7 @@ from tests.support.model import call, say
 from tests.support.services import Pushover
 
 CLICKS = 15
-LAUNCHES = 7
+LAUNCHES = 5
 QUIET_PAGE = "<title>Tally</title><p id=n>0</p><button onclick='n.innerText++'>Next</button>"
 EMPTY_PAGE = "import gradio\nwith gradio.Blocks() as ui: pass\nui.launch(prevent_thread_lock=True); ui.block_thread()"
 AGENTS = ROOT / "bench" / "agents"
@@ -123,9 +123,10 @@ def flight_errand(agent):
         return {
             "bytes": sum(len(request.raw) for request in model.requests),
             "pictures": sum(len(picture) for request in model.requests for picture in request.images),
-            "first": len(model.requests[0].raw),
+            "billed": model.billed,
+            "first": len(steps[0].raw),
             "calls": len(model.requests),
-            "extends": all(later.extends(earlier) for earlier, later in pairwise(steps)),
+            "misses": sum(not later.extends(earlier) for earlier, later in pairwise(steps)),
             "idle": idle,
         }
 
@@ -142,7 +143,9 @@ def click_step(agent):
         model.other = _browser_use([*opening, *[_click("Next")] * CLICKS, _done])
         with scratch(model, pushover, SIDEKICK_ALLOW_HOSTS=site.host):
             _run(agent, "Click Next")
-        assert not model.faults and "Error" not in "".join(model.requests[2 + CLICKS].results)
+        assert not model.faults and "Error" not in "".join(
+            (model.worker_requests or model.requests)[2 + CLICKS].results
+        )
         return statistics.median(model.gaps[3 : 3 + CLICKS])
 
 
@@ -158,27 +161,45 @@ def launch():
         with launched() as (process, url, _), sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=find_browser()).new_page()
             page.goto(url)
-            page.wait_for_selector("#request textarea")
-            time.sleep(5)
-            return statistics.median(ours), statistics.median(empty), megabytes(process.pid)
+            time.sleep(10)
+            memory, waits = megabytes(process.pid), [_go(page, url, model) for _ in range(2)]
+        return statistics.median(ours), statistics.median(empty), memory, waits
+
+
+def _go(page, url, model):
+    """Seconds from Go to the first model request, in a new conversation."""
+    page.goto(url)
+    page.wait_for_selector("#shell[data-tab]")
+    page.fill("#request textarea", "Say hello")
+    model.arrivals.clear()
+    pressed = time.perf_counter()
+    page.click("#go")
+    page.wait_for_selector("#chat .verdict")
+    return model.arrivals[0] - pressed
 
 
 def main(peers=False):
     agents = list(COMMANDS) if peers else list(COMMANDS)[:2]
     errands, clicks = [flight_errand(agent) for agent in agents], [click_step(agent) for agent in agents]
-    ours, empty, memory = launch()
+    ours, empty, memory, waits = launch()
     print_table(
         ["On the flight errand", *agents],
         [
             ["Bytes sent to models", *(f"{errand['bytes'] / 1000:.0f} kB" for errand in errands)],
             ["Of which pictures", *(f"{errand['pictures'] / 1000:.0f} kB" for errand in errands)],
+            ["Input tokens billed, with caching", *(f"{errand['billed']:,.0f}" for errand in errands)],
             ["Model calls", *(errand["calls"] for errand in errands)],
             ["The first request", *(f"{errand['first'] / 1000:.1f} kB" for errand in errands)],
-            ["Each worker request extends the last", *("yes" if errand["extends"] else "no" for errand in errands)],
+            ["Worker requests that do not extend the last", *(errand["misses"] for errand in errands)],
             ["A click step (against the baseline)", *(f"{s * 1000:.0f} ms ({s / clicks[1]:.2f})" for s in clicks)],
             [
                 "Launch to page served (against an empty page)",
                 f"{ours:.2f} s ({ours / empty:.2f})",
+                *[""] * len(agents[1:]),
+            ],
+            [
+                "From Go to the first request: first task, second",
+                f"{waits[0]:.2f} s, {waits[1]:.2f} s",
                 *[""] * len(agents[1:]),
             ],
             ["Idle memory with the page open", f"{memory:.0f} MB", *[""] * len(agents[1:])],

@@ -13,7 +13,7 @@ import psutil
 import requests
 
 from sidekick_core.browser.runtime.locate import find_browser
-from tests.support.model import ModelServer
+from tests.support.model import ModelRequest, ModelServer
 
 ROOT = Path(__file__).parents[1]
 OURS = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "LANGSMITH_", "LANGCHAIN_", "GRADIO_", "PYTHONDONT")
@@ -27,17 +27,26 @@ NO_TELEMETRY = {
 
 
 class TimedModel(ModelServer):
-    """`gaps` holds the agent's own time before each request: from the last reply to this arrival."""
+    """`gaps` holds the agent's own time before each request but a checklist's, since the last reply."""
 
     def __init__(self, api="responses"):
         super().__init__(api)
-        self.gaps, self._replied = [], time.perf_counter()
+        self.gaps, self.arrivals, self._replied = [], [], time.perf_counter()
+        self.billed = 0  # input tokens, with a cached one as a tenth
 
     def handle(self, http):
-        self.gaps.append(time.perf_counter() - self._replied)
+        self.arrivals.append(time.perf_counter())
+        arrived, api = self.arrivals[-1], "chat" if "chat" in http.path else "responses"
+        if ModelRequest(api, http.body, http.json).role == "checklist":  # it runs beside the worker
+            return super().handle(http)
+        self.gaps.append(arrived - self._replied)
         response = super().handle(http)
         self._replied = time.perf_counter()
         return response
+
+    def answer(self, request, reply, number, usage):
+        self.billed += usage[0] - 0.9 * usage[1]
+        return super().answer(request, reply, number, usage)
 
 
 @contextmanager

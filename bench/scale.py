@@ -53,7 +53,8 @@ async def long_task():
         await sidekick.run_turn("Read the book")
         assert sidekick.status == "met"
         sidekick.cleanup()
-    gaps = [gap * 1000 for gap, request in zip(model.gaps, model.requests, strict=True) if request.role == "worker"]
+    timed = [request for request in model.requests if request.role != "checklist"]
+    gaps = [gap * 1000 for gap, request in zip(model.gaps, timed, strict=True) if request.role == "worker"]
     around = {step: statistics.median(gaps[step - 5 : step + 5]) for step in range(10, 301, 10)}
     slowest = max(around, key=around.get)
     yield "Our time for a step, at step 10 and 300", f"{around[10]:.0f} ms, {around[300]:.0f} ms"
@@ -66,7 +67,7 @@ async def stopping():
         model.worker = lambda _: call("dawdle")
         sidekick = Sidekick(tools=[dawdle])
         await sidekick.send("Dawdle")
-        while not any(step.launched for step in sidekick.view.turn.steps):
+        while not sidekick.view.turn.steps:
             await asyncio.sleep(0.01)
         started = time.perf_counter()
         await sidekick.stop()
@@ -86,13 +87,13 @@ async def many_errands():
         worker, model.judge = flight_worker(flights.url), flight_judge
         with scratch(model, pushover, SIDEKICK_ALLOW_HOSTS=flights.host):
             model.worker, memory = worker, {}
-            for number in range(1, 51):
+            for number in range(1, 21):
                 await _flight_errand()
                 for kept in (model.requests, model.received, flights.received):
                     kept.clear()
                 gc.collect()
                 memory[number] = megabytes(os.getpid())
-            yield "Memory after 1, 10 and 50 flight errands", ", ".join(f"{memory[n]:.0f} MB" for n in (1, 10, 50))
+            yield "Memory after 1, 10 and 20 flight errands", ", ".join(f"{memory[n]:.0f} MB" for n in (1, 10, 20))
 
             model.worker, seconds = lambda request: time.sleep(MODEL_SECONDS) or worker(request), []
             for count in (1, 8):

@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 pytest_plugins = ["tests.support.errands", "tests.support.mail", "tests.support.page"]
 
 VENDORS = {"anthropic": Anthropic, "gemini": Gemini, "ollama": Ollama}
+SLOW_FIXTURES = {"chromium", "page_url", "dovecot", "radicale"}
 OURS = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "WIKIPEDIA_", "LANGSMITH_", "LANGCHAIN_", "GRADIO_")
 OURS += ("ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_", "TELEGRAM_")
 
@@ -121,6 +122,15 @@ def chromium():
     from sidekick_core.browser.runtime.locate import find_browser
 
     return find_browser() or pytest.skip("No Chrome, Edge or Chromium: run `uv run playwright install chromium`.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The quick tier is whatever is not marked slow, needs no other program, and is on one API only."""
+    for item in items:
+        api = getattr(item, "callspec", None) and item.callspec.params.get("api")
+        if SLOW_FIXTURES & set(item.fixturenames) or api not in (None, "chat"):
+            item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -84,7 +84,7 @@ class ModelRequest:
             return "judge"
         if self.schema and "points" in self.schema["schema"]["properties"]:
             return "checklist"
-        return "worker" if "more_tools" in self.tools else "other"
+        return "worker" if self.tools else "other"
 
     @property
     def tools(self):
@@ -231,7 +231,7 @@ class ModelServer(Server):
 
     def _usage(self, request, prompt, reply):
         shared = 0
-        if request.role == "worker":
+        if request.role in ("worker", "other"):  # browser-use's steps list no tools
             shared, self._last_prompt = len(commonprefix([prompt, self._last_prompt])) // 4, prompt  # noqa: RUF071
         cached = shared // 128 * 128 if shared >= 1024 else 0
         return len(prompt) // 4, cached, 1 + len(reply.text + str(reply.calls)) // 4
