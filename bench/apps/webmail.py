@@ -32,6 +32,7 @@ class Roundcube(App):
             "temp_dir": self.folder,
             "log_dir": self.folder,
             "enable_spellcheck": 0,
+            "session_lifetime": 24 * 60,  # minutes; a relayed model may be slow to begin
         }
         lines = "".join(f"$config['{name}'] = '{value}';\n" for name, value in settings.items())
         (self.folder / "config.inc.php").write_text(f"<?php\n{lines}", encoding="utf-8")
