@@ -23,6 +23,8 @@ async def ask_about(
     async def look() -> Asked:
         control = await page.inspect(target, click=click)
         summary = await _summary(page, target and page.selector(target), control, click)
+        if click_commits(control.default_button or control) or control.field:
+            summary.choices = []  # the card is about the control itself, whichever menu it closes
         title = question(control)
         chosen = title.partition("“")[2].rpartition("”")[0] if control.options else ""
         card = cards.card(title, list(details), control, summary, chosen)

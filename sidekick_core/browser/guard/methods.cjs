@@ -60,7 +60,7 @@ exports.guardMethods = (open, find, _describe, overview) => {
         ...maskControl(summary),
         is_gone: isGone,
         deeds: [...summary.deeds, ...[...requests, ...forms].map(({ deed }) => deed)].filter(Boolean),
-        choices: selector === null ? holding.choices : [],
+        choices: selector === null || summary.closesMenu ? holding.choices : [],
         carried: requests.flatMap(contentsOf).map(([name, value]) => [name, maskValue(name, value)]),
       });
     },

@@ -161,6 +161,7 @@
       selected: rows.map((row) => shownText(row).split("\n").map(tidy).filter(Boolean).reduce(joinPieces)),
       lines: lines.map(({ element, cells }) => ({ cells, is_heading: element.matches(HEADING), is_link: isLink(element, cells) })),
       deeds: deeds.get(control) ?? [],
+      closesMenu: Boolean(chosenIn && isSeen(chosenIn) && !ancestors(control).includes(chosenIn)),
       complaints: complaints(document),
       prompts: prompts(),
     };

@@ -104,6 +104,7 @@ async def test_a_menu_that_saves_on_closing_is_held(worker, closer):
     closing = "<script>it.onclick = () => { menu.hidden = true; send('POST', '/labels') }</script>"
     await worker.open(menu + closer + SEND + closing, labels="")
     await worker.do("click", target="bug")
+    assert ("Pressed in the menu", "bug") in (await worker.card("click", target="#it", irreversible=True)).details
     assert "held back" in await worker.do("click", target="#it")
     assert changes(worker) == []
     card = await approve(worker)
