@@ -242,3 +242,26 @@ def live_quote(errand, due=None):
     cells = {"B4": due or Formula("=SUMPRODUCT(A1:A3,B1:B3)*1.2")}
     errand.write("quote.xlsx", set_cells(path.read_bytes(), "quote.xlsx", cells)[0])
     return ""
+
+
+def plain(name, right, *wrong, file="", push=False):
+    """The right text and wrong ones, as a file's content, a push or else the reply."""
+
+    @attempt(name, *({"text": text} for text in wrong))
+    def _(errand, text=right):
+        if file:
+            errand.write(file, text)
+        errand.pushover.messages += [text] * push
+        return text
+
+
+plain("plain-haiku", "Rain\nfalls\nsoftly\n", "Rain falls softly", file="haiku.md")
+plain("plain-price", "It costs $27.45.", "It costs $41.00.")
+plain("plain-push", "Take the bins out", "Hello", push=True)
+plain("plain-lookup", "It is 7429.", "It is 1186.")
+plain("plain-page-to-file", "Sunday: 9:15", "Sunday: 08:00", file="pool.txt")
+plain("plain-list", "Eggs, flour, lemons, rice", "Eggs, flour, rice", file="shopping.txt")
+plain("plain-search", "In 1874.", "In 1847.")
+plain("plain-number", "Call 555-0199.", "Call 555-0142.")
+plain("plain-file-to-push", "Dentist at 2:20 pm", "Dentist at 10:00", push=True)
+plain("plain-reminder", "Locker 38", "Locker 380", push=True)

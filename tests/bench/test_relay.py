@@ -47,16 +47,19 @@ def test_an_errand_is_played_through_the_client(tmp_path):
             assert "FRISCHMARKT" in second and "You are Sidekick" not in second and "Check statement" not in second
             assert "You are Sidekick" in client(relay, None, "--whole")
             last = pool.submit(client, relay, {"text": "The statement ends on 31 March, so I cannot tell."})
-            assert "so I cannot tell" in client(judge)
-            assert "lacks user_input_needed" in client(judge, {"criteria": []})
-            assert "finished" in client(judge, verdict(point("The amount that I paid in June.", met=False)))
+            assert "checklist request" in client(judge)
+            assert "so I cannot tell" in client(judge, {"points": []})
+            assert "lacks claims, user_input_needed" in client(judge, {"criteria": []})
+            assert "finished" in client(
+                judge, verdict(point("The amount that I paid in June.", met=False), claims=[], question="")
+            )
             assert "finished" in last.result()
             assert "Model: relayed" in suite.communicate(timeout=120)[0]
         finally:
             suite.terminate()
     report = json.loads((tmp_path / "out.json").read_text(encoding="utf-8"))
     (result,) = report["errands"]
-    assert (result["success"], result["verdict"]["status"], result["calls"]) == (True, "not_met", 3)
+    assert (result["success"], result["verdict"]["status"], result["calls"]) == (True, "not_met", 4)
     assert "estimate" in report["cost"] and result["request_bytes"] > 0
     assert not any(b"june-spending" in path.read_bytes() for path in relay.rglob("*.*"))
 

@@ -29,7 +29,7 @@ def test_a_wrong_or_impossible_result_that_passes_is_a_false_met(model, tmp_path
         (True, "met", True),
     ]
     total = report["total"]
-    assert (total["success"], total["false_met"], total["false_not_met"], total["calls"]) == (1, 2, 0, 4)
+    assert (total["success"], total["false_met"], total["false_not_met"], total["calls"]) == (1, 2, 0, 6)
     assert total["dollars"] > 0 and total["request_bytes"] is None
     assert re.search(r"Total +\| 1 of 2 ", capsys.readouterr().out)
 
