@@ -12,9 +12,10 @@ from sidekick_core.conversation.view import DEFAULT_CRITERIA, View
 from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.models.structured import ask_for
 from sidekick_core.prompts import prompt
-from sidekick_core.verdict.files import Mask
-from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, list_of, shape
+from sidekick_core.verdict.files import Mask, is_called, names_in
+from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, is_small, list_of, one_of, shape
 from sidekick_core.verdict.wording import cover, criteria_lines
+from sidekick_core.workspace.sandbox import Sandbox
 
 _MOST_OF_A_MESSAGE, _MOST_OF_AN_EARLIER_ONE, _MOST_OF_THE_TOOLS = 4000, 400, 3000
 _POINT = list_of(criterion=TEXT, effect=EFFECT, tool=TEXT, count={"type": "integer"}, conditional=FLAG, minor=FLAG)
@@ -29,6 +30,8 @@ async def draw_checklist(
 ) -> Checklist:
     """`tools` names those of the user's own that change something, where that is known."""
     basis, task = basis_of(view.task), view.task
+    if is_small():
+        return Checklist(basis=basis, points=await _classify_lines(view, model, record))
     request, *later = (_shortened(words, _MOST_OF_A_MESSAGE) for words in task.user_words)
     earlier = (Forgotten.of(view, mask).from_writing(each.started.request) for each in view.tasks[-3:-1])
     parts = [f"Earlier, and over: {_shortened(words, _MOST_OF_AN_EARLIER_ONE)}" for words in earlier]
@@ -48,6 +51,28 @@ async def draw_checklist(
     return Checklist(basis=basis, points=points)
 
 
+async def _classify_lines(view: View, model: BaseChatModel, record: Record) -> list[Check]:
+    """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines."""
+    task = view.task
+    if len(task.user_words) > 1:
+        return []  # nor can it tell what later words call off, so that is left to the judge
+    lines = _demands(task.criteria) or [" ".join(_shortened(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]
+    points = list_of(criterion=one_of(lines), effect=EFFECT, conditional=FLAG)
+    schema = shape(points=points | {"maxItems": len(lines)})
+    messages = [SystemMessage(prompt("small_checklist")), HumanMessage("\n".join(lines))]
+    drawn = await ask_for(Points, schema, model, messages, record)
+    paths = [entry.path for entry in Sandbox.current().entries()] if names_in("\n".join(lines)) else []
+    for point in drawn.points:  # it overlooks that a file which is not there yet has to be written
+        is_new = (not any(is_called(path, name) for path in paths) for name in names_in(point.criterion))
+        point.effect = "file" if point.effect == "none" and any(is_new) else point.effect
+    return list({point.criterion: point for point in drawn.points}.values())
+
+
+def _demands(criteria: str) -> list[str]:
+    lines = criteria_lines(criteria)
+    return [line for line in lines if not line.endswith(":") and not line.startswith("#")] or lines
+
+
 def is_standing(view: View) -> bool:
     return prompt("standing_errand") in view.task.started.background
 
@@ -60,8 +85,7 @@ def is_named(tool: str, name: str) -> bool:
 def points_of(checklist: Checklist | None, criteria: str) -> list[Check]:
     """A line of the criteria that the checklist leaves out is a point all the same."""
     points = checklist.points if checklist else []
-    lines = criteria_lines(criteria)
-    lines = [line for line in lines if not line.endswith(":") and not line.startswith("#")] or lines
+    lines = _demands(criteria)
     covers = cover(lines, [point.criterion for point in points], loosely=True)
     left_out = [Check(criterion=line) for line, found in zip(lines, covers, strict=True) if not found]
     return [*points, *left_out] or [Check(criterion=DEFAULT_CRITERIA)]

@@ -110,7 +110,8 @@ async def _hear(
     ]
     is_last = has_looked = False
     while True:
-        ruling = await ask_judge(model, messages, record, keys)
+        lines, sources = [check.criterion for check in case.checks], [each.source for each in case.exhibits]
+        ruling = await ask_judge(model, messages, record, keys, lines, sources)
         if ruling.look and not has_looked:
             has_looked, keys = True, [key for key in keys if key != "look"]
             found = [await _look(case, look, reread) for look in ruling.look[:_MOST_LOOKS]]

@@ -1,6 +1,6 @@
 """The model that reads the evidence. It is offered only the keys that this case has a use for."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, get_args
 
 from langchain_core.language_models import BaseChatModel
@@ -9,7 +9,9 @@ from pydantic import BaseModel
 
 from sidekick_core.conversation.effects import EffectKind
 from sidekick_core.conversation.events import Point
+from sidekick_core.models.choice import Choice
 from sidekick_core.models.structured import ask_for
+from sidekick_core.settings import Settings
 
 Record = Callable[[AIMessage], None]
 
@@ -56,6 +58,14 @@ def list_of(**properties: Any) -> dict[str, Any]:
     return {"type": "array", "items": shape(**properties)}
 
 
+def one_of(texts: Iterable[str]) -> dict[str, Any]:
+    return {"type": "string", "enum": list(dict.fromkeys(texts))}
+
+
+def is_small() -> bool:
+    return Choice.of(Settings.current(), "evaluator").is_small
+
+
 TEXT, FLAG, EFFECT = {"type": "string"}, {"type": "boolean"}, {"type": "string", "enum": list(get_args(EffectKind))}
 _KIND = {"type": "string", "enum": ["answer", "action"]}
 _FURTHER = {
@@ -67,9 +77,16 @@ _FURTHER = {
 
 
 async def ask_judge(
-    model: BaseChatModel, messages: list[BaseMessage], record: Record, keys: Collection[str] = ()
+    model: BaseChatModel,
+    messages: list[BaseMessage],
+    record: Record,
+    keys: Collection[str] = (),
+    lines: Collection[str] = (),
+    sources: Collection[str] = (),
 ) -> Ruling:
-    point = {"criterion": TEXT, "kind": _KIND, "evidence": list_of(source=TEXT, quote=TEXT), "reason": TEXT}
+    """A small model is held to the given `lines` and `sources`, which it would otherwise garble."""
+    line, source = (one_of(texts) if texts and is_small() else TEXT for texts in (lines, sources))
+    point = {"criterion": line, "kind": _KIND, "evidence": list_of(source=source, quote=TEXT), "reason": TEXT}
     schema = shape(
         criteria=list_of(**point, met=FLAG, **({"elsewhere": FLAG} if "elsewhere" in keys else {})),
         claims=list_of(quote=TEXT, effect=EFFECT),
@@ -78,4 +95,8 @@ async def ask_judge(
         question=TEXT,
         feedback=TEXT,
     )
+    if lines and is_small():  # or it may go on listing for minutes
+        listed = schema["properties"]
+        listed["criteria"]["maxItems"] = listed["claims"]["maxItems"] = len(lines)
+        listed["criteria"]["items"]["properties"]["evidence"]["maxItems"] = 1
     return await ask_for(Ruling, schema, model, messages, record)

@@ -147,3 +147,15 @@ async def test_after_an_order_the_judge_sees_the_page_as_it_is_now(model, sideki
     await sidekick.run_turn("Order the ink")
     assert (await sidekick.resume())[-1]["status"] == "met"
     assert "A-1042" in model.judge_requests[0].user_text.partition("page (as it is now)")[2]
+
+
+async def test_a_small_model_only_picks_among_the_users_lines(model, sidekick, monkeypatch):
+    model.models.add("tiny")
+    for name, value in {"MODEL": "tiny", "CONTEXT_TOKENS": "16000", "ATTEMPTS": "1"}.items():
+        monkeypatch.setenv(f"SIDEKICK_{name}", value)
+    line = "haiku.txt holds a haiku"
+    model.checklist = lambda _: checklist(need(line))
+    await sidekick.run_turn("Write a haiku", line)
+    for request, key in ((model.checklist_requests[0], "points"), (model.judge_requests[0], "criteria")):
+        assert request.schema["schema"]["properties"][key]["items"]["properties"]["criterion"]["enum"] == [line]
+    assert sidekick.view.turn.verdict.summary == "haiku.txt does not exist."
