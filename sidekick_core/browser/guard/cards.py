@@ -11,7 +11,7 @@ from sidekick_core.browser.reading.controls import Control
 from sidekick_core.conversation.events import Approval, Effect
 
 _CLOCK = re.compile(r"\d+(?::\d\d)+|(?:\d+ ?m\w* ?)?\d+ ?(?:s\b|[sS]e[ckg]\w*|秒)")
-_AGE = re.compile(r"\d+ ?(?:sec|min|hour)\w* (?:ago|left|remaining)|(?:in|for) \d+ ?min\w*|\b(?:just )?now$")
+_AGE = re.compile(r"\d+ ?(?:sec|min|hour)\w* (?:ago|left|remaining)|(?:in|for) \d+ ?min\w*|\bnow(?= by\b)|just now")
 _DEAL_FIELD = re.compile(r"amount|price|total|qty|quantity|currency|item|product|sku|plan|recipient|^to$|^id$", re.I)
 
 
