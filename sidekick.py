@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from sidekick_core import engine
 from sidekick_core.conversation import events as e
-from sidekick_core.conversation.decisions import read_decision, record_decisions
+from sidekick_core.conversation.approvals.decisions import read_decision, record_decisions
 from sidekick_core.conversation.history import Entry, describe, entries
 from sidekick_core.conversation.journal import Journal, Status
 from sidekick_core.conversation.listing import erase_conversation

@@ -21,10 +21,11 @@ _MOVES = [
     (
         "sidekick_core",
         "sidekick_core.conversation",
-        "events journal view runs export history decisions conversations:listing opening:user_messages "
+        "events journal view runs export history conversations:listing opening:user_messages "
         "unfinished:open_steps keeping:lasting_text",
     ),
     ("sidekick_core.verdict", "sidekick_core.net", "links:urls"),
+    ("sidekick_core", "sidekick_core.conversation.approvals", "decisions"),
     ("sidekick_core", "sidekick_core.privacy", "masking:vault sensitive:detection"),
     ("sidekick_core", "sidekick_core.storage", "database"),
     ("sidekick_core", "sidekick_core.models", "models:chat faults replies tracing"),

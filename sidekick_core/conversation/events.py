@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from sidekick_core.conversation.cards import Approval as Approval
-from sidekick_core.conversation.cards import DecisionType as DecisionType
+from sidekick_core.conversation.approvals.cards import Approval as Approval
+from sidekick_core.conversation.approvals.cards import DecisionType as DecisionType
 from sidekick_core.conversation.effects import Effect as Effect
 from sidekick_core.conversation.verdicts import Checklist as Checklist
 from sidekick_core.conversation.verdicts import Point as Point

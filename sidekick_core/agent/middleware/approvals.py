@@ -21,9 +21,9 @@ from sidekick_core.agent.middleware.outbound import review_outbound
 from sidekick_core.agent.middleware.steps import Declined, Withheld, step_of
 from sidekick_core.agent.middleware.types import ToolHandler, ToolResult
 from sidekick_core.conversation import events as e
+from sidekick_core.conversation.approvals.rules import allowance, by_rule, rule_for
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.open_steps import declined_result
-from sidekick_core.conversation.rules import allowance, by_rule, rule_for
 from sidekick_core.conversation.view import Step
 from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.vault import PLACEHOLDER, UnknownPlaceholder, mentions_card

@@ -27,8 +27,8 @@ from sidekick_core.browser.actions.looking import (
 )
 from sidekick_core.browser.actions.pressing import Click, FileUpload, HandleDialog, PressKey
 from sidekick_core.browser.reading.page import Page, Result
+from sidekick_core.conversation.approvals.rules import by_rule
 from sidekick_core.conversation.events import Approval, Args
-from sidekick_core.conversation.rules import by_rule
 
 Turn = Callable[[bool], AbstractAsyncContextManager[None]]
 

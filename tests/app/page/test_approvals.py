@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from sidekick_core.conversation import events as e
-from sidekick_core.conversation.rules import list_rules
+from sidekick_core.conversation.approvals.rules import list_rules
 from tests.app.page.scenes import add_card, begun
 from tests.support.model import call, say
 from tests.support.page import ask, expect_verdict, open_settings

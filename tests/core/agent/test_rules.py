@@ -4,10 +4,10 @@ import pytest
 from langchain_core.tools import tool
 
 from sidekick_core.conversation import events as e
-from sidekick_core.conversation.decisions import record_decisions
+from sidekick_core.conversation.approvals.decisions import record_decisions
+from sidekick_core.conversation.approvals.rules import allowance, list_rules, make_rule, revoke_rule, rule_for
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.listing import erase_conversation
-from sidekick_core.conversation.rules import allowance, list_rules, make_rule, revoke_rule, rule_for
 from sidekick_core.errands.runs import add_run
 from sidekick_core.errands.store import Errand, delete_errand, save_errand
 from tests.core.agent.test_approvals import APPROVE, edit, push

@@ -4,7 +4,7 @@ import pytest
 from langchain_core.tools import ToolException
 
 from sidekick_core.abilities import OutcomeUnknown
-from sidekick_core.conversation.rules import by_rule
+from sidekick_core.conversation.approvals.rules import by_rule
 from tests.core.browser.worker import until
 from tests.support.http import Response
 

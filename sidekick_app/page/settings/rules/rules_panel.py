@@ -2,8 +2,8 @@
 
 from sidekick_app.page.rendering import render
 from sidekick_app.page.settings.settings_card import settings_card
+from sidekick_core.conversation.approvals.rules import list_rules, revoke_rule
 from sidekick_core.conversation.events import Args
-from sidekick_core.conversation.rules import list_rules, revoke_rule
 
 
 def build() -> None:

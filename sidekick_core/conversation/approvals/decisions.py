@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sidekick_core.conversation.approvals.rules import make_rule, rule_for
 from sidekick_core.conversation.events import Decided, Noticed
 from sidekick_core.conversation.journal import Journal
-from sidekick_core.conversation.rules import make_rule, rule_for
 from sidekick_core.conversation.view import Step
 from sidekick_core.errors import SidekickError
 

@@ -4,7 +4,7 @@ import time
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from sidekick_core.conversation.cards import Allowance, Approval
+from sidekick_core.conversation.approvals.cards import Allowance, Approval
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
 from sidekick_core.privacy.vault import mentions_card
