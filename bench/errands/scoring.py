@@ -61,7 +61,7 @@ def file_rows(path):
     """The lines of a text or Word file, or the rows of a table. There are none if it is missing or unreadable."""
     try:
         if path.suffix == ".xlsx":
-            sheets = openpyxl.load_workbook(io.BytesIO(path.read_bytes()))
+            sheets = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
             rows = [row for sheet in sheets for row in sheet.iter_rows(values_only=True)]
         elif path.suffix == ".docx":
             return [paragraph.text for paragraph in docx.Document(io.BytesIO(path.read_bytes())).paragraphs]

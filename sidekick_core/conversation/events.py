@@ -36,6 +36,7 @@ class Facts(BaseModel):
     files: list[str] = []  # written
     images: list[str] = []  # written, and to be shown in the chat
     saw_image: bool = False  # the result gave the model a picture
+    halts: bool = False  # the model must read this result before the rest of its batch's lane runs
     private: bool = False  # the result holds the user's mail or own files
 
 

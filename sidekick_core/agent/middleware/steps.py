@@ -23,7 +23,7 @@ from sidekick_core.models.replies import MALFORMED
 from sidekick_core.privacy.detection import without_cut_end
 
 LONGEST_RESULT = 100_000
-_FALLS_WITH_EARLIER = "Not run, since an earlier call that it follows did not succeed."
+_FALLS_WITH_EARLIER = "Not run, since an earlier call that it follows did not succeed or is not finished."
 _OVERTAKEN = "Not run, since the user has just said more. Read that, and call it again if it still fits."
 
 
@@ -136,7 +136,7 @@ class Steps(AgentMiddleware):
                 has_card = any(step.id == key for step in self._journal.view.pending)
                 if depends or not (ability.gate and has_card):
                     interrupt({"type": "queued", "behind": earlier["id"]})
-            elif depends and self._outcome(key) != "done":
+            elif depends and (self._outcome(key) != "done" or self._journal.view.steps[key].facts.halts):
                 return False
         return True
 

@@ -31,7 +31,9 @@ async def run(action: Action, page: Page, by_rule: bool = False) -> Result:
     finally:
         outcomes.mark_idle(page)
     by_hand, memory.by_hand = memory.by_hand, []
-    return outcomes.reporting(result, by_hand)
+    content, facts = outcomes.reporting(result, by_hand)
+    # The next action of the same batch would leave a held request unsent before the model had heard of it.
+    return content, facts | ({"halts": True} if action.acts and page.state["held"] else {})
 
 
 async def _yield_to_user(action: Action, page: Page) -> None:

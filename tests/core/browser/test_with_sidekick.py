@@ -59,3 +59,17 @@ async def test_a_sites_rule_covers_the_next_change_but_not_a_deletion(model, sid
     await sidekick.resume(decisions=[{"type": "approve", "remember": "task"}])
     assert sidekick.pending[0]["approval"].effect.action == "delete"
     assert [effect.action for step in sidekick.view.task.steps[:3] for effect in step.effects] == ["change", "change"]
+
+
+async def test_a_held_request_stops_its_batch_and_can_still_be_approved(model, sidekick, site, chromium):
+    page = "<button onclick=\"fetch('/labels', {method: 'PUT'})\">Blue</button> <button>Details</button>"
+    app = site({"/": page, "/labels": ""})
+    blue = call("browser_click", target="Blue")
+    model.script(
+        call("browser_navigate", url=app.url), blue + call("browser_click", target="Details"), blue, say("Set.")
+    )
+    await sidekick.run_turn("Label it.", "", [])
+    held, following = model.worker_requests[2].results[1:]
+    assert "held back" in held and "Not run" in following
+    await sidekick.resume([])
+    assert [request.method for request in app.received if request.path == "/labels"] == ["PUT"]
