@@ -105,7 +105,8 @@ def excused_requests(control: Control, typing: bool) -> list[str]:
     """
     purpose = purpose_of(control.model_copy(update={"default_button": None}) if typing else control)
     if typing and not purpose:
-        return _LOOKING  # suggestions, checks and quantities
+        # Suggestions, checks and quantities. A form saves when it is sent, so what its field posts before is a check.
+        return _LOOKING + ["unknown"] * control.in_form
     if not purpose and starts_with("saving", control.name):
         return ["basket"]  # saving a search or a filter is no query
     return _EXCUSED[purpose]

@@ -83,7 +83,7 @@ def mail_abilities(sandbox: Sandbox) -> list[Ability]:
 
     abilities = [
         Ability(search_archive, _searching, reveals=("query",), reads=True, parallel=True),
-        Ability(read_mail, _reading, reads=True, parallel=True),
+        Ability(read_mail, _reading, reads=True),  # in order, since a later call may read what it saves
         Ability(draft_reply, lambda _: "Saving a reply in Drafts", reveals=("body", "cc"), acts=True, effect=_drafted),
         Ability(
             send_mail, _sending, gate=ask_before_sending, reveals=tuple(outgoing.EDITABLE), acts=True, effect=_sent
