@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -131,6 +132,12 @@ def pytest_collection_modifyitems(items):
         api = getattr(item, "callspec", None) and item.callspec.params.get("api")
         if SLOW_FIXTURES & set(item.fixturenames) or api not in (None, "chat"):
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    """The libraries are millions of objects, which every full collection would walk again."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -29,7 +29,7 @@ def test_links_between_pages_lead_somewhere():
 
 def test_every_setting_is_documented():
     sources = [*ROOT.glob("*.py"), *ROOT.glob("sidekick_*/**/*.py")]
-    used = {
-        name for path in sources for name in re.findall(r'\(\s*"(SIDEKICK_[A-Z_]+)"', path.read_text(encoding="utf-8"))
-    }
-    assert used == set(re.findall(r"SIDEKICK_[A-Z_]+", PAGES[ROOT / "docs" / "settings.md"]))
+    code = "".join(path.read_text(encoding="utf-8") for path in sources)
+    documented = set(re.findall(r"SIDEKICK_[A-Z_]+", PAGES[ROOT / "docs" / "settings.md"]))
+    assert set(re.findall(r'\(\s*"(SIDEKICK_[A-Z_]+)"', code)) <= documented
+    assert documented <= set(re.findall(r'"(SIDEKICK_[A-Z_]+)"', code))

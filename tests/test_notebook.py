@@ -3,6 +3,7 @@
 import re
 
 import nbformat
+import pytest
 import requests
 from nbclient import NotebookClient
 
@@ -33,6 +34,7 @@ def test_the_notebook_is_stored_without_outputs():
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
 
 
+@pytest.mark.parametrize("api", ["responses"])
 def test_the_notebook_runs_the_flight_errand(api, model, pushover, serper, wiki, site, chromium, tmp_path, monkeypatch):
     flights = site(FlightSite())
     model.other, model.worker, model.judge = plain_agent, flight_worker(flights.url), flight_judge

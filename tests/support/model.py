@@ -84,7 +84,7 @@ class ModelRequest:
             return "judge"
         if self.schema and "points" in self.schema["schema"]["properties"]:
             return "checklist"
-        return "worker" if self.tools else "other"
+        return "worker" if {"more_tools", "write_todos"} & set(self.tools) else "other"
 
     @property
     def tools(self):

@@ -1,7 +1,7 @@
 """A company's network or a VPN, in which every connection really goes to one server on loopback."""
 
 import asyncio
-import select
+import selectors
 import socket
 import socketserver
 import threading
@@ -70,7 +70,10 @@ class _Proxy(socketserver.StreamRequestHandler):
                 with socket.create_connection(self.server.network.loopback_for(port)) as site:
                     site.sendall(head)
                     other = {site: self.request, self.request: site}
-                    while data := (ready := select.select(other, [], [])[0][0]).recv(65536):
+                    waiting = selectors.DefaultSelector()  # select() fails once a long run has many files open
+                    for end in other:
+                        waiting.register(end, selectors.EVENT_READ)
+                    while data := (ready := waiting.select()[0][0].fileobj).recv(65536):
                         other[ready].sendall(data)
 
     def _socks(self):

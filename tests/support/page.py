@@ -1,7 +1,5 @@
 """The real page, served from the test's process and driven in Chromium with Playwright's sync API.
 
-    from tests.support.page import open_page, page_browser, page_url  # noqa: F401
-
     def test_something(model, open_page):
         page = open_page()
         ask(page, "Say hello")
@@ -14,6 +12,8 @@ and run a coroutine with `sidekick_core.engine.submit(...).result()`.
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from sidekick_core.browser.runtime.launch import FEATURES_OFF
+
 DEADLINE_MS = 60_000
 expect.set_options(timeout=DEADLINE_MS)
 
@@ -21,7 +21,7 @@ expect.set_options(timeout=DEADLINE_MS)
 @pytest.fixture(scope="module")
 def page_browser(chromium):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=[f"--disable-features={FEATURES_OFF}"])
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from typing import Any
 _FLAGS = [f"--{prefix}webrtc-ip-handling-policy=disable_non_proxied_udp" for prefix in ("", "force-")]
 # The address bar's two pop-ups load at once, in a process that slows the start. This switch
 # replaces Playwright's own, so the rest of the list is Playwright's.
-_FEATURES_OFF = (
+FEATURES_OFF = (
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
     "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
     "LensOverlay,MediaRouter,PaintHolding,SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning,"
@@ -36,7 +36,7 @@ def launch_options(executable: str, proxy: str, scratch: Path, *, headless: bool
         "chromiumSandbox": sandboxed,
         "downloadsPath": str(scratch / "downloads"),
         "proxy": {"server": proxy, "bypass": "<-loopback>"},
-        "args": [*_FLAGS, f"--disable-features={_FEATURES_OFF}", *[f"--user-agent={agent}"] * bool(agent)],
+        "args": [*_FLAGS, f"--disable-features={FEATURES_OFF}", *[f"--user-agent={agent}"] * bool(agent)],
     }
 
 

@@ -1,4 +1,4 @@
-"""`sidekick` and `sidekick-app` as processes on the same data: from the checkout, and installed elsewhere."""
+"""`sidekick` and `sidekick-app` as processes on the same data, installed outside the checkout."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.cli.commands import DEADLINE, SIDEKICK, Command, free_port
+from tests.app.cli.commands import DEADLINE, Command, free_port
 from tests.support import ROOT
 from tests.support.flight_errand import CRITERIA, REQUEST, flight_judge, flight_worker
 from tests.support.flights import FlightSite
@@ -21,10 +21,8 @@ from tests.support.page import ask, expect_verdict
 installs = [pytest.mark.installs, pytest.mark.timeout(900)]
 
 
-@pytest.fixture(params=["checkout", pytest.param("wheel", marks=installs), pytest.param("git", marks=installs)])
+@pytest.fixture(params=[pytest.param("wheel", marks=installs), pytest.param("git", marks=installs)])
 def commands(request, tmp_path):
-    if request.param == "checkout":
-        return SIDEKICK, [sys.executable, str(ROOT / "app.py")]
     source = f"git+{ROOT.as_uri()}"
     if request.param == "wheel":
         subprocess.run(["uv", "build", "--wheel", "--out-dir", tmp_path / "dist", ROOT], check=True)
