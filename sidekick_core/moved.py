@@ -25,6 +25,7 @@ _MOVES = [
         "unfinished:open_steps keeping:lasting_text",
     ),
     ("sidekick_core.verdict", "sidekick_core.net", "links:urls"),
+    ("sidekick_core.verdict", "sidekick_core.sourcing", "amounts arithmetic money provenance"),
     ("sidekick_core", "sidekick_core.conversation.approvals", "decisions"),
     ("sidekick_core", "sidekick_core.privacy", "masking:vault sensitive:detection"),
     ("sidekick_core", "sidekick_core.storage", "database"),

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from sidekick_core.conversation.verdicts import Check, Point, Quote
 from sidekick_core.conversation.view import View
+from sidekick_core.sourcing.provenance import consults
 from sidekick_core.verdict.checks import Finding
 from sidekick_core.verdict.evidence import Exhibit
 from sidekick_core.verdict.files import File, is_called, names_in
 from sidekick_core.verdict.judge import Claim, Ruled, Ruling
 from sidekick_core.verdict.matching import Ledger, Match, is_final
-from sidekick_core.verdict.provenance import consults
 from sidekick_core.verdict.quotes import find_exhibit, is_in, is_quoted_from
 from sidekick_core.verdict.wording import cover
 

@@ -9,11 +9,11 @@ from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import View
 from sidekick_core.models.replies import NO_REPLY, OUT_OF_CALLS
 from sidekick_core.net.urls import Link, citations_in
-from sidekick_core.verdict.amounts import AmountCheck
+from sidekick_core.sourcing.amounts import AmountCheck
+from sidekick_core.sourcing.money import without_programs
+from sidekick_core.sourcing.provenance import Provenance, text_of
 from sidekick_core.verdict.files import File, is_called, names_in
 from sidekick_core.verdict.judge import Ruling
-from sidekick_core.verdict.money import without_programs
-from sidekick_core.verdict.provenance import Provenance, text_of
 from sidekick_core.verdict.quotes import is_in
 
 _MOST_NAMED = 8

@@ -16,14 +16,14 @@ from sidekick_core.conversation.view import Step, View
 from sidekick_core.documents.passages import best_passages
 from sidekick_core.models.faults import explain
 from sidekick_core.prompts import prompt
+from sidekick_core.sourcing.money import without_programs
+from sidekick_core.sourcing.provenance import consults
 from sidekick_core.verdict.audit import UNRULED, Audit, Case
 from sidekick_core.verdict.checklist import draw_checklist, is_standing, points_of
 from sidekick_core.verdict.checks import Checks, Finding
 from sidekick_core.verdict.evidence import Exhibit, budget, exhibits_of, fenced
 from sidekick_core.verdict.files import Mask, gather_files
 from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge
-from sidekick_core.verdict.money import without_programs
-from sidekick_core.verdict.provenance import consults
 from sidekick_core.verdict.quotes import find_exhibit, is_in
 from sidekick_core.verdict.wording import likeness
 from sidekick_core.workspace.sandbox import Sandbox

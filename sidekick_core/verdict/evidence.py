@@ -12,8 +12,8 @@ from sidekick_core.documents.passages import GAP, best_passages, word_count
 from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.models.choice import Choice
 from sidekick_core.settings import Settings
+from sidekick_core.sourcing.provenance import computes, text_of
 from sidekick_core.verdict.files import File, Mask
-from sidekick_core.verdict.provenance import computes, text_of
 from sidekick_core.verdict.wording import criteria_lines
 
 BUDGET, _SLOW_READERS_BUDGET = 24_000, 8_000

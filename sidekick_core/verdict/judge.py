@@ -12,6 +12,7 @@ from sidekick_core.conversation.events import Point
 from sidekick_core.models.choice import Choice
 from sidekick_core.models.structured import ask_for
 from sidekick_core.settings import Settings
+from sidekick_core.sourcing.amounts import Unsourced
 
 Record = Callable[[AIMessage], None]
 
@@ -23,12 +24,6 @@ class Ruled(Point):
 class Claim(BaseModel):
     quote: str
     effect: EffectKind
-
-
-class Unsourced(BaseModel):
-    item: str
-    admitted: bool = False
-    formula: str = ""
 
 
 class Look(BaseModel):

@@ -6,9 +6,9 @@ from sidekick_core.conversation.happenings import happenings
 from sidekick_core.conversation.verdicts import Check, Happening
 from sidekick_core.conversation.view import Step
 from sidekick_core.privacy.vault import PLACEHOLDER
+from sidekick_core.sourcing.provenance import text_of
 from sidekick_core.verdict.checklist import is_named
 from sidekick_core.verdict.files import File, is_called, names_in
-from sidekick_core.verdict.provenance import text_of
 from sidekick_core.verdict.wording import likeness
 
 _NONE_OF = {

@@ -27,7 +27,7 @@ from sidekick_core.conversation.open_steps import declined_result
 from sidekick_core.conversation.view import Step
 from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.vault import PLACEHOLDER, UnknownPlaceholder, mentions_card
-from sidekick_core.verdict.amounts import unconfirmed_amounts
+from sidekick_core.sourcing.amounts import unconfirmed_amounts
 
 _UNASKED = "Do this without asking"
 _EDITED = "(The user edited this call, and that is what they want. Do not repeat yours. It ran with: {})"

@@ -6,14 +6,21 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 
+from pydantic import BaseModel
+
 from sidekick_core.conversation.events import Replied
 from sidekick_core.conversation.view import View
-from sidekick_core.verdict.arithmetic import derive, is_round_figure_for, rounds_to, sums_of, work_out
-from sidekick_core.verdict.judge import Unsourced
-from sidekick_core.verdict.money import Amount, amounts_in, numbers_in, without_programs
-from sidekick_core.verdict.provenance import Provenance, text_of, user_words
+from sidekick_core.sourcing.arithmetic import derive, is_round_figure_for, rounds_to, sums_of, work_out
+from sidekick_core.sourcing.money import Amount, amounts_in, numbers_in, without_programs
+from sidekick_core.sourcing.provenance import Provenance, text_of, user_words
 
 _MOST_GIVEN = 4
+
+
+class Unsourced(BaseModel):
+    item: str
+    admitted: bool = False
+    formula: str = ""
 
 
 def unconfirmed_amounts(text: str, view: View) -> list[str]:

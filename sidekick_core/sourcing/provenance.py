@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from sidekick_core.conversation.events import Decided, Steered, TaskStarted
 from sidekick_core.conversation.view import Step, Task, View
 from sidekick_core.net.urls import Link, Pages, citations_in, links_in
-from sidekick_core.verdict.money import amounts_in, numbers_in, prices_in
+from sidekick_core.sourcing.money import amounts_in, numbers_in, prices_in
 
 _MOST_ECHOES = 50
 _ERROR_PAGE = re.compile(r"^The site answered with HTTP status [45]", re.MULTILINE)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import accumulate, chain, combinations, permutations
 
-from sidekick_core.verdict.money import Amount
+from sidekick_core.sourcing.money import Amount
 
 # Among many operands some pair adds up to almost anything, so only the nearest are tried.
 _NEAR, _FEW, _REACH, _MOST_FACTORS, _MOST_COLUMNS = 6, 8, 60, 12, 20

@@ -1,0 +1,1 @@
+"""Where a figure or a link came from. Approval cards and verdicts both ask."""
