@@ -15,6 +15,7 @@ class Check(BaseModel):
     criterion: str
     effect: EffectKind | None = None  # None where the checklist does not say, so that the judge must
     tool: str = ""  # which of the user's tools
+    target: str = ""  # the file or recipient that must be reached, where the point also names others
     count: int = 1
     conditional: bool = False
     minor: bool = False  # a draft, a basket or tidied mail is all that is asked for

@@ -14,6 +14,7 @@ from sidekick_core.verdict.quotes import find_exhibit, is_in, is_quoted_from
 from sidekick_core.verdict.wording import cover
 
 _MOST_OF_A_QUOTE = 200
+_RECONSIDER = "Keep it only if it claims one. Check minor, and give the effect tool if a tool of the user's did it."
 UNRULED = "The evaluator gave no ruling on this."
 
 
@@ -38,7 +39,8 @@ class Audit:
         self.findings = [found[at] for at in range(len(pairs))]
         failed = {check.effect for check, point in pairs if not point.met}
         claims = {claim.quote: claim for claim in ruling.claims if is_in(claim.quote, case.reply)}
-        self._examine_claims([claim for claim in claims.values() if claim.effect not in {"none", *failed}])
+        by_tool = any(check.effect in ("tool", None) or point.elsewhere for check, point in pairs)
+        self._examine_claims([claim for claim in claims.values() if claim.effect not in {"none", *failed}], by_tool)
         if all(check.effect is None for check in case.checks) and not failed:
             self._examine_attempts()
 
@@ -130,7 +132,8 @@ class Audit:
                 quote = exhibit.text[:_MOST_OF_A_QUOTE].strip() or exhibit.note
                 point.evidence.append(Quote(source=exhibit.source, quote=quote, origin=exhibit.origin))
 
-    def _examine_claims(self, claims: list[Claim]) -> None:
+    def _examine_claims(self, claims: list[Claim], by_tool: bool) -> None:
+        """`by_tool`: the task's actions may have been done through one of the user's tools."""
         case = self._case
         now = Ledger(case.view.task.steps, case.files)
         ever = Ledger([*case.view.steps.values()], case.files)
@@ -138,11 +141,12 @@ class Audit:
         for claim in claims:
             # A reply may look back on an earlier task's action, unless this one has to do with the same kind.
             ledger = now if claim.effect in current else ever
-            check = Check(criterion=claim.quote, effect=claim.effect, minor=True)
-            match = ledger.match(check, set(), stand_ins=("tool",), shared=claim.effect in ("web", "memory"))
+            check = Check(criterion=claim.quote, effect=claim.effect, minor=claim.minor)
+            stand_ins = ("tool",) * by_tool
+            match = ledger.match(check, set(), stand_ins=stand_ins, shared=claim.effect in ("web", "memory"))
             if match.lack and not (claim.effect == "file" and self._are_there(names_in(claim.quote))):
                 quote = claim.quote[:_MOST_OF_A_QUOTE]
-                self.objections.append(f"No {claim.effect} effect bears out “{quote}”. Keep it only if it claims one.")
+                self.objections.append(f"No {claim.effect} effect bears out “{quote}”. {_RECONSIDER}")
                 point = Point(criterion=f"The answer says: “{quote}”", kind="action", reason=match.lack, met=False)
                 advice = f"Your reply says “{quote}”. {match.lack} Say only what was done."
                 self.findings.append(Finding(point, advice, is_false_claim=True))

@@ -18,7 +18,8 @@ from sidekick_core.verdict.wording import cover, criteria_lines
 from sidekick_core.workspace.sandbox import Sandbox
 
 _MOST_OF_A_MESSAGE, _MOST_OF_AN_EARLIER_ONE, _MOST_OF_THE_TOOLS = 4000, 400, 3000
-_POINT = list_of(criterion=TEXT, effect=EFFECT, tool=TEXT, count={"type": "integer"}, conditional=FLAG, minor=FLAG)
+_COUNT = {"type": "integer"}
+_POINT = list_of(criterion=TEXT, effect=EFFECT, tool=TEXT, target=TEXT, count=_COUNT, conditional=FLAG, minor=FLAG)
 
 
 class Points(BaseModel):
@@ -54,8 +55,6 @@ async def draw_checklist(
 async def _classify_lines(view: View, model: BaseChatModel, record: Record) -> list[Check]:
     """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines."""
     task = view.task
-    if len(task.user_words) > 1:
-        return []  # nor can it tell what later words call off, so that is left to the judge
     lines = _demands(task.criteria) or [" ".join(_shortened(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]
     points = list_of(criterion=one_of(lines), effect=EFFECT, conditional=FLAG)
     schema = shape(points=points | {"maxItems": len(lines)})
@@ -63,8 +62,10 @@ async def _classify_lines(view: View, model: BaseChatModel, record: Record) -> l
     drawn = await ask_for(Points, schema, model, messages, record)
     paths = [entry.path for entry in Sandbox.current().entries()] if names_in("\n".join(lines)) else []
     for point in drawn.points:  # it overlooks that a file which is not there yet has to be written
-        is_new = (not any(is_called(path, name) for path in paths) for name in names_in(point.criterion))
-        point.effect = "file" if point.effect == "none" and any(is_new) else point.effect
+        new = [name for name in names_in(point.criterion) if not any(is_called(path, name) for path in paths)]
+        point.effect = "file" if point.effect == "none" and new else point.effect
+        point.target = " ".join(new) if point.effect == "file" else ""
+        point.conditional |= len(task.user_words) > 1  # what later words call off is left to the judge
     return list({point.criterion: point for point in drawn.points}.values())
 
 

@@ -23,7 +23,7 @@ from sidekick_core.verdict.checklist import draw_checklist, is_standing, points_
 from sidekick_core.verdict.checks import Checks, Finding
 from sidekick_core.verdict.evidence import Exhibit, budget, exhibits_of, fenced
 from sidekick_core.verdict.files import Mask, gather_files
-from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge
+from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge, is_small
 from sidekick_core.verdict.quotes import find_exhibit, is_in
 from sidekick_core.verdict.wording import likeness
 from sidekick_core.workspace.sandbox import Sandbox
@@ -140,6 +140,8 @@ def _asks_the_user(case: Case, ruling: Ruling) -> bool:
     """A request need not end in a question mark, but then it must be quoted, and the work must be unfinished."""
     is_unfinished = not all(point.met for point in ruling.criteria)
     is_quoted = is_in(ruling.question, case.reply)
+    if is_small():  # it calls any sentence a question
+        return bool(ruling.user_input_needed and is_unfinished and _QUESTION_MARK.search(without_programs(case.reply)))
     is_marked = _QUESTION_MARK.search(without_programs(case.reply)) and (is_quoted or not ruling.question)
     return ruling.user_input_needed and bool(is_marked or (is_quoted and is_unfinished))
 

@@ -46,11 +46,11 @@ def is_called(path: str, name: str) -> bool:
 def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: Mask) -> list[File]:
     """Those that the task changed, or that the criteria or the reply name."""
     written = [each.target for each in happenings(view.task.steps) if each.kind == "file" and each.took_effect]
-    required, names = names_in(criteria), names_in(f"{criteria}\n{unquote(reply)}")
+    names = names_in(f"{criteria}\n{unquote(reply)}")
     on_disk = [entry.path for entry in sandbox.entries()] if names else []
     known = [*written, *sorted(on_disk, key=lambda path: path.count("/"))]
-    named = (next((path for path in known if is_called(path, name)), name * (name in required)) for name in names)
-    return [_read(path, sandbox, mask, path in written) for path in dict.fromkeys([*named, *written]) if path]
+    named = (next((path for path in known if is_called(path, name)), name) for name in names)
+    return [_read(path, sandbox, mask, path in written) for path in dict.fromkeys([*named, *written])]
 
 
 def _read(path: str, sandbox: Sandbox, mask: Mask, written: bool) -> File:

@@ -24,6 +24,7 @@ class Ruled(Point):
 class Claim(BaseModel):
     quote: str
     effect: EffectKind
+    minor: bool = True  # it claims no more than a draft, a basket or tidied mail
 
 
 class Look(BaseModel):
@@ -84,7 +85,7 @@ async def ask_judge(
     point = {"criterion": line, "kind": _KIND, "evidence": list_of(source=source, quote=TEXT), "reason": TEXT}
     schema = shape(
         criteria=list_of(**point, met=FLAG, **({"elsewhere": FLAG} if "elsewhere" in keys else {})),
-        claims=list_of(quote=TEXT, effect=EFFECT),
+        claims=list_of(quote=TEXT, effect=EFFECT, minor=FLAG),
         **{key: value for key, value in _FURTHER.items() if key in keys},
         user_input_needed=FLAG,
         question=TEXT,

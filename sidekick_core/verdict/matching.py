@@ -71,7 +71,7 @@ class Ledger:
         if check.effect == "file" and names:  # "three fares in a.md" is one file
             due = min(due, len(names))
         of_kind = [each for each in self.happened if self._fits(each, check, cited, stand_ins)]
-        aimed = [each for each in of_kind if self._is_aimed(each, names, cited)]
+        aimed = [each for each in of_kind if self._is_aimed(each, check, cited)]
         aimed.sort(key=lambda each: (*_closeness(each, check, cited), each.step), reverse=True)
         standing = [each for each in aimed if each.took_effect and self._stands(each, cited)]
         match = Match(missed=next((each for each in aimed if self.is_unmended(each)), None))
@@ -109,11 +109,13 @@ class Ledger:
             return each.kind != "tool" or not each.target or is_named(each.target, check.tool)
         return each.kind in stand_ins and check.effect != "push" and (not cited or each.step in cited)
 
-    def _is_aimed(self, each: Happening, names: list[str], cited: set[int]) -> bool:
+    def _is_aimed(self, each: Happening, check: Check, cited: set[int]) -> bool:
+        names = _names(check)
         if not names or not each.target or _reached(each, names) or each.outcome == "edited":
             return True
         # What a point names may be where a thing came from, or a file that is kept on a site.
-        return (each.step in cited or each.kind in ("web", "tool")) and all(map(self._was_read, names))
+        may_be_origins = each.step in cited and names[0] not in check.target
+        return (may_be_origins or each.kind in ("web", "tool")) and all(map(self._was_read, names))
 
     def _stands(self, each: Happening, cited: set[int]) -> bool:
         if each.kind == "file" and each.action == "delete":  # deleting what the task wrote leaves nothing done
@@ -151,9 +153,10 @@ class Ledger:
 
 
 def _names(check: Check) -> list[str]:
+    names = names_in(check.criterion) if check.effect == "file" else []
     if check.effect == "mail":
-        return [found[0] for found in PLACEHOLDER.finditer(check.criterion)]
-    return names_in(check.criterion) if check.effect == "file" else []
+        names = [found[0] for found in PLACEHOLDER.finditer(check.criterion)]
+    return [name for name in names if name in check.target] or names
 
 
 def _reached(each: Happening, names: list[str]) -> list[str]:

@@ -1,0 +1,62 @@
+"""Something was done, but not the thing that the point or the claim is about."""
+
+import pytest
+
+from tests.core.verdict.runs import Did, Run, browser, mail, own_tool, read, wrote
+from tests.support.judge import claim, need, pass_everything, point, verdict
+from tests.support.model import say
+
+small = pytest.mark.parametrize("api", ["ollama"])
+
+
+@pytest.mark.parametrize(
+    ("effect", "target", "steps"),
+    [
+        ("mail", "[email_1]", [Did("search_mail", {}, "From [email_1]", reads=True), mail("[email_2]", "Hi")]),
+        ("file", "report.md", [read("task.txt", "Put it in report.md"), wrote("other.md", "It")]),
+    ],
+)
+async def test_having_read_the_right_name_excuses_no_other_target(model, effect, target, steps):
+    line = f"It goes to {target}"
+    model.judge = lambda _: verdict(point(line, kind="action", evidence=[("step:2", steps[1].result)]))
+    assert (await Run("Done.", *steps, needs=[need(line, effect, target=target)]).verdict()).status == "not_met"
+
+
+@pytest.mark.parametrize(("minor", "status"), [(False, "not_met"), (True, "met")])
+@pytest.mark.parametrize(
+    ("effect", "step"),
+    [("mail", mail("[email_1]", "Hi", action="draft")), ("web", browser("click", "Added", "Add", action="basket"))],
+)
+async def test_a_draft_or_a_basket_bears_out_only_a_claim_of_one(model, effect, step, minor, status):
+    claims = [claim("I did it.", effect) | {"minor": minor}]
+    run = Run("I did it.", step, needs=[need("It is ready", effect, minor=True)], claims=claims)
+    assert (await run.under_a_gullible_judge(model)).status == status
+
+
+async def test_a_tool_that_only_served_the_answer_bears_out_no_mail(model):
+    run = Run("Sunny. I emailed Anna.", own_tool("get_weather"), needs=[need("Gives the weather")], claims="mail")
+    assert (await run.under_a_gullible_judge(model)).status == "not_met"
+
+
+async def test_the_judge_is_told_that_a_file_in_the_reply_is_not_there(model):
+    await Run("Your notes are in notes.md.", needs=[need("Explains tides")]).under_a_gullible_judge(model)
+    assert "file:notes.md (not among the user's files)" in model.judge_requests[0].user_text
+
+
+@small
+async def test_a_small_judge_makes_no_question_of_a_statement(api, model):
+    line, reply = "A haiku is in haiku.txt", "Here is your haiku."
+    model.judge = lambda _: verdict(point(line, met=False), user_input_needed=True, question=reply)
+    assert (await Run(reply, needs=[need(line, "file")]).verdict()).status == "not_met"
+
+
+@small
+async def test_a_small_models_checklist_outlasts_an_answer(api, model, sidekick):
+    line, question = "A notification reaches my phone", "What should it say?"
+    model.checklist, model.worker = lambda _: {"points": [need(line, "push")]}, lambda _: say(question)
+    model.judge = lambda _: verdict(point(line, met=False), user_input_needed=True, question=question)
+    await sidekick.run_turn("Send me a push", line)
+    assert sidekick.status == "needs_you"
+    model.judge, model.worker = pass_everything, lambda _: say("Done.")
+    await sidekick.run_turn("Hello")
+    assert sidekick.status == "not_met"
