@@ -43,7 +43,11 @@ class SelectOption(Action):
 
     async def _commits(self, page: Page) -> bool:
         self.target = page.field_named(self.target)
-        return choosing_commits(await page.inspect(self.target, click=True), self.values)
+        control = await page.inspect(self.target, click=True)
+        opens_a_list = control.field or control.role == "combobox" or control.pops_up or control.disclosure
+        if click_commits(control) and not (opens_a_list or control.role == "select"):
+            raise ToolException(f"{self.target} is no dropdown, and pressing it may take effect. Use browser_click.")
+        return choosing_commits(control, self.values)
 
 
 def choosing_commits(control: Control, values: list[str]) -> bool:

@@ -12,6 +12,7 @@ from sidekick_core.browser.actions.fields import TICKED, Typed, tell_values, tex
 from sidekick_core.browser.actions.pressing import key_question, press
 from sidekick_core.browser.guard.asking import ask_about
 from sidekick_core.browser.guard.commits import click_commits, key_commits
+from sidekick_core.browser.guard.outcomes import has_committed
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.conversation.events import Approval
@@ -49,8 +50,11 @@ class Type(Action):
         control = await self._field(page)
         commits = self._commits(control)
         with unknown_if_lost(page, commits and not self.submit):
-            typed = await _type(page, self.target, control, self.text, commits, self.replace)
-            if not self.submit or typed.is_interrupted:
+            is_secret = bool(control.field and control.field.secret)
+            # Where typing is what sends, each key would send. Boxes for a code take no more than one key, though.
+            at_once = commits and not self.submit and not is_secret
+            typed = await _type(page, self.target, control, self.text, commits, self.replace, at_once)
+            if not self.submit or typed.is_interrupted or (commits and await _sent_itself(page, is_secret)):
                 return await tell_values(page, {self.target: typed})
         # Typing may have moved the keyboard on to another control.
         return page.tell(await carry_out(page, press(page, control, "Enter", commits, self.target), commits))
@@ -134,7 +138,17 @@ async def _fill(page: Page, entry: Entry, control: Control) -> Typed:
     return Typed()
 
 
-async def _type(page: Page, target: str, control: Control, text: str, commits: bool, replace: str = "") -> Typed:
+async def _sent_itself(page: Page, is_secret: bool) -> bool:
+    """A field for a code often sends its form at the last digit, and Enter would send it again."""
+    await page.settle()
+    if has_gone := await has_committed(page, unnamed_too=is_secret):
+        page.notes.append("The page sent this as it was typed, so Enter was not pressed.")
+    return has_gone
+
+
+async def _type(
+    page: Page, target: str, control: Control, text: str, commits: bool, replace: str = "", at_once: bool = False
+) -> Typed:
     assert control.field
     example = _FORMATS.get(control.field.type)
     if example and text and re.sub(r"\d", "0", text) != re.sub(r"\d", "0", example):
@@ -142,4 +156,4 @@ async def _type(page: Page, target: str, control: Control, text: str, commits: b
     # Moving a slider is a choice, which the page may save at once.
     await aim(page, target, control, commits=commits, typing=control.field.type != "range")
     text, replace = (re.sub(r"\r\n?", "\n", one) for one in (text, replace))
-    return Typed(**await act(page, "type", text=text, replace=replace) or {"is_interrupted": True})
+    return Typed(**await act(page, "type", text=text, replace=replace, at_once=at_once) or {"is_interrupted": True})

@@ -144,7 +144,7 @@ async function slideByMouse(page, slider, wanted, read) {
 }
 
 // Says what the field should now hold (`wanted`), and whatever else the result must mention.
-async function type(tab, target, { text, replace }) {
+async function type(tab, target, { text, replace, at_once: atOnce }) {
   const kind = await onElement(target, "kindOf");
   if (await target.isDisabled()) throw new Error("element is not enabled");
   if (replace && !/plain|rich|code/.test(kind)) throw new Error("This field has no passage to replace. Give its whole value.");
@@ -167,7 +167,7 @@ async function type(tab, target, { text, replace }) {
   if (kind === "rich") await sleep(50);
   // Editors turn keys such as "1. " into formatting. One key is enough to open their lists of names.
   // After several lines, Chromium leaves the caret in the wrong place for it.
-  const mostKeys = kind === "plain" ? MOST_KEYS : Number(/^.*[\p{L}\p{N}]$/u.test(change.text));
+  const mostKeys = kind === "plain" ? MOST_KEYS * !atOnce : Number(/^.*[\p{L}\p{N}]$/u.test(change.text));
   const isElsewhere = await field.evaluate((same, first) => same !== first, target).catch(() => true);
   return { wanted: change.wanted, has_moved: (await enter(tab, field, change.text, mostKeys)) || isElsewhere };
 }

@@ -10,13 +10,14 @@ from sidekick_core.browser.reading.controls import Control, Field
 Purpose = Literal["", "showing", "searching", "basket", "cookies", "signing in"]
 
 _LOOKING = ["query", "lookup", "log", "basket"]
+_UNNAMED = [*_LOOKING, "unknown", "write"]
 _EXCUSED: dict[Purpose, list[str]] = {
     "": ["query", "basket"],
     "showing": _LOOKING,
-    "searching": [*_LOOKING, "unknown"],
-    "signing in": [*_LOOKING, "unknown"],
-    "cookies": [*_LOOKING, "unknown", "consent"],
-    "basket": [*_LOOKING, "unknown", "near basket"],
+    "searching": _UNNAMED,
+    "signing in": _UNNAMED,
+    "cookies": [*_UNNAMED, "consent"],
+    "basket": [*_UNNAMED, "near basket"],
 }
 _LONGEST_PAGE = 20_000  # describe.js gives no more of it
 _CHOICES = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")

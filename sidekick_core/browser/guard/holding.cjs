@@ -53,7 +53,7 @@ class Holding {
     if (request.isRoutine) return false;
     if (this.held.some((one) => endpointOf(one) === endpointOf(request))) return true;
     const age = Date.now() - (this.watch?.endedAt ?? Infinity);
-    const lasts = kind === "change" || type === "Document" ? LATE : AFTERMATH;
+    const lasts = kind === "change" || kind === "write" || type === "Document" ? LATE : AFTERMATH;
     if (this.watch && (age < lasts || (this.watch.leftMenuOpen && !this.watch.isApproved))) return this.objects(request);
     if (Date.now() > this.deliberateAt + LATE && !this.refused.has(contentOf(request))) {
       if (this.routine.size === MOST_REMEMBERED) this.routine.delete(this.routine.values().next().value);

@@ -91,7 +91,7 @@ exports.guardMethods = (open, find, _describe, overview) => {
     async byHand({ since, has_card: hasCard }) {
       const { holding, current } = open();
       if (handAt > since) await holding.answers.wait(since, 5000);
-      const sent = holding.answers.since(since).filter(({ kind, answer }) => ["unknown", "near basket", "change"].includes(kind) && answer !== "refused");
+      const sent = holding.answers.since(since).filter(({ kind, answer }) => ["unknown", "write", "near basket", "change"].includes(kind) && answer !== "refused");
       const canAsk = !current.dialog && (hasCard || sent.length > 0);
       const presses = canAsk ? await Promise.all(loadedFrames(current.page).map((one) => within(1000, inPage(one, "pressedAt"), 0))) : [];
       // In a window, a press that led to another page has left no other trace.

@@ -64,6 +64,12 @@ async def has_sent(page: Page) -> bool:
     return bool((await page.driver.ask("outcome", name=None))["sent"])
 
 
+async def has_committed(page: Page, *, unnamed_too: bool) -> bool:
+    """Whether the step has so far sent a form or a request that names a deed."""
+    sent = map(_Sent.model_validate, (await page.driver.ask("outcome", name=None))["sent"])
+    return any(one.is_form or one.deed or (unnamed_too and one.kind in ("unknown", "write", "change")) for one in sent)
+
+
 def reporting(result: Result, effects: list[Effect]) -> Result:
     content, facts = result
     listed = [*facts.get("effects", []), *(effect.model_dump() for effect in effects)]
@@ -107,6 +113,11 @@ def _check_accepted(outcome: _Outcome, asked: Asked, content: str) -> None:
     new = [text for text in outcome.complaints if text not in asked.summary.complaints]
     if complaints := new or outcome.in_forms * came_back:
         said = complaints[0][:200]
+        if any(one.answer and not one.is_form for one in outcome.sent) and complaints[0] not in outcome.in_forms:
+            raise OutcomeUnknown(
+                f"The site accepted this, yet the page objects (“{said}”), so it may or may not have gone through. "
+                f"Check on the site before trying it again.\n{content}"
+            )
         raise ToolException(f"The page objects (“{said}”), so this does not count as done.\n{content}")
 
 

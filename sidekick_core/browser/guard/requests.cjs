@@ -24,6 +24,7 @@ const PAGING_KEY = /^(paged?|offset)$/;
 const REPORT_KEY = /^((anonymous|distinct)_?id|sentry_key)$/i;
 // The hosts and paths of well-known trackers.
 const TRACKER = /^[^/]*\b(analytics|telemetry|metrics|stats|rum|logs?|doubleclick|googlesyndication|sentry|clarity|hotjar)[.-]|\/b\/ss\/|\/tr\/?$/;
+const RECORD = /[a-z]s\/(\d+|[\da-f-]{24,})(\/|$)/i;
 const OPERATION_KEY = /^(operation_?name|\w*friendly_name|rpcids|_?method|(\w*[-_])?(action|ajax)|op|cmd)$/i;
 
 const wordsOf = (name) => name.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().match(/[a-z]{2,}/g) ?? [];
@@ -64,7 +65,7 @@ function isReport(request, values, last) {
   // A site's own /log or /events may be a timesheet or a calendar, unless it is sent with no care for the answer.
   const isNamed = TELEMETRY.test(last.at(-1)) || Array.isArray(values.events) || TRACKER.test(url.host + url.pathname);
   const isBeacon = request.type === "Ping";
-  return (isNamed && (isBeacon || isElsewhere(request) || "event" in values)) || (isBeacon && isElsewhere(request));
+  return (isNamed && (isBeacon || isElsewhere(request) || typeof values.event === "string")) || (isBeacon && isElsewhere(request));
 }
 
 function judgeCall(request, call) {
@@ -82,11 +83,14 @@ function judgeCall(request, call) {
 
   const isPost = request.method === "POST" && !mutation;
   const writes = has(last, WRITING) || has(last, DEEDS.delete) || has(last, /^(and|or)$/);
-  if (isPost && !writes && (READING.test(last[0]) || [READING, WORKED_OUT].some((words) => words.test(last.at(-1))))) return { kind: "query" };
+  if (isPost && !writes && (READING.test(last[0]) || READING.test(last.at(-1)))) return { kind: "query" };
+  // What is posted to one record, as in /cards/7/move, may well change it, whatever it carries.
+  const query = RECORD.test(url.pathname) ? "lookup" : "query";
+  if (isPost && !writes && WORKED_OUT.test(last.at(-1))) return { kind: query };
   // A form carries all of a page's fields, so a search box among them says nothing.
   const isQueryKey = ([key, value]) => QUERY_KEY.test(key) || (PAGING_KEY.test(key) && /^\d+$/.test(JSON.stringify(value).replaceAll('"', "")));
   const isQuery = !writes && request.type !== "Document" && Object.entries(call).some(isQueryKey);
-  if (isPost && !writes && STORED.test(last.at(-1))) return { kind: isQuery ? "query" : "lookup" };
+  if (isPost && !writes && STORED.test(last.at(-1))) return { kind: isQuery ? query : "lookup" };
   const paysOnTheWay = has(parts.flat(), DEEDS.pay) ? "pay" : "";
   const deed = request.method === "DELETE" ? "delete" : deedIn(last) || (basket ? "" : paysOnTheWay);
   if (deed) return { kind: "change", deed: basket && deed === "submit" ? "pay" : deed };
@@ -94,11 +98,12 @@ function judgeCall(request, call) {
   if (has(parts.flat(), CONSENT)) return { kind: "consent" };
   if (isPost && !writes && isReport(request, values, last)) return { kind: "read" };
   if (!isPost || deedIn(parts.flat())) return { kind: "change" };
-  return { kind: isQuery ? "query" : !writes && TELEMETRY.test(last.at(-1)) ? "log" : "unknown" };
+  if (writes) return { kind: "write" };
+  return { kind: isQuery ? query : TELEMETRY.test(last.at(-1)) ? "log" : "unknown" };
 }
 
 // From the most harmless to the least. Only a "read" always passes, and a "change" never does.
-const KINDS = ["read", "query", "lookup", "log", "basket", "consent", "unknown", "near basket", "change"];
+const KINDS = ["read", "query", "lookup", "log", "basket", "consent", "unknown", "write", "near basket", "change"];
 
 // A request's kind, and the deed that it names, if any. A batch is as grave as its gravest call.
 function judge(request) {

@@ -14,7 +14,7 @@ _LONGEST_LINE = 200
 _LONGEST_VALUE = 2000
 _LONGEST_PASSAGE = 240
 _MOST_ROWS = 30
-_TOKEN = re.compile(r"csrf|xsrf|token|nonce|sectok|viewstate|^_|^query$|^extensions ", re.I)
+_TOKEN = re.compile(r"csrf|xsrf|token|nonce|sectok|viewstate|^__|^query$|^extensions ", re.I)
 _CONTROL = re.compile(r'\w+ "[^"]*" \[ref=\w+\]|\[ref=\w+\]|^#+ ')
 
 

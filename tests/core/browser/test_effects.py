@@ -150,3 +150,47 @@ async def test_what_the_user_did_by_hand_is_not_done_again_on_approval(worker):
     assert [(one.action, one.content) for one in worker.facts.effects] == [("pay", "By hand: “Place order”")]
     assert "does it twice" in (await worker.card("click", target="#it")).warnings[0]
     assert changes(worker) == ["POST /x"]
+
+
+POST = "<script>const post = (path, body) => fetch(path, {method: 'POST', body: JSON.stringify(body)})</script>"
+
+
+async def test_a_records_own_fields_make_no_query_or_report_of_a_change(worker):
+    scripts = [
+        "post('/events', {event: {title: 'Dentist'}})",
+        "post('/offers/7/accept-quote', {})",
+        "post('/tasks/7', {done: true, sort_order: 3})",
+    ]
+    await worker.open("".join(f'<button onclick="{one}">Hyvä {n}</button>' for n, one in enumerate(scripts)) + POST)
+    for number in range(len(scripts)):
+        assert "held back" in await worker.click(f"Hyvä {number}")
+    assert changes(worker) == []
+
+
+async def test_a_field_in_a_form_that_saves_by_itself_is_held(worker):
+    await worker.open(f"<form><input id=it aria-label=Name oninput=\"post('/profile/update', {{}})\"></form>{POST}")
+    assert "held back" in await worker.do("type", target="#it", text="B")
+    assert changes(worker) == []
+
+
+async def test_typing_that_sends_by_itself_sends_once(worker):
+    code = '<input id=it aria-label=Code oninput="value.length == 6 && form.requestSubmit()"><button>Pay</button>'
+    bid = "<input id=bid aria-label=Amount oninput=\"post('/bid', value)\">"
+    await worker.open(f"<form onsubmit=\"post('/pay'); return false\">{code}</form>{bid}{POST}", pay="", bid="")
+    await approve(worker, "type", target="#it", text="123456", submit=True)
+    await approve(worker, "type", target="#bid", text="125", irreversible=True)
+    assert changes(worker) == ["POST /pay", "POST /bid"]
+
+
+async def test_a_button_that_sends_is_not_opened_as_a_list(worker):
+    await worker.open(button("Send", "send('POST', '/x')"), x="")
+    with pytest.raises(ToolException, match="no dropdown"):
+        await worker.run("select_option", target="#it", values=["Later"])
+    assert changes(worker) == []
+
+
+async def test_an_accepted_order_beside_a_complaint_may_have_gone_through(worker):
+    complaint = "note.innerHTML = '<p class=alert-danger>No confirmation email went out.'"
+    await worker.open(button("Place order", f"send('POST', '/x').then(() => {complaint})") + "<div id=note>", x="")
+    with pytest.raises(OutcomeUnknown, match="confirmation email"):
+        await approve(worker)
