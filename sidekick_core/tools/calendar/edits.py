@@ -41,7 +41,7 @@ def changed(text: str, key: str, wanted: Details, whole_series: bool, zone: tzin
     calendar, series, occurrence = _opened(text, key, wanted.span.zone)
     before = occurrence.details
     if key and whole_series:
-        touched = _change_series(series, occurrence, wanted, organiser)
+        touched = _change_series(series, occurrence, wanted, zone, organiser)
     else:
         event = _own_event(calendar, series, occurrence)
         if wanted.span != before.span:
@@ -54,13 +54,22 @@ def changed(text: str, key: str, wanted: Details, whole_series: bool, zone: tzin
         _stamp(event)
     if before.repeat and not wanted.repeat:
         calendar.subcomponents = [part for part in calendar.subcomponents if "RECURRENCE-ID" not in part]
-    return _text_of(calendar)
+    text = _text_of(calendar)
+    if key and whole_series:
+        held = series_in(parse(text), wanted.span.zone)[0].within(wanted.span)
+        if all(each.details.span != wanted.span for each in held):
+            raise SidekickError(
+                "The series would then have no occurrence at that time. To end it, give the id of the last one that "
+                "stays. To move it to other days, end it and save a new series."
+            )
+    return text
 
 
 def without(text: str, key: str, zone: tzinfo) -> str | None:
     """The series less one occurrence. None if nothing is left of it."""
     calendar, series, occurrence = _opened(text, key, zone)
     exceptions = series.versions(key)
+    _check_stands_alone(series.latest(key))
     calendar.subcomponents = [part for part in calendar.subcomponents if part not in exceptions]
     if master := series.master:
         master.add("EXDATE", _like(start_of(master), time_of(occurrence.component, "RECURRENCE-ID")))
@@ -80,8 +89,7 @@ def _opened(text: str, key: str, zone: tzinfo) -> tuple[Calendar, Series, Occurr
 def _own_event(calendar: Calendar, series: Series, occurrence: Occurrence) -> Event:
     """The component that speaks for this occurrence alone, which is made if the series did so far."""
     if event := series.latest(occurrence.key):
-        if "RANGE" in getattr(event.get("RECURRENCE-ID"), "params", {}):
-            raise SidekickError("Later occurrences depend on this one. Change it in your calendar program.")
+        _check_stands_alone(event)
         return event
     event = Event(occurrence.component)
     event.subcomponents = deepcopy(occurrence.component.subcomponents)
@@ -89,11 +97,23 @@ def _own_event(calendar: Calendar, series: Series, occurrence: Occurrence) -> Ev
     return event
 
 
-def _change_series(series: Series, occurrence: Occurrence, wanted: Details, organiser: str) -> list[Event]:
+def _check_stands_alone(event: Event | None) -> None:
+    if event and "RANGE" in getattr(event.get("RECURRENCE-ID"), "params", {}):
+        raise SidekickError("Later occurrences depend on this one. Change it in your calendar program.")
+
+
+def _change_series(
+    series: Series, occurrence: Occurrence, wanted: Details, zone: tzinfo | None, organiser: str
+) -> list[Event]:
     before, master = occurrence.details, series.master
     if not master:
         raise SidekickError("Only single occurrences of this series are in the calendar. Change each by itself.")
+    if zone and not wanted.span.all_day and str(zone) != str(getattr(start_of(master), "tzinfo", None) or zone):
+        raise SidekickError("A series cannot change its time zone. Leave out zone, or end it and save a new series.")
     if wanted.span != before.span:
+        own = series.latest(occurrence.key)
+        if own and "RECURRENCE-ID" in own and start_of(own) != time_of(own, "RECURRENCE-ID") and wanted.repeat:
+            raise SidekickError("This occurrence was moved by itself. To move the series, give the id of another.")
         _move_series(series, master, before, wanted)
     if wanted.repeat != before.repeat:
         if not wanted.repeat:  # this occurrence is the one that stays
@@ -113,8 +133,11 @@ def _move_series(series: Series, master: Event, before: Details, wanted: Details
     zone = getattr(start_of(master), "tzinfo", None) or wanted.span.zone
     (old_start, old_end), (new_start, new_end) = before.span.ends_in(zone), wanted.span.ends_in(zone)
     shift, longer = new_start - old_start, (new_end - new_start) - (old_end - old_start)
-    if new_start.toordinal() != old_start.toordinal() and "BY" in wanted.repeat and wanted.repeat == before.repeat:
-        raise SidekickError(f"The rule {before.repeat} names its days. To move the series, give a new repeat too.")
+    if new_start.toordinal() != old_start.toordinal() and "BY" in wanted.repeat:
+        if wanted.repeat == before.repeat:
+            raise SidekickError(f"The rule {before.repeat} names its days. To move the series, give a new repeat too.")
+        if "," in before.repeat + wanted.repeat and ("EXDATE" in master or len(series.events) > 1):
+            raise SidekickError("Its cancelled or changed occurrences could not follow. End it and save a new series.")
     first = start_of(master)
 
     def moved(when: date) -> date:

@@ -233,3 +233,26 @@ async def test_with_no_account_an_event_goes_into_a_valid_file(tools, sandbox_di
     assert {"VERSION", "PRODID"} <= set(calendar) and {"UID", "DTSTAMP"} <= set(saved)
     assert [zone.tz_name for zone in calendar.timezones] == ["Europe/London"]
     assert raw.count(b"\n") == raw.count(b"\r\n") and max(map(len, raw.splitlines())) <= 75
+
+
+async def test_a_change_that_would_put_a_series_elsewhere_than_its_card_says_is_refused(tools, calendars, choir):
+    for day, change, advice in [
+        ("23", {"start": "2027-03-23T17:00"}, "moved by itself"),
+        ("30", {"repeat": "FREQ=WEEKLY;BYDAY=TU;UNTIL=20270329"}, "last one that stays"),
+        ("30", {"start": "2027-03-31T18:00", "repeat": "FREQ=WEEKLY;BYDAY=WE,FR"}, "could not follow"),
+        ("30", {"start": "2027-03-30T14:00", "zone": "America/New_York"}, "time zone"),
+    ]:
+        with pytest.raises(SidekickError, match=advice):
+            await tools.card(id=await tools.id_on(f"2027-03-{day}"), series=True, **change)
+    await tools.approve(id=await tools.id_on("2027-03-30"), series=True, repeat="FREQ=WEEKLY;BYDAY=TU;UNTIL=20270330")
+    assert len(await tools.rows(*MARCH)) == 3
+
+
+async def test_an_occurrence_that_later_ones_follow_is_not_deleted(tools, calendars):
+    onwards = f"RECURRENCE-ID;RANGE=THISANDFUTURE;TZID={LONDON}16T180000"
+    calendars.add(
+        event("Choir", f"{LONDON}09T180000", f"{LONDON}09T190000", "RRULE:FREQ=WEEKLY;COUNT=4"),
+        event("Choir", f"{LONDON}16T190000", f"{LONDON}16T200000", onwards),
+    )
+    with pytest.raises(SidekickError, match="Later occurrences depend"):
+        await tools.card("delete_event", id=await tools.id_on("2027-03-16"))
