@@ -85,8 +85,10 @@ def replaced(data: bytes, name: str, old: str, new: str, encoding: str = "") -> 
     return stored.mark + stored.body[:start] + stored.encode(middle) + stored.body[end:]
 
 
-def rewritten(data: bytes, name: str, text: str, as_seen: Callable[[str], str] = str) -> bytes | None:
-    """The whole text in the place of a file, whose unchanged lines keep their bytes. None if it has no such line.
+def rewritten(
+    data: bytes, name: str, text: str, as_seen: Callable[[str], str] = str, *, was_read: bool = False
+) -> bytes | None:
+    """The whole text in the place of a file, whose unchanged lines keep their bytes. None if it owes the file nothing.
 
     `as_seen` gives the same for two lines that the writer could not tell apart.
     """
@@ -102,16 +104,17 @@ def rewritten(data: bytes, name: str, text: str, as_seen: Callable[[str], str] =
         position += len(raw) + stored.length(ending)
     lines = [(line, ending, kept.get(as_seen(line))) for line, ending in _lines(text.removeprefix("\ufeff"))]
     is_one_line = len(lines) == len(kept) == 1
-    if not is_one_line and not any(line.strip() and same for line, _, same in lines):
+    has_guesses = not stored.is_unicode and not all(map(str.isascii, set(stored.text) & set(text)))
+    if not (was_read or is_one_line or has_guesses or any(line.strip() and same for line, _, same in lines)):
         return None
-    pieces, chose_breaks = [stored.mark], "\r" in text
+    pieces, chose_breaks = [stored.mark], "\r" in text and text.count("\n") == text.count("\r\n")
     try:
         for number, (line, ending, same) in enumerate(lines):
             in_its_place = olds[number][1] if len(olds) == len(lines) else ""
             raw, former = same.popleft() if same else (stored.encode(line), in_its_place)
             pieces += [raw, stored.encode(ending if chose_breaks or not ending else former or stored.line_break)]
     except SidekickError:
-        if any(same is not None and not line.isascii() for line, _, same in lines):
+        if has_guesses:
             raise
         return None  # nothing that was guessed at is carried over, so the file may become UTF-8
     return b"".join(pieces)

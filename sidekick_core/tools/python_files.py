@@ -1,6 +1,7 @@
 """The functions that model-written code has for tables, charts and forms. Each loads its libraries on first use."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from sidekick_core.documents.formats import NOT_TEXT, kind_of, suffix_of
@@ -32,10 +33,18 @@ class RunFiles(RunSandbox):
         from sidekick_core.documents.tables.write import table_file
 
         name, notes = self.name(path), list[str]()
-        if name in self.read and name not in self.written:
+        if name not in self.written and (name in self.read or self._would_lose_sheets(name, rows)):
             self._check_rewrite(name, rows)
         self.put(name, table_file(name, rows, formats, notes))
         self._tell(*(f"{name}: {note}" for note in notes))
+
+    def _would_lose_sheets(self, name: str, rows: Any) -> bool:
+        from sidekick_core.documents.tables.workbook import sheets_of
+
+        if suffix_of(name) == ".xlsx" and (origin := self._on_disk(name)):
+            with suppress(SidekickError):  # a damaged one may be replaced
+                return len(sheets_of(self._sandbox.read(origin), name)) > (len(rows) if isinstance(rows, dict) else 1)
+        return False
 
     def _check_rewrite(self, name: str, rows: Any) -> None:
         """Rows that are read and written back hold only part of their file."""

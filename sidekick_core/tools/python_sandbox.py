@@ -73,7 +73,8 @@ class RunSandbox:
         old = self._sandbox.read(origin)
         if self._digests.get(origin, digest := hashlib.sha256(old).digest()) != digest:
             raise SidekickError(f"{origin} was changed by something else while the code ran. Run it again.")
-        return (name in self._as_text and rewritten(old, name, data.decode())) or data
+        was_read = origin in self._digests
+        return (name in self._as_text and rewritten(old, name, data.decode(), was_read=was_read)) or data
 
     def __call__(self, *, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], **_: Any) -> Any:
         """Answers what `open`, `pathlib` and `os` ask of the system."""

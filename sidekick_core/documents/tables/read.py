@@ -12,7 +12,7 @@ from sidekick_core.documents.tables.dates import ORDERS
 from sidekick_core.documents.tables.delimited import delimited_rows
 from sidekick_core.documents.tables.layout import body_of, check_widths, column_names, find_header, is_labelled_total
 from sidekick_core.documents.tables.rows import MAX_CELLS, Row
-from sidekick_core.documents.tables.summaries import says_total, sums_the_rest
+from sidekick_core.documents.tables.summaries import says_total, sums_among, sums_the_rest
 from sidekick_core.documents.tables.workbook import Sheet, sheets_of
 from sidekick_core.errors import SidekickError
 
@@ -68,7 +68,18 @@ def read_table(
 
     columns, values = typed()
     warnings = []
-    if body and body[-1].line not in keep and (adds_up := sums_the_rest(values)):
+    is_labelled = any(c.kind == "text" for c in columns) and not any(isinstance(v[0], date) for v in values if v)
+    places = [place for place in sums_among(values) if body[place].line not in keep] if is_labelled else []
+    if places and places != [len(body) - 1]:
+        sums, after = [body[place] for place in places], body[places[-1] + 1 :]
+        if places[0] == 0 or len(after) < 2:  # they account for the whole table, which is no chance
+            others, lines = sorted(others + sums, key=lambda row: row.line), {row.line for row in sums}
+            body = [row for row in body if row.line not in lines]
+            columns, values = typed()
+            warnings += [f"CHECK {row}: kept, but it follows a total." for row in after if places[0]]
+        else:
+            warnings.append(f"CHECK {_named(sums)}: kept, but equal to a sum of rows above, so maybe a subtotal.")
+    elif body and body[-1].line not in keep and (adds_up := sums_the_rest(values)):
         # With a date it may be a real payment, of all that was owed.
         is_dated = any(isinstance(column[-1], date) for column in values)
         has_label = any(column.kind == "text" for column in columns) or any(type(c[-1]) is str for c in values)

@@ -218,6 +218,9 @@ class _Sum:
         self._positive += times * max(amount, 0)
         self._count += times * bool(amount)
 
+    def is_met_by(self, amount: float) -> bool:
+        return self._count > 1 and abs(self.all - amount) < 0.0051
+
     def fits(self, amount: float, fewest: int) -> bool:
         totals = (self.all, self._positive, self.all - self._positive)
         return self._count >= fewest and any(_equal(amount, total) for total in totals)
@@ -232,7 +235,32 @@ def sums_the_rest(columns: list[list[Any]]) -> str:
         return ""
 
     def is_no_chance(column: list[float]) -> bool:
-        digits = len(f"{abs(column[-1]):.2f}".replace(".", "").strip("0"))
-        return digits > 2 or (abs(column[-1]) >= 10 and sum(map(bool, column[:-1])) > 2)
+        return _is_precise(column[-1]) or (abs(column[-1]) >= 10 and sum(map(bool, column[:-1])) > 2)
 
     return "surely" if len(summed) * 2 >= len(numeric) and any(map(is_no_chance, summed)) else "maybe"
+
+
+def sums_among(columns: list[list[Any]]) -> list[int]:
+    """The places of rows that look like the others, yet add up their section, all above them or all below."""
+    numeric = [[float(v) if type(v) in (int, float, Decimal) else 0.0 for v in column] for column in columns]
+    numeric = [column for column in numeric if sum(map(bool, column)) * 2 > len(column)]
+    votes = Counter(place for column in numeric for place in _sums_in(column))
+    return sorted(place for place, count in votes.items() if count * 2 >= len(numeric))
+
+
+def _sums_in(column: list[float]) -> list[int]:
+    found: list[int] = []
+    above, section = _Sum(), _Sum()
+    for place, amount in enumerate(column):
+        if (above.is_met_by(amount) or section.is_met_by(amount)) and _is_precise(amount):
+            found.append(place)
+            section = _Sum()
+        else:
+            above.add(amount)
+            section.add(amount)
+    above.add(column[0], times=-1)
+    return [0] * (above.is_met_by(column[0]) and _is_precise(column[0])) + found
+
+
+def _is_precise(amount: float) -> bool:
+    return len(f"{abs(amount):.2f}".replace(".", "").strip("0")) > 2

@@ -62,8 +62,8 @@ def _is_spare(paragraph: Any) -> bool:
     return next(paragraph.iterancestors("{*}Fallback"), None) is not None
 
 
-def _parsed(markdown: str, old: str, *, keeps_marks: bool = False) -> list[_Wanted]:
-    """Its lines and table cells without their Markdown."""
+def _parsed(markdown: str, old: str, *, keeps_marks: int = 0) -> list[_Wanted]:
+    """Its lines and table cells without their Markdown, but for the number or bullet of the first `keeps_marks`."""
     lines: list[_Wanted] = []
     parser = MarkdownIt("commonmark", {"html": False}).disable("backticks")
     for line in filter(str.strip, markdown.splitlines()):
@@ -73,7 +73,7 @@ def _parsed(markdown: str, old: str, *, keeps_marks: bool = False) -> list[_Want
         cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|")) if is_row else [line]
         for cell in cells:
             text, emphases, opened, address = "", [], {}, ""
-            source = cell if is_row or (keeps_marks and not lines) else _BLOCK_MARK.sub("", cell)
+            source = cell if is_row or len(lines) < keeps_marks else _BLOCK_MARK.sub("", cell)
             for token in parser.parseInline(source.strip())[0].children or ():
                 kind, _, edge = token.type.partition("_")
                 text += token.content
@@ -106,11 +106,15 @@ def _replace(paragraphs: list[Any], match: re.Match[str], old: str, new: str, is
         head += " " * (new[0] == " " and old[0] != " " and bool(head))
         tail = " " * (new[-1] == " " and old[-1] != " " and bool(tail)) + tail
     blocks = re.split(r"\n\s*\n" if "\n" in match[0] else r"\n", new.strip())
-    wanted = [
-        line
-        for number, block in enumerate(blocks)
-        for line in _joined(_parsed(block, old, keeps_marks=not is_markdown and not number), "\n" in block)
-    ] or [_Wanted("")]
+    # What would be Markdown in an `old` that stands in the document letter for letter is the author's own typing.
+    has_typed_marks = not is_markdown and any(map(_BLOCK_MARK.match, old.splitlines()))
+    as_markdown = " ".join(line.text for line in _parsed(old, old, keeps_marks=len(old)))
+    is_literal = not is_markdown and not _is_row(old) and as_markdown.split() != old.split()
+    wanted = []
+    for number, block in enumerate(blocks):
+        kept = len(block) if has_typed_marks else not is_markdown and not number
+        wanted += [_Wanted(block)] if is_literal else _joined(_parsed(block, old, keeps_marks=kept), "\n" in block)
+    wanted = wanted or [_Wanted("")]
     wanted[0] = _Wanted(head + wanted[0].text, _shifted(wanted[0], len(head)))
     wanted[-1] = wanted[-1]._replace(text=wanted[-1].text + tail)
     if len({each.getparent() for each in touched}) > 1 or _is_row(old):

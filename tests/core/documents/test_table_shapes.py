@@ -113,3 +113,20 @@ def test_headings_and_text_that_look_like_formulas_survive_a_round_trip(name):
     if name == "t.xlsx":
         rows[0] |= {"=A": "b", "@home": "x"}
     assert read_table(table_file(name, rows), name).rows == rows
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Yhteensä,1811.45 / a,1250.10 / b,230.50 / c,310.75 / d,20.10",
+        "a,1250.10 / b,230.50 / Väli,1480.60 / c,310.75 / d,20.10 / Väli,330.85 / Yhteensä,1811.45",
+    ],
+)
+def test_totals_that_lack_no_cell_are_found_wherever_they_stand(rows):
+    table = read(f"Erä,Summa / {rows}")
+    assert [row["Erä"] for row in table.rows] == [*"abcd"] and "Yhteensä" in table.account
+
+
+def test_a_lone_sum_among_the_rows_is_kept_and_named():
+    table = read("Erä,Summa / a,120.10 / b,30.50 / c,150.60 / d,7.25 / e,9.10")
+    assert len(table.rows) == 5 and "CHECK line 4" in table.account

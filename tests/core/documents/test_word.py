@@ -86,3 +86,14 @@ def test_comments_and_tracked_changes_are_read_and_outlast_an_edit():
     text = to_text(edited_word_file(saved(document), "a.docx", "Due in June", "Paid in June"), "a.docx")
     assert "Wrong: we agreed 850.]" in text
     assert "Paid in [Deleted by Bo: May][Inserted by Bo: June]" in text
+
+
+@pytest.mark.parametrize(
+    "paragraphs", [["1. Rent is 500.", "2. Deposit is 500."], ["500 Berlin", "3. März"], [r"2*3*4 m in \\srv for 500"]]
+)
+def test_typing_that_looks_like_markdown_stays_as_it_is(paragraphs):
+    document, old = Document(), "\n\n".join(paragraphs)
+    for text in paragraphs:
+        document.add_paragraph(text)
+    after = edited(old, old.replace("500", "550"), saved(document))
+    assert [each.text for each in after.paragraphs] == [text.replace("500", "550") for text in paragraphs]

@@ -253,3 +253,19 @@ async def test_a_form_is_filled_into_a_copy(run, sandbox):
     message = await run("fill_pdf('form.pdf', {'agree': True, 'size': 'M'}, 'done.pdf')")
     assert "Filled 2 of 5 fields. Still empty: name (required), f1_02." in message.text
     assert (message.artifact["files"], sandbox.read("form.pdf")) == (["done.pdf"], blank)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig"])
+async def test_a_file_keeps_its_encoding_and_line_breaks_when_every_line_changes_or_one_is_added(
+    run, sandbox_dir, encoding
+):
+    (path := sandbox_dir / "a.csv").write_bytes("Date,Amount\r\n01/02/2025,£500.00\r\n".encode(encoding))
+    await run("from pathlib import Path\np = Path('a.csv')\np.write_text(p.read_text().replace(',', ';'))")
+    await run("with open('a.csv', 'a') as f:\n    f.write('02/02/2025;3\\r\\n')")
+    assert path.read_bytes() == "Date;Amount\r\n01/02/2025;£500.00\r\n02/02/2025;3\r\n".encode(encoding)
+
+
+async def test_a_table_does_not_take_the_place_of_a_workbook_with_more_sheets(run, sandbox_dir):
+    await run("write_table('b.xlsx', {'One': [{'a': 1}], 'Two': [{'b': 2}]})")
+    assert "other sheets" in (await run("write_table('b.xlsx', [{'a': 3}])")).text
+    assert load_workbook(sandbox_dir / "b.xlsx").sheetnames == ["One", "Two"]
