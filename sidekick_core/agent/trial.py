@@ -1,5 +1,6 @@
 """Tries the models with the requests that an errand makes, so that passing means that errands will run."""
 
+import asyncio
 from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
@@ -12,6 +13,8 @@ from sidekick_core.agent.worker import system_prompt
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.models.chat import chat_model, check_model
 from sidekick_core.models.choice import Choice
+from sidekick_core.models.faults import GARBLED, ModelFailed
+from sidekick_core.models.listing import list_models
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.judge import ask_judge
 
@@ -28,7 +31,12 @@ async def try_models(settings: Settings, abilities: Sequence[Ability]) -> str:
     tools = [*Plan(journal).tools, *groups.tools, *(ability.tool for ability in abilities if not ability.deferred)]
     if choice.is_small:  # it would take minutes to read them all
         tools = [tool for tool in tools if groups.is_listed(tool.name)]
-    called = await check_model(settings, system_prompt(choice), list(map(RequestShape().definition, tools)))
+    try:
+        called = await check_model(settings, system_prompt(choice), list(map(RequestShape().definition, tools)))
+    except ModelFailed as failure:
+        if failure.fault == GARBLED:  # which is how most SDKs read a web page, so the listing tells which it is
+            await asyncio.to_thread(list_models, choice)
+        raise
     await ask_judge(chat_model(settings, "evaluator", patient=False), _TO_JUDGE, lambda _: None)
     names = list(dict.fromkeys([settings.model, settings.evaluator_model]))
     answered = f"{' and '.join(names)} {'answers' if len(names) == 1 else 'answer'}"

@@ -63,6 +63,9 @@ class Fault:
     overfull: bool = False
 
 
+GARBLED = Fault("The model's reply was cut off or garbled. Check your connection, then try again.", 3)
+
+
 class ModelFailed(SidekickError):
     def __init__(self, fault: Fault) -> None:
         super().__init__(fault.advice)
@@ -159,7 +162,7 @@ def _from_silence(error: BaseException, choice: Choice) -> Fault:
     if not isinstance(error, StreamCut) and re.search("ConnectError|ProxyError|Connector|ConnectionError", kinds):
         check = "that it is running" if choice.is_nearby else "your connection"
         return Fault(f"The model service could not be reached. Check {check} and its address, then try again.", 3)
-    return Fault("The model's reply was cut off or garbled. Check your connection, then try again.", 3)
+    return GARBLED
 
 
 def diagnose(error: BaseException, choice: Choice | None = None) -> Fault:

@@ -40,6 +40,8 @@ def finish_of(chunk: BaseMessage) -> str:
     reasons = ("normalized_finish_reason", "done_reason", "finish_reason", "status")
     if told.get("finish_reason") == "error":
         return "error"
+    if (told.get("prompt_feedback") or {}).get("block_reason"):  # Gemini refuses a prompt with no candidate at all
+        return "refusal"
     return next((str(told[key]).lower() for key in reasons if told.get(key)), "")
 
 

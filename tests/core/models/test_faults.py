@@ -76,7 +76,7 @@ async def test_a_wrong_setting_is_named_and_retry_takes_up_the_mended_one(
             wrong.setenv(name, value)
         history = await sidekick.run_turn("Hello", "", [])
     assert advice in history[-1]["content"] and "sk-" not in history[-1]["content"]
-    assert len(model.received) <= 1
+    assert len(model.received) <= 2  # the worker and the checklist, once each
     assert (await sidekick.resume(history))[-1]["status"] == "met"
 
 

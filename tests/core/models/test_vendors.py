@@ -14,6 +14,7 @@ from sidekick_core.models.prices import price
 from sidekick_core.settings import PROVIDERS, Settings
 from sidekick_tools import try_models
 from tests.support import ROOT
+from tests.support.http import Response
 from tests.support.model import KEY, ModelServer, call, say
 from tests.support.waiting import until
 
@@ -153,3 +154,18 @@ def test_only_the_chosen_vendor_is_imported(model):
         "print([name for name in ('openai', 'anthropic', 'google.genai', 'ollama') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).strip() == "['openai']"
+
+
+@native
+async def test_a_web_page_at_a_vendors_address_gets_advice_on_the_address(api, model):
+    model.handle = lambda _: Response("<!doctype html><title>Open WebUI</title>")
+    with pytest.raises(SidekickError, match="not a model service's API"):
+        await try_models(Settings.load())
+
+
+@pytest.mark.parametrize("api", ["gemini"])
+async def test_a_prompt_that_gemini_blocks_is_a_refusal(api, model, sidekick):
+    blocked = 'data: {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}\n\n'
+    model.worker = lambda _: Response(blocked, headers={"Content-Type": "text/event-stream"})
+    await sidekick.run_turn("Hi")
+    assert (sidekick.view.turn.reply.ending, len(model.worker_requests)) == ("refused", 1)
