@@ -86,9 +86,11 @@ def replace_rows(database: Database, folder: Path) -> None:
 
 
 def move_files(folder: Path, home: Path) -> None:
-    """All but the database. A file that the backup lacks stays."""
+    """All but the database. A file that the backup lacks stays, and so does the past of a file in the sandbox."""
     with explained(home), FileLock(home / "versions.lock"), FileLock(home / "logins.lock"):
-        for name in _files(folder):
+        # The sandbox is not restored, so an older history would make Undo skip what has happened since.
+        current = set(home.glob("versions/*"))
+        for name in (name for name in _files(folder) if (home / name).parent not in current):
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).replace(home / name)
 

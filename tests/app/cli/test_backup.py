@@ -108,3 +108,15 @@ def test_refusals_change_nothing():
         with pytest.raises(SidekickError, match=cause):
             restore(Path(f"{name}.zip"))
     assert found() == ["busy", "first"]
+
+
+def test_undo_goes_back_one_change_after_a_restore(sandbox):
+    talk("kept", "Write")
+    for text in (b"one", b"two"):
+        sandbox.write("a.txt", text)
+    backup(SAVED)
+    for text in (b"three", b"four"):
+        sandbox.write("a.txt", text)
+    restore(SAVED)
+    sandbox.undo("a.txt")
+    assert sandbox.read("a.txt") == b"three"
