@@ -15,9 +15,10 @@ from sidekick_core.settings import Settings, saved_settings
 from sidekick_core.storage.database import database
 
 ENDING_SECONDS = 35
-# Where its data is, and how it finds programs and trusts networks. A login gives a service little of this.
+# Where its data is, and its clock, and how it finds programs and networks. A login gives a service little of this.
 _CARRIED = ("SIDEKICK_HOME", "SIDEKICK_SANDBOX", "SIDEKICK_BROWSER", "PATH", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
-_SETTING = re.compile(r"(?:SIDEKICK|OPENAI|ANTHROPIC|OLLAMA|SERPER|PUSHOVER|TELEGRAM)_\w+|GOOGLE_API_KEY|HTTPS?_PROXY")
+_CARRIED += ("TZ", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_SETTING = re.compile(r"(?:SIDEKICK|OPENAI|ANTHROPIC|OLLAMA|SERPER|PUSHOVER|TELEGRAM)_\w+|GOOGLE_API_KEY")
 
 
 def add_commands(commands: Any) -> None:
@@ -46,7 +47,8 @@ def install(port: int | None = None) -> int:
     wanted = port or settings.count("GRADIO_SERVER_PORT", _earlier_port(path))
     if manager.path.exists():
         _end(manager)
-    environment = {name: os.environ[name] for name in _CARRIED if name in os.environ} | {"SIDEKICK_HOME": str(home)}
+    environment = {name: value for name, value in os.environ.items() if name.upper() in _CARRIED}
+    environment["SIDEKICK_HOME"] = str(home)
     record = Record(folder, free_port(wanted), str(home / "logs" / "service.log"), environment)
     record.save(path)
     manager.path.parent.mkdir(parents=True, exist_ok=True)

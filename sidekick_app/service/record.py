@@ -1,4 +1,4 @@
-"""What the service remembers of where it was installed. It holds no secret: those stay in `.env`."""
+"""What the service remembers of where it was installed. Keys stay in `.env`."""
 
 import json
 import socket
@@ -27,7 +27,8 @@ class Record:
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        (unfinished := path.with_suffix(".new")).write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
+        (unfinished := path.with_suffix(".new")).touch(mode=0o600)  # a proxy's address may hold a password
+        unfinished.write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
         unfinished.replace(path)
 
     @classmethod

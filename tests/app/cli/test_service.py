@@ -129,3 +129,12 @@ async def test_its_command_serves_the_page_from_its_folder_and_rotates_the_log(r
         finally:
             process.kill()
     assert run("service", "status")[0] == 1
+
+
+def test_the_shells_proxy_and_time_zone_are_carried_over(run, told, monkeypatch):
+    carried = {"https_proxy": "http://me:pw@proxy.test:3128", "TZ": "Europe/Oslo"}
+    for name, value in carried.items():
+        monkeypatch.setenv(name, value)
+    run("service", "install")
+    assert carried.items() <= Record.load(record_path()).environment.items()
+    assert record_path().stat().st_mode & 0o077 == 0
