@@ -312,7 +312,12 @@ class Sidekick:
     @property
     def paused(self) -> bool:
         self._note_shown()
-        return self.status == "paused"
+        status, view = self.status, self.view
+        if status != "working" or not view.pending:
+            return status == "paused"
+        # An approved action runs at once, while the other cards of its pause still wait.
+        last = next(each for each in reversed(view.events) if isinstance(each, e.Decided | e.ApprovalAsked))
+        return isinstance(last, e.Decided) and not last.rule
 
     @property
     def pending(self) -> list[dict[str, Any]]:

@@ -1,1 +1,1 @@
-"""Sidekick from a phone, through a chat service. Only `telegram.py` knows which."""
+"""Sidekick from a phone, through a chat service."""

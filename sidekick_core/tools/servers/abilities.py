@@ -20,7 +20,7 @@ from sidekick_core.tools.servers.link import ServerLink, parameters_of, slug
 
 # Past either of these, the worker finds the tools by search instead of being sent them all with every request.
 MAX_LISTED_TOOLS = 6
-MAX_LISTED_BYTES = 5000
+MAX_LISTED_BYTES = 3500
 MAX_NAME = 64
 MAX_DESCRIPTION = 1024
 MAX_RESULT = 20_000

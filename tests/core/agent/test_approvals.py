@@ -365,3 +365,12 @@ async def test_a_steer_holds_back_an_action_that_has_not_begun(model, sidekick, 
     await sidekick.wait()
     assert not (sandbox_dir / "notes.md").exists()
     assert "leave that file" in model.worker_requests[1].user_text
+
+
+async def test_it_is_paused_until_the_last_card_is_decided(model, pushover, sidekick):
+    model.script(push("one") + push("two") + push("three"), say("Done."))
+    await sidekick.run_turn("Tell me")
+    while sidekick.paused:
+        await sidekick.decide(sidekick.pending[0]["id"], APPROVE)
+    await sidekick.wait()
+    assert pushover.messages == ["one", "two", "three"]
