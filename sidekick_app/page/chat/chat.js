@@ -3,8 +3,9 @@
 const scroller = $(".scroller");
 const turns = $(".turns");
 const POLL_MS = { working: 200, resting: 5000, hidden: 15000 };
-// Longer than the gap in a double click, so that its second half cannot land on the next card.
-const SETTLING_MS = 700;
+// A card that follows a decision is shut for a moment, so that a double or impatient click cannot land on it.
+const SETTLING_MS = 500;
+const IMPATIENT_MS = 15000;
 const TYPING_MS = 600;
 
 let conversation = "";
@@ -46,11 +47,10 @@ const arrived = {
   next(slot) {
     say(slot.querySelector("h2")?.textContent);
     if (slot.querySelector(".approval")) restoreTyping(slot.querySelector(".approval"));
-    const wait = decidedAt + SETTLING_MS - Date.now();
-    if (wait <= 0) return;
+    if (Date.now() > decidedAt + IMPATIENT_MS) return;
     const buttons = slot.querySelectorAll("button");
     buttons.forEach((button) => (button.disabled = true));
-    setTimeout(() => buttons.forEach((button) => (button.disabled = false)), wait);
+    setTimeout(() => buttons.forEach((button) => (button.disabled = false)), SETTLING_MS);
   },
 };
 

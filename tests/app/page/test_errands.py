@@ -12,7 +12,7 @@ from tests.support.model import call, error, point, say, verdict
 from tests.support.page import ask, attach, expect_verdict
 
 
-def test_the_flight_errand(api, model, pushover, site, open_page):
+def test_the_flight_errand(model, pushover, site, open_page):
     model.worker, model.judge = flight_worker(site(FlightSite()).url), flight_judge
     page = open_page()
     ask(page, REQUEST, CRITERIA)

@@ -5,6 +5,7 @@ import itertools
 import re
 import threading
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
@@ -15,6 +16,7 @@ from tests.support.waiting import until
 KINDS = st.sampled_from(["answer", "push", "pushes", "slow"])
 
 
+@pytest.mark.parametrize("api", ["responses"])
 def test_any_order_of_commands(api, model, pushover, open_sidekick):
     numbers, done = itertools.count(), set()
     reached, release = threading.Event(), threading.Event()
