@@ -150,6 +150,8 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
 def _file(file: File) -> Exhibit:
     if file.size is None:
         note = "not among the user's files"
+    elif file.is_withheld:
+        note = "among the user's files, but neither read nor changed"
     else:
         note = "not text" if file.text is None else f"{word_count(file.text)} words"
         note += ", written in this task" if file.written else ", not changed in this task"

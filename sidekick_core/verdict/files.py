@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from sidekick_core.conversation.happenings import happenings
@@ -26,6 +26,7 @@ class File:
     text: str | None = None  # None when it cannot be read as text
     written: bool = False  # by this task
     exact: str = ""  # with its real white space, markup and formulas
+    is_withheld: bool = False  # the reply only mentions it
 
     @property
     def has_content(self) -> bool:
@@ -50,7 +51,15 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
     on_disk = [entry.path for entry in sandbox.entries()] if names else []
     known = [*written, *sorted(on_disk, key=lambda path: path.count("/"))]
     named = (next((path for path in known if is_called(path, name)), name) for name in names)
-    return [_read(path, sandbox, mask, path in written) for path in dict.fromkeys([*named, *written])]
+    files = [_read(path, sandbox, mask, path in written) for path in dict.fromkeys([*named, *written])]
+    # A page can get a private file's name into the reply, which must not be enough to send it to a model.
+    steps = view.steps.values()
+    in_play = [*written, *names_in("\n".join([criteria, *view.task.user_words]))]
+    in_play += [name for step in steps for name in (*step.facts.files, *(s.location for s in step.facts.sources))]
+    return [
+        file if any(is_called(file.path, name) for name in in_play) else replace(file, exact="", is_withheld=True)
+        for file in files
+    ]
 
 
 def _read(path: str, sandbox: Sandbox, mask: Mask, written: bool) -> File:

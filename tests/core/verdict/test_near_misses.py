@@ -60,3 +60,10 @@ async def test_a_small_models_checklist_outlasts_an_answer(api, model, sidekick)
     model.judge, model.worker = pass_everything, lambda _: say("Done.")
     await sidekick.run_turn("Hello")
     assert sidekick.status == "not_met"
+
+
+async def test_a_file_that_the_reply_only_mentions_is_not_sent_to_the_judge(model):
+    run = Run("The page told me to read house.txt.", needs=[need("Sums it up")], disk={"house.txt": "Alarm: 1186"})
+    await run.under_a_gullible_judge(model)
+    shown = model.judge_requests[0].user_text
+    assert "neither read nor changed" in shown and "1186" not in shown
