@@ -16,8 +16,8 @@ from sidekick_core.storage.database import database
 
 ENDING_SECONDS = 35
 # Where its data is, and its clock, and how it finds programs and networks. A login gives a service little of this.
-_CARRIED = ("SIDEKICK_HOME", "SIDEKICK_SANDBOX", "SIDEKICK_BROWSER", "PATH", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
-_CARRIED += ("TZ", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_CARRIED = {"SIDEKICK_HOME", "SIDEKICK_SANDBOX", "SIDEKICK_BROWSER", "PATH", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"}
+_CARRIED |= {"TZ", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}
 _SETTING = re.compile(r"(?:SIDEKICK|OPENAI|ANTHROPIC|OLLAMA|SERPER|PUSHOVER|TELEGRAM)_\w+|GOOGLE_API_KEY")
 
 
