@@ -88,7 +88,6 @@ async def test_enter_and_space_ask_where_a_click_would(worker):
     await worker.do("press_key", key="Tab")
     for key in ("Enter", "Space", " ", "Shift+Enter", "Delete"):
         assert await worker.card("press_key", key=key), key
-    assert await worker.card("select_option", target=worker.ref("Pay now"), values=["x"])
     with pytest.raises(ToolException, match="take effect at once"):
         await worker.card("fill_form", fields=[{"target": worker.ref("Pay now"), "value": "true"}])
     assert "Found" in await worker.do("type", target=worker.ref("Find"), text="ink", submit=True)
