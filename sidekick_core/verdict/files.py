@@ -53,13 +53,14 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
     named = (next((path for path in known if is_called(path, name)), name) for name in names)
     files = [_read(path, sandbox, mask, path in written) for path in dict.fromkeys([*named, *written])]
     # A page can get a private file's name into the reply, which must not be enough to send it to a model.
-    steps = view.steps.values()
-    in_play = [*written, *names_in("\n".join([criteria, *view.task.user_words]))]
-    in_play += [name for step in steps for name in (*step.facts.files, *(s.location for s in step.facts.sources))]
-    return [
-        file if any(is_called(file.path, name) for name in in_play) else replace(file, exact="", is_withheld=True)
-        for file in files
-    ]
+    facts = [step.facts for step in view.steps.values()]
+    touched = {path for each in facts for path in (*each.files, *(source.location for source in each.sources))}
+    asked_about = names_in("\n".join([criteria, *view.task.user_words]))
+
+    def is_in_play(file: File) -> bool:
+        return file.written or file.path in touched or any(is_called(file.path, name) for name in asked_about)
+
+    return [file if is_in_play(file) else replace(file, exact="", is_withheld=True) for file in files]
 
 
 def _read(path: str, sandbox: Sandbox, mask: Mask, written: bool) -> File:
