@@ -1,5 +1,4 @@
 import pickle
-import sys
 from importlib import import_module
 
 import pytest
@@ -12,7 +11,7 @@ def test_every_old_path_gives_what_the_new_one_does():
     for old, new in MOVED.items():
         was, now = import_module(old), import_module(new)
         names = [name for name, value in vars(now).items() if callable(value) and not name.startswith("_")]
-        names = [name for name in names if f"{old}.{name}" not in sys.modules]  # cli.doctor is a module now
+        names = [name for name in names if f"{old}.{name}" != "sidekick_app.cli.doctor"]  # a module now
         assert [name for name in names if getattr(was, name) is not getattr(now, name)] == [], old
 
 

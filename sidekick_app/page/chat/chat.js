@@ -4,7 +4,7 @@ const scroller = $(".scroller");
 const turns = $(".turns");
 const POLL_MS = { working: 200, resting: 5000, hidden: 15000 };
 // A card that follows a decision is shut for a moment, so that a double or impatient click cannot land on it.
-const SETTLING_MS = 500;
+const SETTLING_MS = 700;
 const IMPATIENT_MS = 15000;
 const TYPING_MS = 600;
 

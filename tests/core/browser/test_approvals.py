@@ -88,6 +88,8 @@ async def test_enter_and_space_ask_where_a_click_would(worker):
     await worker.do("press_key", key="Tab")
     for key in ("Enter", "Space", " ", "Shift+Enter", "Delete"):
         assert await worker.card("press_key", key=key), key
+    with pytest.raises(ToolException, match="no dropdown"):
+        await worker.card("select_option", target=worker.ref("Pay now"), values=["x"])
     with pytest.raises(ToolException, match="take effect at once"):
         await worker.card("fill_form", fields=[{"target": worker.ref("Pay now"), "value": "true"}])
     assert "Found" in await worker.do("type", target=worker.ref("Find"), text="ink", submit=True)
