@@ -12,6 +12,10 @@ from sidekick_core.tools.python_sandbox import MAX_WRITTEN_FILES as MAX_WRITTEN_
 from sidekick_core.tools.python_sandbox import RunSandbox
 
 
+def _sheet_count(rows: Any) -> int:
+    return len(rows) if isinstance(rows, dict) else 1
+
+
 class RunFiles(RunSandbox):
     @property
     def functions(self) -> dict[str, Callable[..., Any]]:
@@ -43,7 +47,7 @@ class RunFiles(RunSandbox):
 
         if suffix_of(name) == ".xlsx" and (origin := self._on_disk(name)):
             with suppress(SidekickError):  # a damaged one may be replaced
-                return len(sheets_of(self._sandbox.read(origin), name)) > (len(rows) if isinstance(rows, dict) else 1)
+                return len(sheets_of(self._sandbox.read(origin), name)) > _sheet_count(rows)
         return False
 
     def _check_rewrite(self, name: str, rows: Any) -> None:
@@ -56,7 +60,7 @@ class RunFiles(RunSandbox):
             )
             return
         sheets = sheets_of(data, name)
-        if len(sheets) > (len(rows) if isinstance(rows, dict) else 1) or any(s.markup.has_formulas for s in sheets):
+        if len(sheets) > _sheet_count(rows) or any(s.markup.has_formulas for s in sheets):
             raise SidekickError(
                 f"write_table would replace all of {name}, and lose its formulas or its other sheets. "
                 'Use set_cells(path, {"B2": value}, sheet), or write to a new name.'

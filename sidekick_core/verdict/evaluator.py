@@ -139,10 +139,11 @@ async def _look(case: Case, look: Look, reread: Reread | None) -> Exhibit:
 def _asks_the_user(case: Case, ruling: Ruling) -> bool:
     """A request need not end in a question mark, but then it must be quoted, and the work must be unfinished."""
     is_unfinished = not all(point.met for point in ruling.criteria)
-    is_quoted = is_in(ruling.question, case.reply)
+    has_mark = bool(_QUESTION_MARK.search(without_programs(case.reply)))
     if is_small():  # it calls any sentence a question
-        return bool(ruling.user_input_needed and is_unfinished and _QUESTION_MARK.search(without_programs(case.reply)))
-    is_marked = _QUESTION_MARK.search(without_programs(case.reply)) and (is_quoted or not ruling.question)
+        return ruling.user_input_needed and is_unfinished and has_mark
+    is_quoted = is_in(ruling.question, case.reply)
+    is_marked = has_mark and (is_quoted or not ruling.question)
     return ruling.user_input_needed and bool(is_marked or (is_quoted and is_unfinished))
 
 

@@ -71,7 +71,7 @@ class Ledger:
         if check.effect == "file" and names:  # "three fares in a.md" is one file
             due = min(due, len(names))
         of_kind = [each for each in self.happened if self._fits(each, check, cited, stand_ins)]
-        aimed = [each for each in of_kind if self._is_aimed(each, check, cited)]
+        aimed = [each for each in of_kind if self._is_aimed(each, names, check.target, cited)]
         aimed.sort(key=lambda each: (*_closeness(each, check, cited), each.step), reverse=True)
         standing = [each for each in aimed if each.took_effect and self._stands(each, cited)]
         match = Match(missed=next((each for each in aimed if self.is_unmended(each)), None))
@@ -109,12 +109,11 @@ class Ledger:
             return each.kind != "tool" or not each.target or is_named(each.target, check.tool)
         return each.kind in stand_ins and check.effect != "push" and (not cited or each.step in cited)
 
-    def _is_aimed(self, each: Happening, check: Check, cited: set[int]) -> bool:
-        names = _names(check)
+    def _is_aimed(self, each: Happening, names: list[str], target: str, cited: set[int]) -> bool:
         if not names or not each.target or _reached(each, names) or each.outcome == "edited":
             return True
         # What a point names may be where a thing came from, or a file that is kept on a site.
-        may_be_origins = each.step in cited and names[0] not in check.target
+        may_be_origins = each.step in cited and names[0] not in target
         return (may_be_origins or each.kind in ("web", "tool")) and all(map(self._was_read, names))
 
     def _stands(self, each: Happening, cited: set[int]) -> bool:

@@ -44,8 +44,8 @@ class SelectOption(Action):
     async def _commits(self, page: Page) -> bool:
         self.target = page.field_named(self.target)
         control = await page.inspect(self.target, click=True)
-        opens_a_list = control.field or control.role == "combobox" or control.pops_up or control.disclosure
-        if click_commits(control) and not (opens_a_list or control.role == "select"):
+        opens_a_list = control.field or control.role in ("select", "combobox") or control.pops_up or control.disclosure
+        if click_commits(control) and not opens_a_list:
             raise ToolException(f"{self.target} is no dropdown, and pressing it may take effect. Use browser_click.")
         return choosing_commits(control, self.values)
 

@@ -60,13 +60,17 @@ async def with_effects(page: Page, result: Result, asked: Asked | None, text_bef
     return reporting((content, facts), [asked.card.effect] if asked.card.effect else [])
 
 
+async def _sent_so_far(page: Page) -> list[_Sent]:
+    return _Outcome.model_validate(await page.driver.ask("outcome", name=None)).sent
+
+
 async def has_sent(page: Page) -> bool:
-    return bool((await page.driver.ask("outcome", name=None))["sent"])
+    return bool(await _sent_so_far(page))
 
 
 async def has_committed(page: Page, *, unnamed_too: bool) -> bool:
     """Whether the step has so far sent a form or a request that names a deed."""
-    sent = map(_Sent.model_validate, (await page.driver.ask("outcome", name=None))["sent"])
+    sent = await _sent_so_far(page)
     return any(one.is_form or one.deed or (unnamed_too and one.kind in ("unknown", "write", "change")) for one in sent)
 
 

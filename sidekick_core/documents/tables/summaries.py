@@ -228,8 +228,7 @@ class _Sum:
 
 def sums_the_rest(columns: list[list[Any]]) -> str:
     """Whether a last row that looks like the others adds them up: "surely", "maybe" by chance, or ""."""
-    numeric = [[float(v) if type(v) in (int, float, Decimal) else 0.0 for v in column] for column in columns]
-    numeric = [column for column in numeric if len(column) > 2 and column[-1]]
+    numeric = [column for column in map(_as_numbers, columns) if len(column) > 2 and column[-1]]
     summed = [c for c in numeric if sum(map(bool, c[:-1])) > 1 and abs(sum(c[:-1]) - c[-1]) < 0.0051]
     if not summed:
         return ""
@@ -242,8 +241,7 @@ def sums_the_rest(columns: list[list[Any]]) -> str:
 
 def sums_among(columns: list[list[Any]]) -> list[int]:
     """The places of rows that look like the others, yet add up their section, all above them or all below."""
-    numeric = [[float(v) if type(v) in (int, float, Decimal) else 0.0 for v in column] for column in columns]
-    numeric = [column for column in numeric if sum(map(bool, column)) * 2 > len(column)]
+    numeric = [column for column in map(_as_numbers, columns) if sum(map(bool, column)) * 2 > len(column)]
     votes = Counter(place for column in numeric for place in _sums_in(column))
     return sorted(place for place, count in votes.items() if count * 2 >= len(numeric))
 
@@ -264,3 +262,7 @@ def _sums_in(column: list[float]) -> list[int]:
 
 def _is_precise(amount: float) -> bool:
     return len(f"{abs(amount):.2f}".replace(".", "").strip("0")) > 2
+
+
+def _as_numbers(column: list[Any]) -> list[float]:
+    return [float(value) if type(value) in (int, float, Decimal) else 0.0 for value in column]
