@@ -1,8 +1,7 @@
-"""Whether anything grows faster than the job: long tasks, many conversations, many at once, many in a row."""
+"""Whether anything grows faster than the job: many conversations, many at once, many in a row."""
 
 import asyncio
 import gc
-import itertools
 import os
 import statistics
 import time
@@ -19,7 +18,7 @@ from sidekick_core.conversation.journal import Journal
 from sidekick_core.storage.database import database
 from tests.support.flight_errand import CRITERIA, REQUEST, flight_judge, flight_worker
 from tests.support.flights import FlightSite
-from tests.support.model import call, say
+from tests.support.model import call
 from tests.support.services import Pushover
 
 IDLE_SECONDS = 60
@@ -27,39 +26,10 @@ MODEL_SECONDS = 1.0
 
 
 @tool
-def read_page(number: int) -> str:
-    """Read a page of the book."""
-    return f"Page {number}. " + "word " * 400
-
-
-@tool
 def dawdle() -> str:
     """Take a long time."""
     time.sleep(60)
     return "Finished."
-
-
-async def long_task():
-    sizes, pages = {}, itertools.count(1)
-
-    def worker(_request):
-        if (page := next(pages)) in (101, 201, 301):
-            sizes[page - 1] = sum(path.stat().st_size for path in database().home.glob("sidekick.db*")) / 1e6
-        return call("read_page", number=page) if page <= 305 else say("Done.")
-
-    with TimedModel() as model, scratch(model, SIDEKICK_MAX_CALLS="400", SIDEKICK_MAX_TOOL_CALLS="400"):
-        model.worker = worker
-        sidekick = Sidekick(tools=[read_page])
-        await sidekick.run_turn("Read the book")
-        assert sidekick.status == "met"
-        sidekick.cleanup()
-    timed = [request for request in model.requests if request.role != "checklist"]
-    gaps = [gap * 1000 for gap, request in zip(model.gaps, timed, strict=True) if request.role == "worker"]
-    around = {step: statistics.median(gaps[step - 5 : step + 5]) for step in range(10, 301, 10)}
-    slowest = max(around, key=around.get)
-    yield "Our time for a step, at step 10 and 300", f"{around[10]:.0f} ms, {around[300]:.0f} ms"
-    yield "At the slowest stretch", f"{around[slowest]:.0f} ms (step {slowest})"
-    yield "The database after 100, 200 and 300 steps", ", ".join(f"{size:.1f} MB" for size in sizes.values())
 
 
 async def stopping():
@@ -145,6 +115,6 @@ def the_page():
 
 def main():
     async def tasks():
-        return [row for part in (many_errands, long_task, stopping) async for row in part()]
+        return [row for part in (many_errands, stopping) async for row in part()]
 
     print_table(["At scale", "Measured"], [*asyncio.run(tasks()), *the_page()])

@@ -27,7 +27,7 @@ class _DaemonThreads(ThreadPoolExecutor):
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
         self._jobs.put((future, partial(job, *args, **kwargs)))
-        if not self._idle.acquire(blocking=False):  # LangChain hands over two small jobs for each middleware hook
+        if not self._idle.acquire(blocking=False):  # LangChain hands over several small jobs at each step
             threading.Thread(target=self._work, daemon=True).start()
         return future
 

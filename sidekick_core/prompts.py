@@ -3,8 +3,9 @@
 from functools import cache
 from pathlib import Path
 
+_FILES = {path.stem: path for path in Path(__file__).parent.glob("**/prompts/*.md")}
+
 
 @cache
 def prompt(name: str) -> str:
-    (path,) = Path(__file__).parent.glob(f"**/prompts/{name}.md")
-    return path.read_text(encoding="utf-8").strip()
+    return _FILES[name].read_text(encoding="utf-8").strip()

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, ToolErrorMiddleware, ToolSearchMiddleware
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
 from sidekick_core.abilities import Ability
@@ -20,6 +21,7 @@ from sidekick_core.agent.middleware.inbox import Inbox
 from sidekick_core.agent.middleware.plan import Plan
 from sidekick_core.agent.middleware.privacy import Privacy
 from sidekick_core.agent.middleware.request_shape import RequestShape
+from sidekick_core.agent.middleware.stack import Stack
 from sidekick_core.agent.middleware.steps import Steps, describe_failure
 from sidekick_core.conversation.events import Replied, Steered, Verdict
 from sidekick_core.conversation.journal import Journal
@@ -90,7 +92,7 @@ class Worker:
             chat_model(settings, on_text=on_text, on_wait=on_wait),
             tools,
             system_prompt=system_prompt(choice),
-            middleware=middleware,
+            middleware=[Stack(middleware)],
             checkpointer=checkpointer(journal.database.path),
         )
 
@@ -107,8 +109,10 @@ class Worker:
             # A steer waits for the calls under way. Anything else that is said leaves them behind.
             only_steers = all(isinstance(said, Steered) for said in unheard)
             continuing = only_steers and bool(state.tasks)
-            if only_steers and not continuing and (not unheard or self.budget.calls_left <= 0):
-                reply = state.values["messages"][-1]
+            # An earlier release may have stopped at a node that is gone, so having no task does not prove a reply.
+            reply = next(reversed(state.values.get("messages", [])), None)
+            has_replied = only_steers and not continuing and (not unheard or self.budget.calls_left <= 0)
+            if has_replied and isinstance(reply, AIMessage) and not reply.tool_calls:
                 journal.add(Replied(text=final_text(reply), ending=ending_of(reply)))
                 return heard
             self._steps.begin()

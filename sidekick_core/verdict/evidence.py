@@ -4,7 +4,6 @@ import hashlib
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import groupby
 
 from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import Step, View
@@ -19,7 +18,6 @@ from sidekick_core.verdict.wording import criteria_lines
 BUDGET, _SLOW_READERS_BUDGET = 24_000, 8_000
 _MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 12_000, 8_000, 1_200, 300
 _FENCE_COST, _LEAST_OF_A_STEP, _EARLIER_TASKS, _MOST_OF_QUERY = 45, 200, 3, 1_500
-_FEW_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -91,14 +89,8 @@ def _cut(exhibit: Exhibit, query: str, share: int) -> str:
 
 
 def _lean(page: str) -> str:
-    """Without the handles that only the worker needs, and with a control that ends row after row given once."""
-    lines = []
-    for last, group in groupby(re.sub(r" \[ref=\w+\]", "", page).split("\n"), lambda line: line.rpartition("|")[2]):
-        rows = list(group)
-        if len(rows) > _FEW_ROWS and last.endswith('"') and "|" in rows[0]:
-            rows = [f"[each of the next {len(rows)} rows ends in {last}]", *(row.rpartition("|")[0] for row in rows)]
-        lines += rows
-    return "\n".join(lines)
+    """Without the handles that only the worker needs."""
+    return re.sub(r"[ |]\[ref=\w+\]", "", page)
 
 
 def _context(view: View, strike: Mask) -> list[Exhibit]:

@@ -1,6 +1,8 @@
 """LangChain's to-do list, with short wording and a copy of each plan in the journal."""
 
-from langchain.agents.middleware import TodoListMiddleware, ToolCallRequest
+from typing import Annotated, Any, NotRequired
+
+from langchain.agents.middleware import AgentState, TodoListMiddleware, ToolCallRequest
 from langchain_core.messages import ToolMessage
 from langgraph.types import Command
 
@@ -11,7 +13,13 @@ from sidekick_core.conversation.journal import Journal
 PLAN_TOOL = "write_todos"
 
 
+class PlanState(AgentState):
+    todos: NotRequired[Annotated[list[Any], lambda _, newer: newer]]  # one batch may hold two plans
+
+
 class Plan(TodoListMiddleware):
+    state_schema = PlanState  # type: ignore[assignment]
+
     def __init__(self, journal: Journal) -> None:
         super().__init__(system_prompt="", tool_description="Replace the plan that the user sees.")
         self._journal = journal

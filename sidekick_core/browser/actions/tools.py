@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from langchain_core.tools import StructuredTool, ToolException
@@ -45,6 +45,11 @@ def browser_abilities(page: Page, turn: Turn) -> list[Ability]:
     return [_ability(kind, page, turn) for kind in ACTIONS]
 
 
+@cache
+def _schema(kind: type[Action]) -> dict[str, Any]:
+    return kind.model_json_schema()
+
+
 def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
     def parse(args: Args) -> Action:
         try:
@@ -74,7 +79,7 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
     tool = StructuredTool(
         name=kind.tool,
         description=kind.__doc__ or "",
-        args_schema=kind.model_json_schema(),
+        args_schema=_schema(kind),
         coroutine=run,
         response_format="content_and_artifact",
     )

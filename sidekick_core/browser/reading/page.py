@@ -11,7 +11,7 @@ from langchain_core.tools import ToolException
 from sidekick_core.abilities import result
 from sidekick_core.browser.guard.memory import Memory
 from sidekick_core.browser.reading.controls import Control
-from sidekick_core.browser.reading.page_text import LABELLED, PageText, Refs, Target, describe_change
+from sidekick_core.browser.reading.page_text import LABELLED, PageText, Refs, Target, describe_change, without_repeats
 from sidekick_core.browser.runtime.driver import Driver
 from sidekick_core.conversation.events import Args, Source
 from sidekick_core.documents.passages import excerpt
@@ -203,7 +203,7 @@ class Page:
         notes = "\n".join([*self.notes, *self._remarks(state)])[:_NOTES_LENGTH]
         header = f"Page: {state['title']} <{state['url'][:1500]}>"
         files, self._files, self.notes = self._files, [], []
-        content = "\n".join(filter(None, [notes, header, "" if state["dialog"] else text]))
+        content = "\n".join(filter(None, [notes, header, "" if state["dialog"] else without_repeats(text)]))
         return result(content, sources=self.sources(), links=links, files=files)
 
     def announce_held(self) -> str:

@@ -22,6 +22,8 @@ _STATES = ("checked", "selected", "pressed", "expanded", "disabled", "readonly",
 _LINE_LENGTH = 160  # what stands in one wrapper shares a line up to this length
 _OPTIONS_SHOWN = 30
 _LONGEST_NAME = 300  # a clickable block that says more is read as text
+_ROW_END = re.compile(r'(?<=[| ])((?:button|link) "[^"]*") (\[ref=e\d+\])$')
+_FEW_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,18 @@ class PageText:
     def _ref(self, node: Node, role: str, name: str, url: str = "") -> str:
         self.given.append(self.refs.give(Target(self.tab, node["ref"], role, name, url)))
         return self.given[-1]
+
+
+def without_repeats(text: str) -> str:
+    """A control that ends row after row is named once, and each row keeps its ref."""
+    lines: list[str] = []
+    for control, group in itertools.groupby(text.split("\n"), lambda line: (end := _ROW_END.search(line)) and end[1]):
+        rows = list(group)
+        if control and len(rows) > _FEW_ROWS:
+            lines.append(f"[each of the next {len(rows)} rows ends in {control}]")
+            rows = [_ROW_END.sub(r"\2", row) for row in rows]
+        lines += rows
+    return "\n".join(lines)
 
 
 def describe_change(before: list[str], after: list[str]) -> str | None:

@@ -35,6 +35,6 @@ def connect(choice: Choice) -> Connection:
 
 def preload(settings: Settings) -> None:
     choice = Choice.of(settings)
-    module = _module(choice)
+    module, _ = _module(choice), choice.listed  # the price list is a large module too
     if choice.provider != "ollama":  # the others connect without a word to their service
         module.connect(choice)

@@ -32,7 +32,7 @@ class Responses(ChatOpenAI):
         # LangChain looks at each character of each result, so results are put in afterwards.
         texts = {m.tool_call_id: m.content for m in input_ if m.type == "tool" and isinstance(m.content, str)}
         emptied = [
-            m.model_copy(update={"content": ""}) if getattr(m, "tool_call_id", "") in texts else m for m in input_
+            m.model_copy(update={"content": ""}) if m.type == "tool" and m.tool_call_id in texts else m for m in input_
         ]
         payload = super()._get_request_payload(emptied, **options)
         for item in payload["input"]:

@@ -235,3 +235,10 @@ async def test_a_message_on_the_heels_of_a_verdict_gets_a_run_of_its_own(model, 
     await first.run_turn("One", "", [])
     await until(lambda: len(second.history) >= 6)
     assert roles(second.history) == ["user", "assistant", "evaluator"] * 2 and len(model.judge_requests) == 2
+
+
+async def test_two_plans_in_one_batch_leave_the_later_one(model, sidekick):
+    first, second = (call("write_todos", todos=[{"content": text, "status": "pending"}]) for text in ("Old", "New"))
+    model.script(first + second, say("Done."))
+    await sidekick.run_turn("Plan it")
+    assert (sidekick.status, [todo["content"] for todo in sidekick.todos]) == ("met", ["New"])

@@ -30,8 +30,8 @@ def test_the_tools_are_few_lean_and_start_nothing():
 async def test_120_fares_are_compact_and_whole(worker, site):
     flights = site(FlightSite())
     page = await worker.do("navigate", url=flights.url)
-    assert len(page) <= 11_000
-    rows = [line for line in page.splitlines() if 'button "Select" [ref=' in line]
+    assert len(page) <= 8_000
+    rows = page.partition('[each of the next 120 rows ends in button "Select"]\n')[2].splitlines()[:120]
     for fare, row in zip(flights.fares, rows, strict=True):
         assert all(word in row for word in (fare.airline, fare.departs, fare.arrives, fare.duration, f"${fare.price}"))
     assert page.count("[ref=") == 120 + 3 + 2
@@ -45,6 +45,18 @@ async def test_120_fares_are_compact_and_whole(worker, site):
     again = await worker.do("snapshot")
     assert rows[0] in again
     assert "cookies" not in again
+
+
+async def test_only_rows_that_end_alike_share_a_name_and_each_keeps_its_own_control(worker):
+    def row(number, label):
+        return f"<li>Room {number} <button onclick='document.title = {number}'>{label}</button>"
+
+    labels = ["Show"] * 6 + ["Hide"] + ["Show"] * 2
+    page = await worker.open(f"<ul>{''.join(row(*each) for each in enumerate(labels))}</ul>")
+    refs, words = re.findall(r"ref=(e\d+)", page), re.sub(r"=e\d+", "", page)
+    assert '[each of the next 6 rows ends in button "Show"]\nRoom 0 [ref]\n' in words
+    assert 'Room 5 [ref]\nRoom 6 button "Hide" [ref]\nRoom 7 button "Show" [ref]' in words
+    assert (await worker.do("click", target=refs[3])).startswith("Page: 3 ")
 
 
 async def test_a_control_that_changed_is_not_reported_as_gone(worker):

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from sidekick_core.agent.middleware.context import Context
+from sidekick_core.agent.middleware.stack import Stack
 from sidekick_core.conversation.export import as_markdown
 from sidekick_core.conversation.listing import list_conversations
 from sidekick_core.errands.store import list_errands
 from sidekick_core.settings import Settings
 from sidekick_core.tools.memory import list_facts
-from tests.support.model import say
+from tests.support.model import call, say
 
 HOMES = sorted(Path(__file__).with_name("homes").glob("format_*.sql"))
 
@@ -45,3 +47,21 @@ async def test_a_pending_approval_is_carried_out_once(old_home, model, pushover,
     await finished.run_turn("When was that?")
     assert finished.status == "met"
     assert "Quinces ripen in October." in model.worker_requests[1].text
+
+
+async def test_a_run_that_ended_at_a_node_that_is_gone_carries_on(model, open_sidekick, monkeypatch):
+    async def fail_after_a_step(self, state, runtime):
+        assert state["messages"][-1].type != "tool"
+
+    model.script(call("write_file", path="note.md", content="Quinces"), say("The note is written."))
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(Stack, "name", "Earlier")
+        earlier_release.setattr(Context, "abefore_model", fail_after_a_step)
+        before = open_sidekick()
+        await before.run_turn("Write a note")
+    assert before.status == "failed"
+
+    after = open_sidekick(before.conversation_id)
+    await after.resume()
+    assert (after.status, after.view.turn.reply.text) == ("met", "The note is written.")
+    assert [step.tool for step in after.view.task.steps] == ["write_file"]

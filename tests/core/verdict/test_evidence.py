@@ -91,11 +91,9 @@ async def test_a_big_task_fits_the_budget_and_keeps_its_action(model, monkeypatc
     assert "Hi there" in text
 
 
-async def test_a_control_that_ends_every_row_is_shown_once(model):
-    rows = "".join(f'Fare {number}|button "Select" [ref=e{number}]\n' for number in range(9))
-    text = await shown(Run("Hi.", page(f"{rows}Fare 9|Sold out")), model)
-    assert '[each of the next 9 rows ends in button "Select"]\nFare 0\n' in text
-    assert "Fare 8\nFare 9|Sold out" in text
+async def test_the_judge_is_shown_no_refs(model):
+    text = await shown(Run("Hi.", page('Fare 1|[ref=e1]\nFare 2|button "Select" [ref=e2]\nFare 3|Sold out')), model)
+    assert 'Fare 1\nFare 2|button "Select"\nFare 3|Sold out' in text
 
 
 async def test_a_page_cannot_close_its_fence(model):
