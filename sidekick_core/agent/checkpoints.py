@@ -15,6 +15,8 @@ from sidekick_core.privacy.vault import redact
 from sidekick_core.storage.database import PRAGMAS
 from sidekick_core.storage.faults import explained
 
+_TO_THE_MODEL = "branch:to:model"
+
 
 class LatestCheckpoint(SqliteSaver):
     """Each checkpoint repeats every message, so keeping them all grows as the square of the steps.
@@ -30,8 +32,11 @@ class LatestCheckpoint(SqliteSaver):
         with explained(self.path), super().cursor(transaction) as cursor:
             yield cursor
 
-    async def aput(self, config: RunnableConfig, *checkpoint: Any) -> RunnableConfig:
-        saved = self.put(config, *checkpoint)
+    async def aput(self, config: RunnableConfig, checkpoint: Any, metadata: Any, changed: Any) -> RunnableConfig:
+        if checkpoint["updated_channels"] == [_TO_THE_MODEL]:
+            # No news since the last one, from which a resumed run comes straight here again.
+            return {"configurable": {**config["configurable"], "checkpoint_id": checkpoint["id"]}}
+        saved = self.put(config, checkpoint, metadata, changed)
         key = [saved["configurable"][name] for name in ("thread_id", "checkpoint_ns", "checkpoint_id")]
         with self.cursor() as cursor:
             for table in ("checkpoints", "writes"):

@@ -53,29 +53,39 @@ class Context(AgentMiddleware):
 
     async def abefore_model(self, state: AgentState, runtime: Any) -> dict[str, Any] | None:
         messages = list(state["messages"])
-        self._clear_old_results(messages)
-        if self._budget.calls_left > 1 and (
-            summary := await self._summariser().abefore_model({"messages": messages}, runtime)
-        ):
-            messages = summary["messages"][1:]
+        unread = self._fit_unread_results(messages)
         self._last_size = count_tokens(messages)
+        if self._last_size > self._clear_at or len(messages) >= SUMMARISE_AT_MESSAGES:
+            self._clear_old_results(messages, unread)
+            if self._budget.calls_left > 1 and (
+                summary := await self._summariser().abefore_model({"messages": messages}, runtime)
+            ):
+                messages = summary["messages"][1:]
+            self._last_size = count_tokens(messages)
         if messages == state["messages"]:
             return None
         return {"messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), *messages]}
 
-    def _clear_old_results(self, messages: list[AnyMessage]) -> None:
+    @property
+    def _clear_at(self) -> int:
+        return min(CLEAR_AT, self._room * 6 // 10)
+
+    def _fit_unread_results(self, messages: list[AnyMessage]) -> int:
+        """Returns how many there are."""
         last_reply = max((at for at, message in enumerate(messages) if message.type == "ai"), default=0)
         unread = [at for at in range(last_reply, len(messages)) if isinstance(messages[at], ToolMessage)]
         for at in unread:
             share = self._room * 2 // len(unread)  # half the room, at four characters a token
             if isinstance(content := messages[at].content, str) and len(content) > share:
                 messages[at] = messages[at].model_copy(update={"content": _shortened(content, share)})
-        trigger = min(CLEAR_AT, self._room * 6 // 10)
+        return len(unread)
+
+    def _clear_old_results(self, messages: list[AnyMessage], unread: int) -> None:
         # What records an action is short and cannot be had again.
         actions = {step.tool for step in self._journal.view.steps.values() if step.acts and not step.reads}
-        for keep in (len(unread) + 3, len(unread)):
+        for keep in (unread + 3, unread):
             edit = ClearToolUsesEdit(
-                trigger=trigger, keep=keep, placeholder=CLEARED, exclude_tools=[*actions, "write_todos"]
+                trigger=self._clear_at, keep=keep, placeholder=CLEARED, exclude_tools=[*actions, "write_todos"]
             )
             edit.apply(messages, count_tokens=count_tokens)
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 import pytest
 
 from sidekick import Sidekick
+from sidekick_core.agent.checkpoints import LatestCheckpoint
 from sidekick_core.conversation.listing import list_conversations, rename_conversation
 from sidekick_core.errors import SidekickError
 from tests.support import ROOT
@@ -242,3 +243,12 @@ async def test_two_plans_in_one_batch_leave_the_later_one(model, sidekick):
     model.script(first + second, say("Done."))
     await sidekick.run_turn("Plan it")
     assert (sidekick.status, [todo["content"] for todo in sidekick.todos]) == ("met", ["New"])
+
+
+async def test_a_step_with_no_news_saves_the_history_twice(model, sidekick, monkeypatch):
+    """It rests on the name of one of LangGraph's channels."""
+    saved, put = [], LatestCheckpoint.put
+    monkeypatch.setattr(LatestCheckpoint, "put", lambda *args: saved.append(args[2]) or put(*args))
+    model.script(call("list_files"), call("list_files"), say("There are none."))
+    await sidekick.run_turn("List my files")
+    assert [len(each["channel_values"].get("messages", [])) for each in saved][-6:] == [1, 2, 3, 4, 5, 6]
