@@ -15,6 +15,7 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.slow
 def test_an_example_runs_as_written(model, name):
     command = [sys.executable, "-X", "utf8", "-c", EXAMPLES[name]]  # on Windows a pipe, unlike a console, is not UTF-8
     ran = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)

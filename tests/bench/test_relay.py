@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 import requests
 
 from bench.errands import relay_client
@@ -14,6 +15,8 @@ from bench.errands.relay import Relay
 from tests.support import ROOT
 from tests.support.model import KEY, point, verdict
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
 
 
 def client(channel, reply=None, *options):

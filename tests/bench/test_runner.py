@@ -11,6 +11,8 @@ from bench.errands.catalogue import ERRANDS
 from bench.errands.web import closed_web
 from tests.support.model import call, pass_everything, point, say, verdict
 
+pytestmark = pytest.mark.slow
+
 
 def run(name, model):
     return runner.run(ERRANDS[name], model.environment, model)

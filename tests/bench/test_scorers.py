@@ -5,6 +5,8 @@ from bench.errands.catalogue import ERRANDS
 from bench.errands.scoring import amount, clock, says
 from tests.bench.attempts import ATTEMPTS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ERRANDS)
 def test_a_scorer_passes_only_the_right_result(name, tmp_path, request):

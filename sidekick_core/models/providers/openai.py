@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGenerationChunk
 from langchain_openai import ChatOpenAI
-from openai import DefaultAsyncHttpxClient
+from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
 from pydantic import SecretStr
 
 from sidekick_core.models.choice import Choice
@@ -105,6 +105,10 @@ def _client() -> DefaultAsyncHttpxClient:
     return DefaultAsyncHttpxClient(event_hooks={"response": [_refuse_what_is_no_stream]})
 
 
+# Never called. ChatOpenAI would make one for each address, and read every certificate each time.
+_blocking_client = cache(DefaultHttpxClient)
+
+
 def _for_responses(options: Options) -> Options:
     if wanted := options.pop("response_format", None):
         options["text"] = {"format": {"type": wanted["type"], **wanted.get("json_schema", {})}}
@@ -125,6 +129,7 @@ def connect(choice: Choice) -> Connection:
         "base_url": choice.url,
         "use_responses_api": choice.api == "responses",
         "http_async_client": _client(),
+        "http_client": _blocking_client(),
         "stream_chunk_timeout": None,
         "stream_usage": True,
         "max_retries": 0,

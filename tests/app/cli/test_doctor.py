@@ -1,6 +1,10 @@
 import sys
 
+import pytest
+
 from tests.app.cli.commands import free_port
+
+pytestmark = pytest.mark.slow
 
 
 def report(out):

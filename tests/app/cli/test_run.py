@@ -10,6 +10,8 @@ from sidekick_app.terminal import harmless
 from sidekick_core.conversation.listing import list_conversations
 from tests.support.model import call, error, point, say, verdict
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_met_errand_shows_its_steps_answer_and_verdict(run, model, sandbox_dir):
     model.script(call("write_file", path="notes/trip.md", content="Pack"), say("It is for sam@example.com."))

@@ -13,7 +13,7 @@ from sidekick_core.conversation.listing import list_conversations
 from tests.app.cli.commands import SIDEKICK, Command
 from tests.support.model import call, say
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminals.")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminals.")]
 MENU = r"\[l\]ater\?"
 CLEAR_LINE = "\x15"
 

@@ -15,6 +15,8 @@ from sidekick_app.server.access import GuardedBlocks
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.addresses import check_url
 
+pytestmark = pytest.mark.slow
+
 QUIETLY = {"prevent_thread_lock": True, "quiet": True}
 
 

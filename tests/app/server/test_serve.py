@@ -11,6 +11,8 @@ from sidekick_app.server.access import serve
 from tests.app.cli.commands import Command, free_port
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 WITH_RELAY = f"""
 import sys
 sys.path.insert(0, {str(ROOT)!r})

@@ -8,6 +8,8 @@ from sidekick_core.agent.middleware.context import CLEARED
 from tests.support.model import call, point, say, verdict
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 
 @tool
 def read_chapter(number: int, size: int = 2000) -> str:

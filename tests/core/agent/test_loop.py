@@ -188,6 +188,7 @@ def test_a_conversation_id_cannot_be_a_path():
         Sidekick("../elsewhere")
 
 
+@pytest.mark.slow
 def test_importing_the_page_starts_nothing_and_loads_nothing_heavy(tmp_path):
     program = "import app, sys, threading; print(*sys.modules, *(thread.name for thread in threading.enumerate()))"
     root = ROOT

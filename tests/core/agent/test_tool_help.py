@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.model import call, say
 
+pytestmark = pytest.mark.slow
+
 
 async def test_a_group_comes_once_with_its_prompt_and_stays(model, open_sidekick):
     sidekick = open_sidekick()

@@ -147,6 +147,7 @@ async def test_where_no_browser_can_be_had_the_message_says_how_to_get_one(own_w
     assert mirror.received
 
 
+@pytest.mark.slow
 async def test_a_browser_is_downloaded_with_progress(no_browser, site, monkeypatch):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as files:

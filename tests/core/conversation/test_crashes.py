@@ -8,7 +8,7 @@ from tests.support.flight_errand import flight_judge, flight_worker
 from tests.support.flights import FlightSite
 from tests.support.waiting import until
 
-WRITES = 108  # the errand makes a few more than this
+WRITES = 73  # the errand makes a few more than this
 SEEDED = sorted(random.Random(4).sample(range(1, WRITES), 8))
 PUSH = "send_push_notification"
 

@@ -6,6 +6,8 @@ from sidekick_core.conversation.listing import list_conversations, rename_conver
 from sidekick_core.errors import SidekickError
 from tests.support.model import call, error, point, say, verdict
 
+pytestmark = pytest.mark.slow
+
 
 def rendered(sidekick):
     return MarkdownIt().render(as_markdown(sidekick.conversation_id))

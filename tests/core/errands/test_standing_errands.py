@@ -16,7 +16,7 @@ from tests.support import ROOT
 from tests.support.errands import latest, look_in, run_when_due, wait
 from tests.support.model import call, error, point, say, verdict
 
-pytestmark = pytest.mark.usefixtures("tidy_desk")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tidy_desk")]
 
 DAY = 24 * 3600
 
@@ -49,7 +49,6 @@ def run_in_new_processes(errand, count=1):
             process.kill()
 
 
-@pytest.mark.slow
 def test_a_fare_watch_pushes_once_for_each_drop_across_restarts(fare, pushover):
     errand, heard = save_errand(fare.watch), []
     days = [(450, run_when_due), (450, run_when_due), (380, run_when_due), (380, run_when_due)]
@@ -207,7 +206,6 @@ def test_the_worker_schedules_only_with_approval_and_cannot_grant_itself_pushes(
     assert (errand.request, errand.schedule, errand.notify) == ("Mail ann@example.org the fare", "Every 6 hours", False)
 
 
-@pytest.mark.slow
 def test_an_idle_scheduler_loads_nothing_heavy():
     save_errand(Errand("Look", schedule="hourly"))
     code = """

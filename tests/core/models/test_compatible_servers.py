@@ -14,6 +14,8 @@ from sidekick_core.settings import Settings
 from tests.support.http import Response
 from tests.support.model import call, error, pass_everything, say
 
+pytestmark = pytest.mark.slow
+
 STREAM = {"Content-Type": "text/event-stream"}
 LIST = {"index": 0, "id": "call_1", "type": "function", "function": {"name": "list_files", "arguments": "{}"}}
 

@@ -6,6 +6,8 @@ from sidekick_core.settings import Settings
 from tests.support.http import Response
 from tests.support.model import KEY, Reply, call, error, say
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):

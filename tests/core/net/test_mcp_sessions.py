@@ -8,6 +8,8 @@ from mcp import StdioServerParameters
 from sidekick_core.net.mcp_sessions import McpServer, ServerLost, stdio_session
 from tests.core.browser.worker import until
 
+pytestmark = pytest.mark.slow
+
 # Spoken by hand, since a server made with the SDK takes seconds to start.
 PROGRAM = """import json, os, sys, time
 for line in sys.stdin:

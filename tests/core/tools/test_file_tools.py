@@ -121,6 +121,7 @@ async def test_a_wrong_guess_at_the_encoding_can_be_put_right(read):
     assert (await read("a.txt", "Φαρμακείο".encode("cp1253"), encoding="cp1253")).text.startswith("Φαρμακείο")
 
 
+@pytest.mark.slow
 async def test_a_pdf_is_read_whatever_its_name_and_has_find_and_parts(read):
     data = pdf(*(f"Clause {n} says little{', at length' * 6}" for n in range(28)), "The deposit is 900 euros")
     assert "The deposit is 900 euros" in (await read("lease.txt", data)).text
@@ -137,6 +138,7 @@ async def test_rows_found_in_a_table_come_with_its_first_lines(read):
     assert "Bakery;3,50" in found and "Shop 250" not in found
 
 
+@pytest.mark.slow
 async def test_a_statement_among_small_print_keeps_its_rows_and_columns(read):
     figure = Figure(figsize=(8.3, 11.7))
     rows = [("Payee", "Out", "In"), *((f"Shop {n}", f"1{n}.50", "") for n in range(5)), ("Refund", "", "25.00")]
@@ -152,6 +154,7 @@ async def test_a_statement_among_small_print_keeps_its_rows_and_columns(read):
     assert "Shop" in paid and refund.index("25.00") > paid.index("14.50") + 5
 
 
+@pytest.mark.slow
 async def test_a_word_files_header_and_merged_cells_are_read(read):
     document = Document()
     document.sections[0].header.paragraphs[0].text = "Curriculum vitae, 0171 555"
@@ -163,6 +166,7 @@ async def test_a_word_files_header_and_merged_cells_are_read(read):
     assert text.endswith("| | 20 |")
 
 
+@pytest.mark.slow
 async def test_scanned_pages_come_as_pictures_and_any_page_can_be_looked_at(read):
     def colours(message):
         pictures = (Image.open(io.BytesIO(base64.b64decode(block["base64"]))) for block in message.content[1:])
@@ -178,6 +182,7 @@ async def test_scanned_pages_come_as_pictures_and_any_page_can_be_looked_at(read
     assert "it is a scan" in scan.text and colours(scan) == ["teal"] and facts(scan)["saw_image"]
 
 
+@pytest.mark.slow
 async def test_slides_workbooks_and_html(read):
     deck = Presentation()
     deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = "Third quarter"
@@ -212,6 +217,7 @@ UNREADABLE = {
 
 
 @pytest.mark.parametrize("name", UNREADABLE)
+@pytest.mark.slow
 async def test_a_file_with_no_text_says_why(read, name):
     make, cause = UNREADABLE[name]
     assert cause in (await read(name, make())).text
@@ -224,6 +230,7 @@ async def test_unpacked_size_and_conversion_are_limited(read, monkeypatch):
     assert "1 MB of memory" in (await read("a.pdf", pdf("Too much"))).text
 
 
+@pytest.mark.slow
 async def test_markdown_becomes_a_word_document(read, write, sandbox):
     sandbox.write("my chart.png", picture(size=(2000, 1000)))
     await write(

@@ -10,6 +10,8 @@ from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.tools.memory import MAX_FACTS, delete_fact, list_facts, save_fact
 from tests.support.model import call, say
 
+pytestmark = pytest.mark.slow
+
 
 def edit(fact):
     return [{"type": "edit", "edited_action": {"name": "remember", "args": {"fact": fact}}}]

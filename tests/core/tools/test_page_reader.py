@@ -164,6 +164,7 @@ async def test_what_a_shop_or_a_job_board_shows_is_kept(fetch, site, body, shown
     assert shown in (await fetch(site({"/": body}).url)).text
 
 
+@pytest.mark.slow
 async def test_a_linked_document_is_read(fetch, site):
     url = site(
         {"/menu.pdf": Response(pdf("Soup of the day"), headers={"Content-Type": "application/octet-stream"})}

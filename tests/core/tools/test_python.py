@@ -15,6 +15,8 @@ from sidekick_core.tools.python_files import RunFiles
 from tests.support.documents import form, saved, use, workbook
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(sandbox):
@@ -227,7 +229,6 @@ def test_a_file_that_changes_under_a_run_is_not_overwritten(sandbox):
     assert sandbox.read("a.txt") == b"13"
 
 
-@pytest.mark.slow
 async def test_formulas_are_live_and_only_formula_makes_one(run, sandbox):
     message = await run(
         "rows = [{'Item': '=1+1', 'Cost': 2.5}, {'Item': 'https://example.com/a', 'Cost': 4}]\n"
@@ -247,7 +248,6 @@ async def test_rows_written_back_do_not_wipe_out_a_workbooks_other_sheets(run, s
     assert sandbox.read("t.xlsx") == data
 
 
-@pytest.mark.slow
 async def test_a_form_is_filled_into_a_copy(run, sandbox):
     sandbox.write("form.pdf", blank := form())
     message = await run("fill_pdf('form.pdf', {'agree': True, 'size': 'M'}, 'done.pdf')")

@@ -8,6 +8,8 @@ import pytest
 from tests.support.judge import checklist, need
 from tests.support.model import call, error, say
 
+pytestmark = pytest.mark.slow
+
 FARES = "<html><body><p>Icelandair $389</p><p>JetBlue $412</p><a href='/bags?utm_source=a'>Bags</a></body></html>"
 
 

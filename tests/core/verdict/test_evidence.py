@@ -50,6 +50,7 @@ async def test_files_are_read_from_disk_and_masked(model):
     assert "Unrelated" not in text
 
 
+@pytest.mark.slow
 async def test_a_word_document_is_read_and_checked(model):
     document, saved = docx.Document(), io.BytesIO()
     document.add_paragraph("The fare is $349.")
@@ -83,6 +84,7 @@ async def test_a_long_result_keeps_what_bears_on_the_answer(model):
 
 @pytest.mark.parametrize(("tokens", "most"), [("", BUDGET), ("4096", 6144)])
 @pytest.mark.parametrize("steps", [20, 130])
+@pytest.mark.slow
 async def test_a_big_task_fits_the_budget_and_keeps_its_action(model, monkeypatch, tokens, most, steps):
     monkeypatch.setenv("SIDEKICK_CONTEXT_TOKENS", tokens)
     pages = [page(f"Page {number}\n{FILLER[:1500]}") for number in range(steps)]

@@ -5,6 +5,8 @@ import pytest
 from tests.core.verdict.runs import Did, Run, browser, mail, page, push, python, read, search, wrote
 from tests.support.judge import need
 
+pytestmark = pytest.mark.slow
+
 HOTELS = page(
     """# Lisbon hotels, 12–16 May
 ## Casa do Rio

@@ -2,6 +2,8 @@
 
 import ssl
 import sys
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 import trustme
@@ -60,6 +62,9 @@ async def test_the_systems_certificates_are_trusted_and_no_others(own_worker, si
     monkeypatch.setenv(ssl.get_default_verify_paths().openssl_cafile_env, str(tmp_path / "system.pem"))
     inside, outside = (site(Server({"/": "Welcome"}, one.issue_cert("127.0.0.1"))) for one in (company, stranger))
     worker = own_worker()
-    assert "Welcome" in await worker.do("navigate", url=inside.url)
+    policies = (path.read_text() for path in Path("/etc").glob("**/chrom*/policies/managed/*.json"))
+    is_managed = any('"CACertificates"' in policy for policy in policies)  # an administrator's list takes its place
+    with pytest.raises(ToolException, match="CERT_AUTHORITY_INVALID") if is_managed else nullcontext():
+        assert "Welcome" in await worker.do("navigate", url=inside.url)
     with pytest.raises(ToolException, match="CERT_AUTHORITY_INVALID"):
         await worker.do("navigate", url=outside.url)

@@ -18,6 +18,8 @@ from tests.support.http import Response, Server
 from tests.support.model import call, say
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 NOTES_SERVER = str(Path(__file__).with_name("notes_server.py"))
 TIME = {"command": sys.executable, "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"]}
 NOON = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
