@@ -1,6 +1,5 @@
 """The same scripted errands on Sidekick, a baseline and, if asked, its peers. Each agent is a process of its own."""
 
-import json
 import re
 import statistics
 import subprocess
@@ -12,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from bench.measuring import ROOT, TimedModel, launched, megabytes, print_table, scratch
 from sidekick_core.browser.runtime.locate import find_browser
-from tests.support.flight_errand import CRITERIA, PLAN, REQUEST, as_table, flight_judge, flight_worker, top_three
+from tests.support.flight_errand import CRITERIA, REQUEST, as_table, flight_judge, flight_worker, top_three
 from tests.support.flights import FlightSite
 from tests.support.http import Server
 from tests.support.model import call, say
@@ -23,6 +22,14 @@ LAUNCHES = 5
 QUIET_PAGE = "<title>Tally</title><p id=n>0</p><button onclick='n.innerText++'>Next</button>"
 EMPTY_PAGE = "import gradio\nwith gradio.Blocks() as ui: pass\nui.launch(prevent_thread_lock=True); ui.block_thread()"
 AGENTS = ROOT / "bench" / "agents"
+# What browser-use's prompt asks for: a filtered accessibility tree, real clicks, and reading in the same cell.
+_OPEN = """new_tab({url!r}); wait_for_load(); wait_for_network_idle()
+nodes = [n for n in cdp('Accessibility.getFullAXTree')['nodes'] if n.get('role', {{}}).get('value') == 'button']
+for name, node in {{n['name']['value']: n['backendDOMNodeId'] for n in nodes}}.items(): print(node, name)
+print(js('document.body.innerText'))"""
+_CLICK = """q = cdp('DOM.getBoxModel', backendNodeId={node})['model']['content']
+click_at_xy(sum(q[0::2]) / 4, sum(q[1::2]) / 4)
+{then}"""
 
 
 def _apart(*packages):
@@ -36,7 +43,7 @@ COMMANDS = {
         *_apart("deepagents==0.7.*", "langchain-openai", "langchain-mcp-adapters", "playwright==1.66.*"),
         *["python", AGENTS / "stock.py", "deepagents"],
     ],
-    "browser-use": [*_apart("browser-use==0.13.*"), "python", AGENTS / "browser_use_agent.py"],
+    "browser-use": [*_apart("browser-use==1.0.*", "requests"), "python", AGENTS / "browser_use_agent.py"],
 }
 
 
@@ -64,53 +71,37 @@ def _for_deepagents(worker):
 
 
 def _browser_use(steps):
-    """It answers in JSON of its own, and carries its plan in the same call as its actions."""
-    steps = iter(steps)
-
-    def model(request):
-        if request.schema is None:  # its extract action: a model reads the whole page
-            return as_table(top_three([request.user_text]))
-        if "verdict" in request.schema["schema"]["properties"]:
-            return {"verdict": True}
-        notes = dict.fromkeys(["evaluation_previous_goal", "memory", "next_goal"], "")
-        return json.dumps(notes | next(steps)(request.user_text))
-
-    return model
+    """Its model writes Python. Each step is a function of the results so far, and the last request is its judge's."""
+    ruling = {"success": True, "description": "Done."}
+    ruling |= dict.fromkeys(["prompt_injection_detected", "bot_block_or_captcha_detected"], False)
+    steps = iter([*steps, lambda _: call("finish", result="Done."), lambda _: ruling])
+    return lambda request: next(steps)(request.results)
 
 
-def _click(label):
-    return lambda page: {
-        "action": [{"click": {"index": int(re.search(rf"\[(\d+)\]<button[^>]*>\s*{label}", page)[1])}}]
-    }
+def _open(url):
+    return lambda _: call("python", code=_OPEN.format(url=url))
 
 
-def _done(_page):
-    return {"action": [{"done": {"text": "Done.", "success": True}}]}
+def _click(label, then):
+    def step(results):
+        node = re.search(rf"(\d+) {label}", results[0])[1]
+        return call("python", code=_CLICK.format(node=node, then=then))
+
+    return step
 
 
 def _browser_use_flights(url):
-    table = []
-
-    def write(page):
-        table.extend(top_three([page[page.index("| Airline") :].split("</")[0]]))
-        return {
-            "current_plan_item": 1,
-            "action": [{"write_file": {"file_name": "flights.md", "content": as_table(table)}}],
-        }
-
     return [
-        lambda _: {"plan_update": PLAN, "action": [{"navigate": {"url": url}}]},
-        _click("Reject all"),
-        lambda _: {"action": [{"extract": {"query": "The three cheapest fares with at most one stop"}}]},
-        write,
-        lambda _: {"current_plan_item": 2, "action": [{"send_push_notification": {"text": f"Top: ${table[0][4]}"}}]},
-        _done,
+        _open(url),
+        _click("Reject all", then="page_info()"),
+        lambda results: call("python", code=f"open('flights.md', 'w').write({as_table(top_three(results[:1]))!r})"),
+        lambda results: call("send_push_notification", text=f"Top: ${top_three(results[:1])[0][4]}"),
     ]
 
 
-def flight_errand(agent):
+def flight_errand(agent, plans=True):
     with TimedModel() as model, Pushover() as pushover, FlightSite() as flights:
-        worker = flight_worker(flights.url)
+        worker = flight_worker(flights.url, plans)
         model.worker, model.judge = _for_deepagents(worker) if agent == "deepagents" else worker, flight_judge
         model.other = _browser_use(_browser_use_flights(flights.url))
         with scratch(model, pushover, SIDEKICK_ALLOW_HOSTS=flights.host) as folder:
@@ -119,7 +110,7 @@ def flight_errand(agent):
             written = (folder / "sandbox" / "flights.md").read_text(encoding="utf-8")
         prices = [str(fare.price) for fare in flights.best(3)]
         assert re.findall(r"\$(\d+)", written) == prices and [prices[0] in text for text in pushover.messages] == [True]
-        steps = model.worker_requests or [request for request in model.requests if request.schema][:-1]
+        steps = model.worker_requests or model.requests[:-1]
         return {
             "bytes": sum(len(request.raw) for request in model.requests),
             "pictures": sum(len(picture) for request in model.requests for picture in request.images),
@@ -139,8 +130,7 @@ def click_step(agent):
             return call("browser_click", target=re.search(r'button "Next".*?\[ref=(\w+)\]', request.results[1])[1])
 
         model.script(call("browser_navigate", url=site.url), call("browser_snapshot"), *[click] * CLICKS, say("Done."))
-        opening = [lambda _: {"action": [{"navigate": {"url": site.url}}]}, _click("Next")]
-        model.other = _browser_use([*opening, *[_click("Next")] * CLICKS, _done])
+        model.other = _browser_use([_open(site.url), *[_click("Next", "js('document.body.innerText')")] * (CLICKS + 1)])
         with scratch(model, pushover, SIDEKICK_ALLOW_HOSTS=site.host):
             _run(agent, "Click Next")
         assert not model.faults and "Error" not in "".join(
@@ -181,6 +171,7 @@ def _go(page, url, model):
 def main(peers=False):
     agents = list(COMMANDS) if peers else list(COMMANDS)[:2]
     errands, clicks = [flight_errand(agent) for agent in agents], [click_step(agent) for agent in agents]
+    unplanned = [flight_errand(agent, plans=False) for agent in agents]
     ours, empty, memory, waits = launch()
     print_table(
         ["On the flight errand", *agents],
@@ -189,6 +180,10 @@ def main(peers=False):
             ["Of which pictures", *(f"{errand['pictures'] / 1000:.0f} kB" for errand in errands)],
             ["Input tokens billed, with caching", *(f"{errand['billed']:,.0f}" for errand in errands)],
             ["Model calls", *(errand["calls"] for errand in errands)],
+            [
+                "With no plan: bytes less pictures, tokens billed, calls",
+                *(f"{(e['bytes'] - e['pictures']) / 1000:.0f} kB, {e['billed']:,.0f}, {e['calls']}" for e in unplanned),
+            ],
             ["The first request", *(f"{errand['first'] / 1000:.1f} kB" for errand in errands)],
             ["Worker requests that do not extend the last", *(errand["misses"] for errand in errands)],
             ["A click step (against the baseline)", *(f"{s * 1000:.0f} ms ({s / clicks[1]:.2f})" for s in clicks)],

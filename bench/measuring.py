@@ -17,11 +17,11 @@ from tests.support.model import ModelRequest, ModelServer
 
 ROOT = Path(__file__).parents[1]
 OURS = ("OPENAI_", "SIDEKICK_", "SERPER_", "PUSHOVER_", "LANGSMITH_", "LANGCHAIN_", "GRADIO_", "PYTHONDONT")
-OURS += ("TELEGRAM_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")
+OURS += ("TELEGRAM_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_", "BROWSER_USE_")
 NO_TELEMETRY = {
     "ANONYMIZED_TELEMETRY": "false",
-    "BROWSER_USE_CLOUD_SYNC": "false",
-    "BROWSER_USE_VERSION_CHECK": "false",
+    "BROWSER_USE_AUTO_LOGIN": "false",
+    "BROWSER_USE_NO_UPDATE_CHECK": "1",
     "GRADIO_ANALYTICS_ENABLED": "False",
 }
 

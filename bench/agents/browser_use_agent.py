@@ -1,9 +1,10 @@
-"""browser-use with its defaults and a push tool: `browser_use_agent.py REQUEST CRITERIA`."""
+"""browser-use with a local browser, a push tool and otherwise its defaults: `browser_use_agent.py REQUEST CRITERIA`."""
 
 import asyncio
 import os
-import shutil
+import shlex
 import sys
+from pathlib import Path
 
 import requests
 from browser_use import Agent, Browser, ChatOpenAI, Tools
@@ -18,19 +19,18 @@ def send_push_notification(text: str) -> str:
 
 
 async def main(request, criteria):
-    browser = Browser(
-        executable_path=os.environ["SIDEKICK_BROWSER"],
-        headless=True,
-        chromium_sandbox=False,
-        enable_default_extensions=False,  # they are downloaded
-        args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-    )
+    starter = Path("browser").absolute()  # it takes no switches
+    command = [os.environ["SIDEKICK_BROWSER"], "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    starter.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n', encoding="utf-8")
+    starter.chmod(0o700)
+    browser = Browser("chromium", executable_path=str(starter), headless=True)
     model = ChatOpenAI(model="gpt-5.4-mini")
-    agent = Agent(f"{request}\n\n{criteria}", model, browser=browser, tools=tools)
+    agent = Agent(
+        f"{request}\n\n{criteria}", model, browser=browser, tools=tools, workspace=os.environ["SIDEKICK_SANDBOX"]
+    )
     print("ready", flush=True)
     await asyncio.to_thread(input)
-    await agent.run()
-    shutil.copytree(agent.file_system.get_dir(), os.environ["SIDEKICK_SANDBOX"], dirs_exist_ok=True)
+    assert (await agent.run()).judgement.success
 
 
 asyncio.run(main(*sys.argv[1:]))

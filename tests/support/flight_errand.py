@@ -38,12 +38,12 @@ def as_table(fares):
     return "\n".join(["| Airline | Departs | Duration | Stops | Price |", "|---|---|---|---|---|", *rows])
 
 
-def flight_worker(url):
+def flight_worker(url, planning=True):
     def worker(request):
         def succeeded(tool):
             return [r for r in request.results_of(tool) if not r.startswith(("Error", "Outcome unknown", "Not done"))]
 
-        plans = len(request.results_of("write_todos"))
+        plans = len(request.results_of("write_todos")) if planning else None
         pages = [result for name, _, result in request.exchanges if name.startswith("browser_")]
         fares = top_three(pages)
         if plans == 0:

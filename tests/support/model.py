@@ -231,7 +231,7 @@ class ModelServer(Server):
 
     def _usage(self, request, prompt, reply):
         shared = 0
-        if request.role in ("worker", "other"):  # browser-use's steps list no tools
+        if request.role in ("worker", "other"):  # a peer's steps are "other"
             shared, self._last_prompt = len(commonprefix([prompt, self._last_prompt])) // 4, prompt  # noqa: RUF071
         cached = shared // 128 * 128 if shared >= 1024 else 0
         return len(prompt) // 4, cached, 1 + len(reply.text + str(reply.calls)) // 4
