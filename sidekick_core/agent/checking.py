@@ -103,7 +103,8 @@ class Checking(AgentMiddleware):
         try:
             args = args | vault.reveal_for_use({key: args[key] for key in ability.reveals if key in args})
             call = {"type": "tool_call", "id": "reread", "name": name, "args": args}
-            message = await asyncio.wait_for(self._abilities[name].tool.ainvoke(call), REREAD_SECONDS)
+            async with asyncio.timeout(REREAD_SECONDS):
+                message = await self._abilities[name].tool.ainvoke(call)
         except Exception:
             return ""
         return vault.mask(str(message.text)) if message.status == "success" else ""

@@ -117,7 +117,8 @@ class Browser:
             try:
                 while self.taken_over and self.is_open:
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(self._handed_back.wait(), 1)
+                        async with asyncio.timeout(1):
+                            await self._handed_back.wait()
             finally:
                 self._report("")
 
@@ -186,7 +187,8 @@ class Browser:
             await asyncio.wait([self._starting])
         if self._driver and self.is_open:
             with suppress(ToolException, SidekickError, TimeoutError):
-                await asyncio.wait_for(self._save(), 5)
+                async with asyncio.timeout(5):
+                    await self._save()
         self._discard()
         if self._closing:
             await asyncio.shield(self._closing)

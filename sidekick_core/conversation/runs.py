@@ -62,7 +62,8 @@ class Runs:
             elif status == "interrupted" or self._journal.view.pending:
                 self._record_stop()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.wait(), STOP_SECONDS)
+            async with asyncio.timeout(STOP_SECONDS):
+                await self.wait()
 
     async def _supervise(self, lock: FileLock) -> None:
         try:

@@ -102,7 +102,8 @@ def page_reader_ability() -> Ability:
         url = _address(url)
         if fresh or not (read := cache.get(url)):
             try:
-                read = await asyncio.wait_for(asyncio.to_thread(_read, url), DOWNLOAD_SECONDS + CONVERSION_SECONDS)
+                async with asyncio.timeout(DOWNLOAD_SECONDS + CONVERSION_SECONDS):
+                    read = await asyncio.to_thread(_read, url)
             except TimeoutError:
                 raise SidekickError(f"{url} took too long to read. {TRY_THE_BROWSER}") from None
             cache.put(url, read, sum(map(len, [read[1].text, read[1].rest, read[1].everything, *read[1].links])))

@@ -189,7 +189,8 @@ def python_ability(sandbox: Sandbox) -> Ability:
         run = _Run(sandbox)
         files = run.files
         try:
-            await asyncio.wait_for(asyncio.to_thread(run.execute, code), MAX_SECONDS_WITH_FILES)
+            async with asyncio.timeout(MAX_SECONDS_WITH_FILES):
+                await asyncio.to_thread(run.execute, code)
         except TimeoutError:
             run.error = f"The code and its file work were ended after {MAX_SECONDS_WITH_FILES} seconds."
         finally:

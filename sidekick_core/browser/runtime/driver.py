@@ -89,7 +89,8 @@ class Driver:
         self._cleanup.push_async_callback(self._end_processes)
         try:
             await self._call("browser_tabs", {"action": "list"})
-            await asyncio.wait_for(self._connected.wait(), PROMPT_SECONDS)
+            async with asyncio.timeout(PROMPT_SECONDS):
+                await self._connected.wait()
         finally:
             listener.close()
 
@@ -107,7 +108,9 @@ class Driver:
         answer = self._answers[number] = asyncio.get_running_loop().create_future()
         writer.write(json.dumps({"id": number, "method": method, "parameters": parameters}).encode() + b"\n")
         try:
-            reply = await asyncio.wait_for(answer, PAGE_SECONDS if slow else PROMPT_SECONDS)
+            # Not wait_for, which on Python 3.11 swallows a Stop that comes with the answer.
+            async with asyncio.timeout(PAGE_SECONDS if slow else PROMPT_SECONDS):
+                reply = await answer
         except TimeoutError:
             reply = {"hung": True}
         finally:

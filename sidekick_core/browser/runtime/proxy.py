@@ -114,7 +114,8 @@ async def _connect(host: str, port: int, addresses: list[str], proxy: SplitResul
 async def _first_to_answer(addresses: list[str], port: int) -> Streams | None:
     for address in addresses:
         with suppress(OSError):
-            return await asyncio.wait_for(asyncio.open_connection(address, port), _CONNECT_SECONDS)
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                return await asyncio.open_connection(address, port)
     return None
 
 

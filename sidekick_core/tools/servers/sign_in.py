@@ -88,7 +88,8 @@ class _Attempt:
     async def _receive(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Browsers also ask for an icon, and open connections that they never use."""
         with closing(writer), suppress(OSError, EOFError, ValueError, asyncio.LimitOverrunError):
-            head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _PREPARING_SECONDS)
+            async with asyncio.timeout(_PREPARING_SECONDS):
+                head = await reader.readuntil(b"\r\n\r\n")
             answer = dict(parse_qsl(urlsplit(head.decode("latin-1").partition(" ")[2].partition(" ")[0]).query))
             is_ours = answer.get("state") == self._state
             if is_ours and not self._answer.done():

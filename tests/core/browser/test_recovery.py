@@ -170,3 +170,18 @@ async def test_a_wrong_browser_setting_is_named(own_worker, monkeypatch, site):
     monkeypatch.setenv("SIDEKICK_BROWSER", sys.executable)
     with pytest.raises(SidekickError, match="did not start"):
         await own_worker().do("navigate", url=url)
+
+
+async def test_a_stop_that_comes_with_the_browsers_answer_is_not_lost(worker):
+    await worker.open(SHOP)
+    running = worker.browser._driver
+
+    async def stop_as_it_answers():
+        asking = asyncio.create_task(running.ask("destination"))
+        await asyncio.sleep(0)
+        running._answers[max(running._answers)].set_result({})
+        asking.cancel()
+        await asyncio.wait([asking])
+        return asking.cancelled()
+
+    assert await engine.run(stop_as_it_answers())
