@@ -126,7 +126,7 @@ async def _advice(page: Page, error: PageError) -> str:
     if "ERR_SOCKS" in error.log and (reason := page.driver.proxy.why_unreachable(await page.driver.ask("destination"))):
         return reason
     if "intercepts pointer events" in error.log:
-        return "Something covers that control, such as a banner or a dialog. Close that first; see browser_snapshot."
+        return "Something covers that control: an open list, a banner or a dialog. Close that first, as with Escape."
     for fault in ("not enabled", "not visible", "not editable", "not stable"):
         if f"element is {fault}" in error.log:
             return f"That control is {fault}. See browser_snapshot for what the page needs first."
