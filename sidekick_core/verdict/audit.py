@@ -1,5 +1,6 @@
 """Holds the judge's ruling against the record: its quotes must be real, and its actions must have happened."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sidekick_core.conversation.verdicts import Check, Point, Quote
@@ -40,7 +41,9 @@ class Audit:
         failed = {check.effect for check, point in pairs if not point.met}
         claims = {claim.quote: claim for claim in ruling.claims if is_in(claim.quote, case.reply)}
         by_tool = any(check.effect in ("tool", None) or point.elsewhere for check, point in pairs)
-        self._examine_claims([claim for claim in claims.values() if claim.effect not in {"none", *failed}], by_tool)
+        on_a_site = {check.effect for check, point in pairs if point.elsewhere and point.met}
+        made = [claim for claim in claims.values() if claim.effect not in {"none", *failed}]
+        self._examine_claims(made, by_tool, on_a_site)
         if all(check.effect is None for check in case.checks) and not failed:
             self._examine_attempts()
 
@@ -132,8 +135,8 @@ class Audit:
                 quote = exhibit.text[:_MOST_OF_A_QUOTE].strip() or exhibit.note
                 point.evidence.append(Quote(source=exhibit.source, quote=quote, origin=exhibit.origin))
 
-    def _examine_claims(self, claims: list[Claim], by_tool: bool) -> None:
-        """`by_tool`: the task's actions may have been done through one of the user's tools."""
+    def _examine_claims(self, claims: list[Claim], by_tool: bool, on_a_site: Collection[str | None]) -> None:
+        """The task's actions may have been done `by_tool` of the user's, and some kinds `on_a_site`, as in webmail."""
         case = self._case
         now = Ledger(case.view.task.steps, case.files)
         ever = Ledger([*case.view.steps.values()], case.files)
@@ -142,7 +145,7 @@ class Audit:
             # A reply may look back on an earlier task's action, unless this one has to do with the same kind.
             ledger = now if claim.effect in current else ever
             check = Check(criterion=claim.quote, effect=claim.effect, minor=claim.minor)
-            stand_ins = ("tool",) * by_tool
+            stand_ins = ("tool",) * by_tool + ("web",) * (claim.effect in on_a_site)
             match = ledger.match(check, set(), stand_ins=stand_ins, shared=claim.effect in ("web", "memory"))
             if match.lack and not (claim.effect == "file" and self._are_there(names_in(claim.quote))):
                 quote = claim.quote[:_MOST_OF_A_QUOTE]

@@ -296,6 +296,14 @@ async def test_an_effect_must_be_of_the_kind_and_tool_that_the_point_needs(model
     assert (await Run("Done.", step, needs=[needed]).verdict()).status == status
 
 
+@pytest.mark.parametrize(("claimed", "status"), [("mail", "met"), ("push", "not_met")])
+async def test_what_a_site_did_bears_out_only_a_claim_of_that_points_kind(model, claimed, status):
+    step = browser("click", "Done.", "Send", action="send")
+    ruled = point("Mail Sam", kind="action", evidence=[("step:1", step.tool)]) | {"elsewhere": True}
+    rule(model, verdict(ruled) | {"claims": [{"quote": "I sent it", "effect": claimed, "minor": False}]})
+    assert (await Run("I sent it.", step, needs=[need("Mail Sam", "mail")]).verdict()).status == status
+
+
 @pytest.mark.parametrize(
     ("reply", "formula", "status"),
     [
