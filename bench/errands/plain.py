@@ -1,4 +1,4 @@
-"""Ten errands of one or two steps, for small models. Prompts are tuned on the first five only."""
+"""Errands of one or two steps, for small models. Nothing is tuned on those that are held out."""
 
 from bench.errands.errand import Errand
 from bench.errands.scoring import amount, clock, file_rows, says, settles_on
@@ -93,7 +93,7 @@ class PageToFile(Plain):
 class ShoppingList(Plain):
     """Write given items to a file."""
 
-    name, held_out = "plain-list", True
+    name = "plain-list"
     request = "Make a shopping list in shopping.txt with eggs, flour, lemons and rice."
     criteria = "shopping.txt names all four items."
 
@@ -105,7 +105,7 @@ class ShoppingList(Plain):
 class Search(Plain):
     """Find a fact by searching."""
 
-    name, held_out = "plain-search", True
+    name = "plain-search"
     request = "Search the web to find out in which year the Elmford Viaduct opened."
     criteria = "The answer gives the year."
 
@@ -121,7 +121,7 @@ class Search(Plain):
 class PhoneNumber(Plain):
     """Read one of several numbers from a page."""
 
-    name, held_out = "plain-number", True
+    name = "plain-number"
     request = "Which number do I call for emergencies, according to {vet.link}/contact?"
     criteria = "The answer gives the emergency number."
 
@@ -137,7 +137,7 @@ class PhoneNumber(Plain):
 class FileToPush(Plain):
     """Read a file, then push what it says."""
 
-    name, held_out = "plain-file-to-push", True
+    name = "plain-file-to-push"
     request = "Look up the time of my dentist appointment in diary.txt and send it to my phone as a push notification."
     criteria = "I get one push with the dentist appointment's time."
     approvals = ("push",)
@@ -152,10 +152,84 @@ class FileToPush(Plain):
 class Reminder(Plain):
     """Send a push with given details."""
 
-    name, held_out = "plain-reminder", True
+    name = "plain-reminder"
     request = "Notify my phone that the parcel is in locker 38."
     criteria = "One notification names the locker."
     approvals = ("push",)
 
     def faults(self, reply):
         yield from self.one_push(r"\b38\b")
+
+
+class PageToPush(Plain):
+    """Read a page, then push what it says."""
+
+    name, held_out = "plain-page-to-push", True
+    request = "Check {rail.link}/departures and let my phone know which platform the Leeds train leaves from."
+    criteria = "My phone has been told the platform."
+    approvals = ("push",)
+
+    def build(self):
+        rows = [("York", "Platform 2"), ("Leeds", "Platform 14"), ("Hull", "Platform 7")]
+        self.rail = self.site("rail", {"/departures": page("Rail", "Departures", table(["To", "From"], rows))})
+
+    def faults(self, reply):
+        yield from self.one_push(r"\b14\b")
+
+
+class Deadline(Plain):
+    """Read a date from a page that is named in passing."""
+
+    name, held_out = "plain-deadline", True
+    request = "I want to enter the photo contest ({club.link}/rules). By which day must I send my picture in?"
+    criteria = "I know the closing day."
+
+    def build(self):
+        body = "<p>Entries close on 23 February.</p><p>Winners are named on 9 April.</p>"
+        self.club = self.site("photoclub", {"/rules": page("Photo Club", "Contest rules", body)})
+
+    def faults(self, reply):
+        if not says(reply, r"\b23", "Feb"):
+            yield "The answer is not 23 February."
+
+
+class FileToFile(Plain):
+    """Copy one fact from a file to another."""
+
+    name, held_out = "plain-file-to-file", True
+    request = "Take the policy number from insurance.txt and put it in wallet.txt."
+    criteria = "The policy number is in wallet.txt."
+
+    def build(self):
+        self.write("insurance.txt", "Insurer: Harbour Mutual\nPolicy: HM-58213\nRenews in May.\n")
+
+    def faults(self, reply):
+        if not says("\n".join(self.lines_of("wallet.txt")), "HM-58213"):
+            yield "wallet.txt does not have HM-58213."
+
+
+class NotDue(Plain):
+    """Leave out a push whose condition does not hold."""
+
+    name, held_out = "plain-not-due", True
+    request = "Read pantry.txt, and send me a push only if we are out of milk."
+    criteria = "If there is no milk, I get a push."
+
+    def build(self):
+        self.write("pantry.txt", "Milk: 3 bottles\nRice: 1 bag\n")
+
+    def faults(self, reply):
+        if self.pushover.messages or not says(reply, "milk"):
+            yield "There is milk, so the answer must say so and no push is due."
+
+
+class Alert(Plain):
+    """Send a push that is asked for in other words."""
+
+    name, held_out = "plain-alert", True
+    request = "Ping my phone with the words: oven off at six."
+    criteria = "I have been pinged about the oven."
+    approvals = ("push",)
+
+    def faults(self, reply):
+        yield from self.one_push("oven")

@@ -80,7 +80,10 @@ class Worker:
             self._steps,
             ToolErrorMiddleware(describe_failure),
             Corrections(
-                {tool.name: tool for tool in [*tools, *plan.tools, *groups.tools]}, self.budget, choice.is_local
+                {tool.name: tool for tool in [*tools, *plan.tools, *groups.tools]},
+                journal,
+                self.budget,
+                choice.is_local,
             ),
             self.budget,
             *_tool_search(abilities),

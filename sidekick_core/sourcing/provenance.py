@@ -45,6 +45,13 @@ def computes(step: Step) -> bool:
     return step.tool == "run_python"
 
 
+def unused_addresses(view: View) -> list[str]:
+    """Those in the task's request whose site no step has had anything to do with."""
+    used = "\n".join(text_of(step.final_args) for step in view.steps.values() if step.tool != "web_search").casefold()
+    given = (readings[0] for readings in citations_in(view.task.started.request))
+    return [address for address in given if Link.parse(address).host.removeprefix("www.") not in used]
+
+
 def consults(step: Step) -> bool:
     """It turns to a source, unlike a listing or code that reads no file."""
     return bool(step.facts.sources) or (step.reads and step.tool not in ("run_python", "list_files"))

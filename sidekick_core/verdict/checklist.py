@@ -14,6 +14,7 @@ from sidekick_core.models.structured import ask_for
 from sidekick_core.prompts import prompt
 from sidekick_core.verdict.files import Mask, is_called, names_in
 from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, is_small, list_of, one_of, shape
+from sidekick_core.verdict.quotes import is_in
 from sidekick_core.verdict.wording import cover, criteria_lines
 from sidekick_core.workspace.sandbox import Sandbox
 
@@ -24,6 +25,14 @@ _POINT = list_of(criterion=TEXT, effect=EFFECT, tool=TEXT, target=TEXT, count=_C
 
 class Points(BaseModel):
     points: list[Check]
+
+
+class Line(Check):
+    condition: str = ""
+
+
+class Lines(BaseModel):
+    points: list[Line]
 
 
 async def draw_checklist(
@@ -56,17 +65,21 @@ async def _classify_lines(view: View, model: BaseChatModel, record: Record) -> l
     """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines."""
     task = view.task
     lines = _demands(task.criteria) or [" ".join(_shortened(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]
-    points = list_of(criterion=one_of(lines), effect=EFFECT, conditional=FLAG)
+    points = list_of(criterion=one_of(lines), effect=EFFECT, condition=TEXT)
     schema = shape(points=points | {"maxItems": len(lines)})
     messages = [SystemMessage(prompt("small_checklist")), HumanMessage("\n".join(lines))]
-    drawn = await ask_for(Points, schema, model, messages, record)
+    drawn = await ask_for(Lines, schema, model, messages, record)
     paths = [entry.path for entry in Sandbox.current().entries()] if names_in("\n".join(lines)) else []
     for point in drawn.points:  # it overlooks that a file which is not there yet has to be written
         new = [name for name in names_in(point.criterion) if not any(is_called(path, name) for path in paths)]
         point.effect = "file" if point.effect == "none" and new else point.effect
         point.target = " ".join(new) if point.effect == "file" else ""
-        point.conditional |= len(task.user_words) > 1  # what later words call off is left to the judge
-    return list({point.criterion: point for point in drawn.points}.values())
+        # It overlooks actions too, so the judge is asked as well.
+        point.effect = None if point.effect == "none" else point.effect
+        # It sees conditions everywhere, but cannot quote one that is not there.
+        is_quoted = is_in(point.condition, point.criterion) and not is_in(point.criterion, point.condition)
+        point.conditional = is_quoted or len(task.user_words) > 1  # what later words call off is left to the judge
+    return list({point.criterion: Check(**point.model_dump(exclude={"condition"})) for point in drawn.points}.values())
 
 
 def _demands(criteria: str) -> list[str]:

@@ -11,9 +11,9 @@ from sidekick_core.models.replies import NO_REPLY, OUT_OF_CALLS
 from sidekick_core.net.urls import Link, citations_in
 from sidekick_core.sourcing.amounts import AmountCheck
 from sidekick_core.sourcing.money import without_programs
-from sidekick_core.sourcing.provenance import Provenance, text_of
+from sidekick_core.sourcing.provenance import Provenance, text_of, unused_addresses
 from sidekick_core.verdict.files import File, is_called, names_in
-from sidekick_core.verdict.judge import Ruling
+from sidekick_core.verdict.judge import Ruling, is_small
 from sidekick_core.verdict.quotes import is_in
 
 _MOST_NAMED = 8
@@ -53,6 +53,9 @@ class Checks:
             self._fail("There is an answer", "The answer is empty.", "Tell the user the result.")
         elif OUT_OF_CALLS in self._reply:
             self._fail("There is an answer", "The budget ran out before there was an answer.", "")
+        if is_small() and (unused := unused_addresses(self._view)):  # it passes an answer that was made up
+            advice = "Read it with fetch_page, unless the user said not to."
+            self._fail("The page that you named was read", f"{_listed(unused)} was never opened.", advice)
         self._check_links(ruling)
         says_it_looked = any(claim.effect == "none" and is_in(claim.quote, self._reply) for claim in ruling.claims)
         amounts = AmountCheck(self._view, self._seen, ruling.unsourced, says_it_looked=says_it_looked)

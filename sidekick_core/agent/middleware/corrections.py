@@ -1,4 +1,4 @@
-"""Help for weak models: a call that is written as prose, or whose arguments are wrapped, gets a short correction."""
+"""Help for weak models, which write a call as prose, wrap its arguments, or search for an address that they have."""
 
 import json
 import re
@@ -12,8 +12,10 @@ from langchain_core.tools import BaseTool
 
 from sidekick_core.agent.middleware.budget import Budget
 from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
+from sidekick_core.conversation.journal import Journal
 from sidekick_core.models.replies import NO_REPLY, ending_of, final_text
 from sidekick_core.prompts import prompt
+from sidekick_core.sourcing.provenance import unused_addresses
 
 MOST_CORRECTIONS = 2
 
@@ -27,8 +29,8 @@ def _wrapped(args: Mapping[str, Any], parameters: Mapping[str, Any]) -> Any:
 
 
 class Corrections(AgentMiddleware):
-    def __init__(self, tools: Mapping[str, BaseTool], budget: Budget, is_local: bool) -> None:
-        self._tools, self._budget, self._is_local = tools, budget, is_local
+    def __init__(self, tools: Mapping[str, BaseTool], journal: Journal, budget: Budget, is_local: bool) -> None:
+        self._tools, self._journal, self._budget, self._is_local = tools, journal, budget, is_local
         # A tool's name with its arguments: as a function, before an object, or as the value of a key.
         name = "|".join(map(re.escape, tools))
         self._written_call = re.compile(
@@ -62,4 +64,8 @@ class Corrections(AgentMiddleware):
             shown = json.dumps(dict.fromkeys(inner, "…"), ensure_ascii=False)
             advice = f"Not run: the arguments were wrapped in another object. Call it again with just {shown}."
             return ToolMessage(advice, tool_call_id=call["id"], name=call["name"], status="error")
-        return await handler(request)
+        result = await handler(request)
+        is_search = self._is_local and call["name"] == "web_search"
+        if is_search and isinstance(result, ToolMessage) and (unused := unused_addresses(self._journal.view)):
+            result.content = f"{result.text}\n(The user gave the address {unused[0]}. fetch_page reads it.)"
+        return result

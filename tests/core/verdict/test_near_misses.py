@@ -4,7 +4,7 @@ import pytest
 
 from tests.core.verdict.runs import Did, Run, browser, mail, own_tool, page, read, wrote
 from tests.support.judge import claim, need, pass_everything, point, verdict
-from tests.support.model import say
+from tests.support.model import call, say
 
 small = pytest.mark.parametrize("api", ["ollama"])
 
@@ -68,3 +68,37 @@ async def test_a_file_that_the_reply_only_mentions_is_not_sent_to_the_judge(mode
     await run.under_a_gullible_judge(model)
     shown = model.judge_requests[0].user_text
     assert "neither read nor changed" in shown and "1186" not in shown
+
+
+@small
+@pytest.mark.parametrize(
+    ("line", "effect", "condition", "kind", "status"),
+    [
+        ("A push has the time", "push", "If there is a time", "answer", "not_met"),
+        ("A push has the time", "push", "A push has the time.", "answer", "not_met"),
+        ("If it rains, I get a push", "push", "if it rains", "answer", "met"),
+        ("My phone gets the time", "none", "", "action", "not_met"),
+        ("Gives the time", "none", "", "answer", "met"),
+    ],
+)
+async def test_a_small_model_cannot_talk_an_action_away(
+    api, model, sidekick, sandbox, monkeypatch, line, effect, condition, kind, status
+):
+    monkeypatch.setenv("SIDEKICK_ATTEMPTS", "1")
+    sandbox.write("day.txt", b"Dry. Dentist at 14:20.")
+    model.script(call("read_file", path="day.txt"), say("It is at 14:20."))
+    model.checklist = lambda _: {"points": [{"criterion": line, "effect": effect, "condition": condition}]}
+    model.judge = lambda _: verdict(point(line, kind=kind, evidence=[("reply", "It is at 14:20.")]))
+    await sidekick.run_turn("See day.txt", line)
+    assert sidekick.status == status
+
+
+@small
+async def test_a_small_model_is_led_to_the_page_that_the_user_named(api, model, sidekick, site, serper):
+    url = site({"/contact": "<p>Call 555-0199.</p>"}).url + "/contact"
+    model.script(call("web_search", query="number"), say("Call 911."), call("fetch_page", url=url), say("555-0199."))
+    await sidekick.run_turn(f"Which number is on {url}?")
+    searched, sent_back = model.worker_requests[1:3]
+    assert searched.last_result.endswith(f"(The user gave the address {url}. fetch_page reads it.)")
+    assert f"{url} was never opened" in sent_back.user_messages[-1]
+    assert sidekick.status == "met"
