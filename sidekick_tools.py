@@ -184,7 +184,7 @@ _ABILITIES = [
         _push_card,
         reveals=("text",),
         acts=True,
-        effect=lambda args: Effect(kind="push", action="send", content=args["text"].strip()),
+        effect=lambda args: Effect(kind="push", action="send", content=str(args.get("text", "")).strip()),
     ),
     Ability(request_human_help, lambda _: "Asking for your help", _help_card, lane="browser", group=BROWSER),
 ]

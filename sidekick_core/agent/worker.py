@@ -70,7 +70,7 @@ class Worker:
         choice, plan = Choice.of(settings), Plan(journal)
         groups = Groups(journal, abilities, few=choice.is_small)
         tools = [ability.tool for ability in abilities]
-        # The first is outermost.
+        every_tool = {tool.name: tool for tool in [*tools, *plan.tools, *groups.tools]}
         middleware: list[AgentMiddleware[Any, Any]] = [
             Privacy(journal.vault),
             Inbox(journal),
@@ -79,12 +79,7 @@ class Worker:
             plan,
             self._steps,
             ToolErrorMiddleware(describe_failure),
-            Corrections(
-                {tool.name: tool for tool in [*tools, *plan.tools, *groups.tools]},
-                journal,
-                self.budget,
-                choice.is_local,
-            ),
+            Corrections(every_tool, journal, self.budget, choice.is_local),
             self.budget,
             *_tool_search(abilities),
             groups,

@@ -31,6 +31,7 @@ from sidekick_core.workspace.sandbox import Sandbox
 Reread = Callable[[Step], Awaitable[str]]  # what the step's source shows now, or nothing if it cannot be asked
 _MOST_LOOKS, _MOST_DOUBTS = 3, 30
 _QUESTION_MARK = re.compile(r"[?؟](?![A-Za-z\d=&])|[？՞፧]|[α-ωά-ώ][;\u037e]")
+_MET_BY_A_SMALL_JUDGE = "A small model finds every point met. It can be wrong, so check what happened."
 _ENDINGS = {
     "refused": ("The model refused this request.", ""),
     "cut_off": (
@@ -153,7 +154,9 @@ def _decide(case: Case, ruling: Ruling, findings: list[Finding], happened: list[
     if _asks_the_user(case, ruling):
         return Verdict(status="needs_you", summary="Sidekick needs your answer to go on.", points=points)
     if not failed:
-        return Verdict(status="met", summary="Every point is met.", points=points)
+        return Verdict(
+            status="met", summary=_MET_BY_A_SMALL_JUDGE if is_small() else "Every point is met.", points=points
+        )
     if failed[0].reason == UNRULED:
         summary = f"The answer could not be checked. The evaluator gave no ruling on “{failed[0].criterion}”."
         return Verdict(status="unchecked", summary=summary, points=points)

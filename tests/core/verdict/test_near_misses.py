@@ -101,4 +101,13 @@ async def test_a_small_model_is_led_to_the_page_that_the_user_named(api, model, 
     searched, sent_back = model.worker_requests[1:3]
     assert searched.last_result.endswith(f"(The user gave the address {url}. fetch_page reads it.)")
     assert f"{url} was never opened" in sent_back.user_messages[-1]
-    assert sidekick.status == "met"
+    assert sidekick.status == "met" and "small model" in sidekick.view.turn.verdict.summary
+
+
+@small
+@pytest.mark.parametrize(("again", "status"), [(False, "not_met"), (True, "met")])
+async def test_a_push_with_malformed_arguments_counts_as_tried(api, model, sidekick, pushover, again, status):
+    second = [call("send_push_notification", text="Platform 14")] * again
+    model.script(call("send_push_notification", arguments={"text": "Platform 14"}), *second, say("Platform 14."))
+    await sidekick.run_turn("Let my phone know the platform", unasked=["send_push_notification"])
+    assert sidekick.status == status
