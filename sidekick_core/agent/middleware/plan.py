@@ -18,7 +18,7 @@ class PlanState(AgentState):
 
 
 class Plan(TodoListMiddleware):
-    state_schema = PlanState  # type: ignore[assignment]
+    state_schema = PlanState
 
     def __init__(self, journal: Journal) -> None:
         super().__init__(system_prompt="", tool_description="Replace the plan that the user sees.")
