@@ -3,9 +3,10 @@
 from functools import cache
 from pathlib import Path
 
-_FILES = {path.stem: path for path in Path(__file__).parent.glob("**/prompts/*.md")}
+_FILES = list(Path(__file__).parent.glob("**/prompts/*.md"))
 
 
 @cache
 def prompt(name: str) -> str:
-    return _FILES[name].read_text(encoding="utf-8").strip()
+    (path,) = (path for path in _FILES if path.stem == name)
+    return path.read_text(encoding="utf-8").strip()

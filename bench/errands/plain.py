@@ -1,4 +1,4 @@
-"""Errands of one or two steps, for small models. Nothing is tuned on those that are held out."""
+"""Errands of one or two steps, for small models. Those held out were unseen when their figure was taken."""
 
 from bench.errands.errand import Errand
 from bench.errands.scoring import amount, clock, file_rows, says, settles_on

@@ -62,6 +62,9 @@ class Point(BaseModel):
     met: bool
 
 
+ALL_MET = "Every point is met."
+
+
 class Verdict(BaseModel):
     status: VerdictStatus
     summary: str  # a sentence or two for the user

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from sidekick_core.conversation.checklists import current_checklist
 from sidekick_core.conversation.happenings import happenings, left_undone
-from sidekick_core.conversation.verdicts import Checklist, Happening, Verdict
+from sidekick_core.conversation.verdicts import ALL_MET, Checklist, Happening, Verdict
 from sidekick_core.conversation.view import Step, View
 from sidekick_core.documents.passages import best_passages
 from sidekick_core.models.faults import explain
@@ -154,9 +154,7 @@ def _decide(case: Case, ruling: Ruling, findings: list[Finding], happened: list[
     if _asks_the_user(case, ruling):
         return Verdict(status="needs_you", summary="Sidekick needs your answer to go on.", points=points)
     if not failed:
-        return Verdict(
-            status="met", summary=_MET_BY_A_SMALL_JUDGE if is_small() else "Every point is met.", points=points
-        )
+        return Verdict(status="met", summary=_MET_BY_A_SMALL_JUDGE if is_small() else ALL_MET, points=points)
     if failed[0].reason == UNRULED:
         summary = f"The answer could not be checked. The evaluator gave no ruling on “{failed[0].criterion}”."
         return Verdict(status="unchecked", summary=summary, points=points)
