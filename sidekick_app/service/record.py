@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_config_path
 
+from sidekick_core.atomic import write_private
 from sidekick_core.errors import SidekickError
 
 FIRST_PORT = 7860
@@ -27,9 +28,7 @@ class Record:
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        (unfinished := path.with_suffix(".new")).touch(mode=0o600)  # a proxy's address may hold a password
-        unfinished.write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
-        unfinished.replace(path)
+        write_private(path, json.dumps(asdict(self), indent=2))  # a proxy's address may hold a password
 
     @classmethod
     def load(cls, path: Path) -> "Record":

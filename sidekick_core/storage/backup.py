@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
+from sidekick_core.atomic import replacing
 from sidekick_core.errors import SidekickError
 from sidekick_core.storage.database import FILE_NAME, Database, migrations, read_only, stored_version
 from sidekick_core.storage.faults import Damaged, explained
@@ -31,19 +32,18 @@ def write_backup(home: Path, to: Path) -> None:
         raise SidekickError(f"There is nothing to back up in {home}. Is SIDEKICK_HOME set as it is for the page?")
     files = _files(home)
     with explained(to), TemporaryDirectory(prefix=_SCRATCH, dir=to.parent) as scratch:
-        copy, draft = Path(scratch, FILE_NAME), Path(scratch, "backup.zip")
+        copy = Path(scratch, FILE_NAME)
         stored_version(home / FILE_NAME)  # refuses a damaged one
         with closing(read_only(home / FILE_NAME)) as live:
             live.execute("VACUUM INTO ?", (str(copy),))  # one moment's state, with no writer held up
-        draft.touch(mode=0o600)
-        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        with (
+            replacing(to) as draft,
+            zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+        ):
             archive.write(copy, FILE_NAME)
             for name in files:
                 with suppress(FileNotFoundError):  # pruned meanwhile
                     archive.write(home / name, name)
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        draft.replace(to)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from sidekick_core.atomic import UNFINISHED, replacing
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
 from sidekick_core.workspace.names import UNPORTABLE, located, numbered, safe_name, spelled
@@ -18,7 +18,6 @@ from sidekick_core.workspace.versions import Versions
 
 MEGABYTE = 1024 * 1024
 MAX_FILE_BYTES = 50 * MEGABYTE
-_UNFINISHED = ".sidekick-unfinished"
 
 
 def check_size(name: str, size: int) -> None:
@@ -240,24 +239,17 @@ class Sandbox:
         path = versions.file
         path.parent.mkdir(parents=True, exist_ok=True)
         self._sweep(path.parent, os.listdir(path.parent))  # noqa: PTH208 (a Path for each name is slow)
-        unfinished = path.with_name(f"{_UNFINISHED}-{uuid.uuid4().hex}")
-        try:
-            with unfinished.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+        with replacing(path, private=False) as draft:
+            draft.write(data)
             if existed := path.is_file():
-                shutil.copymode(path, unfinished)
+                shutil.copymode(path, draft.name)
                 versions.keep_present(undoable=undoable)
-            unfinished.replace(path)
-            if not existed:
-                versions.note_created()
-        finally:
-            unfinished.unlink(missing_ok=True)
+        if not existed:
+            versions.note_created()
 
     def _sweep(self, folder: Path, names: Iterable[str]) -> None:
         """Every write holds the lock, so an unfinished file that outlasts it was left by a kill."""
         for name in names:
-            if name.startswith(_UNFINISHED):
+            if name.startswith(UNFINISHED):
                 with suppress(OSError), self.lock:
                     (folder / name).unlink()

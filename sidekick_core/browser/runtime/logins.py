@@ -1,8 +1,6 @@
 """The sites that the user chose to stay signed in to, in a file that only they can read."""
 
 import json
-import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -12,6 +10,7 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from sidekick_core.atomic import write_private
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
 
@@ -83,7 +82,4 @@ def changing() -> Iterator[dict[str, State]]:
         _read.cache_clear()
         logins = kept()
         yield logins
-        descriptor, draft = tempfile.mkstemp(dir=path.parent)  # readable by its owner alone
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            json.dump(logins, file)
-        Path(draft).replace(path)
+        write_private(path, json.dumps(logins))

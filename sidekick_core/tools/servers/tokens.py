@@ -1,11 +1,8 @@
 """A server's OAuth tokens: kept across restarts, and refreshed by the SDK's provider. Nothing here asks the user."""
 
-import os
-import tempfile
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from pathlib import Path
 
 import httpx
 from filelock import AsyncFileLock
@@ -13,6 +10,7 @@ from mcp.client.auth import OAuthClientProvider
 from mcp.shared.auth import OAuthClientInformationFull, OAuthMetadata, OAuthToken, ProtectedResourceMetadata
 from pydantic import BaseModel
 
+from sidekick_core.atomic import write_private
 from sidekick_core.tools.servers.config import tokens_path
 
 _EARLY_SECONDS = 30  # so that a token does not run out on its way
@@ -37,11 +35,7 @@ class Tokens(BaseModel):
             return cls(url=url)
 
     def save(self) -> None:
-        path = tokens_path(self.url)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:  # which only its owner can read
-            file.write(self.model_dump_json(exclude_none=True).encode())
-            os.fsync(file.fileno())
-        Path(file.name).replace(path)
+        write_private(tokens_path(self.url), self.model_dump_json(exclude_none=True))
 
     def needs_refresh(self, refused: str) -> bool:
         if not (self.tokens and self.tokens.refresh_token and self.client):
