@@ -1,8 +1,12 @@
-"""The one place where bytes become text."""
+"""The one place where bytes become text, and the one way to shorten it."""
 
+import re
 from collections.abc import Sequence
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# What an email address is made of. Scripts from U+2E80 on have no spaces, and may be cut anywhere.
+_WORD = re.compile(r"(?:[^\W\u2e80-\U0010ffff]|[.@+%'-]){0,320}")
+_NUMBER = re.compile(r"[\d .-]{0,30}")
 
 
 def encoding_of(data: bytes, among: Sequence[str] | None = None, declared: str | None = None) -> str | None:
@@ -33,3 +37,33 @@ def decode(
 def well_formed(text: str) -> str:
     """Half a surrogate pair, as broken pages and pastes hold, could be neither stored nor sent."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def shorten(text: str, most: int, *, keep_end: int = 0, gap: str = "…") -> str:
+    """At most `most` characters, with `gap` for what is left out. Up to `keep_end` of them come from the text's end.
+
+    No cut falls inside an email address or a number, since what remained of it would escape masking.
+    """
+    if len(text) <= most:
+        return text
+    room = max(0, most - len(gap))
+    keep_end = min(keep_end, room)
+    end = _start_of(text[-keep_end - 320 :][::-1], keep_end)[::-1]
+    return _start_of(text, room - keep_end).rstrip() + gap + end.lstrip()
+
+
+def _start_of(text: str, length: int) -> str:
+    """The first `length` characters, less a word or a number that goes on after them."""
+    before, after = _around(_WORD, text, length)
+    if before and after and (len(before) < length or "@" in before + after):  # one long word is cut, not dropped
+        length -= len(before)
+    before, after = _around(_NUMBER, text, length)
+    if before.strip(" .-") and after.strip(" .-"):
+        length -= len(before)
+    return text[:length]
+
+
+def _around(run: re.Pattern[str], text: str, place: int) -> list[str]:
+    """The run of characters that ends at `place`, reversed, and the one that starts there."""
+    sides = text[max(0, place - 320) : place][::-1], text[place : place + 320]
+    return [found[0] if (found := run.match(side)) else "" for side in sides]

@@ -1,7 +1,6 @@
 """A run as the command line shows it: steps on standard error, and the answer and verdict on standard output."""
 
 from dataclasses import asdict
-from textwrap import shorten
 from typing import Any
 
 from sidekick import Sidekick
@@ -12,6 +11,7 @@ from sidekick_core.conversation.happenings import happenings
 from sidekick_core.conversation.history import entries
 from sidekick_core.conversation.view import Usage
 from sidekick_core.settings import Settings
+from sidekick_core.text import shorten
 
 _OUTCOMES = {"failed": "Failed", "declined": "Declined", "unknown": "Outcome unknown"}
 _NEXT = {
@@ -38,7 +38,7 @@ class Progress:
             lines.append(activity)
         for line in filter(None, lines):
             # On one line, so that a page's words cannot pass for a card or a verdict.
-            tell("· " + shorten(self._sidekick.reveal(line), 300, placeholder="…"))
+            tell("· " + shorten(" ".join(self._sidekick.reveal(line).split()), 300))
 
     def _line(self, event: e.Event) -> str:
         match event:

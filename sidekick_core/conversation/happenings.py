@@ -7,6 +7,7 @@ from sidekick_core.conversation.effects import Effect, EffectKind
 from sidekick_core.conversation.open_steps import NOT_RUN
 from sidekick_core.conversation.verdicts import Happening
 from sidekick_core.conversation.view import Step
+from sidekick_core.text import shorten
 
 _MOST_OF_A_CONTENT = 300
 _OF_OLD_CARDS: dict[str, EffectKind] = {
@@ -84,7 +85,5 @@ def _text(effect: Effect, step: Step) -> str:
         content = ", ".join(f"{label.replace('_', ' ')}: {value}" for label, value in step.final_args.items())
     else:
         name = name.format(action=effect.action, target=effect.target or "nobody yet")
-    content = " ".join(content.split())
-    if len(content) > _MOST_OF_A_CONTENT:
-        content = f"{content[:_MOST_OF_A_CONTENT]}…"
+    content = shorten(" ".join(content.split()), _MOST_OF_A_CONTENT)
     return f"{name}: {content}" if content else name

@@ -15,6 +15,7 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.vault import vault_of
 from sidekick_core.storage.database import Database, database
 from sidekick_core.storage.faults import StorageError
+from sidekick_core.text import shorten
 
 Status = Literal["new", "working", "paused", "interrupted", "stopped", "failed"] | e.VerdictStatus
 TITLE_LENGTH = 60
@@ -56,8 +57,7 @@ def _state(view: View) -> str:
 
 
 def _title(request: str) -> str:
-    line = " ".join(request.split())
-    return line if len(line) <= TITLE_LENGTH else line[:TITLE_LENGTH].rsplit(" ", 1)[0] + "…"
+    return shorten(" ".join(request.split()), TITLE_LENGTH)
 
 
 def _words_in(event: e.Event) -> str:

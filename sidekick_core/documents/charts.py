@@ -14,6 +14,7 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from sidekick_core.errors import SidekickError
+from sidekick_core.text import shorten
 
 MAX_POINTS = {"bar": 100, "pie": 30, "line": 200_000, "scatter": 200_000}
 MAX_SERIES = 10
@@ -85,8 +86,7 @@ def _checked(kind: str, x: Any, y: Any) -> dict[str, list[float]]:
 
 
 def _short(label: Any) -> str:
-    text = " ".join(str(label).split())
-    return text if len(text) <= 36 else text[:35] + "…"
+    return shorten(" ".join(str(label).split()), 36)
 
 
 def _bars(axes: Axes, labels: list[str], series: dict[str, list[float]]) -> None:

@@ -17,7 +17,7 @@ from sidekick_core.conversation.view import Step, Task, View
 from sidekick_core.errands.runs import Run, portable, was_left_alone
 from sidekick_core.errands.schedules import Schedule
 from sidekick_core.errands.store import Errand
-from sidekick_core.privacy.detection import without_cut_end
+from sidekick_core.text import shorten
 from sidekick_core.workspace.sandbox import Sandbox
 
 WEEK = 7 * 24 * 3600
@@ -146,9 +146,7 @@ def _diff(then: str, fresh: str) -> str:
         if kind != "equal":
             lines += [("-", line) for line in old[start:end]] + [("+", line) for line in new[new_start:new_end]]
     # Quoted, so that a page's words cannot pass for the user's.
-    shown = [f"{sign} {json.dumps(_shortened(line), ensure_ascii=False)}" for sign, line in lines[:MOST_LINES]]
+    shown = [
+        f"{sign} {json.dumps(shorten(line, LINE_LENGTH), ensure_ascii=False)}" for sign, line in lines[:MOST_LINES]
+    ]
     return "\n".join([*shown, "…"] if len(lines) > MOST_LINES else shown)
-
-
-def _shortened(line: str) -> str:
-    return line if len(line) <= LINE_LENGTH else without_cut_end(line[:LINE_LENGTH]) + "…"

@@ -1,7 +1,6 @@
 """Standing errands: saved requests, each with its criteria and perhaps a schedule."""
 
 import math
-import textwrap
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,6 +9,7 @@ from sidekick_core.conversation.lasting_text import fit_to_keep
 from sidekick_core.errands.schedules import Schedule
 from sidekick_core.errors import SidekickError
 from sidekick_core.storage.database import database
+from sidekick_core.text import shorten
 
 MAX_ERRANDS = 100
 MAX_NAME = 80
@@ -56,7 +56,7 @@ def checked(errand: Errand) -> Errand:
     name = fit_to_keep(" ".join(errand.name.split()), "An errand's name", MAX_NAME)
     errand = replace(
         errand,
-        name=name or textwrap.shorten(request, 60, placeholder="…").removeprefix("…") or request[:60],
+        name=name or shorten(" ".join(request.split()), 60),
         request=request,
         criteria=fit_to_keep(errand.criteria, "An errand's criteria", MAX_TEXT),
         schedule=str(Schedule.parse(errand.schedule)) if errand.schedule.strip() else "",

@@ -10,6 +10,7 @@ from sidekick_core.abilities import OutcomeUnknown
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.telegram import Bot, BotError, fit_for_a_chat
 from sidekick_core.settings import Settings
+from sidekick_core.text import shorten
 
 PUSH_LENGTH = 1024
 SECONDS = 20
@@ -29,7 +30,7 @@ def as_sent(text: str) -> str:
         text = fit_for_a_chat(text)
     if not (text := text.strip()):
         raise SidekickError("A notification needs some text.")
-    return text if len(text) <= PUSH_LENGTH else text[: PUSH_LENGTH - 1] + "…"
+    return shorten(text, PUSH_LENGTH)
 
 
 def notify(text: str) -> str:

@@ -16,7 +16,7 @@ from sidekick_core.documents.reading import CONVERSION_SECONDS, to_text
 from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, download
-from sidekick_core.text import decode
+from sidekick_core.text import decode, shorten
 
 if TYPE_CHECKING:
     from sidekick_core.documents.html_text import Page
@@ -89,7 +89,7 @@ def _report(hops: list[str], page: "Page", find: str, part: int) -> tuple[str, A
 
 def _wording(args: Args) -> str:
     place = re.sub(r"^https?://(?:www\.)?|[?#].*", "", args.get("url", "a page")).rstrip("/")
-    place = place if len(place) <= 60 else place[:59] + "…"
+    place = shorten(place, 60)
     return f"Looking for “{args['find']}” on {place}" if args.get("find") else f"Reading {place}"
 
 

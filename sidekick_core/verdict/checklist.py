@@ -12,6 +12,7 @@ from sidekick_core.conversation.view import DEFAULT_CRITERIA, View
 from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.models.structured import ask_for
 from sidekick_core.prompts import prompt
+from sidekick_core.text import shorten
 from sidekick_core.verdict.files import Mask, is_called, names_in
 from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, is_small, list_of, one_of, shape
 from sidekick_core.verdict.quotes import is_in
@@ -42,9 +43,9 @@ async def draw_checklist(
     basis, task = basis_of(view.task), view.task
     if is_small():
         return Checklist(basis=basis, points=await _classify_lines(view, model, record))
-    request, *later = (_shortened(words, _MOST_OF_A_MESSAGE) for words in task.user_words)
+    request, *later = (_both_ends(words, _MOST_OF_A_MESSAGE) for words in task.user_words)
     earlier = (Forgotten.of(view, mask).from_writing(each.started.request) for each in view.tasks[-3:-1])
-    parts = [f"Earlier, and over: {_shortened(words, _MOST_OF_AN_EARLIER_ONE)}" for words in earlier]
+    parts = [f"Earlier, and over: {_both_ends(words, _MOST_OF_AN_EARLIER_ONE)}" for words in earlier]
     if tools:
         parts.append(f"The user's tools: {', '.join(tools)[:_MOST_OF_THE_TOOLS]}")
     if is_standing(view):
@@ -64,7 +65,7 @@ async def draw_checklist(
 async def _classify_lines(view: View, model: BaseChatModel, record: Record) -> list[Check]:
     """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines."""
     task = view.task
-    lines = _demands(task.criteria) or [" ".join(_shortened(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]
+    lines = _demands(task.criteria) or [" ".join(_both_ends(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]
     points = list_of(criterion=one_of(lines), effect=EFFECT, condition=TEXT)
     schema = shape(points=points | {"maxItems": len(lines)})
     messages = [SystemMessage(prompt("small_checklist")), HumanMessage("\n".join(lines))]
@@ -105,6 +106,6 @@ def points_of(checklist: Checklist | None, criteria: str) -> list[Check]:
     return [*points, *left_out] or [Check(criterion=DEFAULT_CRITERIA)]
 
 
-def _shortened(text: str, most: int) -> str:
+def _both_ends(text: str, most: int) -> str:
     """An order stands before or after what is pasted in."""
-    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
+    return shorten(text, most, keep_end=most // 2, gap=" … ")

@@ -12,6 +12,7 @@ from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.models.choice import Choice
 from sidekick_core.settings import Settings
 from sidekick_core.sourcing.provenance import computes, text_of
+from sidekick_core.text import shorten
 from sidekick_core.verdict.files import File, Mask
 from sidekick_core.verdict.wording import criteria_lines
 
@@ -122,7 +123,7 @@ def _steps(steps: list[Step], room: int) -> list[Exhibit]:
         )
         arguments = "".join(f"{name}: {text_of(value)}\n" for name, value in step.final_args.items())
         if step.facts.files and not computes(step) and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
-            arguments = f"{arguments[:_MOST_OF_ARGUMENTS]}…\n"
+            arguments = shorten(arguments, _MOST_OF_ARGUMENTS) + "\n"
         arguments += f"{step.wording}\n" * ("target" in step.args)  # which names the control
         effects = effects_of(step)
         arguments += "".join(f"went to: {each.target}\n" for each in effects if each.kind == "mail" and each.target)

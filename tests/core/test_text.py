@@ -1,6 +1,6 @@
 import pytest
 
-from sidekick_core.text import decode
+from sidekick_core.text import decode, shorten
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,19 @@ def test_a_declared_charset_is_read_as_browsers_and_mail_programs_do(text, writt
 
 def test_a_stray_byte_spoils_only_itself():
     assert decode("Grüße aus Köln ".encode() + b"\xff!", declared="utf-8") == "Grüße aus Köln \ufffd!"
+
+
+@pytest.mark.parametrize("value", ["ada.lovelace@example.org", "4111 1111 1111 1111"])
+def test_no_cut_leaves_a_part_of_what_is_masked(value):
+    for kept in range(1, len(value) - 1):
+        assert shorten(f"Paid by {value} today", len("Paid by …") + kept) == "Paid by…"
+        assert shorten(f"{value} today", 1 + kept) == "…"
+        assert shorten(f"Today {value} paid", 6 + kept, keep_end=5 + kept) == "…paid"
+
+
+def test_shortening_keeps_as_much_as_fits():
+    assert shorten("Ten letters", 11) == "Ten letters"
+    assert shorten("It costs 45.20 in all", 17) == "It costs 45.20…"
+    assert shorten("x" * 900, 5) == "xxxx…"
+    assert shorten("東京から大阪まで", 5) == "東京から…"
+    assert shorten("one two three four five", 12, keep_end=4, gap=" … ") == "one … five"

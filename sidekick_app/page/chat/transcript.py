@@ -17,6 +17,7 @@ from sidekick_core.conversation import events as e
 from sidekick_core.conversation.checklists import current_checklist
 from sidekick_core.conversation.view import Step, Task, Turn
 from sidekick_core.errors import SidekickError
+from sidekick_core.text import shorten
 from sidekick_core.workspace.sandbox import Sandbox
 
 MAX_CAUSE = 1500
@@ -132,8 +133,7 @@ def _step(sidekick: Sidekick, step: Step, live: str) -> str:
 
 def _cause(result: str) -> str:
     """The start of a failure, since a browser's may go on with the whole page."""
-    text = result.removeprefix("Error:").strip()
-    return text if len(text) <= MAX_CAUSE else f"{text[:MAX_CAUSE]}…"
+    return shorten(result.removeprefix("Error:").strip(), MAX_CAUSE)
 
 
 def _checklist(sidekick: Sidekick, live: str) -> str:

@@ -19,6 +19,7 @@ from sidekick_core.documents.tables.numbers import scan_number
 from sidekick_core.documents.tables.rows import Row
 from sidekick_core.documents.text_edits import shared_start
 from sidekick_core.errors import SidekickError
+from sidekick_core.text import shorten
 
 MAX_CHARACTERS = 100_000
 MAX_SHEETS, MAX_ROWS, MAX_COLUMNS = 10, 300, 40
@@ -97,7 +98,7 @@ def _table(title: str, rows: Iterable[Row]) -> Markup:
     first = list(islice(rows, MAX_ROWS + 1))
     width = max((len(row.cells) for row in first), default=0)
     cells = [(row.cells + [""] * width)[: min(width, MAX_COLUMNS)] for row in first]
-    columns = [[text[:500] + "…" * (len(text) > 500) for text in column] for column in zip(*cells, strict=True)]
+    columns = [[shorten(text, 500) for text in column] for column in zip(*cells, strict=True)]
     figures = [sum(bool(scan_number(text)) for text in column) * 2 >= sum(map(bool, column)) for column in columns]
     texts = list(zip(*columns, strict=True))
     return _shown("table", title, texts[:MAX_ROWS], figures, len(first) > MAX_ROWS or width > MAX_COLUMNS)

@@ -15,6 +15,7 @@ from sidekick_core.models.chat import chat_model
 from sidekick_core.models.replies import final_text
 from sidekick_core.prompts import prompt
 from sidekick_core.settings import Settings
+from sidekick_core.text import shorten
 
 CLEAR_AT = 50_000
 SUMMARISE_AT = 100_000
@@ -26,12 +27,9 @@ CLEARED = "[Old result cleared to save room. If it only read something, call it 
 count_tokens = partial(count_tokens_approximately, tokens_per_image=1_500)
 
 
-def _shortened(text: str, characters: int) -> str:
-    if len(text) <= characters:
-        return text
+def _cut_to_fit(text: str, characters: int) -> str:
     note = "\n[… cut to fit the context; ask for less, for example with `find` …]\n"
-    kept = max(0, characters - len(note))
-    return text[: kept * 3 // 4] + note + text[len(text) - kept // 4 :]
+    return shorten(text, characters, keep_end=characters // 4, gap=note)
 
 
 class Context(AgentMiddleware):
@@ -77,7 +75,7 @@ class Context(AgentMiddleware):
         for at in unread:
             share = self._room * 2 // len(unread)  # half the room, at four characters a token
             if isinstance(content := messages[at].content, str) and len(content) > share:
-                messages[at] = messages[at].model_copy(update={"content": _shortened(content, share)})
+                messages[at] = messages[at].model_copy(update={"content": _cut_to_fit(content, share)})
         return len(unread)
 
     def _clear_old_results(self, messages: list[AnyMessage], unread: int) -> None:
@@ -101,7 +99,7 @@ class Context(AgentMiddleware):
         )
 
     async def _summarise(self, messages: list[AnyMessage]) -> str:
-        record = _shortened(get_buffer_string(messages), self._room * 3)
+        record = _cut_to_fit(get_buffer_string(messages), self._room * 3)
         reply = await self._model.ainvoke([SystemMessage(prompt("summary")), HumanMessage(record)])
         self._budget.record(reply, "summariser")
         return f"{self._journal.vault.mask(final_text(reply))}\n\n{self._task_as_recorded()}"

@@ -8,6 +8,7 @@ from sidekick_core.browser.guard.commits import click_commits
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.conversation.events import Approval
+from sidekick_core.text import shorten
 
 _MOST_STOPS = 100
 
@@ -45,7 +46,7 @@ class Drag(Action):
         await aim(page, self.startTarget, moved, commits=commits, click=True)
         outcome = await act(page, "drag", stops=[page.selector(stop) for stop in self._stops(page)]) or {}
         if selected := outcome.get("selected"):
-            page.notes.append(f"Selected: {selected[:1000]}{'…' * (len(selected) > 1000)}")
+            page.notes.append(f"Selected: {shorten(selected, 1000)}")
         elif middle := outcome.get("middle"):
             page.notes.append(f"It moved, and its middle is now at {middle}.")
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urljoin
 
+from sidekick_core.text import shorten
+
 Node = dict[str, Any]
 
 _FIELDS = {"textbox", "searchbox", "combobox", "multiselect", "spinbutton", "slider", "file input"}
@@ -152,10 +154,10 @@ def describe_change(before: list[str], after: list[str]) -> str | None:
     # A line with the same controls is that line in a new state, so its old state need not be told.
     changed = ({_refs_in(before[index]) for index in gone} & {_refs_in(after[index]) for index in new}) - {()}
     report = ["The page is as before, except:"]
-    report += [f"Gone: {_shortened(before[index])}" for index in sorted(gone) if _refs_in(before[index]) not in changed]
+    report += [f"Gone: {_in_brief(before[index])}" for index in sorted(gone) if _refs_in(before[index]) not in changed]
     for index in sorted(new):
         if index and index - 1 not in new and not gone:
-            report.append(f"After: {_shortened(after[index - 1])}")
+            report.append(f"After: {_in_brief(after[index - 1])}")
         report.append(f"{'Now' if _refs_in(after[index]) in changed else 'New'}: {after[index]}")
     text = "\n".join(report)
     return text if len(text) < sum(len(line) + 1 for line in after) else None
@@ -174,9 +176,8 @@ def _only_in(lines: list[str], others: list[str]) -> set[int]:
     return found
 
 
-def _shortened(line: str) -> str:
-    line = re.sub(r" \[ref=e\d+\]", "", line)
-    return line if len(line) <= 100 else line[:99] + "…"
+def _in_brief(line: str) -> str:
+    return shorten(re.sub(r" \[ref=e\d+\]", "", line), 100)
 
 
 def _children(node: Node) -> list[Node | str]:

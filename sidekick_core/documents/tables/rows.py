@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sidekick_core.errors import SidekickError
+from sidekick_core.text import shorten
 
 MAX_CELLS = 2_000_000  # as dicts, they must fit into the memory that code may use
 _INVISIBLE = str.maketrans("\xa0\u202f\u2007\u2009\u3000", " " * 5, "\u200b\u200e\u200f\ufeff\xad")
@@ -21,7 +22,7 @@ class Row(NamedTuple):
 
     def __str__(self) -> str:
         text = " | ".join(str(cell) for cell in self.cells if cell != "")
-        return f"line {self.line} “{text[:80]}{'…' * (len(text) > 80)}”"
+        return f"line {self.line} “{shorten(text, 80)}”"
 
 
 def trimmed(text: str) -> str:
