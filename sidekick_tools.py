@@ -25,7 +25,7 @@ from sidekick_core.settings import Settings
 from sidekick_core.tools.calendar.tools import calendar_abilities
 from sidekick_core.tools.encyclopedia import look_up
 from sidekick_core.tools.errands import schedule_ability
-from sidekick_core.tools.files import file_abilities, files_server
+from sidekick_core.tools.files.server import file_abilities, files_server
 from sidekick_core.tools.mail.tools import mail_abilities
 from sidekick_core.tools.memory import memory_ability
 from sidekick_core.tools.page_reader import page_reader_ability

@@ -17,7 +17,7 @@ from pypdfium2 import PdfDocument
 
 from sidekick_core.documents import formats, isolation
 from sidekick_core.documents.reading import to_text
-from sidekick_core.tools.files import file_abilities, files_server
+from sidekick_core.tools.files.server import file_abilities, files_server
 from sidekick_core.tools.python import python_ability
 from tests.support.documents import form, pdf, picture, saved, use, workbook
 from tests.support.model import call, say

@@ -1,0 +1,115 @@
+"""write_file: a new text or document, or one passage replaced."""
+
+import posixpath
+import zlib
+from urllib.parse import unquote
+from zipfile import BadZipFile
+
+from mcp.types import CallToolResult
+
+from sidekick_core.conversation.events import Effect
+from sidekick_core.documents.formats import (
+    NOT_TEXT,
+    TABLE_SUFFIXES,
+    damaged,
+    kind_of,
+    suffix_of,
+)
+from sidekick_core.documents.passages import word_count
+from sidekick_core.documents.reading import to_text
+from sidekick_core.documents.text_edits import replaced, rewritten
+from sidekick_core.errors import SidekickError
+from sidekick_core.privacy.detection import digits_of, hide_keys, replace_private
+from sidekick_core.settings import Settings
+from sidekick_core.tools.files.answers import answer
+from sidekick_core.tools.printing import print_pdf
+from sidekick_core.workspace.sandbox import MAX_FILE_BYTES, Sandbox, size_in_words
+
+_PROSE = (".md", ".txt")
+_HIDDEN_KEY = "[secret]"
+
+
+def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", encoding: str = "") -> CallToolResult:
+    name, existed = sandbox.name_of(path), sandbox.resolve(path).is_file()
+    sandbox.check_writable(path, len(content))
+    if (suffix := suffix_of(name)) in NOT_TEXT and (suffix != ".pdf" or replace):
+        raise SidekickError(
+            "A PDF cannot be edited. Write all of it again, or use fill_pdf in run_python for a form."
+            if suffix == ".pdf"
+            else f"write_file cannot make {suffix} files. It writes text, and .docx or .pdf from Markdown. In "
+            "run_python, write_table makes a .xlsx, set_cells changes one, and chart makes a .png."
+        )
+    if replace:
+        with sandbox.lock:
+            old = sandbox.read(name)
+            data = _edited(old, name, replace, content, encoding)
+            sandbox.write(path, data, authored=sandbox.versions(name).is_authored(old))
+        if data == old:
+            raise SidekickError(f"{name} is unchanged: the new text comes to the same as the old.")
+        size = f"{word_count(to_text(data, name))} words" if suffix in _PROSE else "one passage"
+    elif suffix in (".pdf", ".docx"):
+        data, size = _document(sandbox, name, content)
+        sandbox.write(path, data, authored=True)
+    else:
+        with sandbox.lock:
+            sandbox.write(path, data := _text_file(sandbox, name, content, encoding), authored=True)
+        size = f"{word_count(content)} words" if suffix in _PROSE else size_in_words(len(data))
+    said = f"{'Updated' if existed else 'Created'} {name} ({size}).{' The user can undo this.' * existed}"
+    said += " read_file with page= shows how it looks." * (suffix == ".pdf")
+    said += " Its former layout is gone, which replace would have kept." * (
+        suffix == ".docx" and existed and not replace
+    )
+    return answer(said, files=[name], effects=[Effect(kind="file", action="write", target=name)])
+
+
+def _document(sandbox: Sandbox, name: str, content: str) -> tuple[bytes, str]:
+    def read_picture(source: str) -> bytes:
+        """Beside the document, as in Markdown, or else by its path in the sandbox."""
+        beside = posixpath.join(posixpath.dirname(name), source)
+        return sandbox.read(beside if sandbox.resolve(beside).is_file() else source)
+
+    if suffix_of(name) == ".docx":
+        from sidekick_core.documents.word import word_file
+
+        return word_file(content, read_picture), f"{word_count(content)} words"
+    from sidekick_core.documents.pdf.layout import pdf_file
+
+    return pdf_file(content, name, read_picture, print_pdf)
+
+
+def _text_file(sandbox: Sandbox, name: str, content: str, encoding: str) -> bytes:
+    secrets = Settings.current().secrets
+
+    def as_seen(line: str) -> str:
+        """The model is shown no key, and one placeholder for every spelling of an address or a card number."""
+        return replace_private(
+            hide_keys(line, secrets), lambda kind, it: unquote(it).lower() if kind == "email" else digits_of(it)
+        )
+
+    if encoding:
+        try:
+            return content.encode(encoding)
+        except (LookupError, UnicodeError):
+            raise SidekickError(f"The text cannot be written in {encoding}. utf-8 holds any text.") from None
+    path = sandbox.resolve(name)
+    old = sandbox.read(name) if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES else b""
+    # Excel reads a table's accents correctly only after a byte-order mark.
+    marked = suffix_of(name) in TABLE_SUFFIXES and not content.isascii()
+    kept = None if not old or (marked and old.isascii()) else rewritten(old, name, content, as_seen)
+    data = kept or content.encode("utf-8-sig" if marked else "utf-8", errors="replace")
+    if data.count(_HIDDEN_KEY.encode()) > old.count(_HIDDEN_KEY.encode()) and any(s.encode() in old for s in secrets):
+        raise SidekickError(f"{_HIDDEN_KEY} stands for a key in {name}. Leave its line alone, and use replace.")
+    return data
+
+
+def _edited(data: bytes, name: str, old: str, new: str, encoding: str) -> bytes:
+    if (kind := kind_of(data, name)) in ("text", "html"):
+        return replaced(data, name, old, new, encoding)
+    if kind != "docx":
+        raise SidekickError(f"replace works on text and Word files only. Write all of {name} again, without replace.")
+    from sidekick_core.documents.word.editing import edited_word_file
+
+    try:
+        return edited_word_file(data, name, old, new)
+    except (SyntaxError, LookupError, StopIteration, BadZipFile, zlib.error):
+        raise damaged(name) from None
