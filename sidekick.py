@@ -85,7 +85,7 @@ class Sidekick:
                 elif unmet and verdict.feedback and view.turn.attempts < attempts and not worker.budget.is_spent:
                     journal.add(e.SentBack(feedback=verdict.feedback))
                 else:
-                    if (todos := settled(view.task.todos, verdict)) != view.task.todos:
+                    if (todos := settled(view.task, verdict)) != view.task.todos:
                         journal.add(e.PlanChanged(todos=todos))
                     if unheard:
                         journal.add(e.Noticed(text="The budget ran out before your last message could be acted on."))
@@ -141,8 +141,9 @@ class Sidekick:
         background: str = "",
         unasked: Sequence[str] = (),
         max_dollars: float | None = None,
+        same_task: bool = False,
     ) -> None:
-        """Start a task, answer the worker's question, or steer the run under way."""
+        """Start a task, answer the worker's question, or steer the run. `same_task` carries an ended task on."""
         from sidekick_core.tools.memory import remembered
 
         journal, criteria = self._journal, (success_criteria or "").strip()
@@ -163,7 +164,7 @@ class Sidekick:
             check_message(message, criteria, view, status)
             if status != "working":
                 close_open_steps(journal)
-            journal.add(as_event(task, view, status))
+            journal.add(as_event(task, view, status, same_task))
             if status != "working":
                 self._runs.start()
 
@@ -201,12 +202,14 @@ class Sidekick:
 
     @_on_engine
     async def carry_on(self) -> None:
-        """Continue after a crash or a stop, retry a fault or an Unchecked verdict, or keep going past the budget."""
+        """Continue after a crash or a stop, retry a fault, a check or a missing answer, or go on past the budget."""
         with self._journal.locked() as view:
             if self.status in ("interrupted", "stopped", "failed", "unchecked"):
                 self._journal.add(e.Resumed())
             elif view.tasks and view.turn.capped:
                 self._journal.add(e.KeptGoing())
+            elif view.tasks and view.turn.lacks_answer:
+                self._journal.add(e.KeptGoing(retry=True))
             else:
                 return
             self._runs.start()

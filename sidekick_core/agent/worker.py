@@ -99,7 +99,7 @@ class Worker:
 
         Returns None at a pause for approval.
         """
-        journal, overfull = self._journal, False
+        journal, overfull, has_run = self._journal, False, False
         while True:
             state = await self.graph.aget_state(self._config)
             heard: int = state.values.get("heard", 0)
@@ -109,16 +109,18 @@ class Worker:
             continuing = only_steers and bool(state.tasks)
             # An earlier release may have stopped at a node that is gone, so having no task does not prove a reply.
             reply = next(reversed(state.values.get("messages", [])), None)
-            has_replied = only_steers and not continuing and (not unheard or self.budget.calls_left <= 0)
-            if has_replied and isinstance(reply, AIMessage) and not reply.tool_calls:
-                journal.add(Replied(text=final_text(reply), ending=ending_of(reply)))
-                return heard
+            if only_steers and not continuing and isinstance(reply, AIMessage) and not reply.tool_calls:
+                if not unheard or self.budget.calls_left <= 0:
+                    journal.add(Replied(text=final_text(reply), ending=ending_of(reply)))
+                    return heard
+                if has_run:  # the user has watched it stream in
+                    journal.add(Replied(text=final_text(reply), ending=ending_of(reply), overtaken_by=len(unheard)))
             self._steps.begin()
             try:
                 start: Any = None if continuing and not overfull else {"messages": []}
                 with tracing(self._settings), self._checking.ending_with_the_run():
                     await self.graph.ainvoke(start, self._config, durability="sync")
-                overfull = False
+                overfull, has_run = False, True
             except Exception as error:
                 if not (overfull := is_overfull(error) and self._context.shrink()):
                     raise

@@ -15,7 +15,7 @@ from sidekick_core.conversation.verdicts import Verdict as Verdict
 from sidekick_core.conversation.verdicts import VerdictStatus as VerdictStatus
 
 Args = dict[str, Any]
-Ending = Literal["", "refused", "cut_off"]  # how a reply ended, where the model did not finish it
+Ending = Literal["", "refused", "cut_off", "empty"]  # how a reply ended, where the model did not finish it
 Outcome = Literal["done", "failed", "declined", "unknown"]
 
 
@@ -60,24 +60,26 @@ class TaskStarted(_Event):
 
 
 class Answered(_Event):
-    """The user answers the worker's question, which opens a new turn of the same task."""
+    """The user answers the worker's question or carries an ended task on, which opens a new turn of that task."""
 
     type: Literal["answer"] = "answer"
     text: str
+    criteria: str = ""  # added to the task's
     attachments: list[str] = []
 
 
 class Steered(_Event):
     type: Literal["steer"] = "steer"
     text: str
-    criteria: str = ""  # replaces the task's criteria when given
+    criteria: str = ""  # added to the task's
     attachments: list[str] = []
 
 
 class KeptGoing(_Event):
-    """The user grants a task that reached its cap a fresh budget, in a new turn."""
+    """The user lets a task that ended go on in a new turn, with a fresh budget if it had reached its cap."""
 
     type: Literal["keep_going"] = "keep_going"
+    retry: bool = False  # the model gave no whole answer, and is to try again
 
 
 class Resumed(_Event):
@@ -156,6 +158,7 @@ class Replied(_Event):
     type: Literal["reply"] = "reply"
     text: str
     ending: Ending = ""
+    overtaken_by: int = 0  # how many steers came while it was written; with any, it is shown but never judged
 
 
 class SentBack(_Event):

@@ -49,7 +49,7 @@ def effects_of(step: Step) -> list[Effect]:
 
 
 def happenings(steps: Sequence[Step]) -> list[Happening]:
-    return [
+    happened = [
         Happening(
             **effect.model_dump(),
             outcome=_outcome(step),
@@ -60,12 +60,35 @@ def happenings(steps: Sequence[Step]) -> list[Happening]:
         for step in steps
         for effect in effects_of(step)
     ]
+    _mark_replaced(happened, {step.number: step for step in steps})
+    return happened
+
+
+def _mark_replaced(happened: list[Happening], steps: dict[int, Step]) -> None:
+    """An action that the model took up again, after it had heard why it was not run, stands in for just one."""
+    awaited: dict[tuple[str, str], list[Happening]] = {}
+    for each in happened:
+        step, like = steps[each.step], awaited.setdefault((each.kind, each.action), [])
+        if each.outcome == "dropped" or (each.outcome == "declined" and _reason(step)):
+            like.append(each)
+        elif each.took_effect:
+            heard = [old for old in like if steps[old.step].batch < step.batch]
+            same = [old for old in heard if old.text == each.text]
+            for old in same or heard:
+                if old.outcome == "dropped" or old.target == each.target or each.target in _reason(steps[old.step]):
+                    old.replaced = True
+                    like.remove(old)
+                    break
+
+
+def _reason(step: Step) -> str:
+    return step.decided.message if step.decided else ""
 
 
 def left_undone(happened: Sequence[Happening]) -> list[Happening]:
     """What was declined or never run, and not done by another step."""
     done = {each.text for each in happened if each.took_effect}
-    undone = (each for each in happened if each.outcome in ("declined", "dropped"))
+    undone = (each for each in happened if each.outcome in ("declined", "dropped") and not each.replaced)
     return list({each.text: each for each in undone if each.text not in done}.values())
 
 

@@ -19,8 +19,16 @@ def _verdict_text(judged: e.Judged) -> str:
     lines += [f"{'✓' if point.met else '✗'} {point.criterion}: {point.reason}" for point in verdict.points]
     lines += [f"Unconfirmed: {amount}" for amount in verdict.unconfirmed]
     lines += [f"Left undone: {action}" for action in verdict.undone]
-    lines += ["What happened:", *(f"- {line}" for line in verdict.what_happened)] * bool(verdict.what_happened)
+    if verdict.what_happened:
+        lines += ["What happened:", *(f"- {line}" for line in verdict.what_happened)]
     return "\n".join([*lines, "This task reached its budget."] if judged.capped else lines)
+
+
+def _is_steered_away(events: Sequence[e.Event], position: int) -> bool:
+    """Whether the user said more while this reply was checked, so that no verdict on it was kept."""
+    later = (events[at] for at in range(position + 1, len(events)))
+    turns = (event.type for event in later if isinstance(event, e.Steered | e.Resumed | e.SentBack | e.Judged))
+    return next(turns, "") == "steer" and next((kind for kind in turns if kind != "steer"), "") != "verdict"
 
 
 def entries(events: Sequence[e.Event], start: int = 0) -> Iterator[Entry]:
@@ -31,6 +39,8 @@ def entries(events: Sequence[e.Event], start: int = 0) -> Iterator[Entry]:
                 yield {"role": "user", "content": event.request}
             case e.Answered() | e.Steered():
                 yield {"role": "user", "content": event.text}
+            case e.Replied() if event.overtaken_by or _is_steered_away(events, position):
+                yield {"role": "assistant", "content": event.text}
             case e.ApprovalAsked() if not (isinstance(following, e.Decided) and following.rule):
                 yield {"role": "approval", "content": describe(event.approval)}
             case e.Noticed() | e.Failed():

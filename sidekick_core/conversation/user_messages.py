@@ -30,11 +30,14 @@ def attach(files: Sequence[str | PathLike[str]]) -> list[str]:
     return [Sandbox.current().add(path.name, path) for path in paths]
 
 
-def as_event(task: TaskStarted, view: View, status: Status) -> TaskStarted | Answered | Steered:
+def as_event(task: TaskStarted, view: View, status: Status, same_task: bool) -> TaskStarted | Answered | Steered:
     """`task` is the message as it would be recorded if it began a new task."""
-    new_criteria = task.criteria if view.tasks and task.criteria != view.task.criteria else ""
+    if not view.tasks:
+        return task
+    known = {"", *map(str.strip, view.task.criteria.splitlines())}
+    added = "\n".join(line for line in task.criteria.splitlines() if line.strip() not in known)
     if status == "working":
-        return Steered(text=task.request, criteria=new_criteria, attachments=task.attachments)
-    if status == "needs_you" and not new_criteria:
-        return Answered(text=task.request, attachments=task.attachments)
+        return Steered(text=task.request, criteria=added, attachments=task.attachments)
+    if same_task or (status == "needs_you" and not added):
+        return Answered(text=task.request, criteria=added, attachments=task.attachments)
     return task

@@ -33,6 +33,7 @@ class Happening(Effect):
     step: int
     text: str  # what was attempted, for the user: "Notification: Rome is down to $380"
     rule: str = ""  # the user's rule that allowed it
+    replaced: bool = False  # it was declined or never run, and another action was done in its place
 
     @property
     def took_effect(self) -> bool:

@@ -83,7 +83,7 @@ class Turn:
 
     opening: e.TaskStarted | e.Answered | e.KeptGoing
     state: Literal["open", "stopped", "failed", "judged"] = "open"
-    steering: list[e.Steered] = field(default_factory=list)
+    dialogue: list[e.Steered | e.Replied] = field(default_factory=list)  # steers, and the answers that they followed
     steps: list[Step] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     attempts: int = 1
@@ -92,15 +92,39 @@ class Turn:
     capped: bool = False
     failure: str = ""
 
+    @property
+    def steering(self) -> list[e.Steered]:
+        return [said for said in self.dialogue if isinstance(said, e.Steered)]
+
+    @property
+    def asides(self) -> list[e.Steered | e.Replied]:
+        """All that was said between the opening and the current answer."""
+        return [said for said in self.dialogue if said is not self.reply]
+
+    @property
+    def lacks_answer(self) -> e.Ending:
+        """Why a judged turn has no whole answer, if it has none."""
+        return self.reply.ending if self.verdict and self.reply else ""
+
+    def withdraw_reply(self) -> None:
+        """The worker will answer anew. An answer that the user has responded to stays in the dialogue."""
+        if self.dialogue and self.dialogue[-1] is self.reply:
+            self.dialogue.pop()
+        self.reply = None
+
 
 @dataclass
 class Task:
     started: e.TaskStarted
-    criteria: str  # as last given, and empty if none were
+    criteria: str  # all that were given, one a line
     turns: list[Turn] = field(default_factory=list)
-    todos: list[e.Todo] = field(default_factory=list)
+    plans: list[tuple[int, list[e.Todo]]] = field(default_factory=list)  # each with the batch of steps beside it
     usage: Usage = field(default_factory=Usage)
     spent: Usage = field(default_factory=Usage)  # against the budget, which is renewed when the user goes on past a cap
+
+    @property
+    def todos(self) -> list[e.Todo]:
+        return self.plans[-1][1] if self.plans else []
 
     @property
     def steps(self) -> list[Step]:
@@ -156,6 +180,8 @@ class View:
         if isinstance(event, e.TaskStarted | e.Answered | e.KeptGoing):
             self.task.turns.append(Turn(event))
             self.stop_asked = False
+        if isinstance(event, e.Answered | e.Steered) and event.criteria:
+            self.task.criteria = f"{self.task.criteria or DEFAULT_CRITERIA}\n{event.criteria}"
         if isinstance(event, _TIMED):
             self.task.usage.seconds += max(0.0, event.at - self.events[-1].at)
         self._apply_to_turn(event, self.task, self.turn)
@@ -164,18 +190,18 @@ class View:
     def _apply_to_turn(self, event: e.Event, task: Task, turn: Turn) -> None:
         match event:
             case e.Steered():
-                turn.steering.append(event)
-                task.criteria = event.criteria or task.criteria
+                turn.dialogue.append(event)
             case e.KeptGoing() | e.Answered() if task.turns[-2].capped:
                 task.spent = Usage()
             case e.Resumed():
-                turn.state, turn.failure, turn.reply, self.stop_asked = "open", "", None, False
+                turn.withdraw_reply()
+                turn.state, turn.failure, self.stop_asked = "open", "", False
                 turn.verdict, turn.capped = None, False  # an Unchecked one is being retried
             case e.ModelUsed():
                 task.usage.add(event)
                 task.spent.add(event)
             case e.PlanChanged():
-                task.todos = event.todos
+                task.plans.append((task.usage.calls, event.todos))
             case e.StepStarted():
                 task.usage.tool_calls += 1
                 task.spent.tool_calls += 1
@@ -200,10 +226,11 @@ class View:
                 step.outcome, step.result, step.facts = event.outcome, event.result, event.facts
                 step.withheld, step.ended = event.withheld, event.at
             case e.Replied():
-                turn.reply = event
+                turn.dialogue.insert(len(turn.dialogue) - event.overtaken_by, event)
+                turn.reply = None if event.overtaken_by else event
             case e.SentBack():
                 turn.attempts += 1
-                turn.reply = None
+                turn.withdraw_reply()
             case e.Judged():
                 turn.state, turn.verdict, turn.capped = "judged", event.verdict, event.capped
             case e.Noticed():

@@ -104,7 +104,7 @@ def settle(streamed: AIMessageChunk, used_ids: Collection[str], finish: str = ""
     if ending == "refused":
         calls, message = [], AIMessage(final_text(message) or REFUSED)
     elif not calls and not final_text(message):  # a reasoning item with nothing after it is refused when sent back
-        message = AIMessage(NO_REPLY)
+        message, ending = AIMessage(NO_REPLY), ending or "empty"
     return AIMessage(
         message.content,
         id=f"reply{uuid.uuid4().hex}",  # with a letter first, no id can be masked as a card number

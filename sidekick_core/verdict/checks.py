@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from sidekick_core.conversation.events import Point
 from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import View
-from sidekick_core.models.replies import NO_REPLY, OUT_OF_CALLS
+from sidekick_core.models.replies import OUT_OF_CALLS
 from sidekick_core.net.urls import Link, citations_in
 from sidekick_core.sourcing.amounts import AmountCheck
 from sidekick_core.sourcing.money import without_programs
@@ -49,9 +49,7 @@ class Checks:
         self.faults: list[Finding] = []
         self.unconfirmed: list[str] = []
         self.doubts: list[str] = []
-        if self._reply == NO_REPLY:
-            self._fail("There is an answer", "The answer is empty.", "Tell the user the result.")
-        elif OUT_OF_CALLS in self._reply:
+        if OUT_OF_CALLS in self._reply:
             self._fail("There is an answer", "The budget ran out before there was an answer.", "")
         if is_small() and (unused := unused_addresses(self._view)):  # it passes an answer that was made up
             advice = "Read it with fetch_page, unless the user said not to."

@@ -34,6 +34,7 @@ _QUESTION_MARK = re.compile(r"[?؟](?![A-Za-z\d=&])|[？՞፧]|[α-ωά-ώ][;\u0
 _MET_BY_A_SMALL_JUDGE = "A small model finds every point met. It can be wrong, so check what happened."
 _ENDINGS = {
     "refused": ("The model refused this request.", ""),
+    "empty": ("The answer is empty.", "Your reply was empty. Tell the user the result."),
     "cut_off": (
         "The answer was cut off at the model's output limit.",
         "Your reply was cut off at the output limit. Give a shorter one, and put long text in a file.",

@@ -13,7 +13,7 @@ from langchain_core.tools import BaseTool
 from sidekick_core.agent.middleware.budget import Budget
 from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
 from sidekick_core.conversation.journal import Journal
-from sidekick_core.models.replies import NO_REPLY, ending_of, final_text
+from sidekick_core.models.replies import ending_of, final_text
 from sidekick_core.prompts import prompt
 from sidekick_core.sourcing.provenance import unused_addresses
 
@@ -48,11 +48,11 @@ class Corrections(AgentMiddleware):
         return replace(response, result=[*exchange, *response.result])
 
     def _correction(self, reply: BaseMessage, earlier: list[BaseMessage]) -> str:
+        if ending_of(reply) == "empty" and self._is_local:  # Ollama drops a call that it cannot parse
+            return prompt("lost_call")
         if not isinstance(reply, AIMessage) or reply.tool_calls or ending_of(reply):
             return ""
-        if (text := final_text(reply)) == NO_REPLY:  # Ollama drops a call that it cannot parse
-            return prompt("lost_call") if self._is_local else ""
-        written = self._written_call.search(text)
+        written = self._written_call.search(text := final_text(reply))
         if not written or text in map(final_text, earlier):  # given twice, it is meant as the answer
             return ""
         return prompt("written_call").format(name=next(filter(None, written.groups())))

@@ -43,9 +43,11 @@ def _words(said: Said, view: View) -> str:
                 said.background,
             ]
         case e.Answered():
-            lines = [said.text]
+            lines = [said.text, said.criteria and f"Further success criteria: {said.criteria}"]
         case e.Steered():
-            lines = [f"The user adds: {said.text}", said.criteria and f"New success criteria: {said.criteria}"]
+            lines = [f"The user adds: {said.text}", said.criteria and f"Further success criteria: {said.criteria}"]
+        case e.KeptGoing(retry=True):
+            return "The user got no whole answer. Try again, briefly, and repeat no action that is done."
         case e.KeptGoing():
             return "Keep going from where you stopped. You have a fresh budget."
         case e.SentBack():
