@@ -73,9 +73,9 @@ async def use(page: Page, tool: str, **arguments: Any) -> None:
     await worded(page, page.driver.use(tool, **arguments))
 
 
-async def act(page: Page, deed: str, **details: Any) -> Any:
-    """Do one of the companion's deeds to what was aimed at."""
-    return await worded(page, page.driver.ask("act", slow=True, deed=deed, **details))
+async def act(page: Page, gesture: str, **details: Any) -> Any:
+    """Do one of the companion's gestures to what was aimed at."""
+    return await worded(page, page.driver.ask("act", slow=True, gesture=gesture, **details))
 
 
 async def worded(page: Page, work: Awaitable[Any]) -> Any:
@@ -99,10 +99,10 @@ async def click(page: Page, target: str, control: Control, commits: bool, **how:
         await act(page, "click", **how)
 
 
-async def carry_out(page: Page, deed: Awaitable[None], commits: bool) -> Reading:
+async def carry_out(page: Page, gesture: Awaitable[None], commits: bool) -> Reading:
     """Do something and look. A commitment that breaks off is never reported as a plain failure."""
     with unknown_if_lost(page, commits):
-        await deed
+        await gesture
         reading = await page.look()
     if commits and (reading.state["unanswered"] or reading.state["url"].startswith("chrome-error:")):
         raise OutcomeUnknown(f"The site did not answer. {_UNKNOWN}")

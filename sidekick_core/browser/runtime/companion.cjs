@@ -68,7 +68,7 @@ async function readTree(tab) {
 }
 
 // What can be done to the control that was aimed at.
-const DEEDS = {
+const GESTURES = {
   click: (_, how) => pointer.click(aimed.place, how),
   async drag({ page }, { stops }) {
     const places = [];
@@ -127,8 +127,8 @@ const METHODS = {
     await tabs.holding.aim(element, tabs.current, watch);
   },
 
-  async act({ deed, ...details }) {
-    return scrub((await tabs.unlessDialog((tab) => DEEDS[deed](tab, details))) ?? null);
+  async act({ gesture, ...details }) {
+    return scrub((await tabs.unlessDialog((tab) => GESTURES[gesture](tab, details))) ?? null);
   },
 
   async hover({ selector }) {
