@@ -5,8 +5,10 @@ from typing import Literal
 
 from lxml import html
 
+from sidekick_core.documents.currencies import AFTER_A_FIGURE, BEFORE_A_FIGURE
+
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^)\s]*\)")
-_PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[€£円元]|EUR|USD|GBP|CHF|kr\b|zł)")
+_PRICE = re.compile(rf"(?:{BEFORE_A_FIGURE}) ?\d|\d ?(?:{AFTER_A_FIGURE})")
 _FULL_STOP = re.compile(r"[.!?。؟।][\"'”’»」)]?$")
 _TYPES = "//script[contains(@type, 'ld+json')]/text()|//@itemtype|//meta[@property='og:type']/@content"
 _PARAGRAPH = 100  # bytes, so that a line of Chinese counts for what it says

@@ -6,6 +6,8 @@ from copy import copy
 
 from lxml import html
 
+from sidekick_core.documents.currencies import SIGN
+
 # A folded answer, another tab, or a part of the page that React streamed in later.
 _FOLDED = "//*[@role='tabpanel' or @role='region' or starts-with(@id, 'S:')]"
 _MOST_SPANNING = 30  # columns
@@ -61,7 +63,7 @@ def _set_apart(raised: html.HtmlElement) -> None:
         return
     before = "".join(reversed([_nearby_text(raised, f"preceding::text()[{back}]") for back in (1, 2)]))
     after = _nearby_text(raised, "following::text()[1]")
-    is_price = re.search(r"[$€£¥₹]\s?[\d,.]*\d$", before) or (before[-1:].isdigit() and re.match("[€£]", after))
+    is_price = re.search(rf"{SIGN}\s?[\d,.]*\d$", before) or (before[-1:].isdigit() and re.match(SIGN, after))
     if not before.endswith((".", ",")) or not before[-2:-1].isdigit():
         is_power = raised.tag == "sup" and not after.startswith(("/", "⁄"))
         raised.tag, raised.text = "font", ("." if is_price and len(digits) == 2 else "^" if is_power else " ") + digits

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import accumulate, chain, combinations, permutations
 
+from sidekick_core.documents.currencies import SIGN
 from sidekick_core.sourcing.money import Amount
 
 # Among many operands some pair adds up to almost anything, so only the nearest are tried.
 _NEAR, _FEW, _REACH, _MOST_FACTORS, _MOST_COLUMNS = 6, 8, 60, 12, 20
 _EVERYDAY = [Decimal(factor) for factor in (*range(2, 13), 30, 52, 365)]
-_COUNT = re.compile(r"(?<![\w.,:/$€£¥₹-])(?<![A-Z]{2} )(\d{1,5}(?:\.\d{1,4})?)(?![\d:/]|[.,]\d| ?[%€]|\. )")
+_COUNT = re.compile(
+    rf"(?<![\w.,:/-])(?<!{SIGN})(?<![A-Z]{{2}} )(\d{{1,5}}(?:\.\d{{1,4}})?)(?![\d:/]|[.,]\d| ?(?:%|{SIGN})|\. )"
+)
 _PERCENT = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,]\d{1,3})?) ?%")
 
 

@@ -7,15 +7,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-_CODES = (
-    "USD|EUR|GBP|JPY|CNY|RMB|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|TRY|RUB|UAH|BRL|MXN|ARS|CLP|COP"
-    "|ZAR|NGN|KES|EGP|MAD|AED|SAR|QAR|ILS|SGD|HKD|TWD|KRW|THB|VND|IDR|MYR|PKR"
-)
-_SIGN = r"[$£¥￥฿﷼\u20a0-\u20c0]"
+from sidekick_core.documents.currencies import AFTER_A_FIGURE, BEFORE_A_FIGURE, CODE, SIGN, usual_sign
+
 _SPELLED = {unicodedata.name(sign).split()[-2]: sign for sign in "$€¥₹₱฿"}
-_SAME = _SPELLED | {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "円": "¥", "￥": "¥", "INR": "₹"}
-_BEFORE = rf"(?<![A-Za-z$])(?:(?:{_CODES}) ?{_SIGN}?|[A-Z]{{1,2}}\$|Rs\.?|Rp|RM|kr\.?)|(?<!\$[A-Z]){_SIGN}"
-_AFTER = rf"{_SIGN}(?!\d)|[円元원]|(?:{_CODES}|kr|zł|Kč|Ft|(?i:usd|eur|gbp|(?:{'|'.join(_SPELLED)})s?))(?![A-Za-z])"
+_AFTER = rf"{AFTER_A_FIGURE}|(?i:usd|eur|gbp|(?:{'|'.join(_SPELLED)})s?)(?![A-Za-z])"
 _POWERS = {"k": 3, "m": 6, "b": 9, "万": 4, "만": 4, "億": 8, "亿": 8}
 _SCALE = r"(?:(?i:[kmb])n?(?![A-Za-z\d²])|[万만億亿])"
 _NUMBER = (
@@ -24,13 +19,13 @@ _NUMBER = (
     r"|\d{1,18}(?:\.\d{1,20}|,\d{1,2})?)(?!\d)"
 )
 _MONEY = re.compile(
-    rf"(?P<before>{_BEFORE}) ?[-−]?(?P<first>{_NUMBER})(?P<scale>{_SCALE})?"
+    rf"(?P<before>{BEFORE_A_FIGURE}) ?[-−]?(?P<first>{_NUMBER})(?P<scale>{_SCALE})?"
     rf"(?:[-–—](?P<last>{_NUMBER})(?P<last_scale>{_SCALE})?(?![:/%-]\d))?"
     rf"|(?<![A-Za-z:.])(?:(?P<low>{_NUMBER})(?P<low_scale>{_SCALE})?[-–—])?"
     rf"(?P<high>{_NUMBER})(?P<high_scale>{_SCALE})?(?:[,.][-–])? ?(?P<after>{_AFTER})"
 )
 _FIGURE = re.compile(rf"(?P<number>{_NUMBER})(?P<scale>{_SCALE})?")
-_CURRENCY = re.compile(rf"{_SIGN}|(?<![A-Za-z])(?i:{_CODES})(?![A-Za-z])")
+_CURRENCY = re.compile(rf"{SIGN}|(?<![A-Za-z])(?i:{CODE})(?![A-Za-z])")
 _PART_OF_A_CODE = re.compile(r"(?:[A-Za-z#]|\d[:/.-]|\b[A-Z][A-Z\d] )$")
 _PROGRAM = re.compile(r"(?m)^[ \t]*```(?!(?:text|txt|md|markdown|csv|json)\b)\w+[ \t]*\n(?:(?![ \t]*```).*\n)*")
 _DELIMITERS = {"\t": r"\S\t+\S", ";": r"\S;\S", ",": r"[^\d\s],[^\s\"”*]|\d,[^\d\s*]|\S,\"\S"}
@@ -64,7 +59,7 @@ def amounts_in(text: str, price_headers: Collection[str] = ()) -> list[Amount]:
         if (unit or header.casefold() in price_headers) and (bare := re.fullmatch(rf"[-~≈]? ?({_NUMBER})", cell)):
             found.append((bare[1], _readings(bare[1]), unit[0] if unit else "", bare))
         for written, readings, sign, match in found:
-            currency = _SAME.get(name := sign.strip().upper().removesuffix("S"), name)
+            currency = _SPELLED.get(name := sign.strip().upper().removesuffix("S")) or usual_sign(name)
             around = cell[max(0, match.start() - 4) : match.start() + 1], cell[match.end() : match.end() + 4]
             amounts.append(Amount(written, readings, currency, line, column, header, row, *around))
     return amounts
@@ -81,8 +76,8 @@ def numbers_in(text: str) -> set[Decimal]:
 def prices_in(source: str, *, likeliest: bool = False) -> list[Decimal]:
     """What a source may mean as money: a figure with a sign or cents, or that ends its line, cell or field."""
     # A shop's page often puts the sign, the units and the cents in elements of their own.
-    joined = re.sub(rf"(?<![\d ])( ?{_SIGN})[\s|]{{1,9}}(?=\d)", r"\1", source)
-    apart = re.findall(rf"{_SIGN}(\d{{1,6}})[\s|]{{0,3}}[.,]?[\s|.]{{1,3}}(\d\d)\b", joined)
+    joined = re.sub(rf"(?<![\d ])( ?{SIGN})[\s|]{{1,9}}(?=\d)", r"\1", source)
+    apart = re.findall(rf"{SIGN}(\d{{1,6}})[\s|]{{0,3}}[.,]?[\s|.]{{1,3}}(\d\d)\b", joined)
     found = [] if likeliest else [Decimal(f"{units}.{cents}") for units, cents in apart]
     for cell, *_ in _cells(joined):
         figures = [readings for match in _MONEY.finditer(cell) for _, readings, _ in _marked(match)]

@@ -6,10 +6,11 @@ import unicodedata
 from functools import cache
 from importlib.resources import files
 
-_CURRENCY = r"[$€£¥₹₽₩₺円元원]|(?:[A-Z]{1,2}\$|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|PLN|kr|zł|руб|TL)"
+from sidekick_core.documents.currencies import AFTER_A_FIGURE, BEFORE_A_FIGURE
+
 _NUMBER = r"\d(?:[\d.,'\u00a0\u202f]| (?=\d{3})){0,20}(?<=\d)"
 # summary.js runs MONEY too, so both keep to what Python and JavaScript read alike.
-PRICE = re.compile(rf"(?:{_CURRENCY})\s?{_NUMBER}|{_NUMBER}\s?(?:{_CURRENCY})(?![a-z])")
+PRICE = re.compile(rf"(?:{BEFORE_A_FIGURE})\s?{_NUMBER}|{_NUMBER}\s?(?:{AFTER_A_FIGURE})")
 MONEY = re.compile(rf"{PRICE.pattern}|(?<![\w.,])\d{{1,3}}(?:[.,']?\d{{3}}){{0,3}}[.,]\d\d(?![.,]?\d|\w)")
 
 # Letters of the scripts that put spaces between words.

@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any, TypeVar
 
+from sidekick_core.documents.currencies import usual_sign
 from sidekick_core.documents.tables.dates import compact_date, scan_date
 from sidekick_core.documents.tables.numbers import narrowed, scan_number, to_number
 from sidekick_core.errors import SidekickError
@@ -20,7 +21,6 @@ _IDENTIFIER = re.compile(r"0\d[\d ]*|\d{16,}|\+\d[\d ]{8,}\d")
 _PROTECTED = re.compile(r'="([^"]*)"|\'(\'*\s*[-+=@\d].*)', re.DOTALL)
 _NAMES_A_DATE = re.compile(r"(?<!\bto[ _-])(?:\b|(?<=_))(?:date|fecha)(?:\b|_)|datum|buchungstag", re.IGNORECASE)
 _NAMES_AN_ID = re.compile(r"\b(?:code|account|invoice|id|no|nr|number|ref\w*|version|section|konto)\W*$", re.IGNORECASE)
-_SAME_UNIT = {"EUR": "€", "USD": "$", "US$": "$", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _ORDER_WORDS = {"DMY": "day first", "MDY": "month first", "YMD": "year first"}
 
 
@@ -130,7 +130,7 @@ class Column:
         return False
 
     def _units(self) -> list[str]:
-        return sorted({_SAME_UNIT.get(number.unit, number.unit) for number in self._numbers.values()} - {""})
+        return sorted({usual_sign(number.unit) for number in self._numbers.values()} - {""})
 
     def _read_numbers(self, table_mark: str) -> dict[str, Any]:
         marks = self.marks

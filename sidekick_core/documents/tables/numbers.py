@@ -5,10 +5,9 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-_CODES = (
-    "USD EUR GBP CHF JPY CNY RMB CAD AUD NZD SEK NOK DKK PLN CZK HUF RON INR BRL MXN ZAR SGD HKD KRW TRY RUB AED ILS"
-)
-_UNIT = rf"(?:US|CA|AU|NZ|HK|[ACRS])?\$|[€£¥￥₹₩₽₺₪₫฿₴₱₦円元%]|(?:kr|Fr|zł|Kč|Ft|Rs|руб)\.?|{_CODES.replace(' ', '|')}"
+from sidekick_core.documents.currencies import AFTER_A_FIGURE, BEFORE_A_FIGURE, WITH_DECIMAL_POINT
+
+_UNIT = rf"{BEFORE_A_FIGURE}|(?:{AFTER_A_FIGURE}|Fr)\.?|%"
 _NUMBER = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+−–])?\s*(?P<before>{_UNIT})?\s*(?P<inner>[-+−–(])?\s*"
     r"(?P<digits>[0-9](?:[0-9.,'’\s]{0,40}[0-9])?|[.,][0-9]{1,40})(?:[.,][-–]{1,2}|(?P<power>[eE][-+]?[0-9]{1,2}))?"
@@ -61,7 +60,7 @@ def scan_number(text: str) -> Written | None:
         minus + _NOT_DIGITS.sub("", form) + power if _WELL_FORMED.fullmatch(form) else None
         for form in (digits, digits.translate(_SWAP))
     )
-    if point and "," in digits and before in ("$", "£", "¥", "₹"):
+    if point and "," in digits and before in WITH_DECIMAL_POINT:
         comma = None  # $1,234 is never a dollar and a bit
     return Written(point, comma, unit, end.upper() == "CR") if point or comma else None
 

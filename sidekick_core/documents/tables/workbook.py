@@ -11,6 +11,7 @@ from typing import Any
 
 from python_calamine import PasswordError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
+from sidekick_core.documents.currencies import SIGN
 from sidekick_core.documents.formats import damaged, encrypted
 from sidekick_core.documents.isolation import apart
 from sidekick_core.documents.office import Package
@@ -154,7 +155,7 @@ def plain(value: Any) -> Any:
 
 
 def _currency_of(number_format: str) -> str:
-    found = re.search(r"\[\$([^\]-]+)|(?<!\[)([$€£¥₹])", number_format)
+    found = re.search(rf"\[\$([^\]-]+)|(?<!\[)({SIGN})", number_format)
     return (found[1] or found[2]) if found else ""
 
 
