@@ -1,3 +1,1 @@
 """Ways in: the page, its server, the command line and the phone."""
-
-from sidekick_core import moved as moved

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 
@@ -34,3 +35,12 @@ def test_every_setting_is_documented():
     documented = set(re.findall(r"SIDEKICK_[A-Z_]+", PAGES[ROOT / "docs" / "settings.md"]))
     assert set(re.findall(r'\(\s*"(SIDEKICK_[A-Z_]+)"', code)) <= documented
     assert documented <= set(re.findall(r'"(SIDEKICK_[A-Z_]+)"', code))
+
+
+def test_every_public_name_can_be_imported():
+    table = PAGES[ROOT / "docs" / "python.md"].partition("## What is public")[2]
+    rows = [[re.findall(r"`([\w.]+)`", cell) for cell in row.split("|")[1:3]] for row in re.findall(r"\| `.*", table)]
+    assert len(rows) >= 10
+    for paths, names in rows:
+        modules = [import_module(path) for path in paths]
+        assert [name for name in names if name != "view" and not any(hasattr(one, name) for one in modules)] == []

@@ -1,5 +1,5 @@
 """The `sidekick` command."""
 
-from sidekick_core.moved import former_names
+from sidekick_app.cli.commands import main
 
-__getattr__ = former_names(__name__)
+__all__ = ["main"]

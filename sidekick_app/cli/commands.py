@@ -8,7 +8,6 @@ from sidekick import Sidekick
 from sidekick_app.cli import backup, errands, service
 from sidekick_app.cli.doctor import doctor
 from sidekick_app.cli.following import EXIT_CODES, see_through
-from sidekick_app.cli.following import POLL_SECONDS as POLL_SECONDS
 from sidekick_app.terminal import prepare_terminal, tell
 from sidekick_core.errors import SidekickError
 

@@ -5,8 +5,6 @@ import re
 
 from sidekick_core.documents.converter import Converted, convert
 from sidekick_core.documents.formats import damaged, decode, encrypted, kind_of
-from sidekick_core.documents.isolation import CONVERSION_BYTES as CONVERSION_BYTES
-from sidekick_core.documents.isolation import CONVERSION_SECONDS as CONVERSION_SECONDS
 from sidekick_core.documents.isolation import apart, too_demanding
 from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError

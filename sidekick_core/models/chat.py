@@ -17,12 +17,8 @@ from pydantic import Field, InstanceOf, PrivateAttr
 
 from sidekick_core import engine
 from sidekick_core.models import shapes
-from sidekick_core.models.choice import NO_MODEL as NO_MODEL
 from sidekick_core.models.choice import Choice, Role
-from sidekick_core.models.choice import model_name as model_name
 from sidekick_core.models.faults import ModelFailed, StreamCut, diagnose
-from sidekick_core.models.prices import price as price
-from sidekick_core.models.prices import usage_of as usage_of
 from sidekick_core.models.providers import Connection, connect
 from sidekick_core.models.replies import Draft, finish_of, settle
 from sidekick_core.models.shapes import Call, Concession

@@ -11,8 +11,9 @@ from langchain_core.tools import StructuredTool
 from sidekick_core.abilities import Ability, Outbound, result
 from sidekick_core.conversation.events import Args, Source
 from sidekick_core.documents.formats import kind_of
+from sidekick_core.documents.isolation import CONVERSION_SECONDS
 from sidekick_core.documents.passages import excerpt, parts_of
-from sidekick_core.documents.reading import CONVERSION_SECONDS, to_text
+from sidekick_core.documents.reading import to_text
 from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, download

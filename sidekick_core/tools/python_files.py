@@ -7,8 +7,6 @@ from typing import Any
 from sidekick_core.documents.formats import NOT_TEXT, kind_of, suffix_of
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.printing import print_pdf
-from sidekick_core.tools.python_sandbox import MAX_WRITTEN_BYTES as MAX_WRITTEN_BYTES
-from sidekick_core.tools.python_sandbox import MAX_WRITTEN_FILES as MAX_WRITTEN_FILES
 from sidekick_core.tools.python_sandbox import RunSandbox
 
 

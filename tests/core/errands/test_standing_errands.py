@@ -24,8 +24,8 @@ DAY = 24 * 3600
 PROCESS = """
 import sys, time
 from sidekick_app.scheduler import start_scheduler
-from sidekick_core.errand_runs import recent_runs
-from sidekick_core.errands import list_errands
+from sidekick_core.errands.runs import recent_runs
+from sidekick_core.errands.store import list_errands
 start_scheduler()
 start_scheduler()
 while sum(1 + run.checks for run in recent_runs(list_errands()[0]) if run.status == "met") < int(sys.argv[1]):
@@ -210,7 +210,7 @@ def test_an_idle_scheduler_loads_nothing_heavy():
     save_errand(Errand("Look", schedule="hourly"))
     code = """
 import sys, time
-from sidekick_app import scheduler
+from sidekick_app.server import scheduler
 scheduler.tick(time.time())
 sys.exit(", ".join({"apscheduler", "langchain_core", "mcp", "openai"} & set(sys.modules)) or 0)
 """

@@ -11,8 +11,8 @@ from contextlib import chdir, closing
 from pathlib import Path
 
 from sidekick import Sidekick
-from sidekick_core import conversations  # released paths, so that this runs on every release
-from sidekick_core.errands import Errand, save_errand
+from sidekick_core.conversation.listing import rename_conversation
+from sidekick_core.errands.store import Errand, save_errand
 from sidekick_core.tools.memory import save_fact
 from tests.support.model import ModelServer, call, say
 from tests.support.services import Pushover
@@ -30,7 +30,7 @@ async def use_sidekick(model):
     await finished.run_turn("When do quinces ripen?", "Names a month for bob@example.org")
     await waiting.run_turn("Write a note, and remind me to ask ann@example.org for a ladder", "A reminder is sent")
     assert (finished.status, waiting.status) == ("met", "paused")
-    conversations.rename_conversation("finished", "Überfluss")
+    rename_conversation("finished", "Überfluss")
     save_fact("My garden faces south")
     save_errand(Errand("Check the frost warning", schedule="every day at 07:00"))
     finished.cleanup()
