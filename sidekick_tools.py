@@ -16,17 +16,17 @@ from langchain_core.tools import BaseTool, ToolException, tool
 from sidekick_core.abilities import Ability, result
 from sidekick_core.browser.actions.tools import BROWSER
 from sidekick_core.browser.session import Browser
+from sidekick_core.calendar.tools import calendar_abilities
 from sidekick_core.conversation.events import Approval, Args, Effect, Source
 from sidekick_core.errors import SidekickError
+from sidekick_core.mail.tools import mail_abilities
 from sidekick_core.net.http import request
 from sidekick_core.net.notifications import PUSH_LENGTH as PUSH_LENGTH
 from sidekick_core.net.notifications import as_sent, check_notifications, notify
 from sidekick_core.settings import Settings
-from sidekick_core.tools.calendar.tools import calendar_abilities
 from sidekick_core.tools.encyclopedia import look_up
 from sidekick_core.tools.errands import schedule_ability
 from sidekick_core.tools.files.server import file_abilities, files_server
-from sidekick_core.tools.mail.tools import mail_abilities
 from sidekick_core.tools.memory import memory_ability
 from sidekick_core.tools.page_reader import page_reader_ability
 from sidekick_core.tools.python import python_ability

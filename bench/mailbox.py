@@ -6,9 +6,9 @@ import time
 from datetime import timedelta
 from functools import partial
 
+from sidekick_core.mail import incoming
+from sidekick_core.mail.account import Account
 from sidekick_core.settings import Settings
-from sidekick_core.tools.mail import incoming
-from sidekick_core.tools.mail.account import Account
 from tests.support.mail import START, Dovecot, Mail, quoting_thread
 
 SIZES = (100, 10_000)

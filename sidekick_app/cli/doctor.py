@@ -77,7 +77,7 @@ def _browser(_: Settings) -> str:
 
 
 def _mail(settings: Settings) -> str:
-    from sidekick_core.tools.mail.account import check_mail
+    from sidekick_core.mail.mailbox import check_mail
 
     if not (settings.get("SIDEKICK_MAIL_ADDRESS") or settings.get("SIDEKICK_MAIL_PASSWORD")):
         raise NotSetUp("Use Settings in the page, or put SIDEKICK_MAIL_ADDRESS and SIDEKICK_MAIL_PASSWORD in .env.")
@@ -85,8 +85,8 @@ def _mail(settings: Settings) -> str:
 
 
 def _calendar(settings: Settings) -> str:
-    from sidekick_core.tools.calendar.account import is_set_up
-    from sidekick_core.tools.calendar.agenda import check_calendar
+    from sidekick_core.calendar.account import is_set_up
+    from sidekick_core.calendar.agenda import check_calendar
 
     if not is_set_up(settings):
         raise NotSetUp("Events are written as .ics files. Add an account or a private link in the page's Settings.")

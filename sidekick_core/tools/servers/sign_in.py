@@ -10,7 +10,7 @@ from mcp.shared.auth import OAuthClientMetadata
 from pydantic import AnyUrl
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.tools.foreign_text import visible_line
+from sidekick_core.foreign_text import visible_line
 from sidekick_core.tools.servers.config import Report, ServerEntry, reports, sign_in_links
 from sidekick_core.tools.servers.link import ServerLink, http_session
 from sidekick_core.tools.servers.tokens import Tokens

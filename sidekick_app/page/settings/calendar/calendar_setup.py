@@ -4,8 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from sidekick_app.page.settings.settings_card import save_to_env, settings_card
+from sidekick_core.calendar.account import DEFAULT, LINKS, PASSWORD, PRESETS, URL, USER, has_account, is_set_up
 from sidekick_core.settings import Settings
-from sidekick_core.tools.calendar.account import DEFAULT, LINKS, PASSWORD, PRESETS, URL, USER, has_account, is_set_up
 
 _SHOWN = {"url": URL, "user": USER, "default": DEFAULT}
 
@@ -27,7 +27,7 @@ def current(_: dict[str, Any]) -> dict[str, Any]:
 
 
 def check(form: dict[str, str]) -> dict[str, str]:
-    from sidekick_core.tools.calendar.agenda import check_calendar
+    from sidekick_core.calendar.agenda import check_calendar
 
     return {"message": check_calendar(Settings.current().overriding(**_values(form)))}
 

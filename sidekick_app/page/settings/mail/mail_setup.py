@@ -4,8 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from sidekick_app.page.settings.settings_card import save_to_env, settings_card
+from sidekick_core.mail.providers import OUTLOOK, PROVIDERS, provider_of
 from sidekick_core.settings import Settings
-from sidekick_core.tools.mail.providers import OUTLOOK, PROVIDERS, provider_of
 
 _SETTINGS = {
     "address": "SIDEKICK_MAIL_ADDRESS",
@@ -31,7 +31,7 @@ def current(_: dict[str, Any]) -> dict[str, Any]:
 
 
 def check(form: dict[str, str]) -> dict[str, str]:
-    from sidekick_core.tools.mail.account import check_mail
+    from sidekick_core.mail.mailbox import check_mail
 
     return {"message": check_mail(Settings.current().overriding(**_values(form)))}
 
