@@ -46,6 +46,7 @@ function overview() {
     tabs: tabs.all.map((tab) => ({ id: tab.id, title: tab.title || tab.page.url() })),
     dialog: dialog && { type: dialog.type(), message: dialog.message().slice(0, 2000) },
     choosing_file: Boolean(chooser),
+    signed_in: [...tabs.signIns.origins],
     held: tabs.holding.held.map(endpointOf),
   };
 }
@@ -107,6 +108,7 @@ const METHODS = {
     const navigation = abandon ? null : tabs.navigation();
     tabs.since = navigation?.at ?? Date.now();
     await endAction(); // an action that failed or was stopped never got to its look
+    if (tabs.signIns.isUnderWay) await tabs.lookForLogin(); // the user may have signed in by hand
     return scrub({ ...overview(), navigating: Boolean(navigation) });
   },
 
@@ -165,6 +167,7 @@ const METHODS = {
         await tabs.settle();
       });
     }
+    await tabs.lookForLogin();
     const notes = tabs.notes.splice(0);
     return scrub({ ...overview(), tree, finished, unanswered, notes });
   },

@@ -1,6 +1,7 @@
 // The open tabs and what is going on in them: dialogs, requests and downloads.
 const fs = require("node:fs");
 const { Holding } = require("../guard/holding.cjs");
+const { SignIns } = require("./sign_ins.cjs");
 
 const AWAITED = ["document", "xhr", "fetch", "script", "stylesheet"];
 const REQUEST_PATIENCE = 5000; // longer, and it is a long poll
@@ -35,6 +36,7 @@ class Tabs {
     this.since = 0;
     this.destination = ""; // the origin that a tab last set out for, after any redirect
     this.holding = new Holding((note) => this.notes.push(note));
+    this.signIns = new SignIns(this.context);
     this.context.on("request", (request) => this.requested(request));
     this.context.on("response", (response) => this.answered(response));
     this.context.on("requestfinished", (request) => this.work.delete(request));
@@ -84,6 +86,12 @@ class Tabs {
     if (this.current !== tab) return;
     this.current = this.all.at(-1);
     this.notes.push("The tab closed, so this is another one.");
+  }
+
+  async lookForLogin() {
+    const { page, dialog } = this.current;
+    const signs = !dialog && !this.navigation() && (await within(3000, inPage(page.mainFrame(), "signsOfLogin")));
+    if (signs) this.signIns.saw(page.url(), signs);
   }
 
   isNavigation(request, page) {

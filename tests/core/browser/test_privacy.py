@@ -6,6 +6,9 @@ import pytest
 from langchain_core.tools import ToolException
 from PIL import Image
 
+from sidekick_core.browser.runtime import proxy
+from tests.core.browser.login_site import PASSWORD, LoginSite
+
 SECRET_FIELDS = [
     "<input type=password aria-label=Key value=SECRET>",
     "<input autocomplete=one-time-code value=SECRET>",
@@ -68,3 +71,23 @@ async def test_the_labels_of_a_codes_boxes_give_away_no_digit(worker):
     assert '"Digit 3"' in page
     assert page.count('= "••••"') == 3
     assert not any(digit in re.sub(r"<.*>|ref=e\d+", "", page) for digit in "48")
+
+
+async def test_a_page_is_private_on_the_users_network_or_behind_a_login(own_worker, monkeypatch):
+    worker = own_worker()
+    with monkeypatch.context() as patch, LoginSite() as bank:
+        patch.setattr(proxy, "is_on_own_network", lambda *_: False)
+        await worker.open("<a href=/login>Sign in</a> Read how to sign out of a shared computer.")
+        assert not worker.facts.private
+        await worker.open("<nav hidden><a href=/user/logout>Abmelden</a></nav>")
+        assert worker.facts.private
+        patch.setenv("SIDEKICK_ALLOW_HOSTS", bank.host)
+        await worker.do("navigate", url=bank.url)
+        await worker.do(
+            "fill_form", fields=[{"target": "User", "value": "ada"}, {"target": "Password", "value": PASSWORD}]
+        )
+        assert not worker.facts.private
+        assert "Balance" in await worker.click("Sign in")
+        assert worker.facts.private
+    await worker.open("The printer's status")
+    assert worker.facts.private
