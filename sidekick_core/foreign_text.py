@@ -22,3 +22,7 @@ def shorten(text: str, length: int) -> str:
     start = len(head) - len(re.split(r"[\s\u2e80-\U0010ffff]", head)[-1]) if tail else length
     # A card number has spaces in it.
     return head[:start].rstrip("0123456789 -") + "…"
+
+
+def one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())

@@ -11,8 +11,8 @@ from sidekick_core.calendar.events import Details, check_rule
 from sidekick_core.calendar.times import DAY, Span
 from sidekick_core.conversation.events import Args
 from sidekick_core.errors import SidekickError
-from sidekick_core.foreign_text import visible
-from sidekick_core.mail.compose import MAX_RECIPIENTS, one_line, recipients
+from sidekick_core.foreign_text import one_line, visible
+from sidekick_core.net.mail_addresses import MAX_RECIPIENTS, recipients
 
 MAX_TEXT = 100_000
 MAX_REMINDER = 60 * 24 * 28

@@ -2,7 +2,6 @@
 
 import hashlib
 import mimetypes
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from email.header import Header
@@ -11,43 +10,14 @@ from email.policy import SMTP
 from email.utils import formatdate, make_msgid
 from pathlib import PurePosixPath
 
-import idna
-
 from sidekick_core.errors import SidekickError
+from sidekick_core.foreign_text import one_line
 from sidekick_core.mail.parsing import reading
+from sidekick_core.net.mail_addresses import MAX_RECIPIENTS, bare_address, recipients
 from sidekick_core.workspace.sandbox import Sandbox
 
 MAX_ATTACHED_BYTES = 25_000_000
-MAX_RECIPIENTS = 100
 _KEPT_REFERENCES = 20
-_LOCAL_PART = re.compile(r"(?!\.|.*\.\.|.*=\?)[\w!#$%&'*+/=?^`{|}~.-]{1,64}(?<!\.)")
-
-
-def one_line(text: str) -> str:
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
-
-
-def recipients(written: Sequence[str]) -> list[str]:
-    """Bare addresses, since a display name can pass for another address. An entry may list several."""
-    found: dict[str, str] = {}
-    for entry in written:
-        for piece in re.findall(r'(?:"[^"\r\n]*"|[^,;])+', entry):
-            if piece := piece.strip():
-                address = _address(piece)
-                found.setdefault(address.lower(), address)
-    return list(found.values())
-
-
-def _address(written: str) -> str:
-    named = re.fullmatch(r'(?:"[^"\r\n]*" *|[^<>@\r\n]*)<([^<>]*)>', written)
-    local, _, domain = (named[1] if named else written).strip().removeprefix("mailto:").rpartition("@")
-    try:
-        if _LOCAL_PART.fullmatch(local) and "." in domain.strip("."):
-            # The ASCII form shows a look-alike domain for what it is.
-            return f"{local}@{idna.encode(domain.rstrip('.'), uts46=True).decode()}"
-    except idna.IDNAError:
-        pass
-    raise SidekickError(f"“{one_line(written)}” is not a mail address. Give each one whole, with commas between.")
 
 
 def reply_recipients(original: EmailMessage, own_address: str) -> list[str]:
@@ -103,7 +73,7 @@ class Letter:
             raise SidekickError(f"A message can go to at most {MAX_RECIPIENTS} recipients.")
         if not (subject.strip() or body.strip() or attachments or forwarded.text):
             raise SidekickError("The message is empty. Give it a subject and a body.")
-        letter = cls(_address(sender), to, cc, one_line(subject), body, attachments, bcc, forwarded)
+        letter = cls(bare_address(sender), to, cc, one_line(subject), body, attachments, bcc, forwarded)
         _check_size(data for _, data in letter.files)
         return letter
 

@@ -9,9 +9,9 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from sidekick_core.abilities import OutcomeUnknown, result
 from sidekick_core.conversation.events import Approval, Effect
 from sidekick_core.errors import SidekickError
+from sidekick_core.foreign_text import one_line
 from sidekick_core.mail import display
 from sidekick_core.mail.account import Account, server_words
-from sidekick_core.mail.compose import one_line
 from sidekick_core.mail.mailbox import Listed, Mailbox, open_mailbox
 
 Action = Literal["archive", "move", "trash", "flag", "unflag", "read", "unread"]
