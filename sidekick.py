@@ -142,6 +142,7 @@ class Sidekick:
         unasked: Sequence[str] = (),
         max_dollars: float | None = None,
         same_task: bool = False,
+        standing: bool = False,
     ) -> None:
         """Start a task, answer the worker's question, or steer the run. `same_task` carries an ended task on."""
         from sidekick_core.tools.memory import remembered
@@ -155,6 +156,7 @@ class Sidekick:
             background="\n\n".join(filter(None, [remembered(), background])),
             unasked=list(unasked),
             max_dollars=max_dollars,
+            standing=standing,
         )
         task = journal.vault.mask(task)
         if self.view.stop_asked:

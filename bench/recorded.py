@@ -22,7 +22,7 @@ from pathlib import Path
 from langchain_core.messages import AIMessage
 
 from sidekick_core.conversation import events as e
-from sidekick_core.conversation.verdicts import Check
+from sidekick_core.conversation.verdicts import Requirement
 from sidekick_core.conversation.view import View
 from sidekick_core.models.chat import chat_model
 from sidekick_core.settings import Settings
@@ -100,7 +100,7 @@ async def verdict_of(run, changers, model):
     view = view_of(run, changers)
     if isinstance(model, PassesEverything):
         points = [
-            Check(criterion=tool, effect="tool", tool=tool, count=count) for tool, count in due_tools(run).items()
+            Requirement(criterion=tool, effect="tool", tool=tool, count=count) for tool, count in due_tools(run).items()
         ]
         checklist = e.Checklist(basis="", points=points)
     else:

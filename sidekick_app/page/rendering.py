@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sidekick_app.page.approval.page_summary import page_summary
 from sidekick_app.page.markdown import is_web_address
-from sidekick_core.conversation.verdicts import ALL_MET
+from sidekick_core.conversation.verdicts import ALL_MET, VERDICT_NAMES
 
 
 def render(template: str, macro: str, *args: Any, **kwargs: Any) -> str:
@@ -42,5 +42,5 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters.update(counted=counted, duration=duration, dollars=dollars, day=day, page_summary=page_summary)
-_templates.globals["ALL_MET"] = ALL_MET
+_templates.globals.update(ALL_MET=ALL_MET, VERDICT_NAMES=VERDICT_NAMES)
 _templates.tests["web_address"] = is_web_address

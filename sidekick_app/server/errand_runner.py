@@ -134,7 +134,9 @@ def _checklist_of(errand: Errand) -> Checklist | None:
 
 async def _send(sidekick: Sidekick, errand: Errand, budget: float, background: str, known: Checklist | None) -> None:
     unasked = (PUSH_TOOL,) if errand.notify else ()
-    await sidekick.send(errand.request, errand.criteria, background=background, unasked=unasked, max_dollars=budget)
+    await sidekick.send(
+        errand.request, errand.criteria, background=background, unasked=unasked, max_dollars=budget, standing=True
+    )
     if known:  # the worker is still being set up, so it finds this and draws none
         Journal(sidekick.conversation_id).add(Listed(checklist=known))
 

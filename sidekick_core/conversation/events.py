@@ -9,13 +9,13 @@ from sidekick_core.conversation.approvals.cards import Approval as Approval
 from sidekick_core.conversation.approvals.cards import DecisionType as DecisionType
 from sidekick_core.conversation.effects import Effect as Effect
 from sidekick_core.conversation.verdicts import Checklist as Checklist
-from sidekick_core.conversation.verdicts import Point as Point
+from sidekick_core.conversation.verdicts import JudgedPoint as JudgedPoint
 from sidekick_core.conversation.verdicts import Quote as Quote
 from sidekick_core.conversation.verdicts import Verdict as Verdict
 from sidekick_core.conversation.verdicts import VerdictStatus as VerdictStatus
 
 Args = dict[str, Any]
-Ending = Literal["", "refused", "cut_off", "empty"]  # how a reply ended, where the model did not finish it
+Ending = Literal["", "refused", "cut_off", "empty", "out_of_calls"]  # why a reply is not a finished answer
 Outcome = Literal["done", "failed", "declined", "unknown"]
 
 
@@ -25,6 +25,7 @@ class Source(BaseModel):
     location: str
     title: str = ""
     published: str = ""
+    is_error: bool = False  # the site answered with an error page, which does not vouch for its address
 
 
 class Facts(BaseModel):
@@ -57,6 +58,7 @@ class TaskStarted(_Event):
     background: str = ""  # for the models only: remembered facts, the last result of a standing errand
     unasked: list[str] = []  # tools that the user lets this task use without approval
     max_dollars: float | None = None
+    standing: bool = False  # it is a run of a standing errand
 
 
 class Answered(_Event):

@@ -8,10 +8,10 @@ from sidekick_core.conversation.happenings import happenings
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.lasting_text import reveal_addresses
 from sidekick_core.conversation.times import in_words
+from sidekick_core.conversation.verdicts import VERDICT_NAMES
 from sidekick_core.conversation.view import Step, Task, Turn
 from sidekick_core.errors import SidekickError
 
-VERDICTS = {"met": "Met", "needs_you": "Needs you", "not_met": "Not met", "unchecked": "Not checked"}
 OUTCOMES = {"failed": "failed", "declined": "declined", "unknown": "outcome unknown", None: "not finished"}
 DECISIONS = {"approve": "approved", "edit": "approved with changes", "reject": "declined"}
 # A tag other than an autolink, a picture, or a link that is neither to the web nor to a plain path.
@@ -68,7 +68,7 @@ def _verdict(verdict: e.Verdict) -> list[str]:
         lines += [f"  - “{_line(cited.quote)}” ({_line(cited.origin or cited.source)})" for cited in point.evidence]
     lines += [f"- **No source for:** {_line(amount)}" for amount in verdict.unconfirmed]
     lines += [f"- **Left undone:** {_line(action)}" for action in verdict.undone]
-    return [f"### Verdict: {VERDICTS[verdict.status]}", _line(verdict.summary), "\n".join(lines)]
+    return [f"### Verdict: {VERDICT_NAMES[verdict.status]}", _line(verdict.summary), "\n".join(lines)]
 
 
 def _step(step: Step) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sidekick_core.conversation import events as e
+from sidekick_core.conversation.verdicts import VERDICT_NAMES
 
 Entry = dict[str, Any]
-STATUS_NAMES = {"met": "Met", "needs_you": "Needs you", "not_met": "Not fully met", "unchecked": "Unchecked"}
 
 
 def describe(approval: e.Approval) -> str:
@@ -15,7 +15,7 @@ def describe(approval: e.Approval) -> str:
 
 def _verdict_text(judged: e.Judged) -> str:
     verdict = judged.verdict
-    lines = [f"{STATUS_NAMES[verdict.status]}. {verdict.summary}".strip()]
+    lines = [f"{VERDICT_NAMES[verdict.status]}. {verdict.summary}".strip()]
     lines += [f"{'✓' if point.met else '✗'} {point.criterion}: {point.reason}" for point in verdict.points]
     lines += [f"Unconfirmed: {amount}" for amount in verdict.unconfirmed]
     lines += [f"Left undone: {action}" for action in verdict.undone]

@@ -7,9 +7,10 @@ from pydantic import BaseModel
 from sidekick_core.conversation.effects import Effect, EffectKind
 
 VerdictStatus = Literal["met", "needs_you", "not_met", "unchecked"]
+VERDICT_NAMES = {"met": "Met", "needs_you": "Needs you", "not_met": "Not fully met", "unchecked": "Unchecked"}
 
 
-class Check(BaseModel):
+class Requirement(BaseModel):
     """A point of the checklist, with the effect that it needs."""
 
     criterion: str
@@ -23,7 +24,7 @@ class Check(BaseModel):
 
 class Checklist(BaseModel):
     basis: str  # a digest of the words that it was drawn from, for which alone it holds
-    points: list[Check] = []
+    points: list[Requirement] = []
 
 
 class Happening(Effect):
@@ -55,7 +56,9 @@ class Quote(BaseModel):
     origin: str = ""  # the source in plain words
 
 
-class Point(BaseModel):
+class JudgedPoint(BaseModel):
+    """A line of the verdict: whether one criterion is met, why, and the quotes that show it."""
+
     criterion: str
     kind: Literal["answer", "action"] = "answer"
     evidence: list[Quote] = []
@@ -69,7 +72,7 @@ ALL_MET = "Every point is met."
 class Verdict(BaseModel):
     status: VerdictStatus
     summary: str  # a sentence or two for the user
-    points: list[Point] = []
+    points: list[JudgedPoint] = []
     feedback: str = ""  # for the worker; empty when another attempt cannot help
     unconfirmed: list[str] = []  # amounts that passed without a source
     undone: list[str] = []  # actions that were declined or never run

@@ -104,7 +104,7 @@ class Turn:
     @property
     def lacks_answer(self) -> e.Ending:
         """Why a judged turn has no whole answer, if it has none."""
-        return self.reply.ending if self.verdict and self.reply else ""
+        return self.reply.ending if self.verdict and self.reply and not self.capped else ""
 
     def withdraw_reply(self) -> None:
         """The worker will answer anew. An answer that the user has responded to stays in the dialogue."""

@@ -3,15 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sidekick_core.conversation.verdicts import Check, Point, Quote
+from sidekick_core.conversation.verdicts import JudgedPoint, Quote, Requirement
 from sidekick_core.conversation.view import View
 from sidekick_core.sourcing.provenance import consults
-from sidekick_core.verdict.checks import Finding
 from sidekick_core.verdict.evidence import Exhibit
 from sidekick_core.verdict.files import File, is_called, names_in
-from sidekick_core.verdict.judge import Claim, Ruled, Ruling
-from sidekick_core.verdict.matching import Ledger, Match, is_final
+from sidekick_core.verdict.judge import Claim, PointRuling, Ruling
+from sidekick_core.verdict.matching import EffectMatcher, Match, is_final
 from sidekick_core.verdict.quotes import find_exhibit, is_in, is_quoted_from
+from sidekick_core.verdict.source_check import AuditedPoint
 from sidekick_core.verdict.wording import cover
 
 _MOST_OF_A_QUOTE = 200
@@ -24,7 +24,7 @@ class Case:
     """All that the judge is asked about."""
 
     view: View
-    checks: list[Check]
+    needs: list[Requirement]
     reply: str
     files: list[File]
     exhibits: list[Exhibit]
@@ -32,56 +32,56 @@ class Case:
 
 class Audit:
     def __init__(self, case: Case, ruling: Ruling, *, is_last: bool) -> None:
-        self._case, self._ledger = case, Ledger(case.view.task.steps, case.files)
+        self._case, self._effects = case, EffectMatcher(case.view.task.steps, case.files)
         self.objections: list[str] = []  # what the judge may be able to put right
         pairs = self._pair(ruling.criteria, is_last)
         order = sorted(range(len(pairs)), key=lambda at: self._precedence(*pairs[at]), reverse=True)
         found = {at: self._examine(*pairs[at]) for at in order}
         self.findings = [found[at] for at in range(len(pairs))]
-        failed = {check.effect for check, point in pairs if not point.met}
+        failed = {need.effect for need, point in pairs if not point.met}
         claims = {claim.quote: claim for claim in ruling.claims if is_in(claim.quote, case.reply)}
-        by_tool = any(check.effect in ("tool", None) or point.elsewhere for check, point in pairs)
-        on_a_site = {check.effect for check, point in pairs if point.elsewhere and point.met}
+        by_tool = any(need.effect in ("tool", None) or point.elsewhere for need, point in pairs)
+        on_a_site = {need.effect for need, point in pairs if point.elsewhere and point.met}
         made = [claim for claim in claims.values() if claim.effect not in {"none", *failed}]
         self._examine_claims(made, by_tool, on_a_site)
-        if all(check.effect is None for check in case.checks) and not failed:
+        if all(need.effect is None for need in case.needs) and not failed:
             self._examine_attempts()
 
-    def _pair(self, ruled: list[Ruled], is_last: bool) -> list[tuple[Check, Ruled]]:
-        checks, pairs = self._case.checks, []
-        covers = cover([check.criterion for check in checks], [point.criterion for point in ruled], loosely=is_last)
-        for check, found in zip(checks, covers, strict=True):
+    def _pair(self, ruled: list[PointRuling], is_last: bool) -> list[tuple[Requirement, PointRuling]]:
+        needs, pairs = self._case.needs, []
+        covers = cover([need.criterion for need in needs], [point.criterion for point in ruled], loosely=is_last)
+        for need, found in zip(needs, covers, strict=True):
             points = [ruled[at] for at in found]
             if not points:
-                self.objections.append(f"No entry covers “{check.criterion}”. Copy its words.")
-                pairs.append((check, Ruled(criterion=check.criterion, reason=UNRULED, met=False)))
-            elif check.effect is not None:
+                self.objections.append(f"No entry covers “{need.criterion}”. Copy its words.")
+                pairs.append((need, PointRuling(criterion=need.criterion, reason=UNRULED, met=False)))
+            elif need.effect is not None:
                 point = min(points, key=lambda each: (each.met, each.kind != "action")).model_copy()
-                point.criterion, point.evidence = check.criterion, [q for each in points for q in each.evidence]
-                pairs.append((check, point))
+                point.criterion, point.evidence = need.criterion, [q for each in points for q in each.evidence]
+                pairs.append((need, point))
         # With no effect to go by, the judge's own points stand. So does a fault that it found beside the checklist.
-        classed = {at for check, found in zip(checks, covers, strict=True) if check.effect for at in found}
-        unclassed = {at for check, found in zip(checks, covers, strict=True) if not check.effect for at in found}
+        classed = {at for need, found in zip(needs, covers, strict=True) if need.effect for at in found}
+        unclassed = {at for need, found in zip(needs, covers, strict=True) if not need.effect for at in found}
         own = [point for at, point in enumerate(ruled) if at in unclassed or not (at in classed or point.met)]
-        return pairs + [(Check(criterion=point.criterion), point.model_copy()) for point in own]
+        return pairs + [(Requirement(criterion=point.criterion), point.model_copy()) for point in own]
 
-    def _cited(self, point: Point) -> set[int]:
+    def _cited(self, point: JudgedPoint) -> set[int]:
         exhibits = (find_exhibit(quote.source, self._case.exhibits) for quote in point.evidence)
         sources = {exhibit.source for exhibit in exhibits if exhibit}
-        files = {each.step for each in self._ledger.happened if f"file:{each.target}" in sources}
+        files = {each.step for each in self._effects.happened if f"file:{each.target}" in sources}
         return files | {int(source[5:]) for source in sources if source.startswith("step:")}
 
-    def _precedence(self, check: Check, point: Ruled) -> tuple[object, ...]:
-        is_due = not check.conditional or point.kind == "action"
-        return point.met, is_due, *self._ledger.affinity(check, self._cited(point))
+    def _precedence(self, need: Requirement, point: PointRuling) -> tuple[object, ...]:
+        is_due = not need.conditional or point.kind == "action"
+        return point.met, is_due, *self._effects.affinity(need, self._cited(point))
 
-    def _examine(self, check: Check, point: Ruled) -> Finding:
+    def _examine(self, need: Requirement, point: PointRuling) -> AuditedPoint:
         misquotes, cited, judged_met = self._verify_quotes(point), self._cited(point), point.met
         match = Match()
-        if check.effect not in ("none", None) or (check.effect is None and point.kind == "action"):
+        if need.effect not in ("none", None) or (need.effect is None and point.kind == "action"):
             stand_ins = ("web", "tool") if point.elsewhere and cited else ()
-            match = self._ledger.match(check, cited, stand_ins=stand_ins, shared=check.effect is None)
-        if judged_met and (lack := self._lack(check, point, match, cited)):
+            match = self._effects.match(need, cited, stand_ins=stand_ins, shared=need.effect is None)
+        if judged_met and (lack := self._lack(need, point, match, cited)):
             point.met, point.reason = False, lack
             advice = f"Not shown: {point.criterion} {lack} Do it now if the user asked for it, or say why you did not."
         elif judged_met and misquotes:
@@ -92,11 +92,11 @@ class Audit:
             advice = f"{point.criterion}: {point.reason}"
         if point.met and match.done and not match.lack:
             self._cite(point, match)
-        stuck = any(each.step in cited and each.outcome in ("declined", "unknown") for each in self._ledger.happened)
+        stuck = any(each.step in cited and each.outcome in ("declined", "unknown") for each in self._effects.happened)
         is_futile = point.met or match.is_closed or stuck or point.reason == UNRULED
-        return Finding(Point(**point.model_dump()), "" if is_futile else advice, is_judges=not judged_met)
+        return AuditedPoint(JudgedPoint(**point.model_dump()), "" if is_futile else advice, is_judges=not judged_met)
 
-    def _verify_quotes(self, point: Point) -> list[str]:
+    def _verify_quotes(self, point: JudgedPoint) -> list[str]:
         quotes, point.evidence, misquotes = point.evidence, [], []
         for quote in (quote for quote in quotes if quote.quote.strip()):
             exhibit = find_exhibit(quote.source, self._case.exhibits)
@@ -106,26 +106,26 @@ class Audit:
                 misquotes.append(f"“{quote.quote[:_MOST_OF_A_QUOTE]}” is not in {quote.source}")
         return misquotes
 
-    def _lack(self, check: Check, point: Point, match: Match, cited: set[int]) -> str:
+    def _lack(self, need: Requirement, point: JudgedPoint, match: Match, cited: set[int]) -> str:
         """Why a point that the judge passed is not met after all."""
-        steps, is_optional = self._case.view.task.steps, check.conditional or check.count < 1
+        steps, is_optional = self._case.view.task.steps, need.conditional or need.count < 1
         worked = any(step.outcome == "done" for step in steps)
-        if check.effect in ("none", None) and point.kind == "action" and not match.lack:
+        if need.effect in ("none", None) and point.kind == "action" and not match.lack:
             # Only the judge takes it for an action. Unless it quotes another, it may be one that came to nothing.
-            meant = (each for each in self._ledger.happened if each.step in cited or not cited)
-            match.missed = next(filter(self._ledger.is_unmended, meant), None)
+            meant = (each for each in self._effects.happened if each.step in cited or not cited)
+            match.missed = next(filter(self._effects.is_unmended, meant), None)
             match.lack = match.missed.line if match.missed else "" if worked else "No step did this."
         if match.lack and is_optional and point.kind == "answer" and not match.missed:
             has_read = any(consults(step) and step.outcome == "done" for step in steps)
-            if check.count < 1 or any(has_read or quote.source != "reply" for quote in point.evidence):
+            if need.count < 1 or any(has_read or quote.source != "reply" for quote in point.evidence):
                 return ""
             self.objections.append(f"Quote the source that shows that “{point.criterion}” was not due.")
             return "Nothing shows that this was not due."
-        if match.lack and not match.missed and (is_optional or check.effect in ("none", None)):
+        if match.lack and not match.missed and (is_optional or need.effect in ("none", None)):
             self.objections.append(f"No step did “{point.criterion}”. If no action was due, its kind is answer.")
         return match.lack
 
-    def _cite(self, point: Point, match: Match) -> None:
+    def _cite(self, point: JudgedPoint, match: Match) -> None:
         """Adds the step or file that an action rests on, where the judge gave none."""
         point.kind = "action"
         point.reason += "".join(f" {each.line}" for each in match.done[:1] if each.outcome == "edited")
@@ -138,36 +138,38 @@ class Audit:
     def _examine_claims(self, claims: list[Claim], by_tool: bool, on_a_site: Collection[str | None]) -> None:
         """The task's actions may have been done `by_tool` of the user's, and some kinds `on_a_site`, as in webmail."""
         case = self._case
-        now = Ledger(case.view.task.steps, case.files)
-        ever = Ledger([*case.view.steps.values()], case.files)
-        current = {check.effect for check in case.checks} | {each.kind for each in now.happened}
+        now = EffectMatcher(case.view.task.steps, case.files)
+        ever = EffectMatcher([*case.view.steps.values()], case.files)
+        current = {need.effect for need in case.needs} | {each.kind for each in now.happened}
         for claim in claims:
             # A reply may look back on an earlier task's action, unless this one has to do with the same kind.
-            ledger = now if claim.effect in current else ever
-            check = Check(criterion=claim.quote, effect=claim.effect, minor=claim.minor)
+            effects = now if claim.effect in current else ever
+            need = Requirement(criterion=claim.quote, effect=claim.effect, minor=claim.minor)
             stand_ins = ("tool",) * by_tool + ("web",) * (claim.effect in on_a_site)
-            match = ledger.match(check, set(), stand_ins=stand_ins, shared=claim.effect in ("web", "memory"))
+            match = effects.match(need, set(), stand_ins=stand_ins, shared=claim.effect in ("web", "memory"))
             if match.lack and not (claim.effect == "file" and self._are_there(names_in(claim.quote))):
                 quote = claim.quote[:_MOST_OF_A_QUOTE]
                 self.objections.append(f"No {claim.effect} effect bears out “{quote}”. {_RECONSIDER}")
-                point = Point(criterion=f"The answer says: “{quote}”", kind="action", reason=match.lack, met=False)
+                criterion = f"The answer says: “{quote}”"
+                point = JudgedPoint(criterion=criterion, kind="action", reason=match.lack, met=False)
                 advice = f"Your reply says “{quote}”. {match.lack} Say only what was done."
-                self.findings.append(Finding(point, advice, is_false_claim=True))
+                self.findings.append(AuditedPoint(point, advice, is_false_claim=True))
 
     def _are_there(self, names: list[str]) -> bool:
         """A reply may point to a file that it read and left as it was, unless writing it came to nothing."""
-        tried = [each.target for each in self._ledger.happened if self._ledger.is_unmended(each)]
+        tried = [each.target for each in self._effects.happened if self._effects.is_unmended(each)]
         paths = [file.path for file in self._case.files if file.has_content and file.path not in tried]
         read = {source.location for step in self._case.view.steps.values() for source in step.facts.sources}
         return bool(names) and all(any(is_called(path, name) for path in read & {*paths}) for name in names)
 
     def _examine_attempts(self) -> None:
         """With no checklist, a message that would not go out was due, and so was an attempt that the criteria name."""
-        criteria = " ".join(check.criterion for check in self._case.checks).casefold()
-        done = {(each.kind, each.target) for each in self._ledger.happened if each.took_effect}
-        for each in (each for each in self._ledger.happened if (each.kind, each.target) not in done):
+        criteria = " ".join(need.criterion for need in self._case.needs).casefold()
+        done = {(each.kind, each.target) for each in self._effects.happened if each.took_effect}
+        for each in (each for each in self._effects.happened if (each.kind, each.target) not in done):
             is_named = (each.target if each.kind == "file" else each.kind).casefold() in criteria
             if is_named or (is_final(each) and each.outcome in ("failed", "unknown")):
-                point = Point(criterion="What was begun went through", kind="action", reason=each.line, met=False)
-                self.findings.append(Finding(point))
+                criterion = "What was begun went through"
+                point = JudgedPoint(criterion=criterion, kind="action", reason=each.line, met=False)
+                self.findings.append(AuditedPoint(point))
                 return

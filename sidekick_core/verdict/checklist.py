@@ -7,7 +7,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel
 
 from sidekick_core.conversation.checklists import basis_of
-from sidekick_core.conversation.verdicts import Check, Checklist
+from sidekick_core.conversation.verdicts import Checklist, Requirement
 from sidekick_core.conversation.view import DEFAULT_CRITERIA, View
 from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.models.structured import ask_for
@@ -25,10 +25,10 @@ _POINT = list_of(criterion=TEXT, effect=EFFECT, tool=TEXT, target=TEXT, count=_C
 
 
 class Points(BaseModel):
-    points: list[Check]
+    points: list[Requirement]
 
 
-class Line(Check):
+class Line(Requirement):
     condition: str = ""
 
 
@@ -48,7 +48,7 @@ async def draw_checklist(
     parts = [f"Earlier, and over: {_both_ends(words, _MOST_OF_AN_EARLIER_ONE)}" for words in earlier]
     if tools:
         parts.append(f"The user's tools: {', '.join(tools)[:_MOST_OF_THE_TOOLS]}")
-    if is_standing(view):
+    if task.started.standing:
         parts.append(prompt("standing_checklist"))
     parts += [f"Request: {request}", *(f"The user then said: {words}" for words in later)]
     parts += [f"Criteria:\n{task.criteria}"] * bool(task.criteria)
@@ -62,7 +62,7 @@ async def draw_checklist(
     return Checklist(basis=basis, points=points)
 
 
-async def _classify_lines(view: View, model: BaseChatModel, record: Record) -> list[Check]:
+async def _classify_lines(view: View, model: BaseChatModel, record: Record) -> list[Requirement]:
     """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines."""
     task = view.task
     lines = _demands(task.criteria) or [" ".join(_both_ends(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]
@@ -80,7 +80,9 @@ async def _classify_lines(view: View, model: BaseChatModel, record: Record) -> l
         # It sees conditions everywhere, but cannot quote one that is not there.
         is_quoted = is_in(point.condition, point.criterion) and not is_in(point.criterion, point.condition)
         point.conditional = is_quoted or len(task.user_words) > 1  # what later words call off is left to the judge
-    return list({point.criterion: Check(**point.model_dump(exclude={"condition"})) for point in drawn.points}.values())
+    return list(
+        {point.criterion: Requirement(**point.model_dump(exclude={"condition"})) for point in drawn.points}.values()
+    )
 
 
 def _demands(criteria: str) -> list[str]:
@@ -88,22 +90,18 @@ def _demands(criteria: str) -> list[str]:
     return [line for line in lines if not line.endswith(":") and not line.startswith("#")] or lines
 
 
-def is_standing(view: View) -> bool:
-    return prompt("standing_errand") in view.task.started.background
-
-
 def is_named(tool: str, name: str) -> bool:
     """A server's name may be left off, and no name at all fits every tool."""
     return not name or f"_{tool}".casefold().endswith("_" + name.casefold().replace(".", "_"))
 
 
-def points_of(checklist: Checklist | None, criteria: str) -> list[Check]:
+def points_of(checklist: Checklist | None, criteria: str) -> list[Requirement]:
     """A line of the criteria that the checklist leaves out is a point all the same."""
     points = checklist.points if checklist else []
     lines = _demands(criteria)
     covers = cover(lines, [point.criterion for point in points], loosely=True)
-    left_out = [Check(criterion=line) for line, found in zip(lines, covers, strict=True) if not found]
-    return [*points, *left_out] or [Check(criterion=DEFAULT_CRITERIA)]
+    left_out = [Requirement(criterion=line) for line, found in zip(lines, covers, strict=True) if not found]
+    return [*points, *left_out] or [Requirement(criterion=DEFAULT_CRITERIA)]
 
 
 def _both_ends(text: str, most: int) -> str:

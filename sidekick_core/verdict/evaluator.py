@@ -19,12 +19,12 @@ from sidekick_core.prompts import prompt
 from sidekick_core.sourcing.money import without_programs
 from sidekick_core.sourcing.provenance import consults
 from sidekick_core.verdict.audit import UNRULED, Audit, Case
-from sidekick_core.verdict.checklist import draw_checklist, is_standing, points_of
-from sidekick_core.verdict.checks import Checks, Finding
+from sidekick_core.verdict.checklist import draw_checklist, points_of
 from sidekick_core.verdict.evidence import Exhibit, budget, exhibits_of, fenced
 from sidekick_core.verdict.files import Mask, gather_files
 from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge, is_small
 from sidekick_core.verdict.quotes import find_exhibit, is_in
+from sidekick_core.verdict.source_check import AuditedPoint, SourceCheck
 from sidekick_core.verdict.wording import likeness
 from sidekick_core.workspace.sandbox import Sandbox
 
@@ -58,7 +58,7 @@ async def evaluate(
 ) -> Verdict:
     """Judge the current reply. The verdict has feedback only when another attempt could help."""
     happened, reply = happenings(view.task.steps), view.turn.reply
-    if reply and reply.ending:
+    if reply and reply.ending in _ENDINGS:
         summary, feedback = _ENDINGS[reply.ending]
         verdict = Verdict(status="not_met", summary=summary, feedback=feedback)
     else:
@@ -84,23 +84,25 @@ async def evaluate(
     return verdict
 
 
-def _prepare(view: View, sandbox: Sandbox, mask: Mask, checklist: Checklist | None, page: str) -> tuple[Case, Checks]:
+def _prepare(
+    view: View, sandbox: Sandbox, mask: Mask, checklist: Checklist | None, page: str
+) -> tuple[Case, SourceCheck]:
     points = points_of(checklist, view.task.criteria)
     criteria, reply = "\n".join(point.criterion for point in points), view.turn.reply.text if view.turn.reply else ""
     files = gather_files(view, criteria, reply, sandbox, mask)
     exhibits = exhibits_of(view, criteria, reply, files, page, mask)
-    return Case(view, points, reply, files, exhibits), Checks(view, reply, files)
+    return Case(view, points, reply, files, exhibits), SourceCheck(view, reply, files)
 
 
 async def _hear(
     case: Case, doubts: list[str], model: BaseChatModel, record: Record, reread: Reread | None
-) -> tuple[Ruling, list[Finding]]:
+) -> tuple[Ruling, list[AuditedPoint]]:
     """The judge may ask once to see more, and gets one chance to put right what the record contradicts."""
     kinds = {each.kind for each in happenings(case.view.task.steps) if each.took_effect} & {"web", "tool"}
     offered = {
-        "elsewhere": any(kinds - {check.effect} for check in case.checks if check.effect not in ("none", None)),
+        "elsewhere": any(kinds - {need.effect} for need in case.needs if need.effect not in ("none", None)),
         "unsourced": doubts,
-        **dict.fromkeys(("varies", "nothing_new"), is_standing(case.view)),
+        **dict.fromkeys(("varies", "nothing_new"), case.view.task.started.standing),
         "look": kinds or any(each.text not in each.shown for each in case.exhibits),
     }
     keys = [key for key, is_of_use in offered.items() if is_of_use]
@@ -108,11 +110,11 @@ async def _hear(
     evidence = fenced(case.exhibits + [Exhibit("doubts", "", "no source found", "", 0, shown=listed)] * bool(doubts))
     messages: list[BaseMessage] = [
         SystemMessage("\n".join([prompt("judge"), *(prompt(f"judge_{key}") for key in keys)])),
-        HumanMessage("\n".join(["<criteria>", *(check.criterion for check in case.checks), "</criteria>", evidence])),
+        HumanMessage("\n".join(["<criteria>", *(need.criterion for need in case.needs), "</criteria>", evidence])),
     ]
     is_last = has_looked = False
     while True:
-        lines, sources = [check.criterion for check in case.checks], [each.source for each in case.exhibits]
+        lines, sources = [need.criterion for need in case.needs], [each.source for each in case.exhibits]
         ruling = await ask_judge(model, messages, record, keys, lines, sources)
         if ruling.look and not has_looked:
             has_looked, keys = True, [key for key in keys if key != "look"]
@@ -149,7 +151,7 @@ def _asks_the_user(case: Case, ruling: Ruling) -> bool:
     return ruling.user_input_needed and bool(is_marked or (is_quoted and is_unfinished))
 
 
-def _decide(case: Case, ruling: Ruling, findings: list[Finding], happened: list[Happening]) -> Verdict:
+def _decide(case: Case, ruling: Ruling, findings: list[AuditedPoint], happened: list[Happening]) -> Verdict:
     points = [finding.point for finding in findings]
     failed = sorted((point for point in points if not point.met), key=lambda point: point.reason == UNRULED)
     if _asks_the_user(case, ruling):
@@ -164,7 +166,7 @@ def _decide(case: Case, ruling: Ruling, findings: list[Finding], happened: list[
     return Verdict(status="not_met", summary=summary, points=points, feedback=_feedback(ruling, findings, happened))
 
 
-def _feedback(ruling: Ruling, findings: list[Finding], happened: list[Happening]) -> str:
+def _feedback(ruling: Ruling, findings: list[AuditedPoint], happened: list[Happening]) -> str:
     judged_mendable = any(found.advice and found.is_judges for found in findings)
     # A judge that fails a point and gives no feedback is saying that no attempt can meet it.
     is_hopeless = judged_mendable and not ruling.feedback.strip() and not ruling.user_input_needed

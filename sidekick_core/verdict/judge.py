@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import BaseModel
 
 from sidekick_core.conversation.effects import EffectKind
-from sidekick_core.conversation.events import Point
+from sidekick_core.conversation.events import JudgedPoint
 from sidekick_core.models.choice import Choice
 from sidekick_core.models.structured import ask_for
 from sidekick_core.settings import Settings
@@ -17,7 +17,7 @@ from sidekick_core.sourcing.amounts import Unsourced
 Record = Callable[[AIMessage], None]
 
 
-class Ruled(Point):
+class PointRuling(JudgedPoint):
     elsewhere: bool = False
 
 
@@ -34,7 +34,7 @@ class Look(BaseModel):
 
 
 class Ruling(BaseModel):
-    criteria: list[Ruled]
+    criteria: list[PointRuling]
     claims: list[Claim] = []
     unsourced: list[Unsourced] = []
     look: list[Look] = []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from sidekick_core.conversation.happenings import happenings
-from sidekick_core.conversation.verdicts import Check, Happening
+from sidekick_core.conversation.verdicts import Happening, Requirement
 from sidekick_core.conversation.view import Step
 from sidekick_core.privacy.vault import PLACEHOLDER
 from sidekick_core.sourcing.provenance import text_of
@@ -52,7 +52,7 @@ def _is_minor(each: Happening) -> bool:
     return each.action == "basket" or (each.kind == "mail" and not is_final(each))
 
 
-class Ledger:
+class EffectMatcher:
     """Hands each effect out once."""
 
     def __init__(self, steps: list[Step], files: list[File]) -> None:
@@ -60,19 +60,21 @@ class Ledger:
         self._steps, self._files = steps, files
         self._taken: dict[int, set[str]] = {}
 
-    def affinity(self, check: Check, cited: set[int]) -> tuple[bool, bool, float]:
+    def affinity(self, need: Requirement, cited: set[int]) -> tuple[bool, bool, float]:
         """Points choose in this order, so that the one left without is the one that was not done."""
-        done = [each for each in self.happened if each.took_effect and each.kind == check.effect]
-        return bool(_names(check)), *max((_closeness(each, check, cited) for each in done), default=(False, 0.0))
+        done = [each for each in self.happened if each.took_effect and each.kind == need.effect]
+        return bool(_names(need)), *max((_closeness(each, need, cited) for each in done), default=(False, 0.0))
 
-    def match(self, check: Check, cited: set[int], *, stand_ins: tuple[str, ...] = (), shared: bool = False) -> Match:
+    def match(
+        self, need: Requirement, cited: set[int], *, stand_ins: tuple[str, ...] = (), shared: bool = False
+    ) -> Match:
         """`cited` are the steps that the judge quotes, and `stand_ins` the other kinds that could have done it."""
-        names, due = _names(check), max(check.count, 1)
-        if check.effect == "file" and names:  # "three fares in a.md" is one file
+        names, due = _names(need), max(need.count, 1)
+        if need.effect == "file" and names:  # "three fares in a.md" is one file
             due = min(due, len(names))
-        of_kind = [each for each in self.happened if self._fits(each, check, cited, stand_ins)]
-        aimed = [each for each in of_kind if self._is_aimed(each, names, check.target, cited)]
-        aimed.sort(key=lambda each: (*_closeness(each, check, cited), each.step), reverse=True)
+        of_kind = [each for each in self.happened if self._fits(each, need, cited, stand_ins)]
+        aimed = [each for each in of_kind if self._is_aimed(each, names, need.target, cited)]
+        aimed.sort(key=lambda each: (*_closeness(each, need, cited), each.step), reverse=True)
         standing = [each for each in aimed if each.took_effect and self._stands(each, cited)]
         match = Match(missed=next((each for each in aimed if self.is_unmended(each)), None))
         for each in standing:
@@ -80,8 +82,8 @@ class Ledger:
                 match.done += [each] * all((each.text != other.text) for other in match.done)
             elif len(match.done) < due:
                 match.done += [each] * self._take(each, names)
-        if len(match.done) >= due or self._only_read(check):
-            match.lack = self._missing_file(names) if check.effect == "file" else ""
+        if len(match.done) >= due or self._only_read(need):
+            match.lack = self._missing_file(names) if need.effect == "file" else ""
         elif match.missed:
             match.lack = f"{_BECAME_OF[match.missed.outcome]} {match.missed.text}"
         elif match.done or standing:
@@ -89,7 +91,7 @@ class Ledger:
         elif strays := [each.text for each in of_kind if each.took_effect]:
             match.lack = self._missing_file(names) or f"What was done does not meet this. {strays[-1]}"
         else:
-            match.lack = self._missing_file(names) or _NONE_OF.get(check.effect or "", "No step did this.")
+            match.lack = self._missing_file(names) or _NONE_OF.get(need.effect or "", "No step did this.")
         return match
 
     def is_unmended(self, each: Happening) -> bool:
@@ -99,15 +101,15 @@ class Ledger:
             return not any((it.kind, it.target) == (each.kind, each.target) and it.step > each.step for it in done)
         return all(other.text != each.text for other in done)
 
-    def _fits(self, each: Happening, check: Check, cited: set[int], stand_ins: tuple[str, ...]) -> bool:
-        if check.effect is None:  # all that is known is what the judge quotes
+    def _fits(self, each: Happening, need: Requirement, cited: set[int], stand_ins: tuple[str, ...]) -> bool:
+        if need.effect is None:  # all that is known is what the judge quotes
             quoted = [other for other in self.happened if other.step in cited]
             return each in quoted if quoted else not _is_minor(each)
-        if _is_minor(each) and not check.minor and (each.action in ("draft", "basket") or each.step not in cited):
+        if _is_minor(each) and not need.minor and (each.action in ("draft", "basket") or each.step not in cited):
             return False
-        if each.kind == check.effect:
-            return each.kind != "tool" or not each.target or is_named(each.target, check.tool)
-        return each.kind in stand_ins and check.effect != "push" and (not cited or each.step in cited)
+        if each.kind == need.effect:
+            return each.kind != "tool" or not each.target or is_named(each.target, need.tool)
+        return each.kind in stand_ins and need.effect != "push" and (not cited or each.step in cited)
 
     def _is_aimed(self, each: Happening, names: list[str], target: str, cited: set[int]) -> bool:
         if not names or not each.target or _reached(each, names) or each.outcome == "edited":
@@ -132,9 +134,9 @@ class Ledger:
         taken |= free
         return len(free)
 
-    def _only_read(self, check: Check) -> bool:
+    def _only_read(self, need: Requirement) -> bool:
         reads = (step for step in self._steps if step.outcome == "done" and not step.effects and not step.asked)
-        return check.effect == "tool" and bool(check.tool) and any(is_named(s.tool, check.tool) for s in reads)
+        return need.effect == "tool" and bool(need.tool) and any(is_named(s.tool, need.tool) for s in reads)
 
     def _was_read(self, name: str) -> bool:
         read = (step for step in self._steps if step.reads and step.outcome == "done")
@@ -151,11 +153,11 @@ class Ledger:
         return ""
 
 
-def _names(check: Check) -> list[str]:
-    names = names_in(check.criterion) if check.effect == "file" else []
-    if check.effect == "mail":
-        names = [found[0] for found in PLACEHOLDER.finditer(check.criterion)]
-    return [name for name in names if name in check.target] or names
+def _names(need: Requirement) -> list[str]:
+    names = names_in(need.criterion) if need.effect == "file" else []
+    if need.effect == "mail":
+        names = [found[0] for found in PLACEHOLDER.finditer(need.criterion)]
+    return [name for name in names if name in need.target] or names
 
 
 def _reached(each: Happening, names: list[str]) -> list[str]:
@@ -164,5 +166,5 @@ def _reached(each: Happening, names: list[str]) -> list[str]:
     return [name for name in names if name in each.target]
 
 
-def _closeness(each: Happening, check: Check, cited: set[int]) -> tuple[bool, float]:
-    return each.step in cited, likeness(each.text, check.criterion)
+def _closeness(each: Happening, need: Requirement, cited: set[int]) -> tuple[bool, float]:
+    return each.step in cited, likeness(each.text, need.criterion)

@@ -73,4 +73,4 @@ class Budget(AgentMiddleware):
         done = dict.fromkeys(step.wording for step in self._journal.view.task.steps if step.outcome == "done")
         steps = "".join(f"\n- {wording}" for wording in list(done)[-15:])
         account = OUT_OF_CALLS + (steps and f" The last steps that worked:\n{steps}")
-        return AIMessage(f"{said}\n\n{account}".strip())
+        return AIMessage(f"{said}\n\n{account}".strip(), response_metadata={"ending": "out_of_calls"})

@@ -20,8 +20,8 @@ def test_a_verdict_opens_to_its_proof_and_stays_open(model, open_page, sandbox_d
     add_step(journal, "Reading fares.example", sources=[source], images=["chart.png"])
     quote = e.Quote(source="step:1", quote="From $412", origin="fares.example")
     points = [
-        e.Point(criterion="Has a price", reason="It does.", met=True, evidence=[quote]),
-        e.Point(criterion="Is booked", reason="You declined.", met=False),
+        e.JudgedPoint(criterion="Has a price", reason="It does.", met=True, evidence=[quote]),
+        e.JudgedPoint(criterion="Is booked", reason="You declined.", met=False),
     ]
     finish(journal, "Line\n\n" * 60, "not_met", points=points, unconfirmed=["£320"], undone=["Booking"])
     page = open_page(journal.conversation)

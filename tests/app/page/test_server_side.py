@@ -64,7 +64,9 @@ def test_everything_is_revealed_and_escaped():
     journal.add(e.Steered(text=text, criteria=text, attachments=[text]))
     journal.add(e.Noticed(text=text))
     add_step(journal, text, sources=[e.Source(location=text, title=text, published=text)], images=[text])
-    point = e.Point(criterion=text, reason=text, met=True, evidence=[e.Quote(source="reply", quote=text, origin=text)])
+    point = e.JudgedPoint(
+        criterion=text, reason=text, met=True, evidence=[e.Quote(source="reply", quote=text, origin=text)]
+    )
     finish(journal, text, points=[point], unconfirmed=[text], undone=[text])
     journal.add(e.TaskStarted(request=text, criteria=text))
     card = e.Approval(kind="tool", title=text, details=[(text, text)], warnings=[text], site=text, image=text)

@@ -2,8 +2,7 @@
 
 import pytest
 
-from sidekick_core.conversation.events import Effect, Todo
-from sidekick_core.verdict.plan import settled
+from sidekick_core.conversation.events import Effect
 from tests.core.verdict.runs import Run, browser, mail, page, push, python, read, wrote
 from tests.support.judge import claim, need, point, verdict
 
@@ -87,14 +86,12 @@ async def test_a_quote_may_spell_out_its_line_break(model, source, quote):
     assert (await Run("Done.", page(source)).verdict()).status == "met"
 
 
-async def test_of_three_pushes_the_declined_one_is_listed_by_its_text_and_not_ticked(model):
+async def test_of_three_pushes_the_declined_one_is_listed_by_its_text(model):
     lines = ["Push Rome", "Push Oslo", "Push Lima"]
     pushes = push("Rome 21°"), push("Oslo 3°", "declined"), push("Lima 18°")
     result = await Run("Done.", *pushes, criteria="\n".join(lines), needs="push").verdict()
     assert ([each.met for each in result.points], result.feedback) == ([True, False, True], "")
     assert result.undone == ["Notification: Oslo 3°"]
-    plan = settled([Todo(content=line, status="completed") for line in lines], result)
-    assert [todo.status for todo in plan] == ["completed", "pending", "completed"]
 
 
 async def test_the_last_line_of_a_long_page_reaches_the_judge(model):

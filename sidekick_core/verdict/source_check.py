@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from sidekick_core.conversation.events import Point
+from sidekick_core.conversation.events import JudgedPoint
 from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import View
-from sidekick_core.models.replies import OUT_OF_CALLS
 from sidekick_core.net.urls import Link, citations_in
 from sidekick_core.sourcing.amounts import AmountCheck
 from sidekick_core.sourcing.money import without_programs
@@ -24,16 +23,16 @@ _MEND_AN_AMOUNT = "Use the source's figure, show the amounts that it comes from,
 
 
 @dataclass(frozen=True)
-class Finding:
+class AuditedPoint:
     """A point for the card, and what the worker can do about it: nothing, if `advice` is empty."""
 
-    point: Point
+    point: JudgedPoint
     advice: str = ""
     is_false_claim: bool = False  # worth putting right even where the task cannot be done
     is_judges: bool = False  # the judge failed it, not code
 
 
-class Checks:
+class SourceCheck:
     """Run before the judge, to find the `doubts` to put to it, and again with its ruling."""
 
     def __init__(self, view: View, reply: str, files: list[File]) -> None:
@@ -46,10 +45,10 @@ class Checks:
         self.run(Ruling(criteria=[]))
 
     def run(self, ruling: Ruling) -> None:
-        self.faults: list[Finding] = []
+        self.faults: list[AuditedPoint] = []
         self.unconfirmed: list[str] = []
         self.doubts: list[str] = []
-        if OUT_OF_CALLS in self._reply:
+        if self._view.turn.reply and self._view.turn.reply.ending == "out_of_calls":
             self._fail("There is an answer", "The budget ran out before there was an answer.", "")
         if is_small() and (unused := unused_addresses(self._view)):  # it passes an answer that was made up
             advice = "Read it with fetch_page, unless the user said not to."
@@ -90,8 +89,8 @@ class Checks:
                 self._fail(f"The answer links to {name}", f"{name} does not exist.", advice)
 
     def _fail(self, criterion: str, reason: str, advice: str) -> None:
-        point = Point(criterion=criterion, reason=reason, met=False)
-        self.faults.append(Finding(point, advice and f"{reason} {advice}", is_false_claim=True))
+        point = JudgedPoint(criterion=criterion, reason=reason, met=False)
+        self.faults.append(AuditedPoint(point, advice and f"{reason} {advice}", is_false_claim=True))
 
 
 def _listed(items: list[str]) -> str:
