@@ -1,13 +1,11 @@
 // Runs in every frame before the page's own scripts. Says what an action is about, in the page's own words.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { FIELD, tidy, parent, findAll, shownText, labelOf, mark, valueOf } = sidekick;
-  const DIALOG = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true], .modal";
+  const { FIELD, DIALOG, ROW, HEADING, tidy, ancestors, closest, findAll, shownText, textOf, formOf, isSearch, isSeen } = sidekick;
+  const { labelOf, mark, valueOf } = sidekick;
   const MENU = "[role=menu], [role=listbox], [popover], .dropdown-menu, .dropdown .menu";
-  const ROW = "tr, li, article, [role=row], [role=listitem]";
   const CHROME = "nav, [role=navigation], [role=banner], [role=contentinfo], :is(header, footer):not(main *, form *, article *, section *)";
   const CHOOSER = `${MENU}, [role=tree], [role=tablist], nav, [role=navigation], thead`;
-  const HEADING = "h1, h2, h3, h4, h5, h6, legend, [role=heading]";
   const COMPLAINT = "[class*=error i], [class*=invalid i], .alert-danger, .message.negative";
   const LONGEST_LINE = 200;
   const MOST_AMOUNTS = 30;
@@ -32,12 +30,7 @@
     }, true);
   }
 
-  const ancestors = (element) => (element ? [element, ...ancestors(parent(element))] : []);
-  const closest = (element, selector) => ancestors(element).find((node) => node.matches(selector));
-  const isSeen = (element) => element.checkVisibility({ visibilityProperty: true });
-  const textOf = (element) => tidy(shownText(element));
-  const formOf = (element) => element.form ?? closest(element, "form");
-  const isSearch = (field) => field.matches("[type=search], [role=searchbox], [name=q]") || closest(field, "search, [role=search]");
+  const searches = (field) => isSearch(field) || closest(field, "search, [role=search]");
   const isTick = (field) => /checkbox|radio/.test(field.type) || field.hasAttribute("aria-checked");
 
   function fieldLabel(field) {
@@ -59,7 +52,7 @@
     const all = [...findAll(document, `${FIELD}, [aria-checked]:not(label)`), ...editorsIn(document)];
     // A field that is drawn as chips or a styled list is itself unseen, but its label is not.
     const isShown = (field) => field.type !== "hidden" && !field.disabled && (isSeen(field) || [...(field.labels ?? [])].some(isSeen));
-    const usable = all.filter((field) => isShown(field) && !isSearch(field) && !rows.some((row) => isTick(field) && row.contains(field)));
+    const usable = all.filter((field) => isShown(field) && !searches(field) && !rows.some((row) => isTick(field) && row.contains(field)));
     const dialog = closest(control, DIALOG);
     const own = formOf(control) ?? dialog ?? ancestors(control).slice(1, 5).find((node) => node.matches(ROW) || usable.some((field) => node.contains(field) && !formOf(field)));
     const isOwn = (field) => own && (formOf(field) === own || ancestors(field).includes(own));
@@ -139,7 +132,7 @@
 
   // What the page waits for the user to answer or fill in.
   function prompts() {
-    const isBlank = (field) => field.matches("textarea, [contenteditable], input:not([type]), [type=text], [type=email]") && !isSearch(field);
+    const isBlank = (field) => field.matches("textarea, [contenteditable], input:not([type]), [type=text], [type=email]") && !searches(field);
     const fields = [...findAll(document, FIELD).filter(isBlank), ...editorsIn(document)].filter((field) => isSeen(field) && !closest(field, CHROME));
     return [...fields.map(fieldLabel), ...findAll(document, DIALOG).filter(isSeen).map((dialog) => textOf(dialog).slice(0, 60))];
   }

@@ -1,29 +1,23 @@
 // Runs in every frame before the page's own scripts. Says what a control really is and what stands around it.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { FIELD, tidy, parent, findAll, shownText, labelOf, splitWords, mark, valueOf, aria, editorAt } = sidekick;
+  const { FIELD, DIALOG, ROW, HEADING, tidy, ancestors, closest, findAll, shownText, textOf, formOf, isSearch } = sidekick;
+  const { labelOf, splitWords, mark, valueOf, aria, editorAt } = sidekick;
   const BUTTON = "button, input[type=submit], input[type=image], input[type=button], input[type=reset], [role=button]";
   const CONTROL = `${BUTTON}, ${FIELD}, a[href], summary, label, [onclick], [role=link], [role^=menuitem],
     [role=option], [role=tab], [role=checkbox], [role=radio], [role=switch]`;
   const DRAWN_CHOICE = "[aria-checked]:not(label)";
-  const DIALOG = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true], .modal";
-  const ROW = "li, tr, article, [role=row], [role=listitem]";
   const SCRIPTED = "[onclick], [data-method], [data-turbo-method], [hx-post], [hx-put], [hx-delete], [role=button]";
   const SENDS = "[data-method]:not([data-method=get i]), [data-turbo-method], [hx-post], [hx-put], [hx-delete]";
 
-  function ancestors(element) {
-    const all = [];
-    for (let node = element; node; node = parent(node)) all.push(node);
-    return all;
-  }
-  const closest = (element, selector) => ancestors(element).find((node) => node.matches(selector));
   const attributes = (element, ...names) => names.map((name) => element?.getAttribute(name) ?? "").join(" ");
   const hintsOf = (element) => splitWords(attributes(element, "id", "class", "name", "data-testid", "data-action"));
   const isSubmit = (element) => element.matches("button, input") && /submit|image/.test(element.type);
 
   const isSlider = (element) => aria(element, "role") === "slider";
 
-  function roleOf(element) {
+  // Coarser than a role: the guard takes anything else that is pressed for a button.
+  function controlKind(element) {
     if (element.matches("select")) return "select";
     if (element.matches("button") && element.closest("th, [role=columnheader]")) return "columnheader";
     if (element.matches("input[type=checkbox], input[type=radio], input[type=file]")) return element.role ?? element.type;
@@ -41,10 +35,9 @@
   const distinctNames = (element) => [...new Set(namesOf(element).map((name) => tidy(name).slice(0, 200)))].filter(Boolean);
 
   function describeField(field) {
-    const isSearch = field.matches("[type=search], [role=searchbox], [enterkeyhint=search], [name=q]");
     return {
       label: distinctNames(field)[0] ?? "",
-      type: isSearch ? "search" : field.isContentEditable ? "textarea" : aria(field, "ariaChecked") ? "checkbox" : isSlider(field) ? "range" : (field.type ?? "text"),
+      type: isSearch(field) ? "search" : field.isContentEditable ? "textarea" : aria(field, "ariaChecked") ? "checkbox" : isSlider(field) ? "range" : (field.type ?? "text"),
       value: valueOf(field),
       secret: mark(field),
     };
@@ -52,13 +45,13 @@
 
   // The nearest wrapper that says something besides the control, short of the whole of a long page.
   function surroundings(element) {
-    const own = tidy(shownText(element)).length;
+    const own = textOf(element).length;
     let best = element;
     for (const node of ancestors(element).slice(1)) {
-      const length = tidy(shownText(node)).length;
+      const length = textOf(node).length;
       if (length > 1200) break;
       best = node;
-      const buttons = findAll(node, `${BUTTON}, a`).reduce((sum, button) => sum + tidy(shownText(button)).length, 0);
+      const buttons = findAll(node, `${BUTTON}, a`).reduce((sum, button) => sum + textOf(button).length, 0);
       const isWhole = node.matches(`${DIALOG}, body, :is(body, main) > form`) || (node.matches("form") && length > buttons);
       if (length - Math.max(own, buttons) > 12 || isWhole) break;
     }
@@ -86,7 +79,7 @@
   const isFilledIn = (field) => !field.disabled && (field.checkVisibility() || !/^text/.test(field.type));
 
   function describe(element) {
-    const form = element.form ?? closest(element, "form");
+    const form = formOf(element);
     const dialog = closest(element, DIALOG);
     const row = closest(element, ROW);
     const around = dialog ?? surroundings(element);
@@ -99,11 +92,11 @@
     const address = (value) => URL.parse(value ?? "", document.baseURI)?.href ?? "";
     const href = element.getAttribute("href") ?? "#";
     const box = element.getBoundingClientRect();
-    const headings = findAll(document, "h1, h2, h3, h4, legend, [role=heading]").filter((one) => one.checkVisibility());
+    const headings = findAll(document, HEADING).filter((one) => one.checkVisibility());
     const heading = headings.findLast((one) => one.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING);
     const defaultButton = isField && form && (members.find(isSubmit) ?? findAll(form, "input[type=image]")[0]);
     return {
-      role: roleOf(element),
+      role: controlKind(element),
       names: distinctNames(element),
       hints: [element, ...findAll(element, "i, svg, span").slice(0, 3)].map(hintsOf).join(" "),
       frame_url: location.href,
@@ -125,10 +118,10 @@
       in_search: Boolean(closest(element, "search, [role=search]")),
       fields: [...fields].filter(isFilledIn).slice(0, 300).map(describeField),
       in_dialog: Boolean(dialog),
-      heading: heading ? tidy(shownText(heading)) : "",
+      heading: heading ? textOf(heading) : "",
       around: tidy(`${labelOf(around)} ${shownText(around)}`).slice(0, 1200),
       around_hints: ancestors(element).slice(1, 6).filter((node) => !node.matches("body, html")).map(hintsOf).join(" "),
-      row: row ? tidy(shownText(row)).slice(0, 200) : "",
+      row: row ? textOf(row).slice(0, 200) : "",
       page_text: submits ? shownText(document.body).slice(0, 20000) : "",
       default_button: defaultButton ? describe(defaultButton) : null,
     };

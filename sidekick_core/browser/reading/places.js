@@ -57,7 +57,7 @@
       const boxes = [...range.getClientRects()];
       const ends = boxes.length ? [[boxes[0].left + 1, heightOf(boxes[0])], [boxes.at(-1).right - 1, heightOf(boxes.at(-1))]] : [];
       const isInView = ends.length && parent(range.startContainer).contains(elementAt(...ends[0]));
-      return { line: sidekick.tidy(sidekick.shownText(parent(range.startContainer))), ends: isInView ? ends.map((end) => end.map(Math.round)) : [] };
+      return { line: sidekick.textOf(parent(range.startContainer)), ends: isInView ? ends.map((end) => end.map(Math.round)) : [] };
     }),
     // The middle and size of each control that shows on the screen.
     placesOfRefs: () => sidekick.shownRefs().flatMap(([ref, element]) => {

@@ -2,7 +2,7 @@
 // whether it can be seen, and whether a script makes it operable.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { tidy, parent, labelOf, splitWords } = sidekick;
+  const { tidy, parent, labelOf, splitWords, aria } = sidekick;
   const PRESSES = ["click", "dblclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup"];
   const HANDLERS = PRESSES.map((type) => `on${type}`);
   const MOVING_CURSOR = /^(move|grab|grabbing|all-scroll)$|resize$/;
@@ -19,19 +19,14 @@
     table: "table", thead: "rowgroup", tbody: "rowgroup", tfoot: "rowgroup", tr: "row", td: "cell", th: "columnheader",
   };
 
-  // Neither a listener nor a web component's own role can be asked for afterwards.
+  // A listener cannot be asked for afterwards.
   const listening = new WeakSet();
-  const internals = new WeakMap();
   EventTarget.prototype.addEventListener = new Proxy(EventTarget.prototype.addEventListener, {
     apply(add, target, values) {
       if (PRESSES.includes(values[0]) && target instanceof Element) listening.add(target);
       return Reflect.apply(add, target, values);
     },
   });
-  HTMLElement.prototype.attachInternals = new Proxy(HTMLElement.prototype.attachInternals, {
-    apply: (attach, host) => internals.set(host, attach.call(host)).get(host),
-  });
-  const aria = (element, property) => element[property] ?? internals.get(element)?.[property] ?? null;
   const listens = (element) => listening.has(element) || HANDLERS.some((handler) => element[handler]);
 
   function roleOf(element) {
@@ -154,5 +149,5 @@
     };
   }
 
-  Object.assign(sidekick, { aria, roleOf, scriptedAs, mayBeOperated, sightOf, isInView, nameOf, iconName, statesOf });
+  Object.assign(sidekick, { roleOf, scriptedAs, mayBeOperated, sightOf, isInView, nameOf, iconName, statesOf });
 })();
