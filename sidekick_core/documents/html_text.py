@@ -31,7 +31,7 @@ _NUMBERED_PAGE = re.compile(r"\b(?:page|p|start|offset)[=/-]\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Page:
+class WebPage:
     text: str  # the article, or all but the menus of a page that is none
     everything: str  # for `find`, since opening hours and addresses often stand in a footer
     title: str = ""
@@ -67,7 +67,7 @@ def whole_page(markup: str) -> str:
     return _markdown(_without(_parsed(markup, ""), _UNSEEN))
 
 
-def read_page(markup: str, url: str) -> Page:
+def read_page(markup: str, url: str) -> WebPage:
     tree = _parsed(markup, url)
     links = [link for link in dict.fromkeys(tree.xpath("//a/@href")) if link.startswith("http")]
     scripted = bool(tree.xpath("//script[not(contains(@type, 'json'))]"))
@@ -97,7 +97,7 @@ def read_page(markup: str, url: str) -> Page:
     text = article or body or everything
     if next_page and next_page not in text:
         text += f"\nNext page: {next_page}"
-    return Page(
+    return WebPage(
         text=text,
         rest=around(article, everything) if article else "",
         everything=everything,

@@ -20,7 +20,7 @@ from sidekick_core.net.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, downlo
 from sidekick_core.text import decode, shorten
 
 if TYPE_CHECKING:
-    from sidekick_core.documents.html_text import Page
+    from sidekick_core.documents.html_text import WebPage
 
 MAX_UNSHOWN_LINKS = 300
 _CHALLENGE = re.compile(
@@ -34,8 +34,8 @@ def _address(written: str) -> str:
     return url if re.match(r"[A-Za-z][A-Za-z+-]*:(?!\d)", url) else f"https://{url.lstrip('/')}"
 
 
-def _read(url: str) -> "tuple[list[str], Page]":
-    from sidekick_core.documents.html_text import Page, read_page
+def _read(url: str) -> "tuple[list[str], WebPage]":
+    from sidekick_core.documents.html_text import WebPage, read_page
 
     fetched = download(url)
     final = fetched.hops[-1]
@@ -50,11 +50,11 @@ def _read(url: str) -> "tuple[list[str], Page]":
     else:
         is_declared = kind == "text" and fetched.charset
         text = decode(fetched.data, declared=fetched.charset) if is_declared else to_text(fetched.data, name)
-        page = Page(text, text, title=name)
+        page = WebPage(text, text, title=name)
     return fetched.hops, page
 
 
-def _portion(page: "Page", find: str, part: int) -> str:
+def _portion(page: "WebPage", find: str, part: int) -> str:
     """The parts of an article come first, and those of the rest of its page after them."""
     from sidekick_core.documents.html_article import count_records
 
@@ -74,7 +74,7 @@ def _portion(page: "Page", find: str, part: int) -> str:
     return f"{[*article, *rest][part - 1].rstrip()}\n[{note}]"
 
 
-def _report(hops: list[str], page: "Page", find: str, part: int) -> tuple[str, Args]:
+def _report(hops: list[str], page: "WebPage", find: str, part: int) -> tuple[str, Args]:
     lines = [
         f"Title: {page.title}" if page.title else "",
         f"URL: {hops[-1]}",
@@ -96,7 +96,7 @@ def _wording(args: Args) -> str:
 
 def page_reader_ability() -> Ability:
     # Each conversation has its own, so that a standing errand never reports what its last run saw.
-    cache: TextCache[tuple[list[str], Page]] = TextCache()
+    cache: TextCache[tuple[list[str], WebPage]] = TextCache()
 
     async def fetch_page(url: str, find: str = "", part: int = 0, fresh: bool = False) -> tuple[str, Args]:
         """Read a web page or linked document. find: keywords, for only the matching passages. fresh: skip the cache."""

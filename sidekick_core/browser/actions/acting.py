@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from sidekick_core.abilities import Outbound, OutcomeUnknown
 from sidekick_core.browser.guard.asking import watch_for
 from sidekick_core.browser.reading.controls import Control
-from sidekick_core.browser.reading.page import Page, Reading, Result
+from sidekick_core.browser.reading.page import Page, Result
+from sidekick_core.browser.reading.telling import Reading
 from sidekick_core.browser.runtime.driver import PageError
 from sidekick_core.conversation.events import Approval
 from sidekick_core.net.mcp_sessions import ServerLost
@@ -45,7 +46,7 @@ class Action(BaseModel):
 
 def named(page: Page, target: str, otherwise: str) -> str:
     """A control's name, as the page gave it."""
-    known = page.known(target)
+    known = page.refs.known(target)
     return f"“{known.name[:60]}”" if known and known.name else otherwise
 
 
@@ -61,7 +62,7 @@ async def aim(
 ) -> None:
     """Before an action that nobody was asked about, say which of its requests to hold back (guard/holding.cjs)."""
     watch = watch_for(page, control, commits=commits, typing=typing)
-    selector = target and page.selector(target)
+    selector = target and page.refs.selector(target)
     try:
         await page.driver.ask("aim", selector=selector, click=click, focus=focus, watch=watch)
     except PageError as error:

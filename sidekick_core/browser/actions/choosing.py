@@ -42,7 +42,7 @@ class SelectOption(Action):
             return await tell_values(page, {self.target: Typed()})
 
     async def _commits(self, page: Page) -> bool:
-        self.target = page.field_named(self.target)
+        self.target = page.refs.field_named(self.target)
         control = await page.inspect(self.target, click=True)
         opens_a_list = control.field or control.role in ("select", "combobox") or control.pops_up or control.disclosure
         if click_commits(control) and not opens_a_list:

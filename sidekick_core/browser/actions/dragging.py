@@ -44,7 +44,7 @@ class Drag(Action):
         # A link or a tab is harmless to follow, which says nothing of moving it.
         moved = Control(**start.model_dump(include={"url", "frame_url", "names", "row", "around"}), role="draggable")
         await aim(page, self.startTarget, moved, commits=commits, click=True)
-        outcome = await act(page, "drag", stops=[page.selector(stop) for stop in self._stops(page)]) or {}
+        outcome = await act(page, "drag", stops=[page.refs.selector(stop) for stop in self._stops(page)]) or {}
         if selected := outcome.get("selected"):
             page.notes.append(f"Selected: {shorten(selected, 1000)}")
         elif middle := outcome.get("middle"):
@@ -52,7 +52,7 @@ class Drag(Action):
 
     def _stops(self, page: Page) -> list[str]:
         stops = self.endTarget.split(";", _MOST_STOPS)
-        is_path = all(stop.strip() and page.selector(stop).startswith("point=") for stop in stops)
+        is_path = all(stop.strip() and page.refs.selector(stop).startswith("point=") for stop in stops)
         return stops if is_path else [self.endTarget]
 
     async def _ends(self, page: Page) -> tuple[Control, Control]:

@@ -60,7 +60,7 @@ class Type(Action):
         return page.tell(await carry_out(page, press(page, control, "Enter", commits, self.target), commits))
 
     async def _field(self, page: Page) -> Control:
-        self.target = page.field_named(self.target)
+        self.target = page.refs.field_named(self.target)
         control = await text_field(page, self.target, self.text)
         if self.replace and control.field and control.field.secret:
             raise ToolException("A password, code or card field is typed whole. Leave out replace.")
@@ -116,7 +116,7 @@ class FillForm(Action):
 
 
 async def _fillable(page: Page, entry: Entry) -> Control:
-    entry.target = page.field_named(entry.target)
+    entry.target = page.refs.field_named(entry.target)
     control = await page.inspect(entry.target)
     if control.role in TICKED and entry.value.lower() not in (*_YES, *_NO):
         raise ToolException(f"{entry.target} is a {control.role}: give true or false.")

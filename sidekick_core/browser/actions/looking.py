@@ -81,7 +81,7 @@ class Screenshot(Action):
         page.refuse_if_dialog()
         picture = await page.driver.ask("screenshot")
         content = [
-            {"type": "text", "text": f"Screenshot of {page.state['url'][:1500]}{await page.places()}"},
+            {"type": "text", "text": f"Screenshot of {page.state['url'][:1500]}{await page.refs.places(page.driver)}"},
             {"type": "image", "base64": picture, "mime_type": "image/jpeg"},
         ]
         return result(content, sources=page.sources(), saw_image=True)
@@ -98,7 +98,7 @@ class Hover(Action):
 
     async def run(self, page: Page) -> Result:
         await page.inspect(self.target)
-        await worded(page, page.driver.ask("hover", selector=page.selector(self.target)))
+        await worded(page, page.driver.ask("hover", selector=page.refs.selector(self.target)))
         return page.tell(await page.look())
 
 
@@ -111,7 +111,7 @@ class Scroll(Action):
 
     async def run(self, page: Page) -> Result:
         await page.inspect(self.target)
-        await page.driver.ask("scroll", selector=self.target and page.selector(self.target), up=self.up)
+        await page.driver.ask("scroll", selector=self.target and page.refs.selector(self.target), up=self.up)
         return page.tell(await page.look())
 
 

@@ -64,7 +64,7 @@ class Click(Action):
             await click(page, self.target, control, commits)
 
     def _is_document(self, page: Page) -> bool:
-        return bool((known := page.known(self.target)) and known.role == "document")
+        return bool((known := page.refs.known(self.target)) and known.role == "document")
 
     def _commits(self, control: Control) -> bool:
         commits = self.irreversible or click_commits(control)

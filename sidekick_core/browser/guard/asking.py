@@ -22,7 +22,7 @@ async def ask_about(
 
     async def look() -> Asked:
         control = await page.inspect(target, click=click)
-        summary = await _summary(page, target and page.selector(target), control, click)
+        summary = await _summary(page, target and page.refs.selector(target), control, click)
         if click_commits(control.default_button or control) or control.field:
             summary.choices = []  # the card is about the control itself, whichever menu it closes
         title = question(control)

@@ -81,7 +81,7 @@ const FINDERS = {
   },
 };
 
-// The element that one of Page.selector's selectors names, or with none the one that has the keyboard.
+// The element that one of Refs.selector's selectors names, or with none the one that has the keyboard.
 async function findIn(page, selector) {
   const [, kind, value] = /^(\w+)=(.*)$/s.exec(selector) ?? [];
   if (kind) return FINDERS[kind](page, value);

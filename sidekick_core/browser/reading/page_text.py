@@ -1,21 +1,16 @@
 """The tree from tree.js as compact text: wrappers folded, a row on one line, refs only on controls."""
 
 import itertools
-import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urljoin
 
-from sidekick_core.text import shorten
+from sidekick_core.browser.reading.targets import BOXES, FIELDS, LABELLED, Refs, Target
 
 Node = dict[str, Any]
 
-_FIELDS = {"textbox", "searchbox", "combobox", "multiselect", "spinbutton", "slider", "file input"}
-_BOXES = {"checkbox", "radio", "switch"}
-LABELLED = _FIELDS | _BOXES
 _ROWS = {"row", "listitem"}
 _INLINE = {"strong", "emphasis", "code", "mark", "subscript", "superscript", "time", "insertion", "deletion"}
 _ANNOUNCED = {"dialog", "alertdialog", "alert", "iframe"}
@@ -24,35 +19,6 @@ _STATES = ("checked", "selected", "pressed", "expanded", "disabled", "readonly",
 _LINE_LENGTH = 160  # what stands in one wrapper shares a line up to this length
 _OPTIONS_SHOWN = 30
 _LONGEST_NAME = 300  # a clickable block that says more is read as text
-_ROW_END = re.compile(r'(?<=[| ])((?:button|link) "[^"]*") (\[ref=e\d+\])$')
-_FEW_ROWS = 5
-
-
-@dataclass(frozen=True)
-class Target:
-    tab: int
-    ref: str  # the frame's own
-    role: str
-    name: str
-    url: str = ""
-
-
-class Refs:
-    """Short refs that are never given out twice, so an old one cannot land on another tab's or a new page's control."""
-
-    def __init__(self) -> None:
-        self.targets: dict[str, Target] = {}
-        self._given: dict[tuple[int, str], str] = {}
-        self._numbers = itertools.count(1)
-
-    def give(self, target: Target) -> str:
-        ref = self._given.get((target.tab, target.ref)) or f"e{next(self._numbers)}"
-        self._given[target.tab, target.ref], self.targets[ref] = ref, target
-        return ref
-
-    def forget(self, tab: int | None = None) -> None:
-        self.targets = {ref: target for ref, target in self.targets.items() if tab not in (None, target.tab)}
-        self._given = {(target.tab, target.ref): ref for ref, target in self.targets.items()}
 
 
 @dataclass
@@ -115,69 +81,23 @@ class PageText:
         name, tail, inner = node.get("name", ""), "", []
         if _holds_controls(node) or _holds_table(node):
             inner = [piece for child in _children(node) for piece in self._pieces(child, base)]
-        elif role in _FIELDS:
+        elif role in FIELDS:
             tail = _value(node)
         else:
             name = _words(node)
         if url := _link(base, node.get("url")):
             self.links.append(url)
-            tail += f" <{url}>" * (self.with_urls or role == "document")
-        tail += " (click it to save it, then use read_file)" * (role == "document")
-        text = f"{role}{f' {_quoted(name)}' * bool(name)} [ref={self._ref(node, role, name, url)}]{_states(node)}{tail}"
+            if self.with_urls or role == "document":
+                tail += f" <{url}>"
+        if role == "document":
+            tail += " (click it to save it, then use read_file)"
+        called = f"{role} {_quoted(name)}" if name else role
+        text = f"{called} [ref={self._ref(node, role, name, url)}]{_states(node)}{tail}"
         return [_Piece(text, alone="\n" in tail, label=name if role in LABELLED else ""), *inner]
 
     def _ref(self, node: Node, role: str, name: str, url: str = "") -> str:
         self.given.append(self.refs.give(Target(self.tab, node["ref"], role, name, url)))
         return self.given[-1]
-
-
-def without_repeats(text: str) -> str:
-    """A control that ends row after row is named once, and each row keeps its ref."""
-    lines: list[str] = []
-    for control, group in itertools.groupby(text.split("\n"), lambda line: (end := _ROW_END.search(line)) and end[1]):
-        rows = list(group)
-        if control and len(rows) > _FEW_ROWS:
-            lines.append(f"[each of the next {len(rows)} rows ends in {control}]")
-            rows = [_ROW_END.sub(r"\2", row) for row in rows]
-        lines += rows
-    return "\n".join(lines)
-
-
-def describe_change(before: list[str], after: list[str]) -> str | None:
-    """What changed, or None where the page itself is the better answer."""
-    gone, new = _only_in(before, after), _only_in(after, before)
-    kept = [line for index, line in enumerate(before) if index not in gone]
-    if not kept or kept != [line for index, line in enumerate(after) if index not in new]:
-        return None
-    if not gone and not new:
-        return "The page did not change."
-    # A line with the same controls is that line in a new state, so its old state need not be told.
-    changed = ({_refs_in(before[index]) for index in gone} & {_refs_in(after[index]) for index in new}) - {()}
-    report = ["The page is as before, except:"]
-    report += [f"Gone: {_in_brief(before[index])}" for index in sorted(gone) if _refs_in(before[index]) not in changed]
-    for index in sorted(new):
-        if index and index - 1 not in new and not gone:
-            report.append(f"After: {_in_brief(after[index - 1])}")
-        report.append(f"{'Now' if _refs_in(after[index]) in changed else 'New'}: {after[index]}")
-    text = "\n".join(report)
-    return text if len(text) < sum(len(line) + 1 for line in after) else None
-
-
-def _refs_in(line: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"\[ref=(e\d+)\]", line))
-
-
-def _only_in(lines: list[str], others: list[str]) -> set[int]:
-    unmatched, found = Counter(others), set()
-    for index, line in enumerate(lines):
-        unmatched[line] -= 1
-        if unmatched[line] < 0:
-            found.add(index)
-    return found
-
-
-def _in_brief(line: str) -> str:
-    return shorten(re.sub(r" \[ref=e\d+\]", "", line), 100)
 
 
 def _children(node: Node) -> list[Node | str]:
@@ -208,7 +128,7 @@ def _words(node: Node | str) -> str:
     if isinstance(node, str):
         return node
     # A box inside the label that draws it has that label's words for a name.
-    parts = (part for part in _children(node) if isinstance(part, str) or not {part["role"], node["role"]} <= _BOXES)
+    parts = (part for part in _children(node) if isinstance(part, str) or not {part["role"], node["role"]} <= BOXES)
     name, content = node.get("name", ""), " ".join(filter(None, map(_words, parts)))
     return content if _says(content, name) else name if _says(name, content) else f"{name}: {content}"
 
