@@ -15,7 +15,7 @@ from dotenv import dotenv_values, set_key
 from platformdirs import user_data_path
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.text import UNICODE, decode
+from sidekick_core.text import decode
 
 DEFAULT_MODEL = "gpt-5.4-mini"
 PROVIDERS = {
@@ -48,7 +48,7 @@ def split_provider(model: str) -> tuple[str, str]:
 
 def _env_file_text() -> str:
     path = Path(".env")
-    return decode(path.read_bytes(), among=[*UNICODE, "cp1252"]) if path.is_file() else ""
+    return decode(path.read_bytes(), declared="cp1252") if path.is_file() else ""
 
 
 def saved_settings() -> dict[str, str | None]:

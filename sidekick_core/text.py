@@ -1,37 +1,41 @@
 """The one place where bytes become text, and the one way to shorten it."""
 
 import re
-from collections.abc import Sequence
 
-UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# Plain ASCII can pass for the first two, and a lone £ or € for a letter in the others.
+_TOO_RARE = ["utf-7", "hz", "cp737", "cp856", "cp862", "koi8-t"]
+_HEAD_START = {"Windows-1252": 0.02}  # the commonest code page wins a close call
+# A table's figures and a log's colour codes say nothing of its language, and would drown the few letters that do.
+_NOISE = re.compile(rb"(?<=[;,|\t\n])[\d.,;:/\r\n-]{3,}|\x1b\[")
 # What an email address is made of. Scripts from U+2E80 on have no spaces, and may be cut anywhere.
 _WORD = re.compile(r"(?:[^\W\u2e80-\U0010ffff]|[.@+%'-]){0,320}")
 _NUMBER = re.compile(r"[\d .-]{0,30}")
 
 
-def encoding_of(data: bytes, among: Sequence[str] | None = None, declared: str | None = None) -> str | None:
+def encoding_of(data: bytes, declared: str | None = None) -> str | None:
     """None for bytes that are not text. `declared` is a charset from a header; a meta tag is read from the bytes."""
     import chardet
     from chardet.registry import REGISTRY, lookup_encoding
 
     # Senders name an old standard and write in its superset, or in Unicode.
     named = (label := lookup_encoding(declared or "")) and (REGISTRY[label].superset or label)
-    among = [*UNICODE, "iso2022_jp_ext", named] if named else among
-    return chardet.detect(
-        data,
-        include_encodings=among,
+    guesses = chardet.detect_all(
+        _NOISE.sub(b" ", data),
+        encoding_era=chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME,
+        include_encodings=[*_UNICODE, "iso2022_jp_ext", named] if named else None,
+        exclude_encodings=None if named else _TOO_RARE,
+        ignore_threshold=True,
         no_match_encoding=named or "cp1252",
         prefer_superset=True,
         max_bytes=len(data) or 1,
-    )["encoding"]
+    )
+    return max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"] or "", 0))["encoding"]
 
 
-def decode(
-    data: bytes, encoding: str | None = None, among: Sequence[str] | None = None, declared: str | None = None
-) -> str:
+def decode(data: bytes, encoding: str | None = None, declared: str | None = None) -> str:
     """`encoding` is obeyed, while `declared` may be wrong, unknown or missing."""
-    encoding = encoding or encoding_of(data, among, declared) or "utf-8"
-    return data.decode(encoding, errors="replace").removeprefix("\ufeff")
+    return data.decode(encoding or encoding_of(data, declared) or "utf-8", errors="replace").removeprefix("\ufeff")
 
 
 def well_formed(text: str) -> str:

@@ -6,8 +6,8 @@ import zipfile
 from pathlib import PurePosixPath
 from typing import Literal
 
-from sidekick_core import text
 from sidekick_core.errors import SidekickError
+from sidekick_core.text import decode, encoding_of
 from sidekick_core.workspace.sandbox import MEGABYTE, check_size
 
 # "xlsx" stands for any workbook, XLS and ODS too.
@@ -22,8 +22,6 @@ _IMAGE = re.compile(
 )
 _XLS_STREAM = b"|".join(f"{stream}\0".encode("utf-16-le") for stream in ("Workbook", "WORKBOOK", "Book"))
 _OFFICE_FOLDERS: dict[str, Kind] = {"word/": "docx", "xl/": "xlsx", "ppt/": "pptx"}
-# Rare encodings are left out, because a few accents in a table of figures would be taken for one of them.
-_ENCODINGS = [*text.UNICODE, *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 932, 949)), "euc-jp", "gb18030"]
 
 
 def suffix_of(name: str) -> str:
@@ -54,22 +52,15 @@ def kind_of(data: bytes, name: str, content_type: str = "") -> Kind:
     return "html" if opens_as_html or "html" in content_type or suffix_of(name) in (".html", ".htm") else "text"
 
 
-def encoding_of(data: bytes, name: str) -> str:
-    if not (encoding := text.encoding_of(data, _ENCODINGS)):
+def file_text(data: bytes, name: str, encoding: str = "") -> tuple[str, str]:
+    """A text file's text, and a note for the model if its encoding was guessed: an old code page has no label."""
+    if not (chosen := encoding or encoding_of(data)):
         raise SidekickError(
             f"{name} is a binary file of an unknown kind. PDF, DOCX, XLSX, PPTX, HTML, text and pictures can be read."
         )
-    return encoding
-
-
-def note_on_guess(data: bytes, encoding: str) -> str:
-    """An old code page does not name itself."""
-    is_sure = data.isascii() or encoding.lower().startswith("utf")
-    return "" if is_sure else f"Decoded as {encoding}; if letters look wrong, pass encoding= with another."
-
-
-def decode(data: bytes, name: str, encoding: str = "") -> str:
-    return text.decode(data, encoding or encoding_of(data, name))
+    is_sure = encoding or data.isascii() or chosen.lower().startswith("utf")
+    note = "" if is_sure else f"Decoded as {chosen}; if letters look wrong, pass encoding= with another."
+    return decode(data, chosen), note
 
 
 def encrypted(name: str) -> SidekickError:

@@ -4,7 +4,7 @@ import hashlib
 import re
 
 from sidekick_core.documents.converter import Converted, convert
-from sidekick_core.documents.formats import damaged, decode, encrypted, kind_of
+from sidekick_core.documents.formats import damaged, encrypted, file_text, kind_of
 from sidekick_core.documents.isolation import apart, too_demanding
 from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError
@@ -22,11 +22,11 @@ def to_text(data: bytes, name: str, content_type: str = "", *, exact: bool = Fal
     if kind == "image":
         raise SidekickError(f"{name} is a picture, so it has no text to read.")
     if kind == "text" or (kind == "html" and exact):
-        return decode(data, name).replace("\r\n", "\n").replace("\r", "\n")
+        return file_text(data, name)[0].replace("\r\n", "\n").replace("\r", "\n")
     if kind == "html":
         from sidekick_core.documents.html_text import whole_page
 
-        return whole_page(decode(data, name))
+        return whole_page(file_text(data, name)[0])
     document = read_document(data, name, exact=exact)
     if kind != "pdf":
         return document.text

@@ -6,17 +6,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 
-from sidekick_core.documents.formats import encoding_of
 from sidekick_core.errors import SidekickError
+from sidekick_core.text import encoding_of
 
 _BREAK = r"\r\n|\r|\n"
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 def not_once(count: int, name: str) -> SidekickError:
@@ -35,20 +28,25 @@ class _Stored:
 
     def __init__(self, data: bytes, name: str, encoding: str = "") -> None:
         self._name = name
-        self.mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        self.body = data[len(self.mark) :]
-        self.encoding = _MARKS.get(self.mark) or encoding or ("utf-8" if _is_plain(data) else encoding_of(data, name))
-        self._errors = "surrogatepass" if re.search("16|32", self.encoding) and self.is_unicode else "surrogateescape"
+        if not (encoding := encoding or ("utf-8" if _is_plain(data) else encoding_of(data) or "")):
+            raise SidekickError(f"{name} is a binary file, so it cannot be edited.")
         try:
-            self.text = self.body.decode(self.encoding, self._errors)
+            self.encoding = codecs.lookup(encoding).name.removesuffix("-sig")
+            if self.encoding in ("utf-16", "utf-32"):  # these would put a byte-order mark before every piece
+                self.encoding += "-le" if data.startswith(codecs.BOM_LE) else "-be"
+            self._errors = "surrogatepass" if self.encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+            whole = data.decode(self.encoding, self._errors)
         except (UnicodeError, LookupError):
-            raise SidekickError(f"{name} is not valid {self.encoding}, so it cannot be edited safely.") from None
+            raise SidekickError(f"{name} is not valid {encoding}, so it cannot be edited safely.") from None
+        self.text = whole.removeprefix("\ufeff")
+        self.mark = b"" if self.text == whole else self.encode("\ufeff")
+        self.body = data[len(self.mark) :]
         breaks = Counter(re.findall(_BREAK, self.text))
         self.line_break = max(breaks, key=breaks.__getitem__, default="\n")
 
     @property
     def is_unicode(self) -> bool:
-        return self.encoding.lower().startswith("utf")
+        return self.encoding.startswith("utf")
 
     def length(self, text: str) -> int:
         return len(text.encode(self.encoding, self._errors))

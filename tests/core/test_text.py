@@ -1,5 +1,6 @@
 import pytest
 
+from sidekick_core.documents.formats import file_text
 from sidekick_core.text import decode, shorten
 
 
@@ -26,6 +27,28 @@ from sidekick_core.text import decode, shorten
 )
 def test_a_declared_charset_is_read_as_browsers_and_mail_programs_do(text, written_in, declared):
     assert decode(text.encode(written_in), declared=declared) == text
+
+
+@pytest.mark.parametrize(
+    ("payees", "encoding"),
+    [
+        ("Padaria São João|Serviços de água", "cp1252"),
+        ("PRÉLÈVEMENT EDF|CARTE HÔTEL 5 €", "cp1252"),
+        ("Šiaulių būstas|Mokėjimas už šildymą", "cp1257"),
+        ("שכירות|חשמל ומים", "cp1255"),
+        ("房租費用|電話帳單", "big5"),
+        ("Bäckerei Groß|Gebühr für März|Überweisung für Bücher|Rückzahlung", "mac_roman"),
+        ("Bäckerei Groß|Gebühr für März", "cp850"),
+        ("Аренда квартиры|Продукты", "cp866"),
+        ("Müller|東京", "utf-16-le"),
+        ("C+AMA-1 x|a ~{ b ~}", "ascii"),
+        ("\x1b[32mpassé\x1b[0m|\x1b[31mfailed\x1b[0m", "utf-8"),
+    ],
+)
+def test_a_few_words_among_figures_are_read_in_any_code_page(payees, encoding):
+    rows = (f"2026-01-1{n};{payee};{n}7.50\r\n" for n, payee in enumerate([*payees.split("|"), "Tesco", "Shell"]))
+    text = "Date;Payee;Amount\r\n" + "".join(rows)
+    assert file_text(text.encode(encoding), "a.csv")[0] == text
 
 
 def test_a_stray_byte_spoils_only_itself():

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from sidekick_app.page.markdown import to_html
 from sidekick_app.page.rendering import render
-from sidekick_core.documents.formats import TABLE_SUFFIXES, decode, kind_of, suffix_of
+from sidekick_core.documents.formats import TABLE_SUFFIXES, file_text, kind_of, suffix_of
 from sidekick_core.documents.isolation import apart
 from sidekick_core.documents.pdf.pages import page_pictures
 from sidekick_core.documents.pictures import encoded_picture
@@ -38,7 +38,7 @@ def preview(data: bytes, name: str) -> Markup:
         if kind == "xlsx":
             return _workbook(data, name)
         if kind == "text" and suffix_of(name) in TABLE_SUFFIXES:
-            return _table("", delimited_rows(decode(data, name), name))
+            return _table("", delimited_rows(file_text(data, name)[0], name))
         text = _text(data, name)
     except SidekickError as error:
         return _shown("nothing", str(error))

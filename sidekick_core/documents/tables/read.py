@@ -6,7 +6,7 @@ from datetime import date
 from itertools import islice
 from typing import Any
 
-from sidekick_core.documents.formats import decode, encoding_of, kind_of, note_on_guess
+from sidekick_core.documents.formats import file_text, kind_of
 from sidekick_core.documents.tables.columns import Column
 from sidekick_core.documents.tables.dates import ORDERS
 from sidekick_core.documents.tables.delimited import delimited_rows
@@ -43,10 +43,10 @@ def read_table(
     if kind == "xlsx":
         rows = list(_chosen(sheets_of(data, name), sheet, notes).rows())
     elif kind == "text":
-        encoding = encoding or encoding_of(data, name)
-        if note := note_on_guess(data, encoding):
+        content, note = file_text(data, name, encoding)
+        if note:
             notes.append(note)
-        rows = list(delimited_rows(decode(data, name, encoding), name, delimiter))
+        rows = list(delimited_rows(content, name, delimiter))
     else:
         raise SidekickError(f"{name} holds {kind.upper()}, not a table. Use read_file for it.")
     if not rows:

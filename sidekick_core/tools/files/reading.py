@@ -7,10 +7,8 @@ from mcp.types import CallToolResult, ImageContent
 from sidekick_core.conversation.events import Source
 from sidekick_core.documents.formats import (
     TABLE_SUFFIXES,
-    decode,
-    encoding_of,
+    file_text,
     kind_of,
-    note_on_guess,
     suffix_of,
 )
 from sidekick_core.documents.isolation import apart
@@ -58,8 +56,8 @@ def read_file(
             notes.append(said)
         notes += [_ON_FORMS] * document.form.startswith("#")
     elif kind == "text":
-        encoding = encoding or encoding_of(data, name)
-        notes, data = [note_on_guess(data, encoding)], decode(data, name, encoding).encode()
+        text, note = file_text(data, name, encoding)
+        notes, data = [note], text.encode()
     elif suffix_of(name) in (".xlsx", ".xlsm"):
         notes.append(_ON_WORKBOOKS)
     text, limit = to_text(data, name, exact=kind in ("xlsx", "pdf")), PART_LENGTH

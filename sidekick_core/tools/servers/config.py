@@ -12,7 +12,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, F
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
-from sidekick_core.text import UNICODE, decode
+from sidekick_core.text import decode
 
 MAX_BYTES = 1_000_000
 
@@ -154,7 +154,7 @@ def _entries(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise SidekickError("is larger than 1 MB.")
-        text = decode(path.read_bytes(), among=[*UNICODE, "cp1252"])
+        text = decode(path.read_bytes(), declared="cp1252")
     except FileNotFoundError:
         return {}
     except OSError as error:

@@ -12,6 +12,8 @@ TEXTS = [
     ("שם,סכום\rשכירות,500\r", "cp1255"),
     ("名前,金額\n髙橋の家賃です,500\n", "cp932"),
     ("\ufeffGrüße 😀\r\n500\n", "utf-16-be"),
+    ("\ufeffGrüße\r\n500\n", "utf-32-le"),
+    ("\x1b[32mGebühr für März\x1b[0m\r\n500\n", "cp850"),
     ("\ufeffGrüße\n500\n", "utf-8"),
 ]
 
