@@ -96,12 +96,7 @@ def not_found(host: str) -> SidekickError:
 
 def proxy_to(scheme: str, host: str, port: int, addresses: list[str]) -> SplitResult | None:
     """The system's proxy, for a host that has passed `check_host`. An allowed private one is reached directly."""
-    return None if is_on_own_network(host, addresses) else proxy_for(scheme, host, port)
-
-
-def is_on_own_network(host: str, addresses: list[str]) -> bool:
-    """Whether a host that resolves to these addresses is no part of the public web."""
-    return not all(_is_outside(host, address) for address in addresses)
+    return proxy_for(scheme, host, port) if all(_is_outside(host, address) for address in addresses) else None
 
 
 def port_of(parts: SplitResult) -> int:

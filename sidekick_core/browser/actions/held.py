@@ -6,7 +6,7 @@ from sidekick_core.browser.actions.acting import Action, carry_out, unknown_if_l
 from sidekick_core.browser.actions.filling import Type
 from sidekick_core.browser.guard import outcomes
 from sidekick_core.browser.guard.asking import ask_about_held
-from sidekick_core.browser.guard.place import is_private
+from sidekick_core.browser.guard.place import is_signed_in
 from sidekick_core.browser.reading.page import Attempt, Page, Result
 from sidekick_core.conversation.events import Approval, Args
 
@@ -33,7 +33,7 @@ async def run(action: Action, page: Page, by_rule: bool = False) -> Result:
         outcomes.mark_idle(page)
     by_hand, memory.by_hand = memory.by_hand, []
     content, facts = outcomes.reporting(result, by_hand)
-    facts["private"] = is_private(page)
+    facts["private"] = is_signed_in(page)
     # The next action of the same batch would leave a held request unsent before the model had heard of it.
     return content, facts | ({"halts": True} if action.acts and page.state["held"] else {})
 

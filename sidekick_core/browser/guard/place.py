@@ -1,7 +1,5 @@
 """What kind of place the browser is at: the public web, or somewhere that is the user's own."""
 
-from urllib.parse import urlsplit
-
 from sidekick_core.browser.reading.page import Page
 from sidekick_core.browser.runtime import logins
 from sidekick_core.net.urls import Link
@@ -12,8 +10,3 @@ def is_signed_in(page: Page) -> bool:
     url = page.state["url"]
     seen = {Link.parse(origin).site for origin in page.state["signed_in"]}
     return Link.parse(url).site in seen or bool(logins.covering(url, set(logins.kept())))
-
-
-def is_private(page: Page) -> bool:
-    """Whether the current page shows what not everybody could read."""
-    return is_signed_in(page) or urlsplit(page.state["url"]).hostname in page.driver.proxy.private_hosts

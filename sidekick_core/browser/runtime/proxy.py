@@ -10,7 +10,7 @@ from ipaddress import ip_address
 from urllib.parse import SplitResult, urlsplit
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.net.addresses import check_host, ipv4_first, is_on_own_network, not_found, port_of, proxy_to
+from sidekick_core.net.addresses import check_host, ipv4_first, not_found, port_of, proxy_to
 from sidekick_core.net.system_proxy import addressed_to, failed, tunnel
 
 _NO_AUTHENTICATION = b"\x05\x00"
@@ -24,7 +24,6 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 class Proxy:
     def __init__(self) -> None:
         self.failures: deque[tuple[str, int, str]] = deque(maxlen=200)  # host, port and why, for the model
-        self.private_hosts: set[str] = set()  # those reached on the user's own machine or network
         self._writers: set[asyncio.StreamWriter] = set()
 
     async def start(self) -> str:
@@ -48,7 +47,7 @@ class Proxy:
             with suppress(OSError, EOFError, ValueError, asyncio.LimitOverrunError):
                 host, port = await _handshake(reader, writer)
                 try:
-                    site_reader, site_writer = await _open(host, port, reader, writer, self.private_hosts)
+                    site_reader, site_writer = await _open(host, port, reader, writer)
                 except SidekickError as error:
                     self.failures.append((host, port, str(error)))
                     return
@@ -72,14 +71,10 @@ async def _handshake(reader: asyncio.StreamReader, writer: asyncio.StreamWriter)
     return host, int.from_bytes(await reader.readexactly(2))
 
 
-async def _open(
-    host: str, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, private_hosts: set[str]
-) -> Streams:
-    """Answer the browser, and give the way to the site. A private one is added to `private_hosts`."""
+async def _open(host: str, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> Streams:
+    """Answer the browser, and give the way to the site."""
     try:
         addresses, secure, plain = await asyncio.to_thread(_ways_to, host, port)
-        if is_on_own_network(host, addresses):
-            private_hosts.add(host)
         if port == 443 or not (secure or plain):
             site = await _connect(host, port, addresses, secure)
             writer.write(_CONNECTED)

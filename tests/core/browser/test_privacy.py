@@ -6,7 +6,6 @@ import pytest
 from langchain_core.tools import ToolException
 from PIL import Image
 
-from sidekick_core.browser.runtime import proxy
 from tests.core.browser.login_site import PASSWORD, LoginSite
 
 SECRET_FIELDS = [
@@ -73,10 +72,9 @@ async def test_the_labels_of_a_codes_boxes_give_away_no_digit(worker):
     assert not any(digit in re.sub(r"<.*>|ref=e\d+", "", page) for digit in "48")
 
 
-async def test_a_page_is_private_on_the_users_network_or_behind_a_login(own_worker, monkeypatch):
+async def test_a_page_is_private_behind_a_login(own_worker, monkeypatch):
     worker = own_worker()
     with monkeypatch.context() as patch, LoginSite() as bank:
-        patch.setattr(proxy, "is_on_own_network", lambda *_: False)
         await worker.open("<a href=/login>Sign in</a> Read how to sign out of a shared computer.")
         assert not worker.facts.private
         await worker.open("<nav hidden><a href=/user/logout>Abmelden</a></nav>")
@@ -89,5 +87,3 @@ async def test_a_page_is_private_on_the_users_network_or_behind_a_login(own_work
         assert not worker.facts.private
         assert "Balance" in await worker.click("Sign in")
         assert worker.facts.private
-    await worker.open("The printer's status")
-    assert worker.facts.private
