@@ -2,11 +2,16 @@
 
 import asyncio
 import logging
+import os
+import signal
+import sys
+import uuid
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, cast
 
 import anyio
+import psutil
 from langchain_core.tools import BaseTool, ToolException
 from langchain_mcp_adapters.tools import load_mcp_tools
 from mcp import ClientSession, McpError, StdioServerParameters
@@ -16,6 +21,8 @@ from mcp.types import CONNECTION_CLOSED, CallToolResult, ListToolsResult
 from sidekick_core.settings import Settings
 
 Connect = Callable[[], AbstractAsyncContextManager[ClientSession]]
+GRACE_SECONDS = 0.5
+_MARK = "SIDEKICK_MCP_SESSION"
 log = logging.getLogger(__name__)
 
 
@@ -27,11 +34,27 @@ class ServerLost(ToolException):
 async def stdio_session(name: str, parameters: StdioServerParameters) -> AsyncIterator[ClientSession]:
     logs = Settings.current().home / "logs"
     logs.mkdir(exist_ok=True)
+    mark = uuid.uuid4().hex  # the SDK does not say which process it started
+    parameters = parameters.model_copy(update={"env": {**(parameters.env or {}), _MARK: mark}})
     # A real file, since Jupyter's stderr has no descriptor to hand to a child on Windows.
     with (logs / f"{name}.log").open("a", encoding="utf-8") as errors:
-        async with stdio_client(parameters, errlog=errors) as streams, ClientSession(*streams) as session:
-            await session.initialize()
-            yield session
+        async with AsyncExitStack() as afterwards, stdio_client(parameters, errlog=errors) as streams:
+            for child in psutil.Process().children():
+                with suppress(psutil.Error):
+                    if child.environ().get(_MARK) == mark:
+                        afterwards.push_async_callback(_end_group, child.pid)
+            async with ClientSession(*streams) as session:
+                await session.initialize()
+                yield session
+
+
+async def _end_group(leader: int) -> None:
+    """The SDK leaves what a server started if the server itself exits in time. On Windows its job object ends them."""
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGTERM)
+            await asyncio.sleep(GRACE_SECONDS)
+            os.killpg(leader, signal.SIGKILL)
 
 
 class McpServer:

@@ -22,6 +22,7 @@ from sidekick_core.tools.servers.config import Report, ServerEntry, read_config,
 from sidekick_core.tools.servers.tokens import SignedIn
 
 PING_SECONDS = 2
+RECHECK_SECONDS = 2
 MAX_FAULT = 2000
 # How long a task waits for a server that has never answered, and for one that was silent the last time.
 FIRST_WAIT_SECONDS = 10
@@ -32,6 +33,7 @@ _SIGN_IN = "it asks you to sign in. Do that in Settings, under Your own tools, o
 class ServerLink(McpServer):
     def __init__(self, name: str, entry: ServerEntry) -> None:
         self.entry, self.problem, self.needs_sign_in = entry, "", False
+        self._calls = 0  # under way
         self._log = f"mcp-{slug(name)[:64]}"
         self._start_seconds = Settings.current().number("SIDEKICK_MCP_START_SECONDS", 30)
         self._last_start = state_path(f"{entry.connection} {self._start_seconds}", ".start")
@@ -84,6 +86,7 @@ class ServerLink(McpServer):
     async def use(self, name: str, arguments: Args) -> types.CallToolResult:
         entry = self.entry_now()
         await self._wake()
+        self._calls += 1
         try:
             return await self.call_tool(name, arguments)
         except McpError as error:
@@ -92,6 +95,23 @@ class ServerLink(McpServer):
             if entry.is_safe(name):
                 raise ToolException(str(error)[:MAX_FAULT]) from error
             raise OutcomeUnknown(f"The {self.name} server gave no proper answer to the call.") from error
+        finally:
+            self._calls -= 1
+
+    async def _hold(self, ready: asyncio.Future[ClientSession], closing: asyncio.Event) -> BaseException | None:
+        """Also ends the session once mcp.json drops the server, even in an idle conversation. A call may finish."""
+
+        async def close_when_removed() -> None:
+            with suppress(ToolException):
+                while self._calls or await asyncio.to_thread(self.entry_now):
+                    await asyncio.sleep(RECHECK_SECONDS)
+            closing.set()
+
+        watching = asyncio.create_task(close_when_removed())
+        try:
+            return await super()._hold(ready, closing)
+        finally:
+            watching.cancel()
 
     async def _ask(self, request: Callable[[ClientSession], Any]) -> Any:
         return await super()._ask(lambda session: self._while_alive(session, request(session)))
@@ -158,7 +178,8 @@ class ServerLink(McpServer):
         except FileNotFoundError as error:
             advice = "Give “command” the full path of one program, and put what follows it in “args”"
             missing = error.filename or entry.command
-            raise SidekickError(f"“{missing}” was not found" + (f". {advice}" * (missing == entry.command))) from error
+            words = f"“{missing}” was not found"
+            raise SidekickError(f"{words}. {advice}" if missing == entry.command else words) from error
 
     def _over_http(self) -> AbstractAsyncContextManager[ClientSession]:
         return http_session(self.entry, None if _has_own_key(self.entry) else SignedIn(self.entry.url))

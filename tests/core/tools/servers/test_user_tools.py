@@ -132,6 +132,16 @@ async def test_names_results_and_the_environment_are_kept_in_bounds(servers, mcp
     assert not second.is_running()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="It starts the server from a POSIX shell.")
+async def test_a_removed_server_ends_with_what_it_started_though_no_task_follows(servers, mcp_json, notes):
+    script = 'sleep 600 </dev/null >/dev/null & exec "$0" "$1"'
+    mcp_json(my={**notes, "command": "sh", "args": ["-c", script, sys.executable, NOTES_SERVER]})
+    server = psutil.Process(int(await (await servers.abilities())[1].tool.ainvoke({})))
+    [helper] = server.children()
+    mcp_json()
+    await until(lambda: not server.is_running() and (not helper.is_running() or helper.status() == "zombie"))
+
+
 async def test_streamable_http(servers, mcp_json, notebook):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
