@@ -4,7 +4,6 @@ const $ = (selector) => element.querySelector(selector);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 const AWAY = "Sidekick is not answering. Check that it is still running.";
-const LOGGED_OUT = "Your login has ended. Reload the page to log in again.";
 const BROKEN = "That went wrong inside Sidekick. Try again, or reload the page.";
 
 /** Call one of the part's server functions. A refusal or a lost connection throws an Error worded for the user. */
@@ -23,19 +22,15 @@ async function call(name, data = {}) {
 async function obstacleToServer() {
   const options = { cache: "no-store", signal: AbortSignal.timeout(10_000) };
   const { status } = await fetch(`${window.gradio_config.root}/config`, options).catch(() => ({}));
-  return status === 200 ? "" : status === 401 ? LOGGED_OUT : AWAY;
+  if (status === 401) announce("logged-out");
+  return status === 200 ? "" : AWAY;
 }
 
 /** One part watches for all, so that no message about the server outlasts its cause. */
 async function awaitReturn() {
-  let obstacle;
-  do {
-    await new Promise((done) => setTimeout(done, 2000));
-    obstacle = await obstacleToServer();
-    for (const node of document.querySelectorAll(".sk-message")) {
-      if ([AWAY, LOGGED_OUT].includes(node.textContent) && node.textContent !== obstacle) node.textContent = obstacle;
-    }
-  } while (obstacle);
+  do await new Promise((done) => setTimeout(done, 2000));
+  while (await obstacleToServer());
+  for (const node of document.querySelectorAll(".sk-message")) if (node.textContent === AWAY) node.textContent = "";
   window.sidekickReturn = null;
   announce("back");
 }

@@ -11,9 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sidekick_app.server.gradio_internals import has_login, is_let_in, login_refusal
 
 # The login form and what it is drawn with. Gradio itself calls startup-events, with no login, as it starts.
-_BEFORE_LOGIN = re.compile(
-    r"/(login/?|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte)/.*|gradio_api/startup-events)?"
-)
+_STATIC = re.compile(r"/(theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte)/.*)")
+_BEFORE_LOGIN = re.compile(rf"{_STATIC.pattern}|/(login/?|gradio_api/startup-events)?")
 _FILE = re.compile(r"/gradio_api/(?:file[=/]|proxy=)(.*)", re.DOTALL)
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host")
 
@@ -114,6 +113,8 @@ class Gatekeeper:
                     )
                 else:
                     headers.update(_PAGE_HEADERS)
+                if not _STATIC.fullmatch(path):
+                    headers["Cache-Control"] = "no-store"  # or Back would show it after Sign out
             await send(message)
 
         answer = await _refusal(HTTPConnection(scope), path) or self.app

@@ -40,6 +40,27 @@ function openTray(row, name) {
   row.querySelector(".tray :is(input, button)").focus();
 }
 
+/** Nothing of the conversations stays on screen while the login form loads. */
+function leave() {
+  document.title = "Sidekick";
+  document.body.replaceChildren();
+  location.reload();
+}
+
+function signedOut() {
+  tabStorage?.clear();
+  leave();
+}
+
+const otherTabs = Object.assign(new BroadcastChannel("sidekick-login"), { onmessage: signedOut });
+// A login that ended otherwise, as at a restart, keeps the unsent text for the next one.
+listen("logged-out", leave);
+if (window.gradio_config.username) {
+  // A page in the back/forward cache would come back as it was, whoever has signed out meanwhile.
+  window.addEventListener("pagehide", ({ persisted }) => persisted && document.body.replaceChildren());
+  window.addEventListener("pageshow", ({ persisted }) => persisted && leave());
+}
+
 const actions = {
   new: () => announce("open-conversation", { id: "" }),
   open: (row) => announce("open-conversation", { id: row.dataset.id }),
@@ -48,10 +69,12 @@ const actions = {
   cancel: closeTray,
   deleting: (row) => openTray(row, "deleting"),
 
-  signOut() {
-    tabStorage?.clear();
+  async signOut() {
     // Over plain HTTP, Gradio cannot tell one login of a user from another, so there all of them end.
-    location.href = `${window.gradio_config.root}/logout?all_session=${!isSecureContext}`;
+    const address = `${window.gradio_config.root}/logout?all_session=${!isSecureContext}`;
+    await fetch(address, { cache: "no-store", redirect: "manual" }).catch(() => Promise.reject(new Error(AWAY)));
+    otherTabs.postMessage("signed out");
+    signedOut();
   },
 
   renaming(row) {

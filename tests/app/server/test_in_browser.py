@@ -1,8 +1,12 @@
 """The real page in Chromium: on a phone through the relay, in a notebook's frame, and in another site's."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
+from sidekick_core.browser.runtime.launch import FEATURES_OFF
+from tests.app.page.scenes import begun, finish
 from tests.support.model import call, say
 from tests.support.page import DEADLINE_MS, ask, expect_verdict
 
@@ -55,15 +59,41 @@ def test_a_phone_logs_in_and_approves_and_fetches_nothing_from_elsewhere(
     assert elsewhere.received == []
 
     cookies = phone.context.cookies()
+    phone.fill("#request textarea", "And again")
     phone.context.clear_cookies()
-    ask(phone, "And again")
-    expect(phone.locator("#composer .message")).to_contain_text("login has ended")
+    expect(phone.get_by_role("button", name="Login")).to_be_visible()
     phone.context.add_cookies(cookies)
+    phone.reload()
+    expect(phone.locator("#request textarea")).to_have_value("And again")
     phone.tap("button[data-drawer=left]")
     phone.get_by_role("button", name="Sign out").tap()
-    expect(phone.get_by_label("password")).to_be_visible()
+    expect(phone.get_by_role("button", name="Login")).to_be_visible()
     phone.context.add_cookies(cookies)
     assert phone.evaluate("fetch('config').then(answer => answer.status)") == 401
+
+
+def test_after_sign_out_neither_back_nor_another_tab_shows_anything(launch, page_browser, chromium, printed_password):
+    conversation = finish(begun("Plan a surprise"), "A trip to Lisbon.")
+    _, url, _ = launch(login=True)
+    # Playwright turns the back/forward cache off, which people's browsers have on.
+    options = {"executable_path": chromium, "ignore_default_args": ["--disable-back-forward-cache"]}
+    with page_browser.browser_type.launch(**options, args=[f"--disable-features={FEATURES_OFF}"]) as browser:
+        context = browser.new_context(viewport={"width": 1360, "height": 860})
+        context.request.post(f"{url}login", form={"username": "sidekick", "password": printed_password()})
+        tab, other = context.new_page(), context.new_page()
+        for page, query in ((other, ""), (tab, ""), (tab, "&again")):
+            page.goto(f"{url}?c={conversation}{query}")
+            expect(page.locator(".answer")).to_be_visible()
+        other.fill("#request textarea", "Unsent")
+        tab.get_by_role("button", name="Sign out").click()
+        expect(tab.get_by_role("button", name="Login")).to_be_visible()
+        tab.evaluate("history.back()")
+        expect(tab).to_have_url(f"{url}?c={conversation}")
+        for page in (tab, other):
+            expect(page.get_by_role("button", name="Login")).to_be_visible()
+            assert not re.search(
+                "surprise|Lisbon|Unsent", page.content() + page.evaluate("JSON.stringify(sessionStorage)")
+            )
 
 
 def test_a_notebook_can_frame_the_page_and_another_site_cannot(launch, phone, site):
