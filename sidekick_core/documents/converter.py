@@ -1,4 +1,4 @@
-"""A PDF, DOCX or PPTX as text, through MarkItDown. With its 100 MB of libraries, this is a job for `apart`."""
+"""A PDF, DOCX or PPTX as text, through MarkItDown. With its 100 MB of libraries, this is a job for `in_subprocess`."""
 
 import io
 import re

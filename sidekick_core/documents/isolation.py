@@ -34,7 +34,7 @@ def too_demanding(name: str) -> SidekickError:
     )
 
 
-def apart(job: Callable[..., T], data: bytes, name: str, *args: Any) -> T:
+def in_subprocess(job: Callable[..., T], data: bytes, name: str, *args: Any) -> T:
     """`job(data, name, *args)`. Any failure but a SidekickError is put down to the document."""
     command = [sys.executable, "-P", "-m", __name__]
     places = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]

@@ -5,7 +5,7 @@ import re
 
 from sidekick_core.documents.converter import Converted, convert
 from sidekick_core.documents.formats import damaged, encrypted, file_text, kind_of
-from sidekick_core.documents.isolation import apart, too_demanding
+from sidekick_core.documents.isolation import in_subprocess, too_demanding
 from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError
 
@@ -45,7 +45,9 @@ def read_document(data: bytes, name: str, *, exact: bool = False) -> Converted:
     kind = kind_of(data, name)
     key = f"{hashlib.sha256(data).hexdigest()} {exact and kind == 'xlsx'}"
     if (document := _converted.get(key)) is None:
-        document = apart(_workbook, data, name, exact) if kind == "xlsx" else apart(_convert, data, name, kind)
+        document = (
+            in_subprocess(_workbook, data, name, exact) if kind == "xlsx" else in_subprocess(_convert, data, name, kind)
+        )
         _converted.put(key, document, len(document.text) + len(document.form))
     return document
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from sidekick_app.page.markdown import to_html
 from sidekick_app.page.rendering import render
 from sidekick_core.documents.formats import TABLE_SUFFIXES, file_text, kind_of, suffix_of
-from sidekick_core.documents.isolation import apart
+from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.pdf.pages import page_pictures
 from sidekick_core.documents.pictures import encoded_picture
 from sidekick_core.documents.reading import to_text
@@ -34,7 +34,7 @@ def preview(data: bytes, name: str) -> Markup:
         if kind == "image":
             return _shown("picture", _picture(data, name), name)
         if kind == "pdf":
-            return _shown("pages", *apart(page_pictures, data, name, range(1, MAX_PAGES + 1)))
+            return _shown("pages", *in_subprocess(page_pictures, data, name, range(1, MAX_PAGES + 1)))
         if kind == "xlsx":
             return _workbook(data, name)
         if kind == "text" and suffix_of(name) in TABLE_SUFFIXES:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pypdf import PdfReader, PdfWriter
 from pypdf.generic import ArrayObject, BooleanObject, DictionaryObject, NameObject, StreamObject, TextStringObject
 
-from sidekick_core.documents.isolation import apart
+from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.pdf import appearance
 from sidekick_core.documents.pdf.fields import Field, Flag, fields_of, is_dynamic, on_state, short_names
 from sidekick_core.documents.pdf.layout import Printer
@@ -26,9 +26,9 @@ class Filled(NamedTuple):
 
 
 def filled_form(data: bytes, name: str, values: dict[str, Any], printer: Printer) -> Filled:
-    answer = apart(fill, data, name, values)
+    answer = in_subprocess(fill, data, name, values)
     if isinstance(answer, str):
-        answer = apart(fill, data, name, values, printer(answer))
+        answer = in_subprocess(fill, data, name, values, printer(answer))
     assert isinstance(answer, Filled)
     return answer
 

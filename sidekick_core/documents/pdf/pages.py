@@ -1,4 +1,4 @@
-"""A PDF's pages as pictures. PDFium is not safe among threads, so each function here is a job for `apart`."""
+"""A PDF's pages as pictures. PDFium is not safe among threads, so each function here is a job for `in_subprocess`."""
 
 import base64
 import io

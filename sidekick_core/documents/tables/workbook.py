@@ -13,7 +13,7 @@ from python_calamine import PasswordError, SheetTypeEnum, SheetVisibleEnum, load
 
 from sidekick_core.documents.currencies import SIGN
 from sidekick_core.documents.formats import damaged, encrypted
-from sidekick_core.documents.isolation import apart
+from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.office import Package
 from sidekick_core.documents.tables.numbers import scan_number
 from sidekick_core.documents.tables.rows import MAX_CELLS, Row, filled_rows, trimmed
@@ -125,7 +125,7 @@ def sheets_of(data: bytes, name: str) -> list[Sheet]:
             book, formats = load_workbook(io.BytesIO(data)), number_formats(package)
             sheets = [Sheet(title, hidden, name, book, package, formats) for title, hidden in _titles(book)]
         else:  # nothing tells how much memory these will take
-            sheets = apart(_read_whole, data, name)
+            sheets = in_subprocess(_read_whole, data, name)
     if not sheets:
         raise SidekickError(f"{name} has no sheet with cells.")
     return sheets

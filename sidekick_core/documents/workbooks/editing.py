@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sidekick_core.documents.formats import kind_of, suffix_of
-from sidekick_core.documents.isolation import apart
+from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.workbooks import values
 from sidekick_core.documents.workbooks.calculation import Spot, recalculate
 from sidekick_core.documents.workbooks.cells import Book, sheet_title
@@ -25,7 +25,7 @@ def with_cells(data: bytes, name: str, cells: Any, sheet: str | int | None = Non
         )
     if not isinstance(cells, dict) or not cells:
         raise SidekickError(_USAGE)
-    return apart(set_cells, data, name, cells, sheet)
+    return in_subprocess(set_cells, data, name, cells, sheet)
 
 
 def set_cells(data: bytes, name: str, cells: dict[Any, Any], sheet: str | int | None = None) -> tuple[bytes, list[str]]:

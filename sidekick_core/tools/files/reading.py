@@ -11,7 +11,7 @@ from sidekick_core.documents.formats import (
     kind_of,
     suffix_of,
 )
-from sidekick_core.documents.isolation import apart
+from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.passages import PART_LENGTH, excerpt
 from sidekick_core.documents.pdf.pages import page_pictures
 from sidekick_core.documents.pictures import encoded_picture
@@ -73,7 +73,7 @@ def read_file(
 
 
 def _pages(data: bytes, name: str, numbers: Sequence[int]) -> tuple[str, list[ImageContent]]:
-    total, pictures = apart(page_pictures, data, name, numbers)
+    total, pictures = in_subprocess(page_pictures, data, name, numbers)
     if not pictures:
         raise SidekickError(f"There is no page {numbers[0]}: {name} has {total}.")
     more = " Pass page= for another." * (total > len(pictures))
