@@ -12,7 +12,6 @@ from sidekick_core.net.urls import Link, Pages, citations_in, links_in
 from sidekick_core.sourcing.money import amounts_in, numbers_in, prices_in
 
 _MOST_ECHOES = 50
-_ERROR_PAGE = re.compile(r"^The site answered with HTTP status [45]", re.MULTILINE)
 _CONSTANTS = {Decimal(number) for number in (*range(32), 50, 52, 60, 100, 365, 1000)}
 
 
@@ -144,8 +143,8 @@ class Provenance:
         addresses = [str(step.args.get("url", "")), *(source.location for source in step.facts.sources)]
         visited = {Link.parse(address) for address in addresses if address}
         links = visited | _links("\n".join([text, *step.facts.links]))
-        # The browser shows an error page like any other, but it does not vouch for its own address.
-        self._read(text, links, _Words(links=visited if _ERROR_PAGE.search(text) else set()))
+        is_error = any(source.is_error for source in step.facts.sources)
+        self._read(text, links, _Words(links=visited if is_error else set()))
 
     def _read(self, text: str, links: set[Link], own: _Words) -> None:
         self._learn(_Words({*prices_in(text)}, links), own)

@@ -126,7 +126,8 @@ class Page:
 
     def sources(self) -> list[Source]:
         is_site = self.state["url"].startswith("http")
-        return [Source(location=self.state["url"], title=self.state["title"])] if is_site else []
+        source = Source(location=self.state["url"], title=self.state["title"], is_error=self.state["status"] >= 400)
+        return [source] if is_site else []
 
     async def collect_downloads(self) -> None:
         for download in await self.driver.ask("downloads"):
