@@ -58,9 +58,9 @@ def _portion(page: "WebPage", find: str, part: int) -> str:
     """The parts of an article come first, and those of the rest of its page after them."""
     from sidekick_core.documents.html_article import count_records
 
-    if find.strip() or not page.rest:
-        return excerpt(page.everything if find.strip() else page.text, find=find, part=part)
-    article, rest = parts_of(page.text), parts_of(page.rest)
+    article, rest = parts_of(page.text), parts_of(page.rest) if page.rest else []
+    if find.strip() or not rest:
+        return excerpt(page.everything if find.strip() else page.text, find=find, part=part, parts=article + rest)
     last = len(article) + len(rest)
     if part > last:
         raise SidekickError(f"There is no part {part}: the last is part {last}.")
