@@ -87,6 +87,8 @@ def show_ending(sidekick: Sidekick) -> None:
     tell("")
     if view.turn.state in ("failed", "stopped"):
         tell(view.turn.failure or "Stopped.")
+        for happening in happenings(view.task.steps):
+            tell(f"· {sidekick.reveal(happening.line)}")
     for path in _files(sidekick):
         tell(f"Saved {path}")
     tell(_cost(view.task.usage))

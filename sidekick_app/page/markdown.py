@@ -3,15 +3,20 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import pairwise
 from typing import Any
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 _FILE_NAME = r"(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]\w{0,4}"
 _FILE_BUTTON = Markup('<button type="button" class="file-link" data-file="{}">')
+_TIMES = re.compile(r"(?<=[\w)])\*(?=[\w(])|(?<=\d)\*\*(?=\d)", re.ASCII)
+_LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 
 
 def is_web_address(text: str) -> bool:
@@ -24,6 +29,30 @@ def to_html(text: str, is_file: Callable[[str], bool], names: Iterable[str] = ()
     # ASCII, or a name would swallow the sentence around it in a script that is written without spaces.
     spotted = re.compile(rf"(?:{choices})(?!\.?\w)", re.ASCII)
     return Markup(_parser().render(text, {"is_file": is_file, "spotted": spotted, "closing": []}))
+
+
+def _times(state: StateInline, silent: bool) -> bool:
+    """A star between two operands multiplies, where CommonMark would begin or end emphasis."""
+    if not (stars := _TIMES.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.pending += stars[0]
+    state.pos = stars.end()
+    return True
+
+
+def _breaks_in_cells(state: StateCore) -> None:
+    """A table's cell can break a line in no other way. Elsewhere, and in code, `<br>` stays text."""
+    for opening, content in pairwise(state.tokens):
+        if opening.type in ("td_open", "th_open"):
+            content.children = [piece for token in content.children or [] for piece in _broken(token)]
+
+
+def _broken(token: Token) -> list[Token]:
+    if token.type != "text":
+        return [token]
+    lines = [token.copy(content=line) for line in _LINE_BREAK.split(token.content)]
+    return [piece for line in lines for piece in (Token("hardbreak", "br", 0), line)][1:]
 
 
 def _text(_: Any, tokens: list[Token], index: int, __: Any, env: dict[str, Any]) -> str:
@@ -67,6 +96,8 @@ def _parser() -> MarkdownIt:
     # Autolinks would swallow the brackets of "Sam <sam@example.com>", and guessing takes flights.md for a site.
     parser = MarkdownIt("gfm-like", {"html": False, "breaks": True}).disable("autolink")
     parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # type: ignore[union-attr]
+    parser.inline.ruler.before("emphasis", "times", _times)
+    parser.core.ruler.push("breaks_in_cells", _breaks_in_cells)
     rules: dict[str, Callable[..., str]] = {
         "text": _text,
         "code_inline": _code,

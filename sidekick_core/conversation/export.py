@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from sidekick_core.conversation import events as e
-from sidekick_core.conversation.happenings import happenings
+from sidekick_core.conversation.happenings import for_the_user, happenings
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.lasting_text import reveal_addresses
 from sidekick_core.conversation.times import in_words
@@ -14,8 +14,10 @@ from sidekick_core.errors import SidekickError
 
 OUTCOMES = {"failed": "failed", "declined": "declined", "unknown": "outcome unknown", None: "not finished"}
 DECISIONS = {"approve": "approved", "edit": "approved with changes", "reject": "declined"}
-# A tag other than an autolink, a picture, or a link that is neither to the web nor to a plain path.
-_ACTIVE = re.compile(r"<(?!https?://[^\s<>\"']+>)[A-Za-z/!?]|!\[|\][(:][\s<>]*+(?!https?://)[^\s/)]{0,200}[:&\\]")
+# A tag other than an autolink or a line break, a picture, or a link that is neither to the web nor to a plain path.
+_ACTIVE = re.compile(
+    r"<(?!(?:https?://[^\s<>\"']+|br ?/?)>)[A-Za-z/!?]|!\[|\][(:][\s<>]*+(?!https?://)[^\s/)]{0,200}[:&\\]"
+)
 
 
 def as_markdown(conversation_id: str) -> str:
@@ -34,21 +36,22 @@ def _task(task: Task) -> list[str]:
     if started.criteria:
         blocks += ["**Done means**", _said(started.criteria)]
     for turn in task.turns:
-        blocks += _turn(turn)
+        blocks += _turn(turn, task.steps)
     sources = {source.location: source for step in task.steps for source in step.facts.sources}
     files = dict.fromkeys(path for step in task.steps for path in [*step.facts.files, *step.facts.images])
     blocks += _section("Sources", [_source(source) for source in sources.values()])
     return blocks + _section("Files", [_line(path) for path in files])
 
 
-def _turn(turn: Turn) -> list[str]:
+def _turn(turn: Turn, steps: list[Step]) -> list[str]:
     blocks = []
     if isinstance(turn.opening, e.Answered):
-        blocks += ["### You", _said(turn.opening.text, turn.opening.attachments)]
-    for steer in turn.steering:
-        blocks += ["### You, while it worked", _said(steer.text, steer.attachments)]
-        if steer.criteria:
-            blocks += ["**Done now means**", _said(steer.criteria)]
+        blocks += _message("You", turn.opening)
+    for said in turn.asides:
+        if isinstance(said, e.Steered):
+            blocks += _message("You, while it worked", said)
+        else:
+            blocks += ["### Sidekick, before your message (not checked)", _reply(said.text)]
     blocks += _section("Steps", [_step(step) for step in turn.steps])
     blocks += _section("Notices", [_line(notice) for notice in turn.notices])
     if turn.reply:
@@ -56,9 +59,14 @@ def _turn(turn: Turn) -> list[str]:
     lines = (turn.verdict and turn.verdict.what_happened) or [each.line for each in happenings(turn.steps)]
     happened = _section("What happened", [_line(line) for line in lines])
     if turn.verdict:
-        return blocks + _verdict(turn.verdict) + happened
+        return blocks + _verdict(for_the_user(turn.verdict, steps)) + happened
     ending = {"stopped": "Stopped", "failed": "Failed"}.get(turn.state, "Not finished")
     return [*blocks, f"### {ending}", _line(turn.failure), *happened]
+
+
+def _message(heading: str, said: e.Answered | e.Steered) -> list[str]:
+    blocks = [f"### {heading}", _said(said.text, said.attachments)]
+    return [*blocks, "**Done also means**", _said(said.criteria)] if said.criteria else blocks
 
 
 def _verdict(verdict: e.Verdict) -> list[str]:
@@ -77,7 +85,8 @@ def _step(step: Step) -> str:
         notes.append(f"not run: {_line(step.withheld)}")
     elif step.outcome != "done":
         notes.append("waiting for approval" if step.waiting else OUTCOMES[step.outcome])
-    return _line(step.wording) + (f" ({', '.join(dict.fromkeys(notes))})" if notes else "")
+    line = _line(step.wording) + (f" ({', '.join(dict.fromkeys(notes))})" if notes else "")
+    return f"{line}. You said: “{_line(step.decided.message)}”" if step.decided and step.decided.message else line
 
 
 def _source(source: e.Source) -> str:

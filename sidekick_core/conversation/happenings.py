@@ -5,7 +5,7 @@ from typing import Any
 
 from sidekick_core.conversation.effects import Effect, EffectKind
 from sidekick_core.conversation.open_steps import NOT_RUN
-from sidekick_core.conversation.verdicts import Happening
+from sidekick_core.conversation.verdicts import Happening, Verdict
 from sidekick_core.conversation.view import Step
 from sidekick_core.text import shorten
 
@@ -90,6 +90,16 @@ def left_undone(happened: Sequence[Happening]) -> list[Happening]:
     done = {each.text for each in happened if each.took_effect}
     undone = (each for each in happened if each.outcome in ("declined", "dropped") and not each.replaced)
     return list({each.text: each for each in undone if each.text not in done}.values())
+
+
+def for_the_user(verdict: Verdict, steps: Sequence[Step]) -> Verdict:
+    """Without quotes of steps that have no result, since their text is our own advice to the model."""
+    advice = {f"step:{step.number}" for step in steps if step.outcome in ("declined", "unknown") or step.withheld}
+    points = [
+        point.model_copy(update={"evidence": [quote for quote in point.evidence if quote.source not in advice]})
+        for point in verdict.points
+    ]
+    return verdict.model_copy(update={"points": points})
 
 
 def _outcome(step: Step) -> Any:

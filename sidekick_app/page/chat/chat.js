@@ -14,6 +14,7 @@ let timer;
 let delay = 0;
 let polls = 0;
 let following = true;
+let restAtAnswer = true; // until the reader moves on from it
 let decidedAt = 0;
 let emptyPlan;
 let editTimer;
@@ -29,10 +30,15 @@ function showPlan(html) {
 
 function showTurn({ index, open, slots, steps }) {
   const turn = turns.children[index] ?? turns.appendChild($("template").content.firstElementChild.cloneNode(true));
+  // A draft stays until something takes its place. A gap between the two would throw the reader back.
+  const dropDraft = () => fill(turn.querySelector(".progress"), "");
   for (const [name, html] of Object.entries(slots)) {
     const slot = turn.querySelector(`[data-slot=${name}]`);
-    if (fill(slot, html)) arrived[name]?.(slot);
+    if (!fill(slot, html)) continue;
+    arrived[name]?.(slot);
+    if (["answer", "asides", "next"].includes(name)) dropDraft();
   }
+  if (steps.length || !open) dropDraft();
   const list = turn.querySelector(".steps");
   for (const step of steps) fill(list.children[step.index] ?? list.appendChild(make("li")), step.html);
   const work = turn.querySelector(".work");
@@ -43,7 +49,10 @@ function showTurn({ index, open, slots, steps }) {
 
 const arrived = {
   pictures: (slot) => slot.querySelectorAll("[data-picture]").forEach((figure) => nearView.observe(figure)),
-  verdict: (slot) => say(slot.querySelector("h2")?.textContent),
+  verdict(slot) {
+    say(slot.querySelector("h2")?.textContent);
+    restAtAnswer = true;
+  },
   next(slot) {
     say(slot.querySelector("h2")?.textContent);
     if (slot.querySelector(".approval")) restoreTyping(slot.querySelector(".approval"));
@@ -83,7 +92,8 @@ async function poll() {
   tell($(".trouble"), news.trouble);
   if (news.seen) {
     news.turns?.forEach(showTurn);
-    fill($(".progress"), news.progress);
+    if (news.draft) fill($(".turn:last-child .progress"), news.draft);
+    fill($(".doing"), news.activity);
     if (news.seen.title !== seen?.title) announce("titled", news.seen);
     seen = news.seen;
   }
@@ -106,7 +116,7 @@ function open(id, remember) {
   seen = null;
   following = true;
   turns.replaceChildren();
-  fill($(".progress"), "");
+  fill($(".doing"), "");
   showPlan();
   tell($(".trouble"));
   showLateClick();
@@ -125,16 +135,18 @@ function openFromUrl() {
 function toEnd() {
   following = true;
   $(".latest").hidden = true;
-  // A card that is taller than the view is read from its top.
-  const card = $(".approval");
-  const cardTop = card ? card.getBoundingClientRect().top - scroller.getBoundingClientRect().top : Infinity;
-  scroller.scrollTop = Math.min(scroller.scrollHeight, scroller.scrollTop + cardTop - 8);
+  // A card that is taller than the view is read from its top. So is an answer on a phone, which its verdict would fill.
+  const rests = restAtAnswer && matchMedia("(max-width: 760px)").matches;
+  const first = $(".approval") ?? (rests ? $(".turn:last-child:has(.verdict header):not(:has(.halt)) .answer") : null);
+  const firstTop = first ? first.getBoundingClientRect().top - scroller.getBoundingClientRect().top : Infinity;
+  scroller.scrollTop = Math.min(scroller.scrollHeight, scroller.scrollTop + firstTop - 12);
   lastTop = scroller.scrollTop;
 }
 
 let lastTop = 0;
 const distanceToEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
 scroller.addEventListener("scroll", () => {
+  if (scroller.scrollTop > lastTop) restAtAnswer = false;
   if (distanceToEnd() < 24) following = true;
   else if (scroller.scrollTop < lastTop) following = false;
   lastTop = scroller.scrollTop;
@@ -262,7 +274,10 @@ const clicks = {
   "[data-request]": (button) => announce("example", { ...button.dataset }),
   "[data-copy]": copy,
   "[data-carry-on]": carryOn,
-  ".latest": toEnd,
+  ".latest": () => {
+    restAtAnswer = false;
+    toEnd();
+  },
   summary(summary) {
     summary.parentElement.dataset.chosen = "yes";
     following = false;

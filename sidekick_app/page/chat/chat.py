@@ -55,7 +55,7 @@ def poll(asked: dict[str, Any]) -> dict[str, Any]:
     now = {"cursor": view.cursor, "status": status, "title": sidekick.reveal(title), "passing": passing}
     if now.items() <= seen.items():
         return {}
-    answer: dict[str, Any] = {"seen": seen | now, "progress": transcript.progress(sidekick, status)}
+    answer: dict[str, Any] = {"seen": seen | now, **transcript.passing(sidekick, status)}
     if (now["cursor"], status) != (seen.get("cursor"), seen.get("status")):
         turns = transcript.changed_turns(sidekick, status, transcript.Seen(seen.get("cursor", 0), seen.get("turns", 0)))
         answer["seen"]["turns"] = turns[-1]["index"] + 1

@@ -15,6 +15,7 @@ from sidekick_app.page.markdown import to_html
 from sidekick_app.page.rendering import render
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.checklists import current_checklist
+from sidekick_core.conversation.happenings import for_the_user, happenings
 from sidekick_core.conversation.view import Step, Task, Turn
 from sidekick_core.errors import SidekickError
 from sidekick_core.text import shorten
@@ -62,15 +63,15 @@ def changed_turns(sidekick: Sidekick, status: str, seen: Seen) -> list[dict[str,
     return changed
 
 
-def progress(sidekick: Sidekick, status: str) -> str:
+def passing(sidekick: Sidekick, status: str) -> dict[str, str]:
     """What passes between events: the answer as it streams, and what the run is busy with."""
     if status != "working":
-        return ""
+        return {"draft": "", "activity": ""}
     turn = sidekick.view.turn
     draft = "" if turn.reply else sidekick.draft
     busy = draft or any(step.outcome is None for step in turn.steps)
     activity = sidekick.activity or ("" if busy else "Thinking…")
-    return render("turn", "progress", to_html(draft, lambda _: False), activity)
+    return {"draft": to_html(draft, lambda _: False), "activity": render("turn", "activity", activity)}
 
 
 def plan(sidekick: Sidekick, status: str) -> str:
@@ -90,15 +91,18 @@ def _slots(sidekick: Sidekick, task: Task, turn: Turn, live: str) -> dict[str, s
     steps = [step for past in task.turns if past.opening.at <= turn.opening.at for step in past.steps]
     pictures = {path: step.ended for step in turn.steps for path in step.facts.images}
     reply = reveal(turn.reply.text) if turn.reply else ""
+    asides = [
+        _answer_html(sidekick, said.text, task, steps) if isinstance(said, e.Replied) else said
+        for said in reveal(turn.asides)
+    ]
     return {
         "opening": render("turn", "opening", reveal(turn.opening)),
-        "summary": render("turn", "summary", turn, task.usage if turn is task.turns[-1] else None),
-        "asides": render("turn", "asides", reveal(turn.steering), reveal(turn.notices)),
+        "summary": render("turn", "summary", turn, task.usage if turn is task.turns[-1] else None, live == "working"),
+        "asides": render("turn", "asides", asides, reveal(turn.notices)),
         "answer": render("turn", "answer", reply, _answer_html(sidekick, reply, task, steps)) if reply else "",
         "pictures": render("turn", "pictures", reveal(list(pictures.items()))),
-        "verdict": _verdict(sidekick, turn, steps) or _checklist(sidekick, live),
-        "next": approval_card.card(sidekick, live)
-        or render("turn", "ending", live, turn.state, turn.capped, reveal(turn.failure)),
+        "verdict": _verdict(sidekick, turn, steps) or _before_verdict(sidekick, turn, live),
+        "next": approval_card.card(sidekick, live) or render("turn", "ending", live, turn, reveal(turn.failure)),
     }
 
 
@@ -136,8 +140,12 @@ def _cause(result: str) -> str:
     return shorten(result.removeprefix("Error:").strip(), MAX_CAUSE)
 
 
-def _checklist(sidekick: Sidekick, live: str) -> str:
-    checklist = current_checklist(sidekick.view) if live in ("working", "paused") else None
+def _before_verdict(sidekick: Sidekick, turn: Turn, live: str) -> str:
+    """What will be checked or, where the run has ended short of a verdict, what it did."""
+    if live not in ("working", "paused"):
+        record = e.Verdict(status="unchecked", summary="", happened=happenings(turn.steps), read_sources=True)
+        return render("turn", "unjudged", sidekick.reveal(record)) if turn.steps else ""
+    checklist = current_checklist(sidekick.view)
     return render("verdict", "checklist", sidekick.reveal(checklist.points)) if checklist and checklist.points else ""
 
 
@@ -148,4 +156,5 @@ def _verdict(sidekick: Sidekick, turn: Turn, steps: list[Step]) -> str:
     sources = {source.location: (source, step.at, is_file(source.location)) for step, source in read}
     # A quote links to its page where its step read just one.
     pages = {f"step:{step.number}": source.location for step, source in read if len(step.facts.sources) == 1}
-    return render("verdict", "card", sidekick.reveal(turn.verdict), turn.attempts, list(sources.values()), pages)
+    verdict = sidekick.reveal(for_the_user(turn.verdict, steps))
+    return render("verdict", "card", verdict, turn.attempts, list(sources.values()), pages)

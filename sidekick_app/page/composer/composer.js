@@ -23,6 +23,11 @@ function showUnsent() {
   for (const chip of uploads.keys()) chip.hidden = chip.dataset.conversation !== shown;
 }
 
+function showWhatGoDoes() {
+  const answers = status === "needs_you" && !box("criteria").value.trim();
+  $(".new-task").hidden = ["new", "working", "paused"].includes(status) || answers || !box("request").value.trim();
+}
+
 function attach(files) {
   for (const file of files) {
     const chip = $("template").content.firstElementChild.cloneNode(true);
@@ -50,12 +55,13 @@ function request() {
 }
 
 const actions = {
-  async go(conversation) {
+  // What was typed as a steer stays with its task, even if that ends just before the message arrives.
+  async go(conversation, same = status === "working") {
     const typed = { request: request(), criteria: box("criteria").value };
     const chips = [...uploads.keys()].filter((chip) => !chip.hidden);
     try {
       const uploaded = await Promise.all(chips.map((chip) => uploads.get(chip)));
-      const sent = await call("send", { conversation, ...typed, attachments: uploaded });
+      const sent = await call("send", { conversation, ...typed, attachments: uploaded, same });
       for (const [id, text] of Object.entries(typed)) {
         const typedSince = unsent(`${id}-${conversation}`);
         keepUnsent(`${id}-${conversation}`, "");
@@ -69,8 +75,11 @@ const actions = {
     }
   },
 
+  "same-task": (conversation) => actions.go(conversation, true),
+
   async stop(conversation) {
     if (conversation) await call("stop", { conversation });
+    if (status === "working") status = "stopped";
     announce("acted");
   },
 
@@ -97,11 +106,13 @@ const inBoxes = (event) => event.target.matches?.("#dock textarea");
 
 document.addEventListener("click", (event) => {
   const id = event.target.closest?.("#dock button")?.id;
-  if (id in actions && !(id === "go" && event.detail > 1)) act(id);
+  if (id in actions && !(["go", "same-task"].includes(id) && event.detail > 1)) act(id);
 });
-// Enter sends and Shift+Enter breaks the line. A phone's keyboard has no Shift, so there Enter breaks the line.
+// Enter sends a request, and Shift+Enter breaks its line. In the list of criteria, and on a phone, which has no Shift,
+// Enter breaks the line. Ctrl+Enter always sends.
 document.addEventListener("keydown", (event) => {
-  if (!inBoxes(event) || event.key !== "Enter" || event.shiftKey || event.isComposing || isTouch()) return;
+  if (!inBoxes(event) || event.key !== "Enter" || event.isComposing) return;
+  if (!(event.ctrlKey || event.metaKey) && (event.shiftKey || isTouch() || event.target === box("criteria"))) return;
   event.preventDefault();
   act("go");
 });
@@ -113,7 +124,9 @@ document.addEventListener("paste", (event) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (inBoxes({ target })) keepUnsent(`${target.closest(".block").id}-${shown}`, target.value);
+  if (!inBoxes({ target })) return;
+  keepUnsent(`${target.closest(".block").id}-${shown}`, target.value);
+  showWhatGoDoes();
 });
 listen("ready", () => {
   showUnsent();
@@ -136,6 +149,7 @@ listen("changed", (now) => {
     showUnsent();
   }
   status = now.status;
+  showWhatGoDoes();
   const stop = document.getElementById("stop");
   const isIdle = !["working", "paused"].includes(status);
   if (isIdle && stop.matches(":focus-visible")) box("request").focus();

@@ -20,7 +20,7 @@ async def send(asked: dict[str, Any]) -> dict[str, str]:
     _require_model()
     attachments = [uploaded(path) for path in asked["attachments"]]
     sidekick = sidekick_for(asked["conversation"] or None)
-    await sidekick.send(asked["request"], asked["criteria"], attachments=attachments)
+    await sidekick.send(asked["request"], asked["criteria"], attachments=attachments, same_task=bool(asked.get("same")))
     return {"conversation": sidekick.conversation_id}
 
 

@@ -57,9 +57,42 @@ def test_the_answer_streams_and_can_be_steered_and_copied(model, open_page):
     hold.set()
     expect_verdict(page)
     assert "Somewhere cheap" in model.worker_requests[-1].user_text
+    expect(page.locator(".earlier:has(+ .said) strong")).to_have_text("Paris")
     expect(page.locator(".answer")).to_have_text("Write to Sam <sam@example.com> about $$ places")
     page.get_by_role("button", name="Copy").click()
     assert page.evaluate("navigator.clipboard.readText()") == answer
+
+
+def test_a_stopped_task_shows_what_it_did_and_goes_on_with_a_message_on_a_narrow_screen(model, open_page):
+    hold = threading.Event()
+    long = "\n\n".join(f"Ligne {number}" for number in range(120))
+    model.script(call("write_file", path="a.txt", content="A"), model.hang, say(long, hold=hold), say(long))
+    page = open_page(width=390)
+    page.fill("#request textarea", "Write it")
+    page.locator("#criteria textarea").press_sequentially("Is short\nIs kind")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".step.done")).to_be_visible()
+    expect(page.locator(".activity")).to_be_visible()
+    while len(model.worker_requests) < 2:
+        page.wait_for_timeout(50)
+    page.click("#stop")
+    expect(page.locator(".happened")).to_contain_text("File a.txt")
+
+    page.fill("#request textarea", "Continue, but in French")
+    expect(page.get_by_text("Go starts a new task")).to_be_visible()
+    page.click("#same-task")
+    line = page.locator(".turn:last-child").get_by_text("Ligne 20", exact=True)
+    line.scroll_into_view_if_needed()
+    expect(page.get_by_role("button", name="Latest")).to_be_visible()
+    place = line.bounding_box()["y"]
+    hold.set()
+    expect_verdict(page)
+    expect(page.locator(".verdict header")).to_contain_text("2 of 2")
+    assert line.bounding_box()["y"] == place
+
+    ask(page, "Once more")
+    expect(page.locator(".verdict header")).to_have_count(2)
+    expect(page.locator(".turn:last-child").get_by_text("Ligne 0", exact=True)).to_be_in_viewport()
 
 
 def test_stop_continue_retry_and_keep_going(model, open_page):

@@ -33,6 +33,18 @@ def test_text_survives(text):
     assert Parsed(text).text.strip() == text
 
 
+@pytest.mark.parametrize("text", ["2*3*4", "2**3**4", "(1+2)*3*(a+b)*c", "Use <br> here"])
+def test_sums_and_tags_show_as_typed_beside_emphasis(text):
+    parsed = Parsed(f"{text}, *so* **5**x 很*好*的")
+    assert parsed.text.strip() == f"{text}, so 5x 很好的"
+
+
+def test_a_cell_breaks_its_lines():
+    assert "<td>One<br />\nTwo<br />\n<code>&lt;br&gt;</code></td>" in to_html(
+        "|A|\n|-|\n|One<br>Two<BR/>`<br>`|", FILES.__contains__
+    )
+
+
 def test_a_picture_becomes_a_link_that_fetches_nothing():
     parsed = Parsed("![the chart](https://example.com/a.png?secret=1)")
     assert [tag for tag, _ in parsed.tags] == ["p", "a"]

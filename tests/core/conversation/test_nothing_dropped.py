@@ -1,11 +1,13 @@
 """What the user said or was told stays, and the plan and the record say what happened."""
 
+import re
 import threading
 
 import pytest
 
+from sidekick_core.conversation.export import as_markdown
 from sidekick_core.conversation.view import DEFAULT_CRITERIA
-from tests.support.model import call, pass_everything, say
+from tests.support.model import call, pass_everything, point, say, verdict
 from tests.support.waiting import until
 
 
@@ -43,6 +45,7 @@ async def test_an_answer_stays_when_a_message_comes_while_it_is_checked(model, s
     await sidekick.wait()
     assert [said.text for said in sidekick.view.turn.asides] == ["Lyon.", "By the sea"]
     assert [each["content"] for each in sidekick.history[1:-1]] == ["Lyon.", "By the sea", "Nice."]
+    assert re.search("Lyon.*By the sea.*Nice", as_markdown(sidekick.conversation_id), re.DOTALL)
 
 
 async def test_a_stopped_task_is_carried_on_with_a_message_and_keeps_its_criteria(model, pushover, sidekick):
@@ -81,6 +84,15 @@ async def test_an_action_that_was_replaced_is_not_left_undone(model, pushover, s
     await sidekick.resume(decisions=[{"type": "reject", "message": reason}])
     await sidekick.resume()
     assert len(sidekick.view.turn.verdict.undone) == undone
+
+
+async def test_the_export_has_the_reason_for_a_decline_and_none_of_the_advice_to_the_model(model, pushover, sidekick):
+    model.script(PUSH, say("Not sent."))
+    model.judge = lambda _: verdict(point("It is sent", met=False, evidence=[("step:1", "Do not retry it unchanged")]))
+    await sidekick.run_turn("Tell me the price", "It is sent")
+    await sidekick.resume(decisions=[{"type": "reject", "message": "I am asleep"}])
+    exported = as_markdown(sidekick.conversation_id)
+    assert "You said: “I am asleep”" in exported and "Do not retry" not in exported
 
 
 @pytest.mark.parametrize("reply", [say("No.", refusal=True), say(""), say("Half", too_long=True)])
