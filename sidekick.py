@@ -253,7 +253,9 @@ class Sidekick:
                 self._toolbox = self._toolbox or toolbox_type(self._own_tools, self._show_activity)
                 _alive.add(self)
                 abilities = await self._toolbox.abilities()
-                self._worker = worker_type(self._journal, settings, abilities, self._show_draft, self._show_activity)
+                self._worker = await worker_type.create(
+                    self._journal, settings, abilities, self._show_draft, self._show_activity
+                )
                 self._settings, self.tools = settings, [ability.tool for ability in abilities]
             if self._runs.running and self._toolbox:
                 for problem in self._toolbox.new_problems():

@@ -25,6 +25,7 @@ from sidekick_core.conversation import events as e
 from sidekick_core.conversation.verdicts import Requirement
 from sidekick_core.conversation.view import View
 from sidekick_core.models.chat import chat_model
+from sidekick_core.models.profile import Profile
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.checklist import draw_checklist
 from sidekick_core.verdict.evaluator import evaluate
@@ -56,6 +57,8 @@ def view_of(run, changers):
 
 
 class PassesEverything:
+    about = Profile.of(Settings({}))
+
     async def ainvoke(self, messages, **_):
         lines = re.search(r"(?s)<criteria>\n(.*?)\n</criteria>", messages[1].text)[1].splitlines()
         return AIMessage(json.dumps({"criteria": [{"criterion": each, "reason": "", "met": True} for each in lines]}))
@@ -63,6 +66,8 @@ class PassesEverything:
 
 class Batches:
     """Answers from the replies in a folder, and collects the requests that have none yet."""
+
+    about = Profile.of(Settings({}))
 
     def __init__(self, folder):
         folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from langchain.agents.middleware import ToolErrorMiddleware
 from langchain.chat_models import init_chat_model
 from langchain_core.tools import tool
 
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.profile import Profile
 from sidekick_core.settings import Settings
 from sidekick_tools import search, send_push_notification
 
@@ -38,9 +38,9 @@ def _tools(sandbox):
 
 
 def attempt(errand):
-    choice = Choice.of(Settings.load())
-    own = {"num_ctx": choice.context_tokens} if choice.provider == "ollama" else {"api_key": choice.key or "none"}
-    model = init_chat_model(choice.name, model_provider=choice.provider, base_url=choice.url, **own)
+    profile = Profile.of(Settings.load())
+    own = {"num_ctx": profile.context_tokens} if profile.provider == "ollama" else {"api_key": profile.key or "none"}
+    model = init_chat_model(profile.name, model_provider=profile.provider, base_url=profile.url, **own)
     handed_back = ToolErrorMiddleware(lambda error, _: f"Error: {error}")
     agent = create_agent(model, _tools(errand.sandbox), system_prompt=PROMPT, middleware=[handed_back])
     try:

@@ -30,8 +30,8 @@ def _data(settings: Settings) -> str:
 
 
 def _model(settings: Settings) -> str:
-    from sidekick_core.models.choice import Choice
     from sidekick_core.models.listing import list_models
+    from sidekick_core.models.profile import Profile
     from sidekick_tools import try_models
 
     if not settings.has_model:
@@ -44,7 +44,7 @@ def _model(settings: Settings) -> str:
         return engine.submit(try_models(settings)).result()
     except SidekickError as error:
         with suppress(SidekickError):
-            if offered := list_models(Choice.of(settings)):
+            if offered := list_models(Profile.of(settings)):
                 error.args = (f"{error} The server lists: {', '.join(offered[:30])}{', …' * (len(offered) > 30)}.",)
         raise
 

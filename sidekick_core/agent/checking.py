@@ -13,8 +13,7 @@ from sidekick_core.conversation.checklists import basis_of, current_checklist
 from sidekick_core.conversation.events import Checklist, Listed, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
-from sidekick_core.models.chat import chat_model
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.chat import Model
 from sidekick_core.models.tracing import tracing
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.checklist import draw_checklist
@@ -29,17 +28,19 @@ class Checking(AgentMiddleware):
         self,
         journal: Journal,
         settings: Settings,
+        model: Model,
         abilities: Mapping[str, Ability],
         record: Callable[[AIMessage], None],
     ) -> None:
         self._journal, self._settings, self._abilities, self._record = journal, settings, abilities, record
+        self._model = model
         self._drawing: asyncio.Task[None] | None = None
         self._drawn_for: tuple[float, str] | None = None
 
     async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
         before = self._drawing
         self._draw_if_due()
-        if self._drawing and self._drawing is not before and Choice.of(self._settings, "evaluator").is_local:
+        if self._drawing and self._drawing is not before and self._model.about.is_local:
             # A local server caches one prompt, so the worker's must come second or be read twice.
             await asyncio.wait([self._drawing], timeout=1)
         return await handler(request)
@@ -62,7 +63,7 @@ class Checking(AgentMiddleware):
             if self._drawing:
                 await asyncio.wait([self._drawing])
         checklist = current_checklist(journal.view) or Checklist(basis="")
-        model, mask = chat_model(settings, "evaluator"), journal.vault.mask
+        model, mask = self._model, journal.vault.mask
         with tracing(settings):
             verdict = await evaluate(
                 journal.view, Sandbox.current(), model, mask, self._record, checklist, self._reread
@@ -84,8 +85,9 @@ class Checking(AgentMiddleware):
         tools = [name for name, effect in effects.items() if effect and effect.kind == "tool"]
         # Without a checklist, the judge rules on the criteria's own lines.
         with suppress(Exception), tracing(self._settings):
-            model = chat_model(self._settings, "evaluator")
-            checklist = await draw_checklist(self._journal.view, tools, model, self._journal.vault.mask, self._record)
+            checklist = await draw_checklist(
+                self._journal.view, tools, self._model, self._journal.vault.mask, self._record
+            )
             self._journal.add(Listed(checklist=checklist))
 
     async def _reread(self, step: Step) -> str:

@@ -11,10 +11,10 @@ from sidekick_core.agent.middleware.plan import Plan
 from sidekick_core.agent.middleware.request_shape import RequestShape
 from sidekick_core.agent.worker import system_prompt
 from sidekick_core.conversation.journal import Journal
-from sidekick_core.models.chat import chat_model, check_model
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.chat import Model, check_model
 from sidekick_core.models.faults import GARBLED, ModelFailed
-from sidekick_core.models.listing import list_models
+from sidekick_core.models.listing import list_models, with_size
+from sidekick_core.models.profile import Profile
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.judge import ask_judge
 
@@ -26,18 +26,19 @@ _TO_JUDGE: list[BaseMessage] = [
 
 async def try_models(settings: Settings, abilities: Sequence[Ability]) -> str:
     """What to tell the user. A fault raises `SidekickError`."""
-    choice, journal = Choice.of(settings), Journal(None)
-    groups = Groups(journal, abilities, few=choice.is_small)
+    profile, journal = await with_size(Profile.of(settings)), Journal(None)
+    groups = Groups(journal, abilities, few=profile.is_small)
     tools = [*Plan(journal).tools, *groups.tools, *(ability.tool for ability in abilities if not ability.deferred)]
-    if choice.is_small:  # it would take minutes to read them all
+    if profile.is_small:  # it would take minutes to read them all
         tools = [tool for tool in tools if groups.is_listed(tool.name)]
     try:
-        called = await check_model(settings, system_prompt(choice), list(map(RequestShape().definition, tools)))
+        called = await check_model(settings, system_prompt(profile), list(map(RequestShape().definition, tools)))
     except ModelFailed as failure:
         if failure.fault == GARBLED:  # which is how most SDKs read a web page, so the listing tells which it is
-            await asyncio.to_thread(list_models, choice)
+            await asyncio.to_thread(list_models, profile)
         raise
-    await ask_judge(chat_model(settings, "evaluator", patient=False), _TO_JUDGE, lambda _: None)
+    evaluator = await with_size(Profile.of(settings, "evaluator"))
+    await ask_judge(Model(about=evaluator, patient=False), _TO_JUDGE, lambda _: None)
     names = list(dict.fromkeys([settings.model, settings.evaluator_model]))
     answered = f"{' and '.join(names)} {'answers' if len(names) == 1 else 'answer'}"
     if not called:

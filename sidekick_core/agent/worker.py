@@ -26,9 +26,10 @@ from sidekick_core.agent.middleware.steps import Steps, describe_failure
 from sidekick_core.conversation.events import Replied, Steered, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.errors import SidekickError
-from sidekick_core.models.chat import chat_model
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.chat import Model
 from sidekick_core.models.faults import explain, is_overfull
+from sidekick_core.models.listing import with_size
+from sidekick_core.models.profile import Profile
 from sidekick_core.models.replies import ending_of, final_text
 from sidekick_core.models.tracing import tracing
 from sidekick_core.prompts import prompt
@@ -46,8 +47,8 @@ def _tool_search(abilities: Sequence[Ability]) -> list[Any]:
         return [ToolSearchMiddleware(searchable_tools=names, loading="dispatch", search_tool_description=description)]
 
 
-def system_prompt(choice: Choice) -> str:
-    return prompt("small_worker" if choice.is_small else "worker")
+def system_prompt(profile: Profile) -> str:
+    return prompt("small_worker" if profile.is_small else "worker")
 
 
 class Worker:
@@ -58,17 +59,23 @@ class Worker:
         abilities: Sequence[Ability],
         on_text: Callable[[str], None],
         on_wait: Callable[[str], None],
+        *,
+        profile: Profile,
+        evaluator: Profile,
     ) -> None:
-        self._journal, self._settings = journal, settings
+        self._journal, self._settings, self._profile = journal, settings, profile
+        self._evaluator = Model(about=evaluator)
         self._config: RunnableConfig = {"configurable": {"thread_id": journal.conversation}}
         by_name = {ability.tool.name: ability for ability in abilities}
         self.budget = Budget(journal, settings)
         self.approvals = Approvals(journal, by_name)
-        self._checking = Checking(journal, settings, by_name, lambda reply: self.budget.record(reply, "evaluator"))
+        self._checking = Checking(
+            journal, settings, self._evaluator, by_name, lambda reply: self.budget.record(reply, "evaluator")
+        )
         self._steps = Steps(journal, by_name)
-        self._context = Context(journal, settings, self.budget)
-        choice, plan = Choice.of(settings), Plan(journal)
-        groups = Groups(journal, abilities, few=choice.is_small)
+        self._context = Context(journal, Model(about=profile), self.budget)
+        plan = Plan(journal)
+        groups = Groups(journal, abilities, few=profile.is_small)
         tools = [ability.tool for ability in abilities]
         every_tool = {tool.name: tool for tool in [*tools, *plan.tools, *groups.tools]}
         middleware: list[AgentMiddleware[Any, Any]] = [
@@ -79,7 +86,7 @@ class Worker:
             plan,
             self._steps,
             ToolErrorMiddleware(describe_failure),
-            Corrections(every_tool, journal, self.budget, choice.is_local),
+            Corrections(every_tool, journal, self.budget, profile.is_local),
             self.budget,
             *_tool_search(abilities),
             groups,
@@ -87,12 +94,20 @@ class Worker:
             self.approvals,
         ]
         self.graph = create_agent(
-            chat_model(settings, on_text=on_text, on_wait=on_wait),
+            Model(about=profile, on_text=on_text, on_wait=on_wait),
             tools,
-            system_prompt=system_prompt(choice),
+            system_prompt=system_prompt(profile),
             middleware=[Stack(middleware)],
             checkpointer=checkpointer(journal.database.path),
         )
+
+    @classmethod
+    async def create(cls, journal: Journal, settings: Settings, *others: Any) -> "Worker":
+        """Takes the constructor's arguments but for the profiles, which a local server is asked to complete."""
+        profile = evaluator = await with_size(Profile.of(settings))
+        if settings.evaluator_model != settings.model:
+            evaluator = await with_size(Profile.of(settings, "evaluator"))
+        return cls(journal, settings, *others, profile=profile, evaluator=evaluator)
 
     async def work(self) -> int | None:
         """Go on from the checkpoint until there is a reply, and return how much of `View.said` it answers.
@@ -134,9 +149,9 @@ class Worker:
         self.require_model()
         try:
             with tracing(self._settings):
-                return await suggest_criteria(request, chat_model(self._settings, "evaluator"))
+                return await suggest_criteria(request, self._evaluator)
         except Exception as error:
             raise SidekickError(explain(error)) from error
 
     def require_model(self) -> None:
-        Choice.of(self._settings).require_key()
+        self._profile.require_key()

@@ -17,8 +17,8 @@ from pydantic import Field, InstanceOf, PrivateAttr
 
 from sidekick_core import engine
 from sidekick_core.models import shapes
-from sidekick_core.models.choice import Choice, Role
 from sidekick_core.models.faults import ModelFailed, StreamCut, diagnose
+from sidekick_core.models.profile import Profile, Role
 from sidekick_core.models.providers import Connection, connect
 from sidekick_core.models.replies import Draft, finish_of, settle
 from sidekick_core.models.shapes import Call, Concession
@@ -32,7 +32,7 @@ READING_AFTER_SECONDS = 2
 class Model(BaseChatModel):
     """Retries here, not in an SDK, which repeats a call that has no credit and cannot repeat a cut stream."""
 
-    choice: InstanceOf[Choice] = Field(exclude=True)
+    about: InstanceOf[Profile] = Field(exclude=True)  # LangChain has a `profile` of its own
     on_text: Callable[[str], None] | None = Field(default=None, exclude=True)
     on_wait: Callable[[str], None] | None = Field(default=None, exclude=True)
     patient: bool = Field(default=True, exclude=True)
@@ -41,11 +41,11 @@ class Model(BaseChatModel):
 
     @property
     def _llm_type(self) -> str:
-        return self.choice.provider
+        return self.about.provider
 
     @property
     def model_name(self) -> str:
-        return self.choice.name
+        return self.about.name
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[Any, AIMessage]:
         definitions = [convert_to_openai_tool(tool) for tool in tools]
@@ -60,17 +60,17 @@ class Model(BaseChatModel):
         if not engine.is_current_thread():  # open connections belong to one loop
             return await engine.run(self._agenerate(messages, **options))
         connection = await self._connect()
-        call = Call(messages, {"max_tokens": self.choice.output_tokens, **options})
-        reply = await self._negotiate(connection, shapes.without_foreign_state(call, self.choice.api))
+        call = Call(messages, {"max_tokens": self.about.output_tokens, **options})
+        reply = await self._negotiate(connection, shapes.without_foreign_state(call, self.about.api))
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
     async def _connect(self) -> Connection:
         if self._connection is None:
-            self.choice.require_key()
-            self._connection = await asyncio.to_thread(connect, self.choice)  # a vendor's import takes a second
+            self.about.require_key()
+            self._connection = await asyncio.to_thread(connect, self.about)  # a vendor's import takes a second
             if not self._connection.pictures_in_results:
                 self._conceded.add(shapes.pictures_after_results)
-            if self.choice.api in ("chat", "mistralai") and "gpt" not in self.choice.name:
+            if self.about.api in ("chat", "mistralai") and "gpt" not in self.about.name:
                 self._conceded.add(shapes.with_a_reply_after_results)
         return self._connection
 
@@ -98,7 +98,7 @@ class Model(BaseChatModel):
             try:
                 return await self._once(connection, call)
             except Exception as error:
-                fault = diagnose(error, self.choice)
+                fault = diagnose(error, self.about)
                 if not self.patient or tries >= fault.tries:
                     raise ModelFailed(fault) from error
                 _tell(self.on_wait, f"{fault.advice.split('. ')[0]}. Trying again…")
@@ -108,7 +108,7 @@ class Model(BaseChatModel):
 
     async def _once(self, connection: Connection, call: Call) -> AIMessage:
         chunks, draft, endless = [], Draft(), False
-        most = self.choice.output_tokens * 3 // 2  # an estimate, so the service's own cap gets to act first
+        most = self.about.output_tokens * 3 // 2  # an estimate, so the service's own cap gets to act first
         try:
             with tracing_context(enabled=False):  # this call is already traced
                 async with aclosing(self._chunks(connection, call)) as stream:
@@ -124,16 +124,16 @@ class Model(BaseChatModel):
         if not chunks or finish == "error" or (not finish and connection.signals_the_end):
             raise StreamCut
         used_ids = {message.tool_call_id for message in call.messages if isinstance(message, ToolMessage)}
-        return settle(cast(AIMessageChunk, chunks[0] + chunks[1:]), used_ids, finish, self.choice.api)
+        return settle(cast(AIMessageChunk, chunks[0] + chunks[1:]), used_ids, finish, self.about.api)
 
     async def _chunks(self, connection: Connection, call: Call) -> AsyncGenerator[AIMessageChunk, None]:
         options = connection.translate(dict(call.options))
         model: Runnable[Any, Any] = connection.model
         if tools := options.pop("tools", None):
             model = connection.model.bind_tools(tools, tool_choice=options.pop("tool_choice", None))
-        loop, is_local = asyncio.get_running_loop(), self.choice.is_local
+        loop, is_local = asyncio.get_running_loop(), self.about.is_local
         size = len(json.dumps(tools)) + sum(len(message.text) for message in call.messages) if is_local else 0
-        silence = self.choice.silence_seconds(size)
+        silence = self.about.silence_seconds(size)
         reading = loop.call_later(READING_AFTER_SECONDS, _tell, self.on_wait if is_local else None, READING)
         try:
             stream = cast(AsyncGenerator[Any, None], model.astream(call.messages, {"callbacks": []}, **options))
@@ -154,7 +154,7 @@ def _tell(listener: Callable[[str], None] | None, text: str) -> None:
 
 
 def chat_model(settings: Settings, role: Role = "worker", **options: Any) -> Model:
-    return Model(choice=Choice.of(settings, role), **options)
+    return Model(about=Profile.of(settings, role), **options)
 
 
 async def check_model(settings: Settings, prompt: str = "", tools: Sequence[Any] = ()) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 from langchain_core.exceptions import ContextOverflowError, ModelError
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.profile import Profile
 from sidekick_core.privacy.detection import hide_keys
 from sidekick_core.privacy.vault import redact
 from sidekick_core.settings import Settings
@@ -120,14 +120,14 @@ def _wait(headers: Any, reason: str) -> float:
     return 0.0
 
 
-def _about_the_address(choice: Choice) -> str:
-    lacks_version = choice.provider == "openai" and not re.search(r"/v\d", choice.url)
+def _about_the_address(profile: Profile) -> str:
+    lacks_version = profile.provider == "openai" and not re.search(r"/v\d", profile.url)
     hint = " Most servers want /v1 at its end." * lacks_version
-    where = f" ({choice.vendor.url_setting})" if choice.vendor else ""
+    where = f" ({profile.vendor.url_setting})" if profile.vendor else ""
     return f"That address is not a model service's API. Check the address{where}, then try again.{hint}"
 
 
-def _from_answer(error: BaseException, status: int, body: str, wait: float, choice: Choice) -> Fault:
+def _from_answer(error: BaseException, status: int, body: str, wait: float, profile: Profile) -> Fault:
     coded = next((status for code, status in _STATUS_OF_CODE.items() if f'"{code}"' in body), 0)
     status = coded if coded == 401 else status or coded
     if status == 402 or any(sign in body for sign in _NO_CREDIT):
@@ -135,7 +135,7 @@ def _from_answer(error: BaseException, status: int, body: str, wait: float, choi
             "The model account is out of credit or has reached its spending limit. Add credit, then try again."
         )
     if status == 401:
-        return Fault(f"The model service refused the API key. Check the key ({choice.key_setting}), then try again.")
+        return Fault(f"The model service refused the API key. Check the key ({profile.key_setting}), then try again.")
     if status == 429:
         advice = "The model service's rate limit was reached. Wait a few minutes, then try again."
         return Fault(advice, 4 if wait <= LONGEST_WAIT else 1, wait)
@@ -144,44 +144,44 @@ def _from_answer(error: BaseException, status: int, body: str, wait: float, choi
         return Fault(f"This is too long for the model's context, even when shortened. {advice}", overfull=True)
     if status >= 500 or status in (408, 409) or (isinstance(error, ModelError) and error.is_retryable):
         return Fault("The model service is having trouble. Wait a little, then try again.", 3, min(wait, LONGEST_WAIT))
-    if coded == 404 or (status == 404 and (choice.name in body or "model" in body.lower().replace("/models", ""))):
-        advice = f"Check {choice.name_setting} and the address, then try again."
+    if coded == 404 or (status == 404 and (profile.name in body or "model" in body.lower().replace("/models", ""))):
+        advice = f"Check {profile.name_setting} and the address, then try again."
         return Fault(f"The model service does not know this model. {advice}")
     if status in (404, 405):
-        return Fault(_about_the_address(choice))
+        return Fault(_about_the_address(profile))
     advice = "The model service refused the request. Check its settings or reword the task, then try again."
     return Fault(advice, refused=status != 403)
 
 
-def _from_silence(error: BaseException, choice: Choice) -> Fault:
+def _from_silence(error: BaseException, profile: Profile) -> Fault:
     # Four HTTP libraries are behind the vendors, and agree only in how they name their errors.
     kinds = " ".join(kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__)
     if "Timeout" in kinds:
         advice = "Try again, or raise SIDEKICK_MODEL_TIMEOUT for a slow model."
         return Fault(f"The model did not answer in time. {advice}", 2)
     if not isinstance(error, StreamCut) and re.search("ConnectError|ProxyError|Connector|ConnectionError", kinds):
-        check = "that it is running" if choice.is_nearby else "your connection"
+        check = "that it is running" if profile.is_nearby else "your connection"
         return Fault(f"The model service could not be reached. Check {check} and its address, then try again.", 3)
     return GARBLED
 
 
-def diagnose(error: BaseException, choice: Choice | None = None) -> Fault:
+def diagnose(error: BaseException, profile: Profile | None = None) -> Fault:
     """For an error that a call to a model raised."""
     if isinstance(error, ModelFailed):
         return error.fault
-    choice = choice or Choice.of(Settings.current())
+    profile = profile or Profile.of(Settings.current())
     status, body, headers = _answer(error)
     if strange := next((cause for cause in _causes(error) if isinstance(cause, NotTheApi)), None):
-        body, fault = str(strange), Fault(_about_the_address(choice))
+        body, fault = str(strange), Fault(_about_the_address(profile))
         if re.search(r'"code"\s*:\s*[45]\d\d', body):  # a gateway's own fault, from the right address
-            fault = _from_answer(error, int(re.findall(r'"code"\s*:\s*(\d+)', body)[0]), body, 0, choice)
+            fault = _from_answer(error, int(re.findall(r'"code"\s*:\s*(\d+)', body)[0]), body, 0, profile)
     elif status or body or isinstance(error, ContextOverflowError):
         text = body if isinstance(body, str) else json.dumps(body, default=str)
-        fault = _from_answer(error, status, text, _wait(headers, _reason(body)), choice)
+        fault = _from_answer(error, status, text, _wait(headers, _reason(body)), profile)
     else:
-        return _from_silence(error, choice)
+        return _from_silence(error, profile)
     # A refused key is often repeated in part, which no masking would find.
-    reason = "" if status == 401 else " ".join(redact(hide_keys(_reason(body), choice.settings.secrets)).split())[:400]
+    reason = "" if status == 401 else " ".join(redact(hide_keys(_reason(body), profile.settings.secrets)).split())[:400]
     return replace(fault, reason=reason, advice=f"{fault.advice} It said: “{reason}”" if reason else fault.advice)
 
 

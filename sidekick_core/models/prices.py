@@ -1,33 +1,17 @@
 """What a call cost, by the genai-prices library's own data or by SIDEKICK_PRICES."""
 
 import re
-from contextlib import suppress
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from genai_prices import Usage, calc_price
-from genai_prices.types import PriceCalculation
+from genai_prices import Usage
 
 from sidekick_core.conversation.events import ModelUsed
 from sidekick_core.errors import SidekickError
-from sidekick_core.models.choice import Choice, Role, model_name
+from sidekick_core.models.profile import Profile, Role
 from sidekick_core.settings import Settings
 
 if TYPE_CHECKING:
     from langchain_core.messages import AIMessage
-
-
-@lru_cache(maxsize=32)
-def look_up(name: str, provider: str, url: str) -> PriceCalculation | None:
-    """By who serves it, and else by its name alone, which behind a gateway may begin with its maker's."""
-    nothing = Usage(input_tokens=0, output_tokens=0)
-    with suppress(LookupError):
-        if provider:
-            return calc_price(nothing, name, provider_id=provider)
-        return calc_price(nothing, name, provider_api_url=url)
-    with suppress(LookupError):
-        return calc_price(nothing, name.rpartition("/")[2])
-    return None
 
 
 def given_rates(settings: Settings) -> tuple[float, ...] | None:
@@ -38,25 +22,26 @@ def given_rates(settings: Settings) -> tuple[float, ...] | None:
     return tuple(map(float, re.findall(r"[\d.]+", given)))
 
 
-def _dollars(choice: Choice, read: int, cached: int, written: int, stored: int = 0) -> float | None:
+def _dollars(profile: Profile, read: int, cached: int, written: int, stored: int = 0) -> float | None:
     """`cached` and `stored`, which went into the cache, are parts of `read`."""
-    if rates := given_rates(choice.settings):
+    if rates := given_rates(profile.settings):
         return sum(count * rate for count, rate in zip((read - cached, cached, written), rates, strict=True)) / 1e6
-    if listed := choice.listed:
+    if listed := profile.listed:
         usage = Usage(input_tokens=read, cache_read_tokens=cached, cache_write_tokens=stored, output_tokens=written)
         return float(listed.model.calc_price(usage, listed.provider).total_price)
-    return 0.0 if choice.provider == "ollama" and choice.is_local and not choice.name.endswith("cloud") else None
+    return 0.0 if profile.provider == "ollama" and profile.is_local and not profile.is_ollama_cloud else None
 
 
 def price(settings: Settings, name: str) -> tuple[float, ...] | None:
     """Dollars for a million tokens of input, cached input and output."""
-    choice, few = Choice.of(settings.overriding(SIDEKICK_MODEL=name)), 1000  # below any dearer tier
-    costs = [_dollars(choice, *counts) for counts in ((few, 0, 0), (few, few, 0), (0, 0, few))]
+    profile, few = Profile.of(settings.overriding(SIDEKICK_MODEL=name)), 1000  # below any dearer tier
+    costs = [_dollars(profile, *counts) for counts in ((few, 0, 0), (few, few, 0), (0, 0, few))]
     return tuple(round(cost * 1e6 / few, 9) for cost in costs if cost is not None) or None
 
 
 def usage_of(reply: "AIMessage", settings: Settings, role: Role) -> ModelUsed:
-    used = ModelUsed(role=role, model=model_name(settings, role))
+    profile = Profile.of(settings, role)
+    used = ModelUsed(role=role, model=profile.written)
     if usage := reply.usage_metadata:
         details: dict[str, int] = {**usage.get("input_token_details", {})}  # type: ignore[dict-item]
         used.input_tokens, used.output_tokens = usage["input_tokens"], usage["output_tokens"]
@@ -64,5 +49,5 @@ def usage_of(reply: "AIMessage", settings: Settings, role: Role) -> ModelUsed:
         stored = details.get("cache_creation") or details.get("ephemeral_5m_input_tokens") or 0
         stored = min(stored, used.input_tokens - used.cached_tokens)
         counts = used.input_tokens, used.cached_tokens, used.output_tokens, stored
-        used.dollars = _dollars(Choice.of(settings, role), *counts)
+        used.dollars = _dollars(profile, *counts)
     return used

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sidekick_core.conversation.verdicts import JudgedPoint, Quote, Requirement
 from sidekick_core.conversation.view import View
+from sidekick_core.models.profile import Profile
 from sidekick_core.sourcing.provenance import consults
 from sidekick_core.verdict.evidence import Exhibit
 from sidekick_core.verdict.files import File, is_called, names_in
@@ -28,6 +29,7 @@ class Case:
     reply: str
     files: list[File]
     exhibits: list[Exhibit]
+    judge: Profile
 
 
 class Audit:

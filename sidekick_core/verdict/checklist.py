@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel
 
@@ -10,11 +9,12 @@ from sidekick_core.conversation.checklists import basis_of
 from sidekick_core.conversation.verdicts import Checklist, Requirement
 from sidekick_core.conversation.view import DEFAULT_CRITERIA, View
 from sidekick_core.memory.forgetting import Forgotten
+from sidekick_core.models.chat import Model
 from sidekick_core.models.structured import ask_for
 from sidekick_core.prompts import prompt
 from sidekick_core.text import shorten
 from sidekick_core.verdict.files import Mask, is_called, names_in
-from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, is_small, list_of, one_of, shape
+from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, list_of, one_of, shape
 from sidekick_core.verdict.quotes import is_in
 from sidekick_core.verdict.wording import cover, criteria_lines
 from sidekick_core.workspace.sandbox import Sandbox
@@ -37,11 +37,11 @@ class Lines(BaseModel):
 
 
 async def draw_checklist(
-    view: View, tools: Sequence[str] | None, model: BaseChatModel, mask: Mask, record: Record
+    view: View, tools: Sequence[str] | None, model: Model, mask: Mask, record: Record
 ) -> Checklist:
     """`tools` names those of the user's own that change something, where that is known."""
     basis, task = basis_of(view.task), view.task
-    if is_small():
+    if model.about.is_small:
         return Checklist(basis=basis, points=await _classify_lines(view, model, record))
     request, *later = (_both_ends(words, _MOST_OF_A_MESSAGE) for words in task.user_words)
     earlier = (Forgotten.of(view, mask).from_writing(each.started.request) for each in view.tasks[-3:-1])
@@ -62,7 +62,7 @@ async def draw_checklist(
     return Checklist(basis=basis, points=points)
 
 
-async def _classify_lines(view: View, model: BaseChatModel, record: Record) -> list[Requirement]:
+async def _classify_lines(view: View, model: Model, record: Record) -> list[Requirement]:
     """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines."""
     task = view.task
     lines = _demands(task.criteria) or [" ".join(_both_ends(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from sidekick_core.conversation.checklists import current_checklist
@@ -14,7 +13,9 @@ from sidekick_core.conversation.happenings import happenings, left_undone
 from sidekick_core.conversation.verdicts import ALL_MET, Checklist, Happening, Verdict
 from sidekick_core.conversation.view import Step, View
 from sidekick_core.documents.passages import best_passages
+from sidekick_core.models.chat import Model
 from sidekick_core.models.faults import explain
+from sidekick_core.models.profile import Profile
 from sidekick_core.prompts import prompt
 from sidekick_core.sourcing.money import without_programs
 from sidekick_core.sourcing.provenance import consults
@@ -22,7 +23,7 @@ from sidekick_core.verdict.audit import UNRULED, Audit, Case
 from sidekick_core.verdict.checklist import draw_checklist, points_of
 from sidekick_core.verdict.evidence import Exhibit, budget, exhibits_of, fenced
 from sidekick_core.verdict.files import Mask, gather_files
-from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge, is_small
+from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge
 from sidekick_core.verdict.quotes import find_exhibit, is_in
 from sidekick_core.verdict.source_check import AuditedPoint, SourceCheck
 from sidekick_core.verdict.wording import likeness
@@ -50,7 +51,7 @@ _WARNINGS = {
 async def evaluate(
     view: View,
     sandbox: Sandbox,
-    model: BaseChatModel,
+    model: Model,
     mask: Mask,
     record: Record,
     checklist: Checklist | None = None,
@@ -70,7 +71,7 @@ async def evaluate(
             # A click's result is only what changed at that moment.
             on_pages = [view.task.steps[each.step - 1] for each in happened if each.kind == "web"]
             page = await reread(on_pages[-1]) if reread and on_pages else ""
-            case, checks = await asyncio.to_thread(_prepare, view, sandbox, mask, checklist, page)
+            case, checks = await asyncio.to_thread(_prepare, view, sandbox, mask, checklist, page, model.about)
             ruling, findings = await _hear(case, checks.doubts, model, record, reread)
             await asyncio.to_thread(checks.run, ruling)
             verdict = _decide(case, ruling, findings + checks.faults, happened)
@@ -85,17 +86,17 @@ async def evaluate(
 
 
 def _prepare(
-    view: View, sandbox: Sandbox, mask: Mask, checklist: Checklist | None, page: str
+    view: View, sandbox: Sandbox, mask: Mask, checklist: Checklist | None, page: str, judge: Profile
 ) -> tuple[Case, SourceCheck]:
     points = points_of(checklist, view.task.criteria)
     criteria, reply = "\n".join(point.criterion for point in points), view.turn.reply.text if view.turn.reply else ""
     files = gather_files(view, criteria, reply, sandbox, mask)
-    exhibits = exhibits_of(view, criteria, reply, files, page, mask)
-    return Case(view, points, reply, files, exhibits), SourceCheck(view, reply, files)
+    exhibits = exhibits_of(view, criteria, reply, files, page, mask, budget(judge))
+    return Case(view, points, reply, files, exhibits, judge), SourceCheck(view, reply, files, judge.is_small)
 
 
 async def _hear(
-    case: Case, doubts: list[str], model: BaseChatModel, record: Record, reread: Reread | None
+    case: Case, doubts: list[str], model: Model, record: Record, reread: Reread | None
 ) -> tuple[Ruling, list[AuditedPoint]]:
     """The judge may ask once to see more, and gets one chance to put right what the record contradicts."""
     kinds = {each.kind for each in happenings(case.view.task.steps) if each.took_effect} & {"web", "tool"}
@@ -137,14 +138,14 @@ async def _look(case: Case, look: Look, reread: Reread | None) -> Exhibit:
         case.exhibits.append(exhibit)
     elif look.again:
         exhibit = replace(exhibit, note="it cannot be read again, so this is the earlier result")
-    return replace(exhibit, shown=best_passages(exhibit.text, look.find, budget() // (2 * _MOST_LOOKS)))
+    return replace(exhibit, shown=best_passages(exhibit.text, look.find, budget(case.judge) // (2 * _MOST_LOOKS)))
 
 
 def _asks_the_user(case: Case, ruling: Ruling) -> bool:
     """A request need not end in a question mark, but then it must be quoted, and the work must be unfinished."""
     is_unfinished = not all(point.met for point in ruling.criteria)
     has_mark = bool(_QUESTION_MARK.search(without_programs(case.reply)))
-    if is_small():  # it calls any sentence a question
+    if case.judge.is_small:  # it calls any sentence a question
         return ruling.user_input_needed and is_unfinished and has_mark
     is_quoted = is_in(ruling.question, case.reply)
     is_marked = has_mark and (is_quoted or not ruling.question)
@@ -157,7 +158,7 @@ def _decide(case: Case, ruling: Ruling, findings: list[AuditedPoint], happened: 
     if _asks_the_user(case, ruling):
         return Verdict(status="needs_you", summary="Sidekick needs your answer to go on.", points=points)
     if not failed:
-        return Verdict(status="met", summary=_MET_BY_A_SMALL_JUDGE if is_small() else ALL_MET, points=points)
+        return Verdict(status="met", summary=_MET_BY_A_SMALL_JUDGE if case.judge.is_small else ALL_MET, points=points)
     if failed[0].reason == UNRULED:
         summary = f"The answer could not be checked. The evaluator gave no ruling on “{failed[0].criterion}”."
         return Verdict(status="unchecked", summary=summary, points=points)

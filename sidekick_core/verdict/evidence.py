@@ -9,8 +9,7 @@ from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import Step, View
 from sidekick_core.documents.passages import GAP, best_passages, word_count
 from sidekick_core.memory.forgetting import Forgotten
-from sidekick_core.models.choice import Choice
-from sidekick_core.settings import Settings
+from sidekick_core.models.profile import Profile
 from sidekick_core.sourcing.provenance import computes, text_of
 from sidekick_core.text import shorten
 from sidekick_core.verdict.files import File, Mask
@@ -32,15 +31,15 @@ class Exhibit:
     shown: str = ""
 
 
-def budget() -> int:
+def budget(judge: Profile) -> int:
     """In characters. A small model keeps over half of its context for the instructions and its own reply."""
-    choice = Choice.of(Settings.current(), "evaluator")
-    return min(_SLOW_READERS_BUDGET if choice.is_small else BUDGET, choice.context_tokens * 3 // 2)
+    return min(_SLOW_READERS_BUDGET if judge.is_small else BUDGET, judge.context_tokens * 3 // 2)
 
 
-def exhibits_of(view: View, criteria: str, reply: str, files: list[File], page: str, mask: Mask) -> list[Exhibit]:
-    """`page` is what the browser shows now."""
-    room = budget()
+def exhibits_of(
+    view: View, criteria: str, reply: str, files: list[File], page: str, mask: Mask, room: int
+) -> list[Exhibit]:
+    """`page` is what the browser shows now, and `room` the `budget`."""
     reworded = [line for line in criteria_lines(view.task.criteria) if line not in criteria]
     request = "\n".join([*view.task.user_words, *reworded])
     exhibits = [

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, get_args
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import BaseModel
 
 from sidekick_core.conversation.effects import EffectKind
 from sidekick_core.conversation.events import JudgedPoint
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.chat import Model
 from sidekick_core.models.structured import ask_for
-from sidekick_core.settings import Settings
 from sidekick_core.sourcing.amounts import Unsourced
 
 Record = Callable[[AIMessage], None]
@@ -58,10 +56,6 @@ def one_of(texts: Iterable[str]) -> dict[str, Any]:
     return {"type": "string", "enum": list(dict.fromkeys(texts))}
 
 
-def is_small() -> bool:
-    return Choice.of(Settings.current(), "evaluator").is_small
-
-
 TEXT, FLAG, EFFECT = {"type": "string"}, {"type": "boolean"}, {"type": "string", "enum": list(get_args(EffectKind))}
 _KIND = {"type": "string", "enum": ["answer", "action"]}
 _FURTHER = {
@@ -73,7 +67,7 @@ _FURTHER = {
 
 
 async def ask_judge(
-    model: BaseChatModel,
+    model: Model,
     messages: list[BaseMessage],
     record: Record,
     keys: Collection[str] = (),
@@ -81,7 +75,7 @@ async def ask_judge(
     sources: Collection[str] = (),
 ) -> Ruling:
     """A small model is held to the given `lines` and `sources`, which it would otherwise garble."""
-    line, source = (one_of(texts) if texts and is_small() else TEXT for texts in (lines, sources))
+    line, source = (one_of(texts) if texts and model.about.is_small else TEXT for texts in (lines, sources))
     point = {"criterion": line, "kind": _KIND, "evidence": list_of(source=source, quote=TEXT), "reason": TEXT}
     schema = shape(
         criteria=list_of(**point, met=FLAG, **({"elsewhere": FLAG} if "elsewhere" in keys else {})),
@@ -91,7 +85,7 @@ async def ask_judge(
         question=TEXT,
         feedback=TEXT,
     )
-    if lines and is_small():  # or it may go on listing for minutes
+    if lines and model.about.is_small:  # or it may go on listing for minutes
         listed = schema["properties"]
         listed["criteria"]["maxItems"] = listed["claims"]["maxItems"] = len(lines)
         listed["criteria"]["items"]["properties"]["evidence"]["maxItems"] = 1

@@ -12,7 +12,7 @@ from sidekick_core.sourcing.amounts import AmountCheck
 from sidekick_core.sourcing.money import without_programs
 from sidekick_core.sourcing.provenance import Provenance, text_of, unused_addresses
 from sidekick_core.verdict.files import File, is_called, names_in
-from sidekick_core.verdict.judge import Ruling, is_small
+from sidekick_core.verdict.judge import Ruling
 from sidekick_core.verdict.quotes import is_in
 
 _MOST_NAMED = 8
@@ -35,9 +35,9 @@ class AuditedPoint:
 class SourceCheck:
     """Run before the judge, to find the `doubts` to put to it, and again with its ruling."""
 
-    def __init__(self, view: View, reply: str, files: list[File]) -> None:
+    def __init__(self, view: View, reply: str, files: list[File], judge_is_small: bool) -> None:
         self._view, self._reply, self._files, self._seen = view, reply, files, Provenance(view)
-        self._texts = {"the answer": reply}
+        self._texts, self._judge_is_small = {"the answer": reply}, judge_is_small
         for file in files:
             if file.written and file.path in self._seen.own_files and file.text and not _PROGRAM_FILE.search(file.path):
                 self._seen.take_in_file(file.text)
@@ -50,7 +50,7 @@ class SourceCheck:
         self.doubts: list[str] = []
         if self._view.turn.reply and self._view.turn.reply.ending == "out_of_calls":
             self._fail("There is an answer", "The budget ran out before there was an answer.", "")
-        if is_small() and (unused := unused_addresses(self._view)):  # it passes an answer that was made up
+        if self._judge_is_small and (unused := unused_addresses(self._view)):  # it passes an answer that was made up
             advice = "Read it with fetch_page, unless the user said not to."
             self._fail("The page that you named was read", f"{_listed(unused)} was never opened.", advice)
         self._check_links(ruling)

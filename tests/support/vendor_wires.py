@@ -190,6 +190,7 @@ class Gemini(_Vendor):
 
 class Ollama(_Vendor):
     model = "qwen3:8b"
+    parameters = 8_190_735_360
 
     @property
     def environment(self):
@@ -200,7 +201,8 @@ class Ollama(_Vendor):
         return Response({"error": message}, status)
 
     def at_the_door(self, http):
-        known = {"/api/tags": {"models": [{"name": self.model}]}, "/api/show": {"capabilities": ["tools", "thinking"]}}
+        shown = {"capabilities": ["tools", "thinking"], "model_info": {"general.parameter_count": self.parameters}}
+        known = {"/api/tags": {"models": [{"name": self.model}]}, "/api/show": shown}
         return None if http.path == "/api/chat" else known.get(http.path, Response("404 page not found", 404))
 
     def read(self, http):

@@ -9,8 +9,8 @@ from sidekick_core.agent.middleware.steps import Withheld, step_of
 from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
 from sidekick_core.conversation.events import Noticed
 from sidekick_core.conversation.journal import Journal
-from sidekick_core.models.choice import Role
 from sidekick_core.models.prices import given_rates, usage_of
+from sidekick_core.models.profile import Role
 from sidekick_core.models.replies import OUT_OF_CALLS, final_text
 from sidekick_core.prompts import prompt
 from sidekick_core.settings import Settings

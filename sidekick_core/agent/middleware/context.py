@@ -11,10 +11,9 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from sidekick_core.agent.middleware.budget import Budget
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import DEFAULT_CRITERIA
-from sidekick_core.models.chat import chat_model
+from sidekick_core.models.chat import Model
 from sidekick_core.models.replies import final_text
 from sidekick_core.prompts import prompt
-from sidekick_core.settings import Settings
 from sidekick_core.text import shorten
 
 CLEAR_AT = 50_000
@@ -35,10 +34,9 @@ def _cut_to_fit(text: str, characters: int) -> str:
 class Context(AgentMiddleware):
     """Edits are saved in the state, so the provider's cache is lost once at each, not at every later request."""
 
-    def __init__(self, journal: Journal, settings: Settings, budget: Budget) -> None:
-        self._journal, self._budget = journal, budget
-        self._model = chat_model(settings, "summariser")
-        self._room = max(SMALLEST_ROOM, self._model.choice.context_tokens - PROMPT_AND_REPLY)
+    def __init__(self, journal: Journal, model: Model, budget: Budget) -> None:
+        self._journal, self._model, self._budget = journal, model, budget
+        self._room = max(SMALLEST_ROOM, self._model.about.context_tokens - PROMPT_AND_REPLY)
         self._full_room, self._last_size = self._room, 0
 
     def shrink(self) -> bool:

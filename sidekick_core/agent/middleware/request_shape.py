@@ -12,8 +12,7 @@ from sidekick_core.models.shapes import lean
 
 
 class RequestShape(AgentMiddleware):
-    def __init__(self, api: str = "") -> None:
-        """Requests are alike for every `api`. What differs between services is in models/shapes.py."""
+    def __init__(self) -> None:
         self._definitions: dict[str, dict[str, Any]] = {}
 
     async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:

@@ -1,4 +1,4 @@
-"""One module for each vendor, imported only when it is used. Each has `connect(choice)`."""
+"""One module for each vendor, imported only when it is used. Each has `connect(profile)`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.profile import Profile
 from sidekick_core.settings import Settings
 
 Options = dict[str, Any]
@@ -25,16 +25,16 @@ class Connection:
     signals_the_end: bool = True  # so a stream without that signal was cut
 
 
-def _module(choice: Choice) -> ModuleType:
-    return import_module(f"{__name__}.{choice.provider if choice.vendor else 'other'}")
+def _module(profile: Profile) -> ModuleType:
+    return import_module(f"{__name__}.{profile.provider if profile.vendor else 'other'}")
 
 
-def connect(choice: Choice) -> Connection:
-    return _module(choice).connect(choice)
+def connect(profile: Profile) -> Connection:
+    return _module(profile).connect(profile)
 
 
 def preload(settings: Settings) -> None:
-    choice = Choice.of(settings)
-    module, _ = _module(choice), choice.listed  # the price list is a large module too
-    if choice.provider != "ollama":  # the others connect without a word to their service
-        module.connect(choice)
+    profile = Profile.of(settings)
+    module, _ = _module(profile), profile.listed  # the price list is a large module too
+    if profile.provider != "ollama":  # the others connect without a word to their service
+        module.connect(profile)

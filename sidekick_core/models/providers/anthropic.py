@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_anthropic import ChatAnthropic
 
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.profile import Profile
 from sidekick_core.models.providers import Connection, Options
 
 
@@ -18,7 +18,7 @@ def _translate(options: Options) -> Options:
     return options
 
 
-def connect(choice: Choice) -> Connection:
-    given: dict[str, Any] = {"model": choice.name, "api_key": choice.key, "base_url": choice.url}
+def connect(profile: Profile) -> Connection:
+    given: dict[str, Any] = {"model": profile.name, "api_key": profile.key, "base_url": profile.url}
     model = ChatAnthropic(**given, max_retries=0, stream_chunk_timeout=None)
     return Connection(model, _translate, pictures_in_results=True)

@@ -2,7 +2,7 @@
 
 from langchain_google_genai import ChatGoogleGenerativeAI
 
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.profile import Profile
 from sidekick_core.models.providers import Connection, Options
 
 
@@ -12,9 +12,9 @@ def _translate(options: Options) -> Options:
     return options
 
 
-def connect(choice: Choice) -> Connection:
+def connect(profile: Profile) -> Connection:
     # Its `max_retries` counts attempts.
     model = ChatGoogleGenerativeAI(
-        model=choice.name, api_key=choice.key, base_url=choice.url, vertexai=False, max_retries=1
+        model=profile.name, api_key=profile.key, base_url=profile.url, vertexai=False, max_retries=1
     )
     return Connection(model, _translate)

@@ -5,14 +5,12 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
 
-import requests
 from langchain_core.outputs import ChatGenerationChunk
 from langchain_ollama import ChatOllama
 
-from sidekick_core.models.choice import Choice
-from sidekick_core.models.listing import headers_for
+from sidekick_core.models.listing import headers_for, shown_by_ollama
+from sidekick_core.models.profile import Profile
 from sidekick_core.models.providers import Connection, Options
-from sidekick_core.net.http import request
 
 
 class Ollama(ChatOllama):
@@ -39,21 +37,12 @@ def _translate(context_tokens: int, options: Options) -> Options:
     return options | {"options": limits}
 
 
-def _thinks(choice: Choice) -> bool:
-    """Its thinking comes back only if it is asked for, and asking a model that has none is refused."""
-    try:
-        url, asked = f"{choice.url}/api/show", {"model": choice.name}
-        shown = request("POST", url, json=asked, headers=headers_for(choice), seconds=10)
-        return "thinking" in shown.json()["capabilities"]
-    except (requests.RequestException, LookupError, TypeError):
-        return False  # the call itself will say what is wrong
-
-
-def connect(choice: Choice) -> Connection:
+def connect(profile: Profile) -> Connection:
     model = Ollama(
-        model=choice.name,
-        base_url=choice.url,
-        reasoning=_thinks(choice) or None,
-        client_kwargs={"headers": headers_for(choice)},
+        model=profile.name,
+        base_url=profile.url,
+        # Its thinking comes back only if it is asked for, and asking a model that has none is refused.
+        reasoning="thinking" in (shown_by_ollama(profile).get("capabilities") or []) or None,
+        client_kwargs={"headers": headers_for(profile)},
     )
-    return Connection(model, partial(_translate, choice.context_tokens))
+    return Connection(model, partial(_translate, profile.context_tokens))

@@ -11,8 +11,8 @@ from langchain_openai import ChatOpenAI
 from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
 from pydantic import SecretStr
 
-from sidekick_core.models.choice import Choice
 from sidekick_core.models.faults import NotTheApi
+from sidekick_core.models.profile import Profile
 from sidekick_core.models.providers import Connection, Options
 
 warnings.filterwarnings("ignore", "(?s)Pydantic serializer warnings.*'thinking'")  # at each of Magistral's pieces
@@ -122,22 +122,22 @@ def _for_chat(is_openais: bool, options: Options) -> Options:
     return options | {"extra_body": body}
 
 
-def connect(choice: Choice) -> Connection:
+def connect(profile: Profile) -> Connection:
     shared: dict[str, Any] = {
-        "model": choice.name,
-        "api_key": SecretStr(choice.key or "none"),
-        "base_url": choice.url,
-        "use_responses_api": choice.api == "responses",
+        "model": profile.name,
+        "api_key": SecretStr(profile.key or "none"),
+        "base_url": profile.url,
+        "use_responses_api": profile.api == "responses",
         "http_async_client": _client(),
         "http_client": _blocking_client(),
         "stream_chunk_timeout": None,
         "stream_usage": True,
         "max_retries": 0,
     }
-    if choice.api == "chat":
-        is_openais = bool(choice.listed and choice.listed.provider.id in ("openai", "azure"))
+    if profile.api == "chat":
+        is_openais = bool(profile.listed and profile.listed.provider.id in ("openai", "azure"))
         return Connection(Compatible(**shared), partial(_for_chat, is_openais))
-    if not choice.name.startswith(("gpt-4", "gpt-3")):  # these refuse a reasoning effort
+    if not profile.name.startswith(("gpt-4", "gpt-3")):  # these refuse a reasoning effort
         shared |= {"reasoning": {"effort": "low"}, "include": ["reasoning.encrypted_content"]}
     model = Responses(store=False, **shared)
     _ = model.root_async_client.responses  # imported at first use, which had better be here, off the engine's loop

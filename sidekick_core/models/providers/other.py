@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from langchain.chat_models import init_chat_model
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.profile import Profile
 from sidekick_core.models.providers import Connection, Options
 from sidekick_core.privacy.vault import redact
 
 
 @contextmanager
-def _env_file_in_environment(choice: Choice) -> Iterator[None]:
+def _env_file_in_environment(profile: Profile) -> Iterator[None]:
     """A provider's package finds its own variables, but only in the environment."""
-    added = {name: value for name, value in choice.settings.values.items() if name not in os.environ}
+    added = {name: value for name, value in profile.settings.values.items() if name not in os.environ}
     os.environ.update(added)
     try:
         yield
@@ -29,13 +29,13 @@ def _translate(options: Options) -> Options:
     return {name: value for name, value in options.items() if name == "tools"}
 
 
-def connect(choice: Choice) -> Connection:
+def connect(profile: Profile) -> Connection:
     try:
-        with _env_file_in_environment(choice):
-            model = init_chat_model(choice.name, model_provider=choice.provider)
+        with _env_file_in_environment(profile):
+            model = init_chat_model(profile.name, model_provider=profile.provider)
             if "max_retries" in type(model).model_fields:
-                model = init_chat_model(choice.name, model_provider=choice.provider, max_retries=0)
+                model = init_chat_model(profile.name, model_provider=profile.provider, max_retries=0)
     except Exception as error:  # a missing package or key, which each names in its own way
         said = " ".join(redact(str(error)).split())[:300]
-        raise SidekickError(f"{choice.provider} cannot be used yet: “{said}” Mend that, then retry.") from error
+        raise SidekickError(f"{profile.provider} cannot be used yet: “{said}” Mend that, then retry.") from error
     return Connection(model, _translate, signals_the_end=False)

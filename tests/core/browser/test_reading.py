@@ -20,7 +20,7 @@ FILLER = "".join(
 
 def test_the_tools_are_few_lean_and_start_nothing():
     browser = Browser(Sandbox.current(), print)
-    definitions = [RequestShape("chat").definition(ability.tool) for ability in browser.abilities()]
+    definitions = [RequestShape().definition(ability.tool) for ability in browser.abilities()]
     text = json.dumps(definitions, separators=(",", ":"))
     assert len(text) <= 4050
     assert not re.search("evaluate|run_code|filename|network|drop\\b", text)

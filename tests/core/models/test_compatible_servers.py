@@ -8,8 +8,8 @@ from PIL import Image
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.models import chat
-from sidekick_core.models.choice import Choice
 from sidekick_core.models.listing import list_models
+from sidekick_core.models.profile import Profile
 from sidekick_core.settings import Settings
 from tests.support.http import Response
 from tests.support.model import call, error, pass_everything, say
@@ -135,7 +135,7 @@ async def test_a_wrong_address_gets_advice_on_the_address(answer, said, site):
     with pytest.raises(SidekickError, match=f"Check the address.*/v1.*{said}"):
         await chat.check_model(settings)
     with pytest.raises(SidekickError, match=f"Check the address.*/v1.*{said}"):
-        list_models(Choice.of(settings))
+        list_models(Profile.of(settings))
 
 
 @pytest.mark.parametrize("accepted", ["json_object", None])

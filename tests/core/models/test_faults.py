@@ -78,8 +78,9 @@ async def test_a_wrong_setting_is_named_and_retry_takes_up_the_mended_one(
             wrong.setenv(name, value)
         history = await sidekick.run_turn("Hello", "", [])
     assert advice in history[-1]["content"] and "sk-" not in history[-1]["content"]
-    for_worker = [request for request in model.received if "tools" in request.json]
-    assert len(for_worker) <= 1 and len(model.received) - len(for_worker) <= 1  # the other is the checklist's
+    calls = [request for request in model.received if request.path == "/v1/chat/completions"]
+    for_worker = [request for request in calls if "tools" in request.json]
+    assert len(for_worker) <= 1 and len(calls) - len(for_worker) <= 1  # the other is the checklist's
     assert (await sidekick.resume(history))[-1]["status"] == "met"
 
 

@@ -8,9 +8,9 @@ from PIL import Image
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.models import chat
-from sidekick_core.models.choice import Choice
-from sidekick_core.models.listing import list_models
+from sidekick_core.models.listing import list_models, with_size
 from sidekick_core.models.prices import price
+from sidekick_core.models.profile import Profile
 from sidekick_core.settings import PROVIDERS, Settings
 from sidekick_tools import try_models
 from tests.support import ROOT
@@ -87,7 +87,7 @@ async def test_the_set_up_test_and_the_list_of_models(api, model):
     assert "calls tools" in await try_models(settings)
     assert model.worker_requests[1].results == ["Sunny."] and len(model.judge_requests) == 1
     assert "write_file" in model.worker_requests[0].tools
-    assert list_models(Choice.of(settings)) == [model.model]
+    assert list_models(Profile.of(settings)) == [model.model]
     with pytest.raises(SidekickError, match="does not know this model"):
         await try_models(settings.overriding(SIDEKICK_MODEL=settings.model + "x"))
 
@@ -106,7 +106,7 @@ async def test_a_small_local_model_gets_a_small_request_and_time_to_read_it(api,
     await sidekick.run_turn("Say hello", "", [])
     (request,) = model.worker_requests
     assert len(request.raw) <= 5_000 and json.loads(request.raw)["options"]["num_ctx"] == 32_000
-    assert Choice.of(Settings.load()).silence_seconds(30_000) > 30_000 / 4 / 10
+    assert Profile.of(Settings.load()).silence_seconds(30_000) > 30_000 / 4 / 10
     assert '"met": boolean' in model.judge_requests[0].items[0]["content"]
 
 
@@ -121,8 +121,31 @@ async def test_a_small_local_model_gets_a_small_request_and_time_to_read_it(api,
     ],
 )
 def test_what_a_name_means(written, provider, name, small):
-    choice = Choice.of(Settings({"SIDEKICK_MODEL": written, "OPENAI_BASE_URL": "http://localhost:11434/v1"}))
-    assert (choice.provider, choice.name, choice.is_small) == (provider, name, small)
+    profile = Profile.of(Settings({"SIDEKICK_MODEL": written, "OPENAI_BASE_URL": "http://localhost:11434/v1"}))
+    assert (profile.provider, profile.name, profile.is_small) == (provider, name, small)
+
+
+@pytest.mark.parametrize(
+    ("path", "answer"),
+    [
+        ("/api/show", lambda count: {"model_info": {"general.parameter_count": count}}),
+        ("/v1/models", lambda count: {"data": [{"id": "mine.gguf", "meta": {"n_params": count}}]}),
+    ],
+    ids=["ollama", "llama.cpp"],
+)
+@pytest.mark.parametrize(("count", "context", "small"), [(3e9, "128000", True), (70e9, "16000", False)])
+async def test_small_goes_by_the_size_that_the_server_reports(site, path, answer, count, context, small):
+    server = site({path: lambda _: answer(count)})
+    given = {"SIDEKICK_MODEL": "mine", "OPENAI_BASE_URL": f"{server.url}/v1", "SIDEKICK_CONTEXT_TOKENS": context}
+    assert (await with_size(Profile.of(Settings(given)))).is_small == small
+
+
+@pytest.mark.parametrize("api", ["ollama"])
+async def test_a_large_model_on_ollama_is_trusted_with_a_plan_and_a_verdict(api, model, sidekick):
+    model.parameters = 70_553_706_496
+    history = await sidekick.run_turn("Say hello", "", [])
+    assert "write_todos" in model.worker_requests[0].tools
+    assert history[-1]["status"] == "met" and "small" not in history[-1]["content"]
 
 
 def test_every_provider_is_one_that_langchain_knows():

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from sidekick_app.page.settings.settings_card import save_to_env, settings_card
 from sidekick_core import engine
 from sidekick_core.errors import SidekickError
-from sidekick_core.models.choice import Choice
+from sidekick_core.models.profile import Profile
 from sidekick_core.models.vendors import VENDORS, Vendor
 from sidekick_core.settings import Settings, split_provider
 
@@ -50,7 +50,7 @@ def current(_: dict[str, Any]) -> dict[str, Any]:
 def models(form: dict[str, str]) -> dict[str, Any]:
     from sidekick_core.models.listing import list_models
 
-    names = list_models(Choice.of(Settings.current().overriding(**_values(form | {"model": "any", "context": ""}))))
+    names = list_models(Profile.of(Settings.current().overriding(**_values(form | {"model": "any", "context": ""}))))
     return {"models": names, "message": "Choose one." if names else "The server has no models yet."}
 
 

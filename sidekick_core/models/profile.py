@@ -1,7 +1,9 @@
-"""What the settings say about one role's model: who serves it, where, and how much it can take."""
+"""All that Sidekick knows of one model: who serves it, where, and how much it can take. Made once, and passed down."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlsplit
@@ -18,38 +20,39 @@ NO_MODEL = "No model is set up. Put OPENAI_API_KEY in .env, or use Settings in t
 MOST_INPUT_TOKENS = 272_000  # the library gives a window, of which OpenAI keeps the rest for output
 MOST_OUTPUT_TOKENS = 32_000
 UNKNOWN_CONTEXT_TOKENS = 32_000
+SMALL_PARAMETERS = 20e9
 SMALL_CONTEXT_TOKENS = 32_768
 SILENCE_SECONDS = 120
 LOCAL_SILENCE_SECONDS = 600
 SLOWEST_READING = 20  # characters a second, for a model on a busy processor
 
 
-def model_name(settings: Settings, role: Role) -> str:
-    return settings.evaluator_model if role == "evaluator" else settings.model
-
-
 @dataclass(frozen=True)
-class Choice:
+class Profile:
     provider: str
     name: str
     api: str  # the form of its messages: "responses", "chat", or the provider's own name
     url: str
     key: str = field(repr=False)
-    name_setting: str
+    written: str  # the name as the settings give it
     settings: Settings = field(repr=False, compare=False)
+    parameters: float | None = None  # as its server reports them: see `listing.with_size`
 
     @classmethod
-    def of(cls, settings: Settings, role: Role = "worker") -> "Choice":
-        written = model_name(settings, role)
+    def of(cls, settings: Settings, role: Role = "worker") -> "Profile":
+        written = settings.evaluator_model if role == "evaluator" else settings.model
         provider, name = split_provider(written)
-        name_setting = "SIDEKICK_MODEL" if written == settings.model else "SIDEKICK_EVALUATOR_MODEL"
         api, vendor = settings.api if provider == "openai" else provider, VENDORS.get(provider)
         url, key = (_address(settings, vendor), _key(settings, vendor)) if vendor else ("", "")
-        return cls(provider, name, api, url, key, name_setting, settings)
+        return cls(provider, name, api, url, key, written, settings)
 
     @property
     def vendor(self) -> Vendor | None:
         return VENDORS.get(self.provider)
+
+    @property
+    def name_setting(self) -> str:
+        return "SIDEKICK_MODEL" if self.written == self.settings.model else "SIDEKICK_EVALUATOR_MODEL"
 
     @property
     def key_setting(self) -> str:
@@ -66,11 +69,9 @@ class Choice:
     @property
     def listed(self) -> "PriceCalculation | None":
         """The price library's entry. A name with a tag, on the user's own server, is not the hosted model."""
-        from sidekick_core.models.prices import look_up
-
         if self.provider == "ollama" or (":" in self.name and self.is_nearby):
             return None
-        return look_up(self.name, "" if self.provider == "openai" else self.provider, self.url)
+        return _look_up(self.name, "" if self.provider == "openai" else self.provider, self.url)
 
     @property
     def is_nearby(self) -> bool:
@@ -87,7 +88,14 @@ class Choice:
 
     @property
     def is_small(self) -> bool:
-        return self.is_local and self.context_tokens <= SMALL_CONTEXT_TOKENS
+        """Whether it needs a short prompt and few tools, and cannot be trusted to pass an answer."""
+        if not self.is_local or self.is_ollama_cloud:
+            return False
+        return self.parameters < SMALL_PARAMETERS if self.parameters else self.context_tokens <= SMALL_CONTEXT_TOKENS
+
+    @property
+    def is_ollama_cloud(self) -> bool:
+        return self.name.endswith(("-cloud", ":cloud"))
 
     @property
     def context_tokens(self) -> int:
@@ -106,6 +114,21 @@ class Choice:
         """A local server says nothing while it loads, queues and reads, nor while it writes a tool call."""
         usual = LOCAL_SILENCE_SECONDS + characters / SLOWEST_READING if self.is_local else SILENCE_SECONDS
         return self.settings.number("SIDEKICK_MODEL_TIMEOUT", usual)
+
+
+@lru_cache(maxsize=32)
+def _look_up(name: str, provider: str, url: str) -> "PriceCalculation | None":
+    """By who serves it, and else by its name alone, which behind a gateway may begin with its maker's."""
+    from genai_prices import Usage, calc_price  # a large module, which the page's start does without
+
+    nothing = Usage(input_tokens=0, output_tokens=0)
+    with suppress(LookupError):
+        if provider:
+            return calc_price(nothing, name, provider_id=provider)
+        return calc_price(nothing, name, provider_api_url=url)
+    with suppress(LookupError):
+        return calc_price(nothing, name.rpartition("/")[2])
+    return None
 
 
 def _address(settings: Settings, vendor: Vendor) -> str:
