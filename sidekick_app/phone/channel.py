@@ -37,7 +37,10 @@ class Arrival:
     sender: str = ""  # empty unless it is a person, in their private chat
     text: str = ""
     files: list[File] = field(default_factory=list)
-    reply_to: str = ""  # the id of one of Sidekick's messages
+    reply_to: str = ""  # the id of the message that it replies to, or whose button was tapped
+    quoted: str = ""  # what it replies to, in words for the model
+    quotes_part: bool = False  # they marked a part of it
+    quotes_own: bool = False  # the sender wrote that themselves
     tapped: str = ""
     receipt: str = ""  # of the tap
 

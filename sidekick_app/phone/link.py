@@ -107,7 +107,7 @@ def _pair_if_right(arrival: Arrival, channel: Channel) -> None:
 def _hear(arrival: Arrival, channel: Channel) -> None:
     """An outage or a full disk leaves it unhandled, so that it comes again."""
     try:
-        reply = handle_tap(arrival.tapped) if arrival.tapped else handle_message(arrival, channel)
+        reply = handle_tap(arrival, channel) if arrival.tapped else handle_message(arrival, channel)
     except (Unavailable, StorageError):
         raise
     except SidekickError as refusal:

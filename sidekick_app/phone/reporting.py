@@ -9,7 +9,6 @@ from sidekick_app.phone import store
 from sidekick_app.phone.channel import Channel, Refused, Unavailable
 from sidekick_app.phone.wording import TO_CARRY_ON, Outgoing, Teller
 from sidekick_core import engine
-from sidekick_core.conversation import events as e
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.errands.shutdown import status_of
 from sidekick_core.storage.database import database
@@ -35,21 +34,20 @@ class Reporter:
             if (text := Teller(self._journals[conversation], channel).closed_card(action)) is not None:
                 with suppress(Refused):  # as when the user has deleted the message
                     channel.rewrite(message, text)
-                store.note_message(message, conversation)
+                store.close_card(message)
         for report in reports:
             self._catch_up(report, channel)
 
     def _take_up(self, conversation: str) -> None:
-        view = Journal(conversation).view
-        waiting = [step.asked for step in view.pending]
-        cards = [position for position, event in enumerate(view.events) if event in waiting]
-        verdicts = [position for position, event in enumerate(view.events) if isinstance(event, e.Judged)]
-        if start := cards[:1] or verdicts[-1:]:
-            store.follow(conversation, start[0])
+        """Report it from the first card that the phone lacks, or else from its last event, which may be a question."""
+        view, shown = Journal(conversation).view, {action for *_, action in store.open_cards()}
+        waiting = [step.asked for step in view.pending if step.asked and step.asked.action not in shown]
+        cards = (position for position, event in enumerate(view.events) if event in waiting)
+        store.follow(conversation, next(cards, view.cursor if view.pending else view.cursor - 1))
 
     def _catch_up(self, report: store.Report, channel: Channel) -> None:
         conversation, journal = report.conversation, self._journals[report.conversation]
-        if status_of(journal) == "interrupted" and report.revivals < MOST_REVIVALS:
+        if _has_joined(journal) and status_of(journal) == "interrupted" and report.revivals < MOST_REVIVALS:
             store.note_report(conversation, revivals=report.revivals + 1)
             engine.submit(sidekick_for(conversation).carry_on()).result()
         teller = Teller(journal, channel)
@@ -61,16 +59,20 @@ class Reporter:
         if end > report.position:
             store.note_report(conversation, position=end, part=0)
         with store.following:
-            if (status := status_of(journal)) in _BUSY or journal.view.cursor > end:
-                return
-            if status == "interrupted" and report.revivals < MOST_REVIVALS:
+            status, has_joined = status_of(journal), _has_joined(journal)
+            will_go_on = status in _BUSY or (status == "interrupted" and report.revivals < MOST_REVIVALS)
+            if journal.view.cursor > end or (has_joined and will_go_on):
                 return
             store.note_report(conversation, following=0)
-            if status == "needs_you":
+            if status == "needs_you" and store.conversation_of(store.last_message()) == conversation:
                 _turn_to(conversation)
-        if status == "interrupted":
+        if has_joined and status == "interrupted":
             for message in teller.saying(f"Sidekick was closed several times while this ran. {TO_CARRY_ON}"):
                 store.note_message(message.send(), conversation)
+
+
+def _has_joined(journal: Journal) -> bool:
+    return len(journal.view.tasks) in store.joined(journal.conversation)
 
 
 def _send(message: Outgoing, conversation: str, position: int, part: int) -> None:

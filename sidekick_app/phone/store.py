@@ -8,6 +8,7 @@ from typing import Any
 
 from sidekick_core.storage.database import database
 
+BEGUN_HERE = "phone-"  # how the ids of the phone's own conversations start
 ARRIVALS_KEPT = 3 * 24 * 3600  # longer than any service delivers one again
 MESSAGES_KEPT = 90 * 24 * 3600
 
@@ -38,8 +39,10 @@ def belong_to(account: str, owner: str) -> None:
     db, before = database(), recall("chat", ["", ""])
     if before != [account, owner]:
         with db.transaction():
-            for table in ("phone_reports", "phone_messages", *["phone_arrivals"] * (before[0] != account)):
+            for table in ("phone_reports", "phone_tasks", "phone_messages"):
                 db.query(f"DELETE FROM {table}")
+            if before[0] != account:
+                db.query("DELETE FROM phone_arrivals")
             keep("chat", [account, owner])
             keep("since", time.time())
             keep("conversation", "")
@@ -78,6 +81,24 @@ def follow(conversation: str, position: int) -> None:
     )
 
 
+def join(conversation: str, task: int, *, wrote: bool) -> None:
+    """The user takes part in this task from the phone, which is therefore told how it ends."""
+    database().query(
+        "INSERT INTO phone_tasks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET wrote = wrote OR excluded.wrote",
+        (conversation, task, wrote),
+    )
+
+
+def leave_after(conversation: str, task: int) -> None:
+    database().query("DELETE FROM phone_tasks WHERE conversation = ? AND task > ?", (conversation, task))
+
+
+def joined(conversation: str) -> dict[int, bool]:
+    """By the number of each task that the phone takes part in, whether the user wrote to it from there."""
+    rows = database().query("SELECT task, wrote FROM phone_tasks WHERE conversation = ?", (conversation,))
+    return {task: bool(wrote) for task, wrote in rows}
+
+
 def followed() -> list[Report]:
     sql = "SELECT conversation, position, part, revivals FROM phone_reports WHERE following ORDER BY rowid"
     return [Report(**row) for row in database().query(sql)]
@@ -109,6 +130,15 @@ def note_message(message: str, conversation: str, action: str = "") -> None:
 def conversation_of(message: str) -> str:
     rows = database().query("SELECT conversation FROM phone_messages WHERE id = ?", (message,))
     return rows[0]["conversation"] if rows else ""
+
+
+def last_message() -> str:
+    rows = database().query("SELECT id FROM phone_messages ORDER BY rowid DESC LIMIT 1")
+    return rows[0]["id"] if rows else ""
+
+
+def close_card(message: str) -> None:
+    database().query("UPDATE phone_messages SET action = '' WHERE id = ?", (message,))
 
 
 def open_cards() -> list[tuple[str, str, str]]:

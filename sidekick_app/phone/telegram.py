@@ -133,9 +133,18 @@ def _arrival(update: Json) -> Arrival:
     arrival = Arrival(str(update["update_id"]), str(person["id"]))
     if tap:
         arrival.tapped, arrival.receipt = str(tap.get("data", "")) or "?", tap["id"]
+        arrival.reply_to = str(message.get("message_id", ""))
         return arrival
     arrival.text, arrival.files = _text(message), _files(message)
-    arrival.reply_to = str(message.get("reply_to_message", {}).get("message_id", ""))
+    earlier = message.get("reply_to_message", {})
+    arrival.reply_to = str(earlier.get("message_id", ""))
+    quoted = {"In reply to": _text(earlier), "The part that is meant": message.get("quote", {}).get("text")}
+    arrival.quoted = "\n".join(f"{label}: “{words}”" for label, words in quoted.items() if words)
+    arrival.quotes_part = "quote" in message
+    author = earlier.get("from", {})
+    arrival.quotes_own = author.get("id") == person["id"] and "forward_origin" not in earlier
+    if not author.get("is_bot"):  # the bot's own files are in the sandbox already
+        arrival.files += _files(earlier or message.get("external_reply", {}))
     if "forward_origin" in message and arrival.text:
         # Somebody else's words are something to work on, and never the user's own instructions.
         arrival.files.append(File("forwarded.txt", data=arrival.text.encode(errors="replace")))

@@ -1,23 +1,22 @@
 """A conversation's events as the messages that tell the phone of them."""
 
 import base64
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import PurePosixPath
 
-from sidekick_app.phone.channel import Button, Channel, Refused
-from sidekick_app.phone.listening import BEGUN_HERE
+from sidekick_app.phone import store
+from sidekick_app.phone.channel import Button, Channel
+from sidekick_app.phone.files import files_of, has_seen_a_card, offer_file, send_file
 from sidekick_app.terminal import harmless
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.history import entries
 from sidekick_core.conversation.journal import Journal
-from sidekick_core.conversation.lasting_text import holds_card, reveal_addresses
+from sidekick_core.conversation.lasting_text import reveal_addresses
 from sidekick_core.conversation.listing import conversation_title
 from sidekick_core.conversation.view import View
+from sidekick_core.errands.runs import run_of
 from sidekick_core.errands.shutdown import CLOSED
-from sidekick_core.errors import SidekickError
-from sidekick_core.workspace.sandbox import Sandbox
 
 MOST_FILES = 10
 TO_CARRY_ON = "Reply /continue to carry on."
@@ -45,8 +44,10 @@ class Teller:
         match event := self.view.events[position]:
             case e.ApprovalAsked() if (step := self.view.steps[event.step]).waiting and step.asked == event:
                 return self._card(event)
-            case e.Judged():
+            case e.Judged() if self._joined(position) is not None or (is_last and self._is_an_errands_question()):
                 return self._ending(event, position)
+            case e.Noticed() | e.Failed() | e.Stopped() if self._joined(position) is None:
+                return []
             case e.Noticed() if event.text != CLOSED:
                 return self.saying(event.text)
             case e.Failed() if is_last:
@@ -70,9 +71,18 @@ class Teller:
         outcome = next((words[event.decision] for event in decided), "No longer waiting: it was not done")
         return f"{self._pieces(self._card_text(asked[0].approval))[-1].rstrip()}\n\n{outcome}"
 
+    def _joined(self, position: int) -> bool | None:
+        """Whether the user wrote to this event's task from the phone. None if they took no part in it there."""
+        task = sum(isinstance(event, e.TaskStarted) for event in self.view.events[: position + 1])
+        return store.joined(self.journal.conversation).get(task)
+
+    def _is_an_errands_question(self) -> bool:
+        is_a_run = len(self.view.tasks) == 1 and run_of(self.journal.conversation) is not None
+        return is_a_run and self.journal.status == "needs_you"
+
     def _pieces(self, text: str, headed: bool = True) -> list[str]:
         conversation = self.journal.conversation
-        if headed and not conversation.startswith(BEGUN_HERE):
+        if headed and not conversation.startswith(store.BEGUN_HERE):
             text = f"“{conversation_title(conversation)}”\n{text}"
         return self.channel.split(reveal_addresses(self.journal, text))
 
@@ -84,7 +94,7 @@ class Teller:
             labels = {"approve": "I've done it", "reject": "I can't do it"}
         buttons: list[Button] = [(labels[kind], f"{kind}:{asked.action}") for kind in labels if kind in card.decisions]
         messages = [Outgoing(partial(self.channel.send, piece)) for piece in first]
-        if card.image.startswith("data:image/") and not self._has_seen_a_card():
+        if card.image.startswith("data:image/") and not has_seen_a_card(self.journal):
             picture = base64.b64decode(card.image.partition(",")[2])
             messages.insert(0, Outgoing(partial(self.channel.send_file, "page.jpg", picture, as_picture=True)))
         return [*messages, Outgoing(partial(self.channel.send, last, buttons), asked.action)]
@@ -96,7 +106,7 @@ class Teller:
             details = [line for line in details if line != ("Text", words)] if card.is_letter else []
         # A value's further lines are marked, and free text comes last, so that neither can pass for another field.
         facts = ["\n│ ".join(f"{label}: {value}".removeprefix(": ").splitlines()) for label, value in details if value]
-        warnings = [*card.warnings, *[_NO_PICTURE] * bool(card.image and self._has_seen_a_card())]
+        warnings = [*card.warnings, _NO_PICTURE] if card.image and has_seen_a_card(self.journal) else card.warnings
         parts = [" ".join(card.title.split()), "\n".join(facts), "\n".join(f"⚠ {line}" for line in warnings), words]
         return harmless("\n\n".join(filter(None, parts)))
 
@@ -106,47 +116,14 @@ class Teller:
             verdict += "\n\nReply to this message to answer."
         elif judged.capped:
             verdict += f"\n\n{TO_CARRY_ON}"
-        paths = list(dict.fromkeys(self._files_written(position)))
+        then = View.of(self.view.events[: position + 1])
+        files = files_of(then.task) if self._joined(position) else {}
+        paths = [path for path in files if any(path in step.facts.files for step in then.turn.steps)]
         messages = [*self.saying(answer), *self.saying(verdict, headed=False)]
-        messages += [Outgoing(partial(self._send_file, path)) for path in paths[:MOST_FILES]]
+        for path in paths[:MOST_FILES]:
+            messages.append(
+                Outgoing(partial(send_file if files[path] else offer_file, self.journal, path, self.channel))
+            )
         if more := len(paths[MOST_FILES:]):
             messages += self.saying(f"{more} more are under Files in the page.", headed=False)
         return messages
-
-    def _files_written(self, position: int) -> Iterator[str]:
-        for step in View.of(self.view.events[: position + 1]).turn.steps:
-            yield from map(self.journal.vault.reveal, [*step.facts.files, *step.facts.images])
-
-    def _send_file(self, path: str) -> str:
-        from sidekick_core.documents.formats import kind_of
-
-        name = PurePosixPath(path).name
-        try:
-            data = Sandbox.current().read(path)
-        except SidekickError:
-            return self.channel.send(f"{path} is no longer there.")
-        try:
-            is_picture = kind_of(data, name) == "image"
-        except SidekickError:
-            is_picture = False
-        try:
-            if self._may_show_a_card(data, name, is_picture):
-                raise Refused("It may hold a card number.")
-            return self.channel.send_file(name, data, as_picture=is_picture)
-        except Refused as why:
-            return self.channel.send(f"{path} is only under Files in the page. {why}")
-
-    def _may_show_a_card(self, data: bytes, name: str, is_picture: bool) -> bool:
-        from sidekick_core.documents.reading import to_text
-
-        try:
-            if not is_picture:
-                text = to_text(data, name)
-                return holds_card(text) or (self._has_seen_a_card() and holds_card(self.journal.vault.mask(text)))
-        except SidekickError:
-            pass
-        return self._has_seen_a_card()
-
-    def _has_seen_a_card(self) -> bool:
-        sql = "SELECT 1 FROM placeholders WHERE conversation = ? AND placeholder LIKE '[card%'"
-        return bool(self.journal.database.query(sql, (self.journal.conversation,)))
