@@ -8,8 +8,6 @@ from sidekick_app.terminal import tell
 from sidekick_core.conversation.events import Noticed, Stopped
 from sidekick_core.conversation.journal import Journal, is_running
 from sidekick_core.conversation.open_steps import finish_unknown
-from sidekick_core.errands.schedules import Schedule
-from sidekick_core.errands.store import list_errands, pause_errand
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
 from sidekick_core.storage.backup import move_files, replace_rows, unpacked, write_backup
@@ -56,6 +54,7 @@ def restore(saved: Path) -> int:
             _prevent_repeats(live, lengths)
         move_files(folder, home)
     tell(f"Restored {saved}." + (f" What was here before is in {kept}." if kept else ""))
+    tell("Scheduled errands and rules wait until you resume or confirm them in Settings.")
     return 0
 
 
@@ -92,9 +91,11 @@ def _prevent_repeats(live: Database, lengths_before: dict[str, int]) -> None:
     live.query("UPDATE errand_runs SET retries = ?, begun = 1 WHERE status != 'met'", (len(RETRY_SECONDS),))
     live.query("UPDATE phone_reports SET following = 0")
     live.query("UPDATE notices SET due = NULL")
-    for errand in list_errands():
-        if errand.id and errand.next_run and errand.next_run < time.time() and Schedule.parse(errand.schedule).once:
-            pause_errand(errand.id, f"{_RESTORED} It may have run already.")
+    live.query("UPDATE rules SET held = 1")
+    live.query(
+        "UPDATE errands SET paused = ? WHERE due IS NOT NULL AND paused = ''",
+        (f"{_RESTORED} Resume it if it still stands.",),
+    )
 
 
 def _unused(folder: Path, name: str, suffix: str) -> Path:

@@ -121,9 +121,8 @@ class Teller:
         paths = [path for path in files if any(path in step.facts.files for step in then.turn.steps)]
         messages = [*self.saying(answer), *self.saying(verdict, headed=False)]
         for path in paths[:MOST_FILES]:
-            messages.append(
-                Outgoing(partial(send_file if files[path] else offer_file, self.journal, path, self.channel))
-            )
+            deliver = send_file if files[path] else offer_file
+            messages.append(Outgoing(partial(deliver, self.journal, path, self.channel)))
         if more := len(paths[MOST_FILES:]):
             messages += self.saying(f"{more} more are under Files in the page.", headed=False)
         return messages

@@ -55,12 +55,7 @@ class Runs:
                 await asyncio.sleep(POLL_SECONDS)
 
     async def stop(self) -> None:
-        with self._journal.locked():
-            status = self._journal.status
-            if status == "working":
-                self._journal.add(StopAsked())
-            elif status == "interrupted" or self._journal.view.pending:
-                self._record_stop()
+        ask_to_stop(self._journal)
         with suppress(TimeoutError):
             async with asyncio.timeout(STOP_SECONDS):
                 await self.wait()
@@ -94,13 +89,23 @@ class Runs:
             return
         with journal.locked() as view:
             if view.stop_asked:
-                self._record_stop()
+                _record_stop(journal)
             elif error or work.cancelled():
                 journal.add(Failed(text=self._explain(error or SidekickError("The run broke off. Retry."))))
             elif not view.pending or any(isinstance(each, Decided) and not each.rule for each in view.events[began:]):
                 return  # a card was decided while other calls were finishing
             self.release()
 
-    def _record_stop(self) -> None:
-        close_open_steps(self._journal)
-        self._journal.add(Stopped())
+
+def ask_to_stop(journal: Journal) -> None:
+    """End its run, in whichever process that is, without waiting for it. Actions that wait for approval are dropped."""
+    with journal.locked() as view:
+        if (status := journal.status) == "working":
+            journal.add(StopAsked())
+        elif status == "interrupted" or view.pending:
+            _record_stop(journal)
+
+
+def _record_stop(journal: Journal) -> None:
+    close_open_steps(journal)
+    journal.add(Stopped())

@@ -5,7 +5,10 @@ import time
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from sidekick_core.conversation.events import Noticed
+from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.lasting_text import fit_to_keep
+from sidekick_core.conversation.runs import ask_to_stop
 from sidekick_core.errands.schedules import Schedule
 from sidekick_core.errors import SidekickError
 from sidekick_core.storage.database import database
@@ -82,10 +85,12 @@ def save_errand(errand: Errand) -> Errand:
         values = (new.name, new.request, new.criteria, new.schedule, new.notify, new.max_dollars, new.due, new.id)
         if new.id:
             # What it found for another request says nothing about this one.
-            db.query(
-                f"UPDATE errands SET edited_after = {_LAST_RUN} WHERE id = ? AND (request, criteria) != (?, ?)",
+            if db.query(
+                f"UPDATE errands SET edited_after = {_LAST_RUN} WHERE id = ? AND (request, criteria) != (?, ?) "
+                "RETURNING id",
                 (new.id, new.request, new.criteria),
-            )
+            ):
+                _call_off_runs(new.id, "The errand was changed, so this run of its old request was stopped.")
             db.query(f"UPDATE errands SET {columns} = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?", values)
             return find_errand(new.id)
         db.query(f"INSERT INTO errands {columns} VALUES (?, ?, ?, ?, ?, ?, ?)", values[:-1])
@@ -96,6 +101,7 @@ def delete_errand(errand_id: int) -> None:
     """The conversations of its runs stay, and those that the list of conversations left out stay out."""
     db = database()
     with db.transaction():
+        _call_off_runs(errand_id, "The errand was deleted, so this run was stopped.")
         db.query(
             "INSERT OR IGNORE INTO retired_runs SELECT conversation, digested FROM errand_runs "
             "WHERE errand = ? AND conversation IN superseded_runs",
@@ -121,6 +127,17 @@ def move_on(errand: Errand, now: float) -> None:
         "UPDATE errands SET due = ? WHERE id = ? AND due = ?",
         (_due_after(errand.schedule, now, errand.due), errand.id, errand.due),
     )
+
+
+def _call_off_runs(errand_id: int, why: str) -> None:
+    for (conversation,) in database().query(
+        "SELECT conversation FROM errand_runs JOIN conversations ON conversations.id = conversation "
+        "WHERE errand = ? AND state IN ('working', 'paused')",
+        (errand_id,),
+    ):
+        if len((journal := Journal(conversation)).view.tasks) == 1:  # a later task is the user's own
+            journal.add(Noticed(text=why))
+            ask_to_stop(journal)
 
 
 def _due_after(schedule: str, now: float, previous: str | None = None) -> str | None:

@@ -27,6 +27,7 @@ class Rule:
     conversation: str | None
     task: int | None
     made: float
+    held: bool  # restored from a backup, and waiting for the user to confirm it
 
     def __str__(self) -> str:
         if self.conversation:
@@ -61,7 +62,7 @@ def rule_for(journal: Journal, allows: Allowance | None) -> Rule | None:
     if allows is None:
         return None
     rows = journal.database.query(
-        f"{_RULES} WHERE kind = ? AND target = ? AND (errand IS NULL OR errand = ?) "
+        f"{_RULES} WHERE NOT held AND kind = ? AND target = ? AND (errand IS NULL OR errand = ?) "
         "AND (conversation IS NULL OR (conversation, task) = (?, ?)) ORDER BY rules.id",
         (allows.kind, _target(journal, allows), allows.errand, journal.conversation, len(journal.view.tasks)),
     )
@@ -89,6 +90,10 @@ def list_rules() -> list[Rule]:
     for rule in (over := list(filter(_is_over, rules))):
         revoke_rule(rule.id)
     return [rule for rule in rules if rule not in over]
+
+
+def confirm_rule(rule_id: int) -> None:
+    database().query("UPDATE rules SET held = 0 WHERE id = ?", (rule_id,))
 
 
 def revoke_rule(rule_id: int) -> None:

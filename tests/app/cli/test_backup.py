@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 
 from sidekick_app.cli.backup import backup, restore
+from sidekick_app.page.settings.rules import rules_panel
 from sidekick_core.conversation import events as e
+from sidekick_core.conversation.approvals.cards import Allowance
+from sidekick_core.conversation.approvals.rules import list_rules, make_rule, rule_for
 from sidekick_core.conversation.journal import Journal, run_lock
 from sidekick_core.conversation.listing import erase_conversation, list_conversations
 from sidekick_core.errands.store import Errand, list_errands, save_errand
@@ -66,15 +69,19 @@ async def test_an_approval_waits_on_a_new_machine_but_is_not_offered_twice(model
     assert (there.status, pushover.messages) == ("met", ["Hi", "Hi"])
 
 
-def test_a_single_errand_or_a_notice_whose_time_has_passed_is_not_repeated():
-    for schedule in ("every day at 07:00", "2099-01-01 07:00"):
+def test_restored_errands_and_rules_wait_for_the_user():
+    for schedule in ("every day at 07:00", "2099-01-01 07:00", ""):
         save_errand(Errand("Order bread", schedule=schedule))
-    database().query("UPDATE errands SET due = '2020-01-01T07:00:00'")
+    journal, pushes = talk("kept", "Hello"), Allowance(kind="push", target="", words="notifications")
+    make_rule(journal, pushes, always=True)
     database().query("INSERT INTO notices VALUES ('paused', 'An errand is paused', 0, 0)")
     backup(SAVED)
     restore(SAVED)
     assert [row["due"] for row in database().query("SELECT due FROM notices")] == [None]
-    assert [bool(errand.paused) for errand in list_errands()] == [False, True]
+    assert [bool(errand.paused) for errand in list_errands()] == [True, True, False]
+    assert rule_for(journal, pushes) is None
+    rules_panel.confirm({"id": list_rules()[0].id})
+    assert rule_for(journal, pushes)
 
 
 def test_a_damaged_database_is_set_aside(monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from sidekick_app.server import scheduler
 from sidekick_core.conversation.listing import list_conversations
 from sidekick_core.errands.runs import recent_runs
-from sidekick_core.errands.store import Errand, find_errand, list_errands, resume_errand, save_errand
+from sidekick_core.errands.store import Errand, delete_errand, find_errand, list_errands, resume_errand, save_errand
 from sidekick_core.errors import SidekickError
 from sidekick_core.storage.database import database
 from tests.support import ROOT
@@ -75,6 +75,18 @@ def test_without_leave_a_push_waits_and_blocks_later_runs_until_it_is_decided(fa
     assert run_when_due(errand) is sidekick
     assert [(run.skipped, run.checks) for run in recent_runs(errand)] == [(2, 1)]
     assert pushover.messages[1:] == ["Rome is down to $380"]
+
+
+@pytest.mark.parametrize("change", ["request", "deleted", "name"])
+def test_a_waiting_card_falls_with_the_request_that_it_served(model, pushover, change):
+    model.script(call("send_push_notification", text="For Ann"), say("Sent."))
+    errand = save_errand(Errand("Tell Ann", schedule="hourly"))
+    sidekick = run_when_due(errand)
+    [card] = sidekick.pending
+    delete_errand(errand.id) if change == "deleted" else save_errand(replace(errand, **{change: "Tell Bob"}))
+    wait(sidekick.decide(card["id"], {"type": "approve"}))
+    wait(sidekick.wait())
+    assert (sidekick.status, pushover.messages) == (("met", ["For Ann"]) if change == "name" else ("stopped", []))
 
 
 def test_leave_to_push_covers_nothing_else(model, pushover):

@@ -1,2 +1,5 @@
-onButtons({ revoke: (button, id) => act(button, "revoke", { id }) });
+onButtons({
+  confirm: (button, id) => act(button, "confirm", { id }),
+  revoke: (button, id) => act(button, "revoke", { id }),
+});
 whileVisible(refresh, 5000);
