@@ -12,9 +12,8 @@ from sidekick_app.page.component import part
 from sidekick_app.page.composer import composer
 from sidekick_app.page.files import files_panel
 from sidekick_app.page.rendering import render
-from sidekick_app.page.settings.calendar import calendar_setup
+from sidekick_app.page.settings.connections import accounts
 from sidekick_app.page.settings.errands import errands_panel
-from sidekick_app.page.settings.mail import mail_setup
 from sidekick_app.page.settings.memory import memory_panel
 from sidekick_app.page.settings.model import model_setup
 from sidekick_app.page.settings.phone import phone_setup
@@ -63,8 +62,8 @@ with access.GuardedBlocks(title="Sidekick", fill_width=True) as ui, gr.Row(elem_
         chat.build()
         with gr.Column(elem_id="settings"):
             model_setup.build()
-            mail_setup.build()
-            calendar_setup.build()
+            accounts.MAIL.build()
+            accounts.CALENDAR.build()
             phone_setup.build()
             errands_panel.build()
             rules_panel.build()

@@ -24,16 +24,16 @@ def part(name: str, html: str = "", functions: Sequence[Callable[..., Any]] = ()
 
     `NAME.js` runs once, with Gradio's `element` and `upload` and the helpers of `part.js` in scope.
     `NAME.css` is nested inside the part's own selector, so write `.dark &` for dark mode.
-    `shared` names a script and styles that come first, for parts of one kind.
+    `shared` names, with spaces between, scripts and styles that come first, for parts of one kind.
     Each function, sync or async, takes one dict and returns JSON. Its SidekickError is thrown by `call` in the script.
     """
     gr.HTML(
         html,
         elem_id=name.replace("_", "-"),
-        js_on_load="".join(static(f"{script}.js") for script in ("part", shared, name)),
+        js_on_load="".join(static(f"{script}.js") for script in ("part", *shared.split(), name)),
         # As a property, the text is not read as a template.
         css_template="${css}",
-        css=static(f"{shared}.css") + static(f"{name}.css"),
+        css="".join(static(f"{styles}.css") for styles in (*shared.split(), name)),
         apply_default_css=False,
         server_functions=[_reporting_refusals(function) for function in functions],
     )

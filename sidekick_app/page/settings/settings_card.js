@@ -32,7 +32,7 @@ async function refresh() {
   fill($(".list"), html);
 }
 
-/** Work a form that sets up a connection. Each button calls the function of its name, and `load` refills the form. */
+/** Work a form whose buttons call the functions of their names, and which `load` refills. Returns what presses a button. */
 function onConnectionForm(load) {
   const form = $("form");
   const status = $("[role=status]");
@@ -50,9 +50,11 @@ function onConnectionForm(load) {
       if (latest === button) throw error;
     }
   }
+  const press = (button) => attempt(status, () => send(button), button);
   form.addEventListener("input", () => tell(status));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    attempt(status, () => send(event.submitter), event.submitter);
+    press(event.submitter);
   });
+  return press;
 }

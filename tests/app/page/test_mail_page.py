@@ -66,7 +66,9 @@ def test_set_up_mail_then_confirm_the_date_to_the_landlord(dovecot, model, open_
         assert not any(".example" in one.text or mail.password in one.text for one in model.requests)
 
         open_settings(page)
-        page.get_by_role("button", name="Disconnect").click()
+        page.get_by_role("button", name="Disconnect").dblclick()
+        assert mail.password in Path(".env").read_text(encoding="utf-8")
+        page.get_by_role("button", name="Really disconnect?").click()
         expect(page.locator("#mail-setup [role=status]")).to_contain_text("Disconnected")
         assert mail.password not in Path(".env").read_text(encoding="utf-8")
 
