@@ -11,6 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from bench.measuring import ROOT, TimedModel, launched, megabytes, print_table, scratch
 from sidekick_core.browser.runtime.locate import find_browser
+from tests.support.caching import CACHES
 from tests.support.flight_errand import CRITERIA, REQUEST, as_table, flight_judge, flight_worker, top_three
 from tests.support.flights import FlightSite
 from tests.support.http import Server
@@ -32,7 +33,7 @@ click_at_xy(sum(q[0::2]) / 4, sum(q[1::2]) / 4)
 {then}"""
 
 
-def _apart(*packages):
+def _isolated(*packages):
     return ["uv", "run", "-q", "--no-project", "--isolated", "--compile-bytecode", *(f"--with={p}" for p in packages)]
 
 
@@ -40,10 +41,10 @@ COMMANDS = {
     "Sidekick": [sys.executable, AGENTS / "ours.py"],
     "Baseline": [sys.executable, AGENTS / "stock.py", "baseline"],
     "deepagents": [
-        *_apart("deepagents==0.7.*", "langchain-openai", "langchain-mcp-adapters", "playwright==1.66.*"),
+        *_isolated("deepagents==0.7.*", "langchain-openai", "langchain-mcp-adapters", "playwright==1.66.*"),
         *["python", AGENTS / "stock.py", "deepagents"],
     ],
-    "browser-use": [*_apart("browser-use==1.0.*", "requests"), "python", AGENTS / "browser_use_agent.py"],
+    "browser-use": [*_isolated("browser-use==1.0.*", "requests"), "python", AGENTS / "browser_use_agent.py"],
 }
 
 
@@ -114,7 +115,7 @@ def flight_errand(agent, plans=True):
         return {
             "bytes": sum(len(request.raw) for request in model.requests),
             "pictures": sum(len(picture) for request in model.requests for picture in request.images),
-            "billed": model.billed,
+            "billed": model.billed(),
             "first": len(steps[0].raw),
             "calls": len(model.requests),
             "misses": sum(not later.extends(earlier) for earlier, later in pairwise(steps)),
@@ -178,12 +179,16 @@ def main(peers=False):
         [
             ["Bytes sent to models", *(f"{errand['bytes'] / 1000:.0f} kB" for errand in errands)],
             ["Of which pictures", *(f"{errand['pictures'] / 1000:.0f} kB" for errand in errands)],
-            ["Input tokens billed, with caching", *(f"{errand['billed']:,.0f}" for errand in errands)],
             ["Model calls", *(errand["calls"] for errand in errands)],
             [
-                "With no plan: bytes less pictures, tokens billed, calls",
-                *(f"{(e['bytes'] - e['pictures']) / 1000:.0f} kB, {e['billed']:,.0f}, {e['calls']}" for e in unplanned),
+                "With no plan: bytes less pictures, calls",
+                *(f"{(e['bytes'] - e['pictures']) / 1000:.0f} kB, {e['calls']}" for e in unplanned),
             ],
+            *(
+                [f"Input tokens billed by {vendor}'s rules{how}", *(f"{run['billed'][vendor]:,.0f}" for run in runs)]
+                for how, runs in (("", errands), (", with no plan", unplanned))
+                for vendor in CACHES
+            ),
             ["The first request", *(f"{errand['first'] / 1000:.1f} kB" for errand in errands)],
             ["Worker requests that do not extend the last", *(errand["misses"] for errand in errands)],
             ["A click step (against the baseline)", *(f"{s * 1000:.0f} ms ({s / clicks[1]:.2f})" for s in clicks)],

@@ -13,6 +13,7 @@ import psutil
 import requests
 
 from sidekick_core.browser.runtime.locate import find_browser
+from tests.support.caching import CACHES, prompt_of
 from tests.support.model import ModelRequest, ModelServer
 
 ROOT = Path(__file__).parents[1]
@@ -32,7 +33,6 @@ class TimedModel(ModelServer):
     def __init__(self, api="responses"):
         super().__init__(api)
         self.gaps, self.arrivals, self._replied = [], [], time.perf_counter()
-        self.billed = 0  # input tokens, with a cached one as a tenth
 
     def handle(self, http):
         self.arrivals.append(time.perf_counter())
@@ -44,9 +44,13 @@ class TimedModel(ModelServer):
         self._replied = time.perf_counter()
         return response
 
-    def answer(self, request, reply, number, usage):
-        self.billed += usage[0] - 0.9 * usage[1]
-        return super().answer(request, reply, number, usage)
+    def billed(self):
+        """Input tokens under each vendor's caching rules. Every agent is taken to mark its tool loop for caching."""
+        caches = {vendor: kind() for vendor, kind in CACHES.items()}
+        for request in self.requests:
+            for cache in caches.values():
+                cache.use(prompt_of(request), marked=bool(request.tools))
+        return {vendor: cache.billed for vendor, cache in caches.items()}
 
 
 @contextmanager

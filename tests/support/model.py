@@ -5,12 +5,11 @@ What it is sent is validated with the SDK's request types, and what it sends wit
 
 import itertools
 import json
-import re
 import threading
 from dataclasses import dataclass, field
-from os.path import commonprefix
 
 from tests.support import openai_wire
+from tests.support.caching import OpenAICache, prompt_of
 from tests.support.http import Response, Server
 from tests.support.judge import pass_everything as pass_everything
 from tests.support.judge import plain_checklist
@@ -77,6 +76,11 @@ class ModelRequest:
             return self.body.get("response_format", {}).get("json_schema")
         wanted = self.body.get("text", {}).get("format", {})
         return wanted if wanted.get("type") == "json_schema" else None
+
+    @property
+    def cap(self):
+        caps = (self.body.get(name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens"))
+        return next(filter(None, caps), None)
 
     @property
     def role(self):
@@ -148,6 +152,7 @@ class ModelServer(Server):
     """
 
     answer = staticmethod(openai_wire.answer)
+    cache_kind = OpenAICache
 
     def __init__(self, api="chat"):
         super().__init__()
@@ -157,12 +162,14 @@ class ModelServer(Server):
         self.faults = []
         self.models = {"gpt-5.4-mini"}
         self.context_tokens = 272_000
+        self.allowance = None  # a service in openai_wire.TOO_LARGE, and the most tokens that it lets a request ask for
         self.worker = lambda request: say("Done.")
         self.judge = pass_everything
         self.checklist = plain_checklist
         self.other = lambda request: say("OK")
         self._ids = itertools.count(1)
-        self._last_prompt = ""
+        self._cache = self.cache_kind()
+        self._cut_short = {}  # replies that the output cap ended, which the same prompt gets again
 
     @property
     def environment(self):
@@ -208,18 +215,22 @@ class ModelServer(Server):
         self.requests.append(request)
         if request.body["model"] not in self.models:
             return error(404, "The model does not exist.", "invalid_request_error", "model_not_found")
-        prompt = re.sub(r"data:image/[^\"]*", "", json.dumps([request.body.get("tools"), request.items]))
-        if len(prompt) // 4 > self.context_tokens:
+        tokens = len(prompt_of(request)) // 4
+        if self.allowance and tokens + (request.cap or 128_000) > self.allowance[1]:
+            return error(*openai_wire.TOO_LARGE[self.allowance[0]])
+        if tokens > self.context_tokens:
             message = "Your input exceeds the context window of this model."
             return error(400, message, "invalid_request_error", "context_length_exceeded")
         if refusal := openai_wire.refusal(request):
-            self.refusals.append(refusal)
+            if refusal not in openai_wire.LEARNT_BY_TRYING:
+                self.refusals.append(refusal)
             return error(400, refusal, "invalid_request_error")
-        return self.respond(request, prompt)
+        return self.respond(request)
 
-    def respond(self, request, prompt):
+    def respond(self, request):
+        prompt = prompt_of(request)
         try:
-            reply = getattr(self, request.role)(request)
+            reply = self._cut_short.pop(prompt, None) or getattr(self, request.role)(request)
         except Exception as fault:
             self.faults.append(fault)
             return error(400, f"The test's script failed: {fault!r}", "invalid_request_error")
@@ -227,11 +238,9 @@ class ModelServer(Server):
             return reply
         if not isinstance(reply, Reply):
             reply = Reply(reply if isinstance(reply, str) else json.dumps(reply))
-        return self.answer(request, reply, next(self._ids), self._usage(request, prompt, reply))
-
-    def _usage(self, request, prompt, reply):
-        shared = 0
-        if request.role in ("worker", "other"):  # a peer's steps are "other"
-            shared, self._last_prompt = len(commonprefix([prompt, self._last_prompt])) // 4, prompt  # noqa: RUF071
-        cached = shared // 128 * 128 if shared >= 1024 else 0
-        return len(prompt) // 4, cached, 1 + len(reply.text + str(reply.calls)) // 4
+        written = 1 + len(reply.text + str(reply.calls)) // 4
+        if request.cap and written > request.cap:
+            self._cut_short[prompt] = reply
+            reply, written = Reply(reply.text[: request.cap * 4], too_long=True), request.cap
+        whole, cached, stored = self._cache.use(prompt, marked=b'"cache_control"' in request.raw)
+        return self.answer(request, reply, next(self._ids), (whole, cached, written, stored))

@@ -17,6 +17,13 @@ _ITEM_TYPES = {
     "function_call_output": responses.response_input_param.FunctionCallOutput,
     "reasoning": responses.ResponseReasoningItemParam,
 }
+TOO_LARGE = {
+    "OpenAI": (429, "Request too large for gpt-5.4-mini on tokens per min (TPM).", "tokens", "rate_limit_exceeded"),
+    "Groq": (413, "Request too large for model on tokens per minute (TPM).", "tokens", "rate_limit_exceeded"),
+    "OpenRouter": (402, "This request requires more credits, or fewer max_tokens.", None, 402),
+}
+_NOT_ON_CHAT = "Function tools with reasoning_effort are not supported in /v1/chat/completions. Use /v1/responses."
+LEARNT_BY_TRYING = {_NOT_ON_CHAT}  # a deployment's name does not tell which model is behind it
 
 
 def _validate(kind, value):
@@ -93,8 +100,11 @@ def _check_strict(schema):
 def refusal(request):
     body = request.body
     effort = body.get("reasoning_effort") or body.get("reasoning", {}).get("effort") or "none"
-    if request.api == "chat" and request.tools and effort != "none":
-        return "Function tools with reasoning_effort are not supported in /v1/chat/completions."
+    if request.api == "chat" and request.tools:
+        if body["model"].startswith("gpt-6") or (body["model"] == "gpt-5.6" and "reasoning_effort" not in body):
+            return _NOT_ON_CHAT
+        if effort != "none":
+            return "Function tools with reasoning_effort are not supported in /v1/chat/completions."
     if effort == "minimal" or (effort != "none" and "temperature" in body):
         return "Unsupported value for this model."
     if len(request.tools) > 128 or not all(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII) for name in request.tools):

@@ -5,7 +5,9 @@ Each checks a request as its service does, and hands it on in the form of Chat C
 
 import json
 import re
+import zlib
 
+from tests.support.caching import AnthropicCache, GeminiCache
 from tests.support.http import Response
 from tests.support.model import KEY, ModelRequest, ModelServer
 
@@ -33,6 +35,14 @@ def _demand(holds, otherwise):
         raise ValueError(otherwise)
 
 
+def _has_an_empty_object(schema):
+    if isinstance(schema, dict):
+        return (schema.get("type") == "OBJECT" and not schema.get("properties")) or _has_an_empty_object(
+            [*schema.values()]
+        )
+    return isinstance(schema, list) and any(map(_has_an_empty_object, schema))
+
+
 class _Vendor(ModelServer):
     def __init__(self):
         super().__init__()
@@ -49,11 +59,15 @@ class _Vendor(ModelServer):
         self.requests.append(request)
         if request.body["model"] not in self.models:
             return self.error(404, f"model '{request.body['model']}' not found")
-        return self.respond(request, json.dumps([request.body["tools"], request.items]))
+        return self.respond(request)
 
 
 class Anthropic(_Vendor):
     model = "claude-haiku-4-5"
+    cache_kind = AnthropicCache
+    binds_thinking = False  # to the prompt and tools before it, as newer models do
+    unbound = 0  # requests refused for that
+    writes_slowly = False  # a tool's argument, which is held back meanwhile unless the tool asks for it eagerly
 
     @property
     def environment(self):
@@ -66,7 +80,17 @@ class Anthropic(_Vendor):
     def at_the_door(self, http):
         if KEY not in (http.headers.get("x-api-key"), http.headers.get("Authorization", "").removeprefix("Bearer ")):
             return self.error(401, "invalid x-api-key", "authentication_error")
-        return http.path == "/v1/models" and {"data": [{"id": name, "type": "model"} for name in self.models]}
+        if http.path == "/v1/models":
+            return {"data": [{"id": name, "type": "model"} for name in self.models]}
+        if set(re.findall(rb"Thought \d+ after (\d+)", http.body)) - {self._prefix(http.json).encode()}:
+            self.unbound += 1
+            return self.error(400, "Invalid `signature` in `thinking` block. It is bound to a different conversation.")
+        return None
+
+    def _prefix(self, body):
+        return str(
+            zlib.crc32(json.dumps([body.get("system"), body.get("tools")]).encode()) if self.binds_thinking else 0
+        )
 
     def read(self, http):
         from anthropic.types.message_create_params import MessageCreateParamsStreaming
@@ -83,6 +107,7 @@ class Anthropic(_Vendor):
             calls = [_call(b["id"], b["name"], b["input"]) for b in blocks if b["type"] == "tool_use"]
             if waiting := {call["id"] for call in calls}:
                 signed = blocks[0].get("signature") == f"signed {blocks[0].get('thinking')}"
+                signed |= self.binds_thinking and blocks[0]["type"] != "thinking"  # those models may skip thinking
                 _demand(signed, "An assistant message must start with a thinking block that has a valid signature")
                 messages.append({"role": "assistant", "content": "", "tool_calls": calls})
             for block in blocks:
@@ -98,10 +123,12 @@ class Anthropic(_Vendor):
         return _chat(http, body["model"], messages, body.get("tools", []), schema)
 
     def answer(self, request, reply, number, usage):
-        cached = usage[1] if b'"cache_control"' in request.raw else 0
-        counts = {"input_tokens": usage[0] - cached, "cache_read_input_tokens": cached, "output_tokens": usage[2]}
+        whole, cached, written, stored = usage
+        counts = {"input_tokens": whole - cached - stored, "output_tokens": written}
+        counts |= {"cache_read_input_tokens": cached, "cache_creation_input_tokens": stored}
+        asked = json.loads(request.raw)
         head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": self.model, "content": []}
-        thought = f"Thought {number}"
+        thought = f"Thought {number} after {self._prefix(asked)}"
         signed = [{"type": "thinking_delta", "thinking": thought}]
         signed.append({"type": "signature_delta", "signature": f"signed {thought}"})
         blocks = [({"type": "thinking", "thinking": "", "signature": ""}, signed)] * bool(request.tools)
@@ -124,11 +151,14 @@ class Anthropic(_Vendor):
             else "end_turn"
         )
         events += [{"type": "message_delta", "delta": {"stop_reason": why}, "usage": counts}, {"type": "message_stop"}]
+        if self.writes_slowly and reply.calls and not all(tool.get("eager_input_streaming") for tool in asked["tools"]):
+            return self.hang()  # but for pings, which the SDK drops
         return _stream([f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events], reply)
 
 
 class Gemini(_Vendor):
     model = "gemini-3.8-flash"
+    cache_kind = GeminiCache
     SIGNATURE = "c2lnbmVkIGJ5IEdlbWluaQ=="
 
     @property
@@ -165,12 +195,15 @@ class Gemini(_Vendor):
                 for at, part in enumerate(calls)
             ]
             if calls:
-                _demand(calls[0].get("thoughtSignature") == self.SIGNATURE, "A call is missing a thought_signature")
+                signatures = self.SIGNATURE, "skip_thought_signature_validator"
+                _demand(calls[0].get("thoughtSignature") in signatures, "A call is missing a thought_signature")
                 messages.append({"role": "assistant", "content": "", "tool_calls": waiting})
             role = "user" if content["role"] == "user" else "assistant"
             messages += [{"role": role, "content": part["text"]} for part in parts if "text" in part]
             messages += [_picture(part["inlineData"]["data"]) for part in parts if "inlineData" in part]
         tools = [tool for group in body.get("tools", []) for tool in group["functionDeclarations"]]
+        for tool in tools:
+            _demand(not _has_an_empty_object(tool.get("parameters")), "properties: should be non-empty for OBJECT type")
         schema = body["generationConfig"].get("responseJsonSchema")
         return _chat(http, re.search("models/(.*):", http.path)[1], messages, tools, schema)
 
@@ -184,7 +217,9 @@ class Gemini(_Vendor):
         why = "SAFETY" if reply.refusal else "MAX_TOKENS" if reply.too_long else "STOP"
         chunks[-1]["candidates"][0]["finishReason"] = why
         names = ("promptTokenCount", "cachedContentTokenCount", "candidatesTokenCount")
-        chunks[-1]["usageMetadata"] = dict(zip(names, usage, strict=True)) | {"totalTokenCount": usage[0] + usage[2]}
+        chunks[-1]["usageMetadata"] = dict(zip(names, usage[:3], strict=True)) | {
+            "totalTokenCount": usage[0] + usage[2]
+        }
         return _stream([f"data: {json.dumps(chunk)}\n\n" for chunk in chunks], reply)
 
 
