@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
-import json
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages.ai import UsageMetadata, add_usage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -20,11 +21,12 @@ from sidekick_core.models import shapes
 from sidekick_core.models.faults import ModelFailed, StreamCut, diagnose
 from sidekick_core.models.profile import Profile, Role
 from sidekick_core.models.providers import Connection, connect
-from sidekick_core.models.replies import Draft, finish_of, settle
+from sidekick_core.models.replies import Draft, ending_of, finish_of, settle
 from sidekick_core.models.shapes import Call, Concession
 from sidekick_core.settings import Settings
 
 FIRST_BACKOFF = 0.5
+LEAST_OUTPUT_TOKENS = 500
 READING = "The model is reading. On this hardware that can take minutes…"
 READING_AFTER_SECONDS = 2
 
@@ -38,6 +40,9 @@ class Model(BaseChatModel):
     patient: bool = Field(default=True, exclude=True)
     _connection: Connection | None = PrivateAttr(default=None)
     _conceded: set[Concession] = PrivateAttr(default_factory=set)
+    _refused_state: set[str | None] = PrivateAttr(default_factory=set)  # ids of messages
+    _cap: int = PrivateAttr(default=0)  # the last that served
+    _wasted: UsageMetadata | None = PrivateAttr(default=None)  # billed for tries that were of no use
 
     @property
     def _llm_type(self) -> str:
@@ -59,10 +64,44 @@ class Model(BaseChatModel):
     ) -> ChatResult:
         if not engine.is_current_thread():  # open connections belong to one loop
             return await engine.run(self._agenerate(messages, **options))
-        connection = await self._connect()
-        call = Call(messages, {"max_tokens": self.about.output_tokens, **options})
-        reply = await self._negotiate(connection, shapes.without_foreign_state(call, self.about.api))
+        try:
+            reply = await self._with_a_fitting_cap(Call(messages, options))
+        except ModelFailed as failure:
+            if self.about.api == "responses" or "v1/responses" not in failure.fault.reason:
+                raise
+            self.about, self._connection, self._conceded = replace(self.about, api="responses"), None, set()
+            reply = await self._with_a_fitting_cap(Call(messages, options))
+        if self._wasted:
+            reply.usage_metadata, self._wasted = add_usage(reply.usage_metadata, self._wasted), None
         return ChatResult(generations=[ChatGeneration(message=reply)])
+
+    async def _with_a_fitting_cap(self, call: Call) -> AIMessage:
+        """The cap on output is halved while the service finds it too high, and raised for a reply that fills it."""
+        if "max_tokens" in call.options:
+            return await self._negotiate(call)
+        cap, most = self._cap or self.about.first_output_tokens, self.about.output_tokens
+        reply, filled = None, 0
+        while cap > filled:
+            try:
+                latest = await self._negotiate(call.with_options(max_tokens=cap))
+            except ModelFailed as failure:
+                cap = most = cap // 2
+                if not failure.fault.cap_too_high or (reply is None and cap < LEAST_OUTPUT_TOKENS):
+                    self._waste(reply)
+                    raise
+                continue
+            self._waste(reply)
+            reply, self._cap = latest, cap
+            written = reply.usage_metadata["output_tokens"] if reply.usage_metadata else cap
+            if ending_of(reply) != "cut_off" or written < cap // 2 or shapes.without_cap in self._conceded:
+                break  # it is whole, or something other than our cap ended it
+            filled, cap = cap, most
+        assert reply
+        return reply
+
+    def _waste(self, reply: AIMessage | None) -> None:
+        if reply and reply.usage_metadata:
+            self._wasted = add_usage(self._wasted, reply.usage_metadata)
 
     async def _connect(self) -> Connection:
         if self._connection is None:
@@ -74,8 +113,10 @@ class Model(BaseChatModel):
                 self._conceded.add(shapes.with_a_reply_after_results)
         return self._connection
 
-    async def _negotiate(self, connection: Connection, call: Call) -> AIMessage:
+    async def _negotiate(self, call: Call) -> AIMessage:
         """After a refusal, try each other shape of the request, and keep to the one that is accepted."""
+        connection = await self._connect()
+        call = shapes.without_foreign_state(call, self.about.api, self._refused_state)
         made, tried, trying = set(self._conceded), set[Concession](), set[Concession]()
         refusal: ModelFailed | None = None
         while True:
@@ -90,6 +131,8 @@ class Model(BaseChatModel):
                 trying = {untried[0]}
                 tried |= trying
             else:
+                if shapes.without_reasoning in made | trying:  # which need not cost later replies theirs
+                    self._refused_state |= {message.id for message in call.messages if message.id}
                 self._conceded = (made | trying) - {shapes.without_reasoning}
                 return reply
 
@@ -118,11 +161,17 @@ class Model(BaseChatModel):
                         _tell(self.on_text, draft.text)
                         if endless := draft.tokens > most:
                             break
+            finish = "length" if endless else next(filter(None, map(finish_of, reversed(chunks))), "")
+            if not chunks or finish == "error" or (not finish and connection.signals_the_end):
+                raise StreamCut
+        except Exception:
+            if chunks:  # the service bills what it began, and says how much only at the end
+                read = call.characters // 4
+                guess = UsageMetadata(input_tokens=read, output_tokens=draft.tokens, total_tokens=read + draft.tokens)
+                self._wasted = add_usage(self._wasted, guess)
+            raise
         finally:
             _tell(self.on_text, "")
-        finish = "length" if endless else next(filter(None, map(finish_of, reversed(chunks))), "")
-        if not chunks or finish == "error" or (not finish and connection.signals_the_end):
-            raise StreamCut
         used_ids = {message.tool_call_id for message in call.messages if isinstance(message, ToolMessage)}
         return settle(cast(AIMessageChunk, chunks[0] + chunks[1:]), used_ids, finish, self.about.api)
 
@@ -132,8 +181,7 @@ class Model(BaseChatModel):
         if tools := options.pop("tools", None):
             model = connection.model.bind_tools(tools, tool_choice=options.pop("tool_choice", None))
         loop, is_local = asyncio.get_running_loop(), self.about.is_local
-        size = len(json.dumps(tools)) + sum(len(message.text) for message in call.messages) if is_local else 0
-        silence = self.about.silence_seconds(size)
+        silence = self.about.silence_seconds(call.characters if is_local else 0)
         reading = loop.call_later(READING_AFTER_SECONDS, _tell, self.on_wait if is_local else None, READING)
         try:
             stream = cast(AsyncGenerator[Any, None], model.astream(call.messages, {"callbacks": []}, **options))
@@ -161,7 +209,7 @@ async def check_model(settings: Settings, prompt: str = "", tools: Sequence[Any]
     """Two turns, since many services refuse only the second. False if it answered but called no tool."""
     search = {"name": "web_search", "description": "Search the web.", "parameters": {"type": "object"}}
     model = chat_model(settings, patient=False).bind_tools(tools or [search])
-    messages: list[BaseMessage] = [SystemMessage(prompt)] * bool(prompt)
+    messages: list[BaseMessage] = [SystemMessage(prompt)] if prompt else []
     messages.append(HumanMessage("Use web_search once to search for: weather in Oslo. Then reply with the word OK."))
     first = await model.ainvoke(messages)
     results: list[BaseMessage] = [

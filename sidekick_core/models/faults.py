@@ -61,6 +61,7 @@ class Fault:
     reason: str = ""  # in the service's own words
     refused: bool = False  # the request itself is at fault, so one of another shape might pass
     overfull: bool = False
+    cap_too_high: bool = False  # the same request might pass if it asked for fewer output tokens
 
 
 GARBLED = Fault("The model's reply was cut off or garbled. Check your connection, then try again.", 3)
@@ -122,7 +123,7 @@ def _wait(headers: Any, reason: str) -> float:
 
 def _about_the_address(profile: Profile) -> str:
     lacks_version = profile.provider == "openai" and not re.search(r"/v\d", profile.url)
-    hint = " Most servers want /v1 at its end." * lacks_version
+    hint = " Most servers want /v1 at its end." if lacks_version else ""
     where = f" ({profile.vendor.url_setting})" if profile.vendor else ""
     return f"That address is not a model service's API. Check the address{where}, then try again.{hint}"
 
@@ -131,11 +132,17 @@ def _from_answer(error: BaseException, status: int, body: str, wait: float, prof
     coded = next((status for code, status in _STATUS_OF_CODE.items() if f'"{code}"' in body), 0)
     status = coded if coded == 401 else status or coded
     if status == 402 or any(sign in body for sign in _NO_CREDIT):
-        return Fault(
-            "The model account is out of credit or has reached its spending limit. Add credit, then try again."
-        )
+        advice = "The model account is out of credit or has reached its spending limit. Add credit, then try again."
+        return Fault(advice, cap_too_high="max_tokens" in body)
     if status == 401:
         return Fault(f"The model service refused the API key. Check the key ({profile.key_setting}), then try again.")
+    if status == 413 or (status == 429 and "Request too large" in body):  # no wait would help
+        advice = "Start a new conversation, or move to a higher plan."
+        return Fault(f"This is more than the model account takes at once. {advice}", overfull=True, cap_too_high=True)
+    if status == 429 and re.search(r"\blimit: 0\b", body):  # Gemini names a wait all the same
+        return Fault(
+            f"The model account's plan does not include this model. Change {profile.name_setting} or the plan."
+        )
     if status == 429:
         advice = "The model service's rate limit was reached. Wait a few minutes, then try again."
         return Fault(advice, 4 if wait <= LONGEST_WAIT else 1, wait)

@@ -19,6 +19,7 @@ Role = Literal["worker", "evaluator", "summariser"]
 NO_MODEL = "No model is set up. Put OPENAI_API_KEY in .env, or use Settings in the page, then retry."
 MOST_INPUT_TOKENS = 272_000  # the library gives a window, of which OpenAI keeps the rest for output
 MOST_OUTPUT_TOKENS = 32_000
+FIRST_OUTPUT_TOKENS = 4_000
 UNKNOWN_CONTEXT_TOKENS = 32_000
 SMALL_PARAMETERS = 20e9
 SMALL_CONTEXT_TOKENS = 32_768
@@ -109,6 +110,12 @@ class Profile:
     def output_tokens(self) -> int:
         """The cap on one reply, reasoning included."""
         return min(MOST_OUTPUT_TOKENS, max(2_000, self.context_tokens // 4))
+
+    @property
+    def first_output_tokens(self) -> int:
+        """The cap to ask for at first. OpenAI, Groq and OpenRouter count it against a rate limit or the credit."""
+        is_counted = self.provider == "openai" and not self.is_local
+        return min(FIRST_OUTPUT_TOKENS, self.output_tokens) if is_counted else self.output_tokens
 
     def silence_seconds(self, characters: int) -> float:
         """A local server says nothing while it loads, queues and reads, nor while it writes a tool call."""

@@ -1,5 +1,6 @@
 """The shape of a request: what every service needs, and what is given up for one that refuses something."""
 
+import json
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -19,8 +20,15 @@ class Call:
     messages: list[BaseMessage]
     options: dict[str, Any]  # in OpenAI's form
 
+    @property
+    def characters(self) -> int:
+        return len(json.dumps(self.options.get("tools"))) + sum(len(message.text) for message in self.messages)
+
     def with_each(self, change: Callable[[BaseMessage], BaseMessage]) -> "Call":
         return replace(self, messages=list(map(change, self.messages)))
+
+    def with_options(self, **options: Any) -> "Call":
+        return replace(self, options=self.options | options)
 
     def without(self, option: str) -> "Call":
         return replace(self, options={name: value for name, value in self.options.items() if name != option})
@@ -53,9 +61,12 @@ def _as_plain_reply(message: BaseMessage) -> BaseMessage:
     return AIMessage(final_text(message), tool_calls=message.tool_calls)
 
 
-def without_foreign_state(call: Call, api: str) -> Call:
-    """A conversation may go on with another vendor, which would refuse the last one's blocks and signatures."""
-    return call.with_each(lambda message: message if api_of(message) in (api, "") else _as_plain_reply(message))
+def without_foreign_state(call: Call, api: str, refused: Collection[str | None]) -> Call:
+    """A conversation may go on with another vendor, which would refuse the last one's blocks and signatures.
+
+    `refused` has the ids of messages whose state this service has refused already.
+    """
+    return call.with_each(lambda m: m if api_of(m) in (api, "") and m.id not in refused else _as_plain_reply(m))
 
 
 def pictures_after_results(call: Call) -> Call:
@@ -81,7 +92,9 @@ def with_a_reply_after_results(call: Call) -> Call:
     """Mistral, and many a local model's template, refuses a user message straight after a tool result."""
     shaped = call.messages[:1]
     for before, message in pairwise(call.messages):
-        shaped += [AIMessage("Noted.")] * (before.type == "tool" and message.type == "human") + [message]
+        if before.type == "tool" and message.type == "human":
+            shaped.append(AIMessage("Noted."))
+        shaped.append(message)
     return replace(call, messages=shaped)
 
 
@@ -90,14 +103,19 @@ def without_cap(call: Call) -> Call:
 
 
 def without_reasoning(call: Call) -> Call:
-    """State is bound to the account and the model that made it."""
+    """State is bound to the account and the model that made it, and on newer Claudes to all that came before it."""
     return call.with_each(lambda m: _as_plain_reply(m) if m.additional_kwargs or isinstance(m.content, list) else m)
+
+
+def without_effort(call: Call) -> Call:
+    """From gpt-5.6 on, Chat Completions takes tools only from a model that is told not to reason."""
+    return call.with_options(reasoning_effort="none")
 
 
 def as_any_json(call: Call) -> Call:
     if call.options.get("response_format", {}).get("type") != "json_schema":
         return call
-    return replace(call, options=call.options | {"response_format": {"type": "json_object"}})
+    return call.with_options(response_format={"type": "json_object"})
 
 
 def without_format(call: Call) -> Call:
@@ -110,6 +128,7 @@ Concession = Callable[[Call], Call]
 _CONCESSIONS: dict[Concession, str] = {
     without_cap: "max_",
     without_reasoning: "thinking|signature|encrypted",
+    without_effort: "reasoning_effort",
     without_pictures: "",
     pictures_after_results: "",
     with_a_reply_after_results: "",

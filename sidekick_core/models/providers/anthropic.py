@@ -8,6 +8,12 @@ from sidekick_core.models.profile import Profile
 from sidekick_core.models.providers import Connection, Options
 
 
+def _streamed(function: dict[str, Any]) -> dict[str, Any]:
+    """Unless told otherwise, Anthropic holds each argument back until it is whole, which looks like a hang."""
+    described = {"name": function["name"], "description": function.get("description", "")}
+    return described | {"input_schema": function["parameters"], "eager_input_streaming": True}
+
+
 def _translate(options: Options) -> Options:
     if options.get("tool_choice") == "none":
         options["tool_choice"] = {"type": "none"}
@@ -15,6 +21,7 @@ def _translate(options: Options) -> Options:
         del options["response_format"]
     if options.get("tools"):  # writing to the cache costs extra, and only the worker's requests are read again
         options["cache_control"] = {"type": "ephemeral"}
+        options["tools"] = [_streamed(tool["function"]) for tool in options["tools"]]
     return options
 
 

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+import zlib
 from functools import cache, partial
 from typing import Any
 
@@ -38,6 +39,9 @@ class Responses(ChatOpenAI):
         for item in payload["input"]:
             if item.get("type") == "function_call_output":
                 item["output"] = texts.get(item["call_id"], item["output"])
+        # It sends a conversation's requests to the machine that has their beginning in its cache.
+        opening = next((message.text for message in input_ if message.type == "human"), "")
+        payload["prompt_cache_key"] = f"{zlib.crc32(opening.encode(errors='replace')):08x}"
         return _sent_as_is(payload, "input")
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from langchain.chat_models import init_chat_model
 
@@ -10,6 +11,7 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.models.profile import Profile
 from sidekick_core.models.providers import Connection, Options
 from sidekick_core.privacy.vault import redact
+from sidekick_core.text import shorten
 
 
 @contextmanager
@@ -30,12 +32,14 @@ def _translate(options: Options) -> Options:
 
 
 def connect(profile: Profile) -> Connection:
+    # A service is moved to the Responses API when it says that it takes tools only there.
+    given: dict[str, Any] = {"use_responses_api": True, "store": False} if profile.api == "responses" else {}
     try:
         with _env_file_in_environment(profile):
-            model = init_chat_model(profile.name, model_provider=profile.provider)
+            model = init_chat_model(profile.name, model_provider=profile.provider, **given)
             if "max_retries" in type(model).model_fields:
-                model = init_chat_model(profile.name, model_provider=profile.provider, max_retries=0)
+                model = init_chat_model(profile.name, model_provider=profile.provider, max_retries=0, **given)
     except Exception as error:  # a missing package or key, which each names in its own way
-        said = " ".join(redact(str(error)).split())[:300]
+        said = shorten(" ".join(redact(str(error)).split()), 300)
         raise SidekickError(f"{profile.provider} cannot be used yet: “{said}” Mend that, then retry.") from error
     return Connection(model, _translate, signals_the_end=False)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import pytest
 from PIL import Image
@@ -13,6 +14,7 @@ from sidekick_core.models.profile import Profile
 from sidekick_core.settings import Settings
 from tests.support.http import Response
 from tests.support.model import call, error, pass_everything, say
+from tests.support.openai_wire import TOO_LARGE
 
 pytestmark = pytest.mark.slow
 
@@ -199,3 +201,48 @@ async def test_an_endless_stream_is_cut_off_and_a_garbled_one_retried(model, sid
     )
     history = await sidekick.run_turn("Go on", "", [])
     assert len(history[1]["content"]) < 15_000 and "output limit" in history[-1]["content"]
+
+
+@pytest.mark.parametrize("service", TOO_LARGE)
+async def test_a_small_allowance_is_met_by_asking_for_less(service, model, sidekick):
+    model.allowance = service, 3_000
+    model.script(call("list_files"), say("Hi."))
+    assert (await sidekick.run_turn("Say hi"))[-1]["status"] == "met"
+    assert [request.cap for request in model.worker_requests] == [4_000, 2_000, 1_000, 1_000]
+    model.allowance = service, 100
+    assert re.search("out of credit|takes at once", (await sidekick.run_turn("Again"))[-1]["content"])
+
+
+async def test_a_reply_that_fills_the_first_cap_is_asked_for_again_and_both_are_billed(
+    api, model, sidekick, sandbox_dir
+):
+    report = call("write_file", path="a.md", content="word " * 10_000)
+    model.allowance = "Groq", 20_000
+    model.script(report, say("Done."))
+    await sidekick.run_turn("Write at length")
+    assert len((sandbox_dir / "a.md").read_text().split()) == 10_000
+    assert [request.cap for request in model.worker_requests][:3] == [4_000, 32_000, 16_000]
+    assert sidekick.view.task.usage.output_tokens > 4_000 + 12_500
+
+
+async def test_a_try_that_was_cut_is_billed_too(model):
+    answers = iter([say("word " * 800, cut=True), say("OK")])
+    model.other = lambda _: next(answers)
+    used = (await chat.chat_model(Settings.load()).ainvoke("word " * 800)).usage_metadata
+    assert used["input_tokens"] >= 2_000 and used["output_tokens"] > 300
+
+
+@pytest.mark.parametrize(("name", "goes_on"), [("gpt-5.6", "chat"), ("gpt-6", "responses")])
+async def test_a_model_that_refuses_tools_on_chat_completions(name, goes_on, model, sidekick, monkeypatch):
+    monkeypatch.setenv("SIDEKICK_MODEL", name)
+    model.models = {name}
+    model.script(call("list_files"), say("Done."))
+    assert (await sidekick.run_turn("List"))[-1]["status"] == "met"
+    assert len(model.worker_requests) <= 4 and model.worker_requests[-1].api == goes_on
+
+
+@pytest.mark.parametrize("api", ["responses"])
+async def test_a_conversation_keeps_one_cache_key(api, model, sidekick):
+    model.script(call("list_files"), say("Done."))
+    await sidekick.run_turn("List")
+    assert len({request.body["prompt_cache_key"] for request in model.worker_requests}) == 1

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from PIL import Image
 
 from sidekick_core.errors import SidekickError
@@ -14,6 +15,7 @@ from sidekick_core.models.profile import Profile
 from sidekick_core.settings import PROVIDERS, Settings
 from sidekick_tools import try_models
 from tests.support import ROOT
+from tests.support.caching import prompt_of
 from tests.support.http import Response
 from tests.support.model import KEY, ModelServer, call, say
 from tests.support.waiting import until
@@ -43,11 +45,15 @@ async def test_calls_a_picture_reasoning_and_a_cut_stream(api, model, sidekick, 
 
 @pytest.mark.parametrize("api", ["anthropic", "gemini"])
 async def test_a_cached_prompt_is_billed_as_such(api, model, sidekick):
-    model.script(call("run_python", code="1"), say("Done."))
+    model.script(call("list_files"), say("Done."), call("list_files"), say("Done."))
     await sidekick.run_turn("Go", "", [])
+    assert sidekick.view.task.usage.cached_tokens == 0  # too short for either cache
+    await sidekick.run_turn("Go on. " * 2_000, "", [])
     used, (read, cached, written) = sidekick.view.task.usage, price(Settings.load(), Settings.load().model)
-    full_price = used.input_tokens - used.cached_tokens
-    assert used.cached_tokens >= 1024 and cached < read
+    assert used.cached_tokens >= 4096 and cached < read
+    # Anthropic takes a quarter more for each token that it stores, which here is the worker's last request.
+    stored = len(prompt_of(model.worker_requests[-1])) // 4 if api == "anthropic" else 0
+    full_price = used.input_tokens - used.cached_tokens + stored / 4
     assert used.dollars == pytest.approx(
         (full_price * read + used.cached_tokens * cached + used.output_tokens * written) / 1e6
     )
@@ -192,3 +198,39 @@ async def test_a_prompt_that_gemini_blocks_is_a_refusal(api, model, sidekick):
     model.worker = lambda _: Response(blocked, headers={"Content-Type": "text/event-stream"})
     await sidekick.run_turn("Hi")
     assert (sidekick.view.turn.reply.ending, len(model.worker_requests)) == ("refused", 1)
+
+
+@pytest.mark.parametrize("api", ["anthropic"])
+async def test_a_long_argument_is_not_taken_for_silence(api, model, sidekick, monkeypatch, sandbox_dir):
+    monkeypatch.setenv("SIDEKICK_MODEL_TIMEOUT", "20")
+    model.writes_slowly = True
+    model.script(call("write_file", path="a.md", content="A long report"), say("Done."))
+    await sidekick.run_turn("Write")
+    assert (sandbox_dir / "a.md").read_text() == "A long report"
+
+
+@pytest.mark.parametrize("api", ["anthropic"])
+async def test_thinking_from_before_a_group_joined_is_refused_only_once(api, model, sidekick):
+    model.binds_thinking = True
+    model.script(call("more_tools", group="browser"), *[call("list_files")] * 3, say("Done."))
+    assert (await sidekick.run_turn("Go"))[-1]["status"] == "met"
+    assert model.unbound == 1 and model.worker_requests[-1].raw.count(b'"type":"thinking"') == 3
+
+
+@pytest.mark.parametrize("api", ["gemini"])
+async def test_geminis_alias_takes_another_vendors_calls_and_an_object_with_free_keys(api, model):
+    model.models = {"gemini-flash-latest"}
+    gemini = chat.chat_model(Settings.load().overriding(SIDEKICK_MODEL="google_genai:gemini-flash-latest"))
+    schema = {"type": "object", "properties": {"arguments": {"type": "object"}}}
+    made = AIMessage("", tool_calls=[{"id": "call_1", "name": "call_tool", "args": {}}])
+    history = [HumanMessage("Go"), made, ToolMessage("Ran.", tool_call_id="call_1", name="call_tool")]
+    reply = await gemini.bind_tools([{"name": "call_tool", "description": "Run.", "parameters": schema}]).ainvoke(
+        history
+    )
+    assert reply.text == "OK" and b'"arguments"' in model.requests[0].raw
+
+
+@pytest.mark.parametrize("api", ["gemini"])
+async def test_a_quota_of_nothing_is_not_waited_for(api, model, sidekick):
+    model.script(model.error(429, "Quota exceeded for metric: requests, limit: 0. Please retry in 55s."))
+    assert "plan does not include this model" in (await sidekick.run_turn("Hi"))[-1]["content"]
