@@ -62,7 +62,7 @@ def checked(errand: Errand) -> Errand:
         name=name or shorten(" ".join(request.split()), 60),
         request=request,
         criteria=fit_to_keep(errand.criteria, "An errand's criteria", MAX_TEXT),
-        schedule=str(Schedule.parse(errand.schedule)) if errand.schedule.strip() else "",
+        schedule=str(Schedule.parse(errand.schedule).anchored(time.time())) if errand.schedule.strip() else "",
     )
     others = [other for other in list_errands() if other.id != errand.id]
     if len(others) >= MAX_ERRANDS:

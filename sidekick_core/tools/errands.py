@@ -12,7 +12,7 @@ from sidekick_core.tools.memory import LATER
 
 @tool
 def schedule_errand(request: str, criteria: str, when: str) -> str:
-    """Save a task to run later or repeatedly. request: one run, self-contained, with URLs. when (local time) is like: weekdays at 08:00 | Mon, Thu at 18:30 | every 6 hours | monthly on day 1 at 09:00 | 2030-01-31 at 09:00"""  # noqa: E501
+    """Save a task to run later or repeatedly. request: one run, self-contained, with URLs. when (local time) is like: Mon, Thu at 18:30 | every 6 hours | every 2 weeks on Tue at 19:00 from 2030-01-08 | monthly on day 1 (or: the last Fri) at 09:00 | yearly on 14 March at 09:00 | 2030-01-31 at 09:00"""  # noqa: E501
     errand = save_errand(Errand(request, criteria, when))
     return (
         f"Scheduled: {errand.schedule}. Next run: {in_words(errand.next_run or 0)}. It runs while Sidekick does, "

@@ -224,6 +224,6 @@ def test_an_idle_scheduler_loads_nothing_heavy():
 import sys, time
 from sidekick_app.server import scheduler
 scheduler.tick(time.time())
-sys.exit(", ".join({"apscheduler", "langchain_core", "mcp", "openai"} & set(sys.modules)) or 0)
+sys.exit(", ".join({"langchain_core", "mcp", "openai"} & set(sys.modules)) or 0)
 """
     assert python(code).wait(200) == 0

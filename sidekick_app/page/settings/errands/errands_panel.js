@@ -18,12 +18,14 @@ function schedule() {
     interval: `every ${fields.count.value} ${fields.unit.value}`,
     monthly: `monthly on day ${fields.monthday.value} ${at}`,
     once: `${fields.date.value} ${at}`,
+    words: fields.words.value,
   }[fields.repeat.value];
 }
 
 function unfilled() {
   const repeat = fields.repeat.value;
   if (repeat === "never") return "";
+  if (repeat === "words") return fields.words.value.trim() ? "" : "Say when, with a time of day.";
   if (repeat === "interval") return /^\d+$/.test(fields.count.value) ? "" : "Give the interval as a whole number.";
   if (repeat === "days" && !form.querySelector("[name=day]:checked")) return "Choose at least one day.";
   if (repeat === "once" && !fields.date.value) return "Choose a date.";
@@ -42,7 +44,8 @@ function addTime(value) {
   times.append(Object.assign(times.firstElementChild.cloneNode(), { value }));
 }
 
-function fillSchedule({ minutes, weekdays, day_of_month: monthday, once, times: clock }) {
+function fillSchedule({ minutes, weekdays, day_of_month: monthday, once, times: clock, words }) {
+  if (words) return void ([fields.repeat.value, fields.words.value] = ["words", words]);
   fields.repeat.value = minutes ? "interval" : once ? "once" : monthday ? "monthly" : "days";
   if (minutes) {
     fields.unit.value = Object.keys(MINUTES).find((unit) => minutes % MINUTES[unit] === 0);

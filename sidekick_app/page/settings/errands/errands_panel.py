@@ -74,12 +74,13 @@ def borrow(data: Args) -> Args:
 
 def edit(data: Args) -> Args:
     errand = errands.find_errand(data["id"])
-    schedule = errand.schedule and Schedule.parse(errand.schedule)
-    return asdict(errand) | {
-        "title": errand.name,
-        "dollars": errand.max_dollars,
-        "schedule": schedule and asdict(schedule) | {"times": [f"{moment:%H:%M}" for moment in schedule.times]},
-    }
+    form = asdict(errand) | {"title": errand.name, "dollars": errand.max_dollars}
+    if errand.schedule:
+        schedule = Schedule.parse(errand.schedule)
+        has_controls = not (schedule.start or schedule.nth or schedule.month)
+        controls = asdict(schedule) | {"times": [f"{moment:%H:%M}" for moment in schedule.times]}
+        form["schedule"] = controls if has_controls else {"words": errand.schedule}
+    return form
 
 
 def save(data: Args) -> Args:
