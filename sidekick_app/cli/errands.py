@@ -85,7 +85,9 @@ def _show_no_change(run: Run, as_json: bool) -> None:
 def _as_text(errand: Errand, last: Run | None) -> str:
     when = errand.schedule or "No schedule"
     lines = [f"{when}. Next: {in_words(errand.next_run)}" if errand.next_run else when, " ".join(errand.paused.split())]
-    if last:
+    if last and last.id <= errand.edited_after:
+        lines.append("Not run since it was changed")
+    elif last:
         lines.append(f"Last run: {last.status.replace('_', ' ')}, {in_words(last.started)}")
         if last.checked:
             lines.append(f"No change in {counted(last.checks, 'check')} since, the last on {in_words(last.checked)}")

@@ -15,7 +15,7 @@ from sidekick_core.errands.costs import CapReached, is_cap_spent
 from sidekick_core.errands.notices import deliver_notices, raise_notice
 from sidekick_core.errands.runs import UNDER_WAY, Run, note_run, thin_runs
 from sidekick_core.errands.schedules import Schedule
-from sidekick_core.errands.store import Errand, find_errand, list_errands, move_on, pause_errand
+from sidekick_core.errands.store import Errand, find_errand, follow_the_clock, list_errands, move_on, pause_errand
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.notifications import route
 
@@ -89,7 +89,7 @@ def _attend_safely(listed: Errand, now: float, wait: bool) -> None:
     assert listed.id
     try:
         with suppress(Timeout, NoRoomYet), errand_lock(listed.id).acquire(blocking=wait):
-            _attend(find_errand(listed.id), now)
+            _attend(follow_the_clock(find_errand(listed.id), now), now)
     except CapReached:
         tell_of_cap(now)
     except Exception as error:
@@ -143,7 +143,7 @@ def _follow_up(errand: Errand, run: Run, now: float) -> None:
     is_rare = errand.next_run is None or errand.next_run - run.started > RARE_SECONDS
     if not (broke_off and run.digested and run.retries < len(RETRY_SECONDS)):
         if is_rare or broke_off:
-            tries = f" after {run.retries + 1} tries" * bool(run.retries)
+            tries = f" after {run.retries + 1} tries" if run.retries else ""
             raise_notice(f"ended {run.id}", f"{ending}{tries}. Errands in Sidekick says more.", now)
         return
     if is_rare:

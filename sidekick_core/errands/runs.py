@@ -6,8 +6,9 @@ from typing import Any
 from sidekick_core.conversation.journal import Journal, Status
 from sidekick_core.conversation.lasting_text import reveal_addresses
 from sidekick_core.conversation.listing import erase_conversation
-from sidekick_core.conversation.view import Task
+from sidekick_core.conversation.view import Step, Task
 from sidekick_core.errands.costs import add_cost
+from sidekick_core.errands.notices import is_on_its_way, raise_notice
 from sidekick_core.errands.schedules import in_words
 from sidekick_core.errands.shutdown import status_of
 from sidekick_core.errands.store import Errand, find_errand
@@ -48,6 +49,7 @@ class Run:
     retries: int = 0
     retried: float | None = None
     uneventful: bool = False
+    renamed: bool = False
 
 
 def add_run(errand: Errand, conversation: str, started: float) -> None:
@@ -93,20 +95,21 @@ def briefing(errand: Errand, change: str = "") -> str:
         doubt = "" if run.status == "met" else " (not confirmed)"
         records.append(f"Result of the run on {in_words(run.started)}{doubt}:\n{run.result}")
     for run in _newest(errand, f"{current} AND pushed != ''"):
-        records.append(f"Last notification, from the run on {in_words(run.started)}:\n{run.pushed}")
+        state = " (not delivered yet; Sidekick keeps trying, so do not send it again)" if is_on_its_way(run.id) else ""
+        records.append(f"Last notification, from the run on {in_words(run.started)}{state}:\n{run.pushed}")
     if change:
         records.append(f"The last run's reads were just repeated, up to the first difference. {change}")
     return "\n\n".join([prompt("standing_errand"), *(records or ["There is no earlier result."])])
 
 
 def thin_runs(errand: Errand) -> None:
-    """Delete the uneventful runs that are no longer recent. One that the user has added to since is kept."""
+    """Delete the uneventful runs that are no longer recent. One that the user has added to or renamed is kept."""
     db = database()
     with db.transaction():
         for (conversation,) in db.query(
             "SELECT conversation FROM errand_runs AS run LEFT JOIN conversations ON conversations.id = conversation "
-            "WHERE errand = ?1 AND uneventful AND coalesce(updated = digested, 1) AND run.id < "
-            "(SELECT id FROM errand_runs WHERE errand = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
+            "WHERE errand = ?1 AND uneventful AND NOT renamed AND coalesce(updated = digested, 1) "
+            "AND run.id < (SELECT id FROM errand_runs WHERE errand = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
             (errand.id, RECENT_RUNS - 1),
         ):
             db.query("DELETE FROM errand_runs WHERE conversation = ?", (conversation,))
@@ -139,6 +142,24 @@ def _catch_up(errand: Errand, conversation: str, updated: float) -> None:
         # Only what this format stored is ever thinned.
         uneventful = bool(run.origin) and digest["status"] == "met" and _had_no_news(errand, run, journal, digest)
         note_run(conversation, digested=updated, uneventful=uneventful, **digest)
+        for step in _undelivered(journal.view.tasks[0]) if journal.view.tasks else []:
+            doubt = ", which may have reached you already" if step.outcome == "unknown" else ""
+            text = f"From {in_words(step.at)}{doubt}:\n{portable(journal, _text_of(step))}"
+            raise_notice(f"push {run.id} {step.number}", text, updated, run.id)
+
+
+def _pushes(task: Task) -> list[Step]:
+    return [step for step in task.steps if step.tool == PUSH_TOOL and step.launched]
+
+
+def _undelivered(task: Task) -> list[Step]:
+    """The pushes that did not surely get through, once the worker has had its own chance to send them again."""
+    last_tries = {_text_of(step): step for step in _pushes(task)}
+    return [step for step in last_tries.values() if step.outcome != "done"] if task.turns[-1].verdict else []
+
+
+def _text_of(push: Step) -> str:
+    return str(push.final_args.get("text", ""))
 
 
 def _had_no_news(errand: Errand, run: Run, journal: Journal, digest: dict[str, Any]) -> bool:
@@ -158,11 +179,11 @@ def _digest(journal: Journal) -> dict[str, Any]:
     task, turn = tasks[0], tasks[0].turns[-1]
     if len(tasks) > 1:
         status = turn.verdict.status if turn.verdict else "failed" if turn.failure else "stopped"
-    pushes = [step for step in task.steps if step.tool == PUSH_TOOL and step.launched and step.outcome != "failed"]
+    pushes = [step for step in _pushes(task) if step.outcome == "done"] + _undelivered(task)
     cards = [step.asked.action for step in turn.steps if step.asked and step.waiting]
     trouble = turn.verdict.summary if turn.verdict else turn.failure
     forgotten = Forgotten.of(journal.view, journal.vault.mask)
-    pushed = "\n".join(str(step.final_args.get("text", "")) for step in pushes)
+    pushed = "\n".join(map(_text_of, pushes))
     return {
         "status": status,
         "result": portable(journal, forgotten.from_writing(turn.reply.text)) if turn.reply and turn.verdict else "",

@@ -18,6 +18,7 @@ MAX_ERRANDS = 100
 MAX_NAME = 80
 MAX_TEXT = 10_000
 DEFAULT_DOLLARS = 0.25
+CLOCK_SLACK = 30 * 60  # a clock that is set back by less must not bring a run round again
 _LAST_RUN = "(SELECT coalesce(max(id), 0) FROM errand_runs)"
 
 
@@ -34,6 +35,8 @@ class Errand:
     paused: str = ""
     forgiven: int = 0
     edited_after: int = 0
+    due_set: float = 0
+    due_before: str | None = None
 
     @property
     def next_run(self) -> float | None:
@@ -57,9 +60,12 @@ def checked(errand: Errand) -> Errand:
     if not 0 < errand.max_dollars < math.inf:
         raise SidekickError("The budget for each run must be a number of dollars above zero, such as 0.25.")
     name = fit_to_keep(" ".join(errand.name.split()), "An errand's name", MAX_NAME)
+    stored = find_errand(errand.id) if errand.id else None
+    if not name or (stored and name == _name_from(stored.request)):
+        name = _name_from(request)
     errand = replace(
         errand,
-        name=name or shorten(" ".join(request.split()), 60),
+        name=name,
         request=request,
         criteria=fit_to_keep(errand.criteria, "An errand's criteria", MAX_TEXT),
         schedule=str(Schedule.parse(errand.schedule).anchored(time.time())) if errand.schedule.strip() else "",
@@ -69,11 +75,11 @@ def checked(errand: Errand) -> Errand:
         raise SidekickError(f"There are already {MAX_ERRANDS} errands. Delete one to make room.")
     if any((other.request, other.schedule) == (request, errand.schedule) for other in others):
         raise SidekickError("An errand with this request and schedule is already saved.")
-    if errand.id and (stored := find_errand(errand.id)).schedule == errand.schedule:
-        return replace(errand, due=stored.due)
+    if stored and stored.schedule == errand.schedule:
+        return replace(errand, due=stored.due, due_set=stored.due_set, due_before=stored.due_before)
     if not (due := _due_after(errand.schedule, time.time())) and errand.schedule:
         raise SidekickError(f"“{errand.schedule}” has already passed.")
-    return replace(errand, due=due)
+    return replace(errand, due=due, due_set=time.time(), due_before=None)
 
 
 def save_errand(errand: Errand) -> Errand:
@@ -81,8 +87,9 @@ def save_errand(errand: Errand) -> Errand:
     db = database()
     with db.transaction():
         new = checked(errand)
-        columns = "(name, request, criteria, schedule, notify, max_dollars, due)"
-        values = (new.name, new.request, new.criteria, new.schedule, new.notify, new.max_dollars, new.due, new.id)
+        names = ("name", "request", "criteria", "schedule", "notify", "max_dollars", "due", "due_set", "due_before")
+        columns, marks = ", ".join(names), ", ".join("?" * len(names))
+        values = [getattr(new, name) for name in names]
         if new.id:
             # What it found for another request says nothing about this one.
             if db.query(
@@ -91,9 +98,9 @@ def save_errand(errand: Errand) -> Errand:
                 (new.id, new.request, new.criteria),
             ):
                 _call_off_runs(new.id, "The errand was changed, so this run of its old request was stopped.")
-            db.query(f"UPDATE errands SET {columns} = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?", values)
+            db.query(f"UPDATE errands SET ({columns}) = ({marks}) WHERE id = ?", [*values, new.id])
             return find_errand(new.id)
-        db.query(f"INSERT INTO errands {columns} VALUES (?, ?, ?, ?, ?, ?, ?)", values[:-1])
+        db.query(f"INSERT INTO errands ({columns}) VALUES ({marks})", values)
         return list_errands()[-1]
 
 
@@ -118,15 +125,36 @@ def resume_errand(errand_id: int) -> None:
     """It waits for its next time, with its failures forgiven. With no time left, it makes up for the one it missed."""
     errand = find_errand(errand_id)
     due = _due_after(errand.schedule, time.time()) or errand.due
-    database().query(f"UPDATE errands SET paused = '', due = ?, forgiven = {_LAST_RUN} WHERE id = ?", (due, errand_id))
+    sql = f"UPDATE errands SET paused = '', due = ?, due_set = ?, due_before = NULL, forgiven = {_LAST_RUN} WHERE id = ?"
+    database().query(sql, (due, time.time(), errand_id))
 
 
 def move_on(errand: Errand, now: float) -> None:
     """Set the first time after now, however many were missed."""
     database().query(
-        "UPDATE errands SET due = ? WHERE id = ? AND due = ?",
-        (_due_after(errand.schedule, now, errand.due), errand.id, errand.due),
+        "UPDATE errands SET due = ?, due_set = ?, due_before = NULL WHERE id = ? AND due = ?",
+        (_due_after(errand.schedule, now, errand.due), now, errand.id, errand.due),
     )
+
+
+def follow_the_clock(errand: Errand, now: float) -> Errand:
+    """Keep its next time right when the clock has jumped back. Which of two readings was wrong cannot be known."""
+    if errand.next_run and now < errand.due_set - CLOCK_SLACK:
+        # It may have been ahead, and then the errand would be silent until that time came.
+        due, before = _due_after(errand.schedule, now, errand.due), errand.due_before or errand.due
+        if not due or datetime.fromisoformat(due).timestamp() >= errand.next_run:
+            return errand
+    elif errand.due_before and now >= errand.due_set:  # it was behind instead, and is right again
+        due, before = errand.due_before, None
+    else:
+        return errand
+    sql = "UPDATE errands SET due = ?, due_before = ? WHERE id = ? AND due = ?"
+    database().query(sql, (due, before, errand.id, errand.due))
+    return replace(errand, due=due, due_before=before)
+
+
+def _name_from(request: str) -> str:
+    return shorten(" ".join(request.split()), 60)
 
 
 def _call_off_runs(errand_id: int, why: str) -> None:

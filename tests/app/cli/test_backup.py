@@ -74,7 +74,7 @@ def test_restored_errands_and_rules_wait_for_the_user():
         save_errand(Errand("Order bread", schedule=schedule))
     journal, pushes = talk("kept", "Hello"), Allowance(kind="push", target="", words="notifications")
     make_rule(journal, pushes, always=True)
-    database().query("INSERT INTO notices VALUES ('paused', 'An errand is paused', 0, 0)")
+    database().query("INSERT INTO notices VALUES ('paused', 'An errand is paused', 0, 0, NULL)")
     backup(SAVED)
     restore(SAVED)
     assert [row["due"] for row in database().query("SELECT due FROM notices")] == [None]

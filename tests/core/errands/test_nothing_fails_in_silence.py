@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from sidekick_app import open_conversations
+from sidekick_app.page.settings.errands import errands_panel
 from sidekick_app.server import errand_runner, scheduler
-from sidekick_core.conversation.listing import list_conversations
+from sidekick_core.conversation.listing import list_conversations, rename_conversation
 from sidekick_core.errands import costs
 from sidekick_core.errands import runs as errand_runs
 from sidekick_core.errands.runs import recent_runs
@@ -26,6 +27,7 @@ from sidekick_core.settings import Settings
 from sidekick_core.storage.database import database, migrations
 from tests.support.errands import latest, run_when_due, wait
 from tests.support.model import call, error, pass_everything, say
+from tests.support.telegram import OUTAGE
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tidy_desk")]
 
@@ -82,6 +84,41 @@ def test_a_crash_before_the_first_word_loses_no_run(once, model, monkeypatch):
         scheduler.tick(once.next_run)
     assert later(once, once.next_run + 10).status == "met"
     assert (len(recent_runs(once)), find_errand(once.id).next_run) == (1, None)
+
+
+def test_an_alert_outlasts_an_outage_and_the_next_run_is_told_how_it_stands(fare, model, telegram):
+    errand, fare.price = save_errand(replace(fare.watch, schedule="hourly")), 380
+    telegram.faults["sendMessage"] = [OUTAGE] * 2
+    run_when_due(errand)
+    run_when_due(errand)
+    assert "not delivered yet" in model.worker_requests[-1].user_text
+    assert not telegram.texts
+    for hours in (2.5, 4):
+        later(errand, errand.next_run + hours * HOUR)
+    [alert] = telegram.texts
+    assert alert.endswith("may have reached you already:\nRome is down to $380")
+
+
+@pytest.mark.parametrize("schedule", ["every day at 8", "every 6 hours"])
+@pytest.mark.parametrize(("wrong_by", "runs"), [(365 * DAY, 1), (-365 * DAY, 0)])
+def test_a_clock_that_is_wrong_for_a_tick_moves_no_later_run(model, schedule, wrong_by, runs):
+    errand = save_errand(Errand("Look", schedule=schedule))
+    scheduler.tick(time.time() + wrong_by)
+    if runs:
+        wait(latest(errand).wait())
+    scheduler.tick(errand.due_set + 0.001)
+    assert (len(recent_runs(errand)), find_errand(errand.id).next_run) == (runs, errand.next_run)
+    run_when_due(errand)
+    assert len(recent_runs(errand)) == runs + 1
+
+
+@pytest.mark.parametrize(("name", "after"), [("", "Watch Paris"), ("Holiday", "Holiday")])
+def test_an_edited_errand_shows_nothing_of_its_old_request(model, name, after):
+    errand = save_errand(Errand("Watch Rome", schedule="hourly", name=name))
+    errand_runs.note_run(run_when_due(errand).conversation_id, checks=1)
+    assert "No change" in errands_panel.show({})["html"]
+    assert save_errand(replace(errand, request="Watch Paris")).name == after
+    assert "No change" not in errands_panel.show({})["html"]
 
 
 def test_a_one_off_resumed_after_its_time_runs(once, model):
@@ -148,9 +185,11 @@ def test_only_uneventful_runs_are_thinned(model, monkeypatch):
         if len(conversations) == 4:
             recent_runs(errand)
             wait(conversations[3].run_turn("Thanks"))
+        if len(conversations) == 2:
+            rename_conversation(conversations[1].conversation_id, "Shop, to keep")
     scheduler.tick(0)
     kept = {conversation.id for conversation in list_conversations("Shop")}
-    assert [number for number, run in enumerate(conversations) if run.conversation_id not in kept] == [1, 5]
+    assert [number for number, run in enumerate(conversations) if run.conversation_id not in kept] == [5]
 
     listed = list_conversations()
     delete_errand(errand.id)

@@ -23,7 +23,7 @@ DAY = 24 * 3600
 # The real scheduler thread in a fresh process, which ends when the errand has had argv[1] turns.
 PROCESS = """
 import sys, time
-from sidekick_app.scheduler import start_scheduler
+from sidekick_app.server.scheduler import start_scheduler
 from sidekick_core.errands.runs import recent_runs
 from sidekick_core.errands.store import list_errands
 start_scheduler()
