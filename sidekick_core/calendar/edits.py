@@ -4,7 +4,7 @@ from copy import deepcopy
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from icalendar import Alarm, Calendar, Event, vCalAddress, vRecur
+from icalendar import Alarm, Calendar, Event, vCalAddress, vRecur, vText
 
 from sidekick_core.calendar.events import (
     Details,
@@ -239,6 +239,16 @@ def _stamp(event: Event) -> None:
         _put(event, name, datetime.now(UTC))
 
 
+class _Text(vText):
+    def to_ical(self) -> bytes:
+        """The library takes a backslash before an N, as in a Windows path, for a line break."""
+        return b"\\\\".join(vText(piece).to_ical() for piece in self.split("\\"))
+
+
 def _text_of(calendar: Calendar) -> str:
+    for part in calendar.walk():
+        for name, value in part.items():
+            kept = [_Text(each, params=each.params) if type(each) is vText else each for each in all_of(part, name)]
+            part[name] = kept if isinstance(value, list) else kept[0]
     calendar.add_missing_timezones()
     return calendar.to_ical().decode()

@@ -1,6 +1,7 @@
 """iCalendar text as the occurrences that a calendar program would show."""
 
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,12 +12,15 @@ from typing import Any, cast
 
 import recurring_ical_events
 from icalendar import Calendar, Component, Event
+from icalendar.timezone import tzp
 
 from sidekick_core.calendar.times import DAY, Span, instant
 from sidekick_core.errors import SidekickError
 from sidekick_core.foreign_text import shorten, visible_line
 
 _UNITS = {"HOURLY": "hour", "DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
+_BEFORE_A_CALENDAR = re.compile(r"\n(?=BEGIN:VCALENDAR$)", re.IGNORECASE | re.MULTILINE)
+_ZONE = re.compile(r"^BEGIN:VTIMEZONE\n.*?(?:^END:VTIMEZONE|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 _WEEKDAYS = {day[:2].upper(): day for day in ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")}
 
 
@@ -94,13 +98,31 @@ def key_of(recurrence_id: date) -> str:
     return f"{recurrence_id.astimezone(UTC) if recurrence_id.tzinfo else recurrence_id:%Y%m%dT%H%M}"
 
 
+class _Parser:
+    """The library remembers a zone by its name for the whole process, but each calendar defines its own names."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._zones: list[str] = []
+
+    def calendars(self, text: str) -> list[Calendar]:
+        with self._lock:
+            if (zones := _ZONE.findall(text)) != self._zones:  # working out a zone anew takes long
+                tzp.use_default()
+                self._zones = zones
+            return [part for part in Calendar.from_ical(text, multiple=True) if part.name == "VCALENDAR"]
+
+
+_parser = _Parser()
+
+
 def parse(text: str) -> Calendar:
     """Several calendars in one text are read as one."""
     # Spaces that end a line would become part of a name or a time. Before a fold, they are part of the text.
     text = re.sub(r"(?<![ \t])[ \t]++(?=\n(?![ \t]))", "", re.sub(r"\r+\n?", "\n", text))
     text = text.replace("\nRRULE:\n", "\n")  # which some programs write on an event that does not repeat
     try:
-        first, *others = (part for part in Calendar.from_ical(text.strip(), multiple=True) if part.name == "VCALENDAR")
+        first, *others = (part for piece in _BEFORE_A_CALENDAR.split(text.strip()) for part in _parser.calendars(piece))
     except Exception as error:  # the parser fails in many ways on text that breaks the grammar
         raise Unreadable("it is not a whole iCalendar (.ics) file") from error
     first.subcomponents += [component for other in others for component in other.subcomponents]

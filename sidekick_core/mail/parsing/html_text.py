@@ -7,6 +7,7 @@ from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
 MAX_CHARACTERS = 3_000_000
+TOO_LONG = f"[This HTML is too long to read: the limit is {MAX_CHARACTERS:,} characters.]"
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
@@ -41,7 +42,7 @@ class _MailConverter(MarkdownConverter):
 def html_to_text(html: str) -> str:
     html = re.sub(r"data:image/[\w.+-]+;base64,[\w+/=\s]*", "", html)
     if len(html) > MAX_CHARACTERS:
-        return f"[This HTML is too long to read: the limit is {MAX_CHARACTERS:,} characters.]"
+        return TOO_LONG
     soup = BeautifulSoup(html, "lxml")
     for unseen in [*soup.find_all(["title", "script", "style"]), *soup.find_all(style=_HIDDEN)]:
         unseen.extract()

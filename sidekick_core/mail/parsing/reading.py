@@ -14,13 +14,12 @@ from email.utils import parsedate_to_datetime
 from typing import Any, cast
 
 from sidekick_core.foreign_text import visible, visible_line
-from sidekick_core.mail.parsing.html_text import html_to_text
+from sidekick_core.mail.parsing.html_text import TOO_LONG, html_to_text
 from sidekick_core.mail.parsing.repairs import with_quoted_parameters, with_sound_head
 from sidekick_core.text import decode
 
 _REPLY_PREFIXES = re.compile(r"^(?:(?:re|fwd?|aw|wg|sv|tr|rv|回复|转发)\s*[:：]\s*)+", re.IGNORECASE)
 _LONGEST_HEADER = 20_000  # the standard parser's time grows with the square of the length
-_STUB_LENGTH = 200
 _TEXT_TYPES = ("text/plain", "text/html", "text/rfc822-headers")
 _CALENDAR_TYPES = ("text/calendar", "application/ics")
 _CALENDARS_READ = 5
@@ -173,15 +172,9 @@ def header_lines(message: EmailMessage, *names: str) -> str:
 
 
 def _best_alternative(parts: list[EmailMessage], attachments: list[Attachment]) -> str:
-    """The first form, which is the plain one, unless it only says that the real message is in HTML."""
-    best = ""
-    for part in parts:
-        is_stub = len(best) < _STUB_LENGTH
-        if is_stub or part.get_content_type() != "text/html":
-            text = _text_of(part, attachments).strip()
-            if is_stub and len(text) > 2 * len(best):
-                best = text
-    return best
+    """The last form that can be read, as in a mail program. Senders often leave the details out of the plain one."""
+    texts = [_text_of(part, attachments).strip() for part in parts]
+    return next((text for text in reversed(texts) if text and text != TOO_LONG), "".join(texts))
 
 
 def _unflowed(text: str, drop_space: bool) -> str:

@@ -156,3 +156,13 @@ def test_the_connection_test_and_what_it_refuses(calendars):
 def test_no_password_goes_out_unencrypted():
     with pytest.raises(SidekickError, match="not encrypted"):
         account_of(Settings({URL: "http://dav.example/", USER: "ann", PASSWORD: "secret"}))
+
+
+async def test_each_calendar_means_its_own_zone_by_a_name(tools, link):
+    def calendar(title, hour, offset):
+        rule = ("BEGIN:STANDARD", "DTSTART:16010101T000000", f"TZOFFSETFROM:{offset}", f"TZOFFSETTO:{offset}")
+        zone = ["BEGIN:VTIMEZONE", "TZID:Custom", *rule, "END:STANDARD", "END:VTIMEZONE"] if offset else []
+        return ics(*zone, event(title, f"Custom:20270112T{hour}0000", f"Custom:20270112T{hour}3000"))
+
+    link(calendar("Tokyo", 18, "+0900") + calendar("Boston", 10, "-0500") + calendar("Nowhere", 12, ""))
+    assert [row[17:] for row in await tools.rows("2027-01-12")] == ["09:00–09:30 Tokyo", "15:00–15:30 Boston"]

@@ -32,7 +32,7 @@ def times(rows):
 async def test_a_new_event_is_saved_as_on_its_card_and_read_back(tools, calendars):
     calendars.add(event("Gym", "20270706T081500Z", "20270706T090000Z"))
     calendars.add(event("Breakfast", "20270706T070000Z", "20270706T080000Z"))
-    notes = "Bring; the card,\nEND:VEVENT\\ 歯医者 " + "long " * 30 + "end"
+    notes = "Bring; the card,\nEND:VEVENT\\ \\\\server\\Notes\\new 歯医者 " + "long " * 30 + "end"
     card = await tools.card(
         **DENTIST | {"start": "2027-07-06T04:00-04:00"}, notes=notes, invite=["Sam <Sam@a.example>"], reminder=30
     )

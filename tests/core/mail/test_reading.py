@@ -111,11 +111,11 @@ def test_html_past_the_limit_says_so_but_pictures_do_not_count():
     assert "too long to read" in html_text.html_to_text(f"<p>{bulk}</p>")
 
 
-def test_plain_text_is_preferred_unless_it_is_a_stub():
-    for plain, shown in (("Rent is due on 1 May.", "Rent is due on 1 May."), ("See HTML", "RENT is due on 1 May.")):
-        both = message("Rent", plain)
-        both.add_alternative("<p>RENT is due on 1 May.</p>", subtype="html")
-        assert text_of(both.as_bytes()) == shown
+@pytest.mark.parametrize(("html", "shown"), [("<p>Cabin 12, £180</p>", "Cabin 12, £180"), ("<img src=a.png>", None)])
+def test_the_html_form_is_read_unless_it_has_no_words(html, shown):
+    both = message("Booking", plain := "Thank you for booking with us." * 10)
+    both.add_alternative(html, subtype="html")
+    assert text_of(both.as_bytes()) == (shown or plain)
 
 
 def test_spaces_after_a_header_change_nothing():
