@@ -125,7 +125,9 @@ def resume_errand(errand_id: int) -> None:
     """It waits for its next time, with its failures forgiven. With no time left, it makes up for the one it missed."""
     errand = find_errand(errand_id)
     due = _due_after(errand.schedule, time.time()) or errand.due
-    sql = f"UPDATE errands SET paused = '', due = ?, due_set = ?, due_before = NULL, forgiven = {_LAST_RUN} WHERE id = ?"
+    sql = (
+        f"UPDATE errands SET paused = '', due = ?, due_set = ?, due_before = NULL, forgiven = {_LAST_RUN} WHERE id = ?"
+    )
     database().query(sql, (due, time.time(), errand_id))
 
 

@@ -1,5 +1,6 @@
 """What draft_reply and send_mail do, and the card that asks before sending. Everything here blocks."""
 
+import hashlib
 import logging
 import threading
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ from typing import Any
 from sidekick_core.abilities import result
 from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.errors import SidekickError
-from sidekick_core.foreign_text import shorten
+from sidekick_core.foreign_text import shorten, visible
 from sidekick_core.mail.account import Account, SignInRefused
 from sidekick_core.mail.compose import (
     Letter,
@@ -29,6 +30,8 @@ from sidekick_core.workspace.sandbox import Sandbox
 EDITABLE = ["to", "cc", "bcc", "subject", "body", "attachments"]
 # Marks the arguments of a reply's or a forward's card, so that a field which the user empties is not filled in again.
 _RESOLVED = "resolved"
+# Holds a digest of a draft's words, which tells one that Sidekick wrote from one that the user wrote or changed.
+_DRAFT_MARK = "X-Draft-Digest"
 _FORWARD_SHOWN = 600
 _DRAFTS_COMPARED = 50
 
@@ -49,7 +52,7 @@ def draft_reply(account: Account, id: str, body: str, cc: list[str]) -> tuple[st
         original = mailbox.get(id).headers
         to = reply_recipients(original, account.address)
         letter = Letter.checked(account.address, to, cc, reply_subject(original), body, {})
-        folder = mailbox.add_draft(letter.build(original)[0])
+        folder = mailbox.add_draft(f"{_DRAFT_MARK}: {_digest(body)}\r\n".encode() + letter.build(original)[0])
     said = f"Saved a draft in {folder}, the drafts folder. It has not been sent.\n{_summary(letter)}"
     return result(said, effects=[effect("draft", letter.everyone, letter.subject)])
 
@@ -94,9 +97,10 @@ def card(account: Account, sandbox: Sandbox, args: Args) -> Approval:
 def send(account: Account, sandbox: Sandbox, args: Args, stopped: threading.Event) -> tuple[str, Any]:
     """Sends exactly `args`, as the card or the user's edit left them."""
     letter = _letter(account, sandbox, args, _forwarded(account, args))
-    raw, message_id = letter.build(_original(account, args))
+    raw, message_id = letter.build(original := _original(account, args))
     deliver(account, letter, raw, stopped)
-    notes = _file_copy(account, letter.own_copy(raw), message_id) + _clear_drafts(account, letter)
+    notes = _file_copy(account, letter.own_copy(raw), message_id) + _clear_drafts(account, letter, original)
+    _mark_original(account, args)
     said = f"Sent.{notes}\n{_summary(letter)}"
     return result(said, effects=[effect("send", letter.everyone, letter.subject)], private=bool(letter.forwarded.text))
 
@@ -156,10 +160,20 @@ def _file_copy(account: Account, raw: bytes, message_id: str) -> str:
     return ""
 
 
-def _clear_drafts(account: Account, letter: Letter) -> str:
+def _mark_original(account: Account, args: Args) -> None:
+    for name, flag in (("reply_id", "\\Answered"), ("forward_id", "$Forwarded")):
+        try:
+            if args.get(name):
+                with open_mailbox(account) as mailbox:
+                    mailbox.mark([mailbox.get(args[name])], flag, True)
+        except Exception as error:  # as in _file_copy
+            log.warning("A message was not marked as %s: %s", flag, type(error).__name__)
+
+
+def _clear_drafts(account: Account, letter: Letter, original: EmailMessage | None) -> str:
     try:
         with open_mailbox(account) as mailbox:
-            if not (drafts := _drafts_of(mailbox, letter)):
+            if not (drafts := _drafts_of(mailbox, letter, original)):
                 return ""
             mailbox.move(drafts, mailbox.special_or_new("trash"))
     except Exception as error:  # as in _file_copy
@@ -168,18 +182,27 @@ def _clear_drafts(account: Account, letter: Letter) -> str:
     return " Its draft was moved to the trash."
 
 
-def _drafts_of(mailbox: Mailbox, letter: Letter) -> list[Listed]:
-    """Those to one of its recipients, with its very words and with no attachment that it lacked."""
+def _drafts_of(mailbox: Mailbox, letter: Letter, original: EmailMessage | None) -> list[Listed]:
+    """Those with its very words. Failing that, Sidekick's newest for the same message, which was edited into this."""
     folder, sent_to = mailbox.special("drafts"), set(map(str.lower, letter.everyone))
-    found = []
+    answered = reading.message_ids(original, "Message-ID")[:1] if original else []
+    same, edited = [], []
     for draft in mailbox.search(Query(folder), 0, _DRAFTS_COMPARED)[0] if folder else ():
         meant_for = set(map(str.lower, reading.addresses(draft.headers, "To", "Cc", "Bcc")))
-        if meant_for & sent_to and draft.size <= MAX_MESSAGE_BYTES:
-            held = reading.content(mailbox.download(draft))
-            is_whole = {each.data for each in held.attachments} <= {data for _, data in letter.files}
-            if held.text and held.text.split() == letter.body.split() and is_whole:
-                found.append(draft)
-    return found
+        answers_it = answered and draft.ancestors[-1:] == answered
+        if (meant_for & sent_to or answers_it) and draft.size <= MAX_MESSAGE_BYTES:
+            held = reading.content(message := mailbox.download(draft))
+            if not held.text or not {each.data for each in held.attachments} <= {data for _, data in letter.files}:
+                continue
+            if _digest(held.text) == _digest(letter.body):
+                same.append(draft)
+            elif answers_it and message[_DRAFT_MARK] == _digest(held.text):
+                edited.append(draft)
+    return same or sorted(edited, key=lambda draft: draft.uid)[-1:]
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(" ".join(visible(text).split()).encode(errors="replace")).hexdigest()[:16]
 
 
 def _summary(letter: Letter) -> str:

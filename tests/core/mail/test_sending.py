@@ -67,6 +67,17 @@ async def test_sending_a_drafts_text_removes_that_draft_alone(tools, mail):
     assert mail.stored("Trash")[0][0].get_content().split() == ["Tuesday", "suits.", "Thanks"]
 
 
+async def test_an_edited_reply_clears_only_sidekicks_own_draft_and_marks_the_original(tools, mail):
+    mail.add(keys := message("Keys"))
+    id = await tools.newest()
+    await tools.draft_reply(id=id, body="Tuesday suits.")
+    mail.add(message("Re: Keys", "My own notes.", answers=keys, to=LANDLORD), folder="Entwurf")
+    await tools.approve(reply_id=id, body="Wednesday suits.")
+    assert [draft.get_content().strip() for draft, _ in mail.stored("Entwurf")] == ["My own notes."]
+    [(_, flags)] = mail.stored("INBOX")
+    assert b"\\Answered" in flags
+
+
 async def test_a_blind_copy_is_named_only_on_the_card_and_in_the_sent_folder(tools, mail):
     card = await tools.card(**NOTE, bcc=["Sam <sam@a.example>", LANDLORD])
     assert (card.args["bcc"], card.effect.target) == (["sam@a.example"], f"{LANDLORD}, sam@a.example")
