@@ -31,7 +31,7 @@ def digest(text: str, length: int) -> str:
 
 def id_of(stored: Stored, key: str = "") -> str:
     """It holds all that is needed to find the occurrence again, in any process."""
-    return f"e{digest(path_of(stored.collection.url), 3)}{digest(path_of(stored.url), 8)}" + f"_{key}" * bool(key)
+    return f"e{digest(path_of(stored.collection.url), 3)}{digest(path_of(stored.url), 8)}" + (f"_{key}" if key else "")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Entry:
 
     def line(self, notes_length: int = 200) -> str:
         fields = [self.id or "read-only", self.calendar, display.line(self.occurrence, notes_length)]
-        return " | ".join(fields) + " | does not block time" * (not self.busy)
+        return " | ".join(fields) + (" | does not block time" if not self.busy else "")
 
 
 @dataclass
@@ -93,7 +93,7 @@ class Agenda:
             except SidekickError as error:
                 found.problems.append(f"{collection.name} cannot be read. {error}")
                 continue
-            found.calendars.append(collection.name + " (read-only)" * (not collection.writable))
+            found.calendars.append(collection.name + (" (read-only)" if not collection.writable else ""))
             for stored in held:
                 try:
                     self._add(found, span, own, parse(stored.text), collection.name, stored)
@@ -156,7 +156,7 @@ def read(settings: Settings, start: str, end: str, find: str, free_minutes: int)
 def _caveats(problems: list[str]) -> list[str]:
     if not problems:
         return []
-    more = [f"And {len(problems) - 5} more."] * (len(problems) > 5)
+    more = [f"And {len(problems) - 5} more."] if len(problems) > 5 else []
     return ["Not everything could be read, so a time that looks free may not be. Tell the user:", *problems[:5], *more]
 
 
@@ -186,7 +186,7 @@ def check_calendar(settings: Settings) -> str:
     new = f"New events go to {goes_to}." if goes_to else "New events are written as .ics files."
     return " ".join(
         [
-            f"Read {', '.join(found.calendars)}: {count} event{'s' * (count != 1)} in the next 7 days.",
+            f"Read {', '.join(found.calendars)}: {count} event{'' if count == 1 else 's'} in the next 7 days.",
             new,
             *found.problems[:3],
         ]

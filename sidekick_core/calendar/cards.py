@@ -80,7 +80,7 @@ def _fields(details: Details) -> dict[str, str]:
         "Repeats": repeat_in_words(details.repeat) if details.repeat else "",
         "Where": visible_line(details.location),
         "Guests": "\n".join(map(visible_line, details.guests)),
-        "Reminder": f"{details.reminder} minutes before" * bool(details.reminder),
+        "Reminder": f"{details.reminder} minutes before" if details.reminder else "",
         "Notes": visible(details.notes).strip(),
     }
 
@@ -104,7 +104,7 @@ def _details(change: Change) -> list[tuple[str, str]]:
 def _clashes(change: Change) -> list[str]:
     found = change.clashes()
     lines = [f"Clashes with {display.headline(entry.occurrence.details)}." for entry in found[:_CLASHES_SHOWN]]
-    return lines + [f"It clashes with {len(found) - _CLASHES_SHOWN} more."] * (len(found) > _CLASHES_SHOWN)
+    return lines + ([f"It clashes with {len(found) - _CLASHES_SHOWN} more."] if len(found) > _CLASHES_SHOWN else [])
 
 
 def _unchecked(change: Change) -> list[str]:
@@ -119,7 +119,7 @@ def _who_hears(change: Change) -> list[str]:
         return [f"{visible_line(organiser)} organises this event. {outcome}"]
     had = change.before.guests if change.before else ()
     new = [guest for guest in change.details.guests if guest not in had]
-    if not (server and server.sends_invitations):
-        return ["This calendar server sends no mail, so the guests will not hear of this from it."] * bool(new or had)
-    invited = [f"An invitation goes to {', '.join(new)}."] * bool(new)
-    return invited + [f"{visible_line(', '.join(had))} will be told."] * bool(had)
+    if (new or had) and not (server and server.sends_invitations):
+        return ["This calendar server sends no mail, so the guests will not hear of this from it."]
+    invited = [f"An invitation goes to {', '.join(new)}."] if new else []
+    return invited + ([f"{visible_line(', '.join(had))} will be told."] if had else [])

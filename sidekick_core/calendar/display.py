@@ -23,14 +23,14 @@ def headline(details: Details) -> str:
 def line(occurrence: Occurrence, notes_length: int) -> str:
     """One line, so that no text in an event can pass for another event."""
     details = occurrence.details
-    guests = ", ".join(details.guests[:_GUESTS_SHOWN]) + ", …" * (len(details.guests) > _GUESTS_SHOWN)
+    guests = ", ".join(details.guests[:_GUESTS_SHOWN]) + (", …" if len(details.guests) > _GUESTS_SHOWN else "")
     extras = {
         "at": shorten(details.location, 300),
         "repeats": repeat_in_words(details.repeat) if details.repeat else "",
         "organised by": occurrence.organiser,
         "guests:": guests,
-        "status:": occurrence.status * (occurrence.status in ("tentative", "cancelled")),
-        "reminder:": f"{details.reminder} minutes before" * bool(details.reminder),
+        "status:": occurrence.status if occurrence.status in ("tentative", "cancelled") else "",
+        "reminder:": f"{details.reminder} minutes before" if details.reminder else "",
         "notes:": shorten(visible_line(details.notes), notes_length),
     }
     fields = [f"{label} {visible_line(value)}" for label, value in extras.items() if value]
@@ -68,8 +68,10 @@ def invitation(text: str) -> str:
         try:
             if first := series.first():
                 said = visible_line(", ".join(map(" ".join, first.answers.items())))
-                answers = f" | {said}" * (kind == _METHODS["REPLY"])
+                answers = f" | {said}" if kind == _METHODS["REPLY"] else ""
                 lines.append(f"[{kind}, in the user's time ({zone}): {line(first, 1000)}{answers}]")
         except Unreadable as error:
             lines.append(f"[{kind} “{series.title}” cannot be read: {error}.]")
-    return "\n".join(lines) + f"\n[And {len(found) - _INVITATIONS_SHOWN} more.]" * (len(found) > _INVITATIONS_SHOWN)
+    if len(found) > _INVITATIONS_SHOWN:
+        lines.append(f"[And {len(found) - _INVITATIONS_SHOWN} more.]")
+    return "\n".join(lines)

@@ -52,7 +52,9 @@ def delete(settings: Settings, args: Args) -> tuple[str, Any]:
     left, doubt = _write(change)
     if left and (change.text is None or series_in(parse(left.text), agenda.zone)[0].occurrence(key)):
         raise doubt or OutcomeUnknown("The calendar server accepted the deletion, but still shows the event.")
-    scope = " The rest of its series stays." * change.is_one_of_many + " So is its whole series." * change.whole_series
+    scope = " The rest of its series stays." if change.is_one_of_many else ""
+    if change.whole_series:
+        scope += " So is its whole series."
     said = f"Deleted {display.headline(change.details)}. Read back: it is gone from {target.stored.collection.name}."
     return result(said + scope, effects=[change.effect], private=True)
 
@@ -107,9 +109,9 @@ def _agree(held: Details, wanted: Details) -> bool:
 
 def _saved(change: Change, stored: Stored, done: Occurrence) -> tuple[str, Any]:
     server, name = change.agenda.server, stored.collection.name
-    scope = (
-        " The rest of its series is unchanged." * change.is_one_of_many + " For the whole series." * change.whole_series
-    )
+    scope = " The rest of its series is unchanged." if change.is_one_of_many else ""
+    if change.whole_series:
+        scope += " For the whole series."
     if done.details.guests and server and not server.sends_invitations:
         scope += " This server sends no invitations, so the guests were not told."
     line = f"{id_of(stored, done.key)} | {display.line(done, 300)}"

@@ -106,7 +106,7 @@ class Server:
         if found := next((each for each in writable if each.name.casefold() == wanted.casefold()), None):
             return found
         raise SidekickError(
-            f"There is no calendar “{wanted}”{f' ({DEFAULT})' * (not name.strip())} that can be written to. "
+            f"There is no calendar “{wanted}”{'' if name.strip() else f' ({DEFAULT})'} that can be written to. "
             f"Choose from: {', '.join(each.name for each in writable)}."
         )
 

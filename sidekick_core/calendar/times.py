@@ -92,10 +92,11 @@ class Span:
     def in_words(self, zone: tzinfo | None = None) -> str:
         start, end = self.ends_in(zone or self.zone)
         if self.all_day:
-            return f"{day_in_words(start)}{f' to {day_in_words(end)}' * (end > start)}, all day"
+            until = f" to {day_in_words(end)}" if end > start else ""
+            return f"{day_in_words(start)}{until}, all day"
         if day_in_words(start) != day_in_words(end):
             return f"{day_in_words(start)}, {start:%H:%M} to {day_in_words(end)}, {end:%H:%M}"
-        return f"{day_in_words(start)}, {start:%H:%M}" + f"–{end:%H:%M}" * (self.end > self.start)
+        return f"{day_in_words(start)}, {start:%H:%M}" + (f"–{end:%H:%M}" if self.end > self.start else "")
 
     def with_its_zone(self, zone: tzinfo | None = None) -> str:
-        return self.in_words(zone) + f" ({zone or self.zone})" * (not self.all_day)
+        return self.in_words(zone) + (f" ({zone or self.zone})" if not self.all_day else "")

@@ -19,7 +19,9 @@ _PRIVATE = ("title", "location", "notes", "invite", "remove", "calendar")
 def calendar_abilities(sandbox: Sandbox) -> list[Ability]:
     settings = Settings.current()
     writes = has_account(settings)
-    offers = "read events, " * is_set_up(settings) + ("add, change or delete them" if writes else "save an event")
+    offers = "add, change or delete them" if writes else "save an event"
+    if is_set_up(settings):
+        offers = f"read events, {offers}"
     group = Group("calendar", offers, "calendar")
 
     @tool(response_format="content_and_artifact")

@@ -43,7 +43,7 @@ class Endpoint:
             url = urlsplit(f"//{rest}")
             if not scheme:
                 port = url.port or {"imap": 993, "smtp": 587}[protocol]
-                scheme = protocol + "s" * (port in (993, 465))
+                scheme = protocol + ("s" if port in (993, 465) else "")
             if scheme in (protocol, protocol + "s") and re.fullmatch(r"[\w.:-]+", url.hostname or ""):
                 host = (url.hostname or "").encode("idna").decode()
                 return cls(protocol, host, url.port or _PORTS[scheme], scheme != protocol)

@@ -124,7 +124,7 @@ class Letter:
 
     def own_copy(self, raw: bytes) -> bytes:
         """Only the sender's copy says who got a blind one."""
-        return ("Bcc: " + ",\r\n ".join(self.bcc) + "\r\n").encode() * bool(self.bcc) + raw
+        return ("Bcc: " + ",\r\n ".join(self.bcc) + "\r\n").encode() + raw if self.bcc else raw
 
 
 def read_attachments(sandbox: Sandbox, paths: Sequence[str]) -> dict[str, bytes]:

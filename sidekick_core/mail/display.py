@@ -20,6 +20,11 @@ class Shown:
     attachments: list[str]
 
 
+def _place(listed: Listed) -> str:
+    marks = [mark for mark, is_set in (("unread", listed.unread), ("flagged", listed.flagged)) if is_set]
+    return ", ".join([listed.folder, *marks])
+
+
 def _date(listed: Listed) -> str:
     return f"{listed.date:%a %Y-%m-%d %H:%M %z}"
 
@@ -53,7 +58,7 @@ def listing(page: list[Listed], start: int, total: int, next_page: int) -> str:
         return f"There is no such page: {total:,} messages match."
     end = start + len(page)
     rows = [
-        f"{listed.id} | {_date(listed)} | {listed.folder}{', unread' * listed.unread}{', flagged' * listed.flagged} | "
+        f"{listed.id} | {_date(listed)} | {_place(listed)} | "
         f"{_people(listed, 'From', 1)} to {_people(listed, 'To', 1) or 'nobody named'} | {_subject(listed)}"
         for listed in page
     ]
@@ -74,7 +79,7 @@ def _heading(shown: Shown, before: Shown | None) -> str:
         if reading.topic(shown.listed.headers) == reading.topic(before.listed.headers):
             del fields["Subject"]
     if shown.attachments:
-        fields["Attachments"] = "; ".join(shown.attachments[:50]) + "; …" * (len(shown.attachments) > 50)
+        fields["Attachments"] = "; ".join(shown.attachments[:50]) + ("; …" if len(shown.attachments) > 50 else "")
     first = f"=== {shown.listed.id} | {_date(shown.listed)} | From: {_people(shown.listed, 'From')}"
     return "\n".join([first, *(f"{name}: {value}" for name, value in fields.items())])
 

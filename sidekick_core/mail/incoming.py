@@ -24,8 +24,10 @@ def search(account: Account, query: str, page: int) -> tuple[str, Any]:
     start = (page - 1) * PAGE_SIZE
     with open_mailbox(account) as mailbox:
         found, total = mailbox.search(parsed, start, PAGE_SIZE)
-    caveat = "\nThis server may miss words with letters outside ASCII. Also try without them." * mailbox.may_miss_words
-    return result(display.listing(found, start, total, page + 1) + caveat, private=bool(found))
+    text = display.listing(found, start, total, page + 1)
+    if mailbox.may_miss_words:
+        text += "\nThis server may miss words with letters outside ASCII. Also try without them."
+    return result(text, private=bool(found))
 
 
 def read_message(account: Account, id: str, part: int, save_in: Sandbox | None) -> tuple[str, Any]:

@@ -22,7 +22,7 @@ _MARKS = {
     "read": ("\\Seen", True),
     "unread": ("\\Seen", False),
 }
-# As a question and as a deed.
+# The card's question, and the result's report.
 _WORDS = {
     "archive": ("Archive {what}?", "Archived {what} in {folder}."),
     "move": ("Move {what} to {folder}?", "Moved {what} to {folder}."),
@@ -49,7 +49,7 @@ def card(account: Account, ids: list[str], action: Action, folder: str) -> Appro
         kind="mail",
         title=_WORDS[action][0].format(what=what, folder=job.folder),
         details=[(f"{each.date.day} {each.date:%b %Y}", display.headline(each)) for each in job.messages],
-        warnings=[f"There is no folder {job.folder} yet, so it will be made."] * job.is_new,
+        warnings=[f"There is no folder {job.folder} yet, so it will be made."] if job.is_new else [],
         effect=Effect(kind="mail", action=action, target=job.folder, content=what),
         witness=" ".join(each.id for each in job.messages),
     )
@@ -75,7 +75,8 @@ def tidy(account: Account, ids: list[str], action: Action, folder: str) -> tuple
                 refusal = server_words(error)
     if not done:
         raise SidekickError(f"Nothing was changed. The mail server refused: {refusal}")
-    lines = [_WORDS[action][1].format(what=_counted(done), folder=folder) + " Their ids have changed." * bool(folder)]
+    report = _WORDS[action][1].format(what=_counted(done), folder=folder)
+    lines = [f"{report} Their ids have changed." if folder else report]
     lines += map(display.headline, done)
     if left := [each.id for each in job.messages if each not in done]:
         lines.append(f"Not changed: {', '.join(left)}. The mail server refused: {refusal}")
@@ -119,8 +120,8 @@ def _job(mailbox: Mailbox, ids: list[str], action: Action, folder: str) -> _Job:
 
 def _destinations(mailbox: Mailbox, action: Action, folder: str) -> list[str]:
     if action != "move":
-        known = mailbox.special("all") * (action == "archive") or mailbox.special(action)
-        return [known] * bool(known)
+        known = (action == "archive" and mailbox.special("all")) or mailbox.special(action)
+        return [known] if known else []
     if not folder:
         raise SidekickError("Name the folder to move them to.")
     return mailbox.named(folder)

@@ -112,7 +112,7 @@ def _searching(args: Args) -> str:
 
 def _reading(args: Args) -> str:
     what = "a mail thread" if args.get("thread") else "a message"
-    return f"Reading {what}" + " and saving its attachments" * bool(args.get("save_attachments"))
+    return f"Reading {what}" + (" and saving its attachments" if args.get("save_attachments") else "")
 
 
 def _sending(args: Args) -> str:
