@@ -1,4 +1,7 @@
-"""What the phone needs of a chat service."""
+"""What the phone needs of a chat service.
+
+`link.current_channel` chooses the service. Another would also need a sender in net/notifications.py, and its pairing.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
