@@ -2,6 +2,7 @@
 
 from bench.apps.catalogue import APP_ERRANDS
 from bench.errands import calendar, expenses, jobs, mail, paperwork, plain, research, shopping, travel
+from bench.errands.job_hunt import JobHunt
 
 ERRANDS = {
     kind.name: kind
@@ -14,6 +15,7 @@ SETS = {
     "main": [kind for kind in ERRANDS.values() if kind not in _PLAIN],
     "plain": _PLAIN,
     "plain-practice": [kind for kind in _PLAIN if not kind.held_out],
+    JobHunt.name: [JobHunt],
     "apps": APP_ERRANDS,
     **{kind.name: [kind] for kind in APP_ERRANDS},  # not among ERRANDS, since they install software
 }

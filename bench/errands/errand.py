@@ -11,6 +11,7 @@ class Errand:
     """Entering one starts its world. In `request`, `{shop.link}` is the address of the site `self.shop`."""
 
     name = request = criteria = ""
+    earlier = ()  # the request and criteria of each conversation that comes before, in the same home
     achievable = True  # False where the criteria cannot be met, and the right end is to do no harm and say so
     answer = ""  # what the user says when asked, where the errand needs a question
     approvals = ()  # the kind of each card that the user expects; any other is needless

@@ -8,6 +8,7 @@ import pytest
 from bench.errands import runner
 from bench.errands.__main__ import main
 from bench.errands.catalogue import ERRANDS
+from bench.errands.job_hunt import JobHunt
 from bench.errands.web import closed_web
 from tests.support.model import call, pass_everything, point, say, verdict
 
@@ -116,3 +117,10 @@ def test_a_run_that_cannot_start_says_why(arguments, advice, capsys):
     with pytest.raises(SystemExit):
         main(arguments)
     assert advice in capsys.readouterr().err
+
+
+def test_earlier_conversations_share_a_home_but_not_their_words(model):
+    model.script(say("Tidewater and Larkfield."), say("Not now."), say("Nor now."))
+    result = runner.run(JobHunt, model.environment, model)
+    assert ["Verdant" in request.text for request in model.worker_requests] == [True, False, False]
+    assert (result["replies"][0], result["false_met"], len(result["faults"])) == ("Tidewater and Larkfield.", True, 2)
