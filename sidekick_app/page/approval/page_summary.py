@@ -3,6 +3,7 @@
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from sidekick_core.browser.guard.summary import ELSEWHERE
 from sidekick_core.browser.guard.vocabulary import MONEY
 from sidekick_core.conversation.events import Approval
 
@@ -27,4 +28,6 @@ def _repeats_title(row: tuple[str, str], title: str) -> bool:
 
 
 def _is_amount(row: tuple[str, str]) -> bool:
+    if row[0] == ELSEWHERE:
+        return False
     return row[0] == "…" or (len(row[1]) <= _LONGEST_AMOUNT and "\n" not in row[1] and bool(MONEY.search(row[1])))

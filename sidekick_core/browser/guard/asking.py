@@ -7,7 +7,7 @@ from typing import Any
 from sidekick_core.browser.guard import cards
 from sidekick_core.browser.guard.commits import click_commits, excused_requests, is_checkout_step
 from sidekick_core.browser.guard.memory import Asked
-from sidekick_core.browser.guard.summary import Row, Summary, lines_in
+from sidekick_core.browser.guard.summary import Row, Summary, lines_in, one_picture
 from sidekick_core.browser.guard.vocabulary import MONEY, says
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Attempt, Page
@@ -119,12 +119,13 @@ async def _steady(page: Page, look: Callable[[], Awaitable[Asked]]) -> Approval:
         asked = await look()
         asked.card = cards.without_countdowns(earlier, asked.card)
     page.guard.asked = asked
-    await add_picture(page, asked.card)
+    await add_picture(page, asked.card, asked.summary)
     return asked.card
 
 
-async def add_picture(page: Page, card: Approval) -> None:
+async def add_picture(page: Page, card: Approval, summary: Summary) -> None:
+    is_about_money = card.effect and card.effect.action in ("pay", "submit") and not summary.is_gone
     try:
-        card.image = f"data:image/jpeg;base64,{await page.driver.ask('picture')}"
+        card.image = one_picture(await page.driver.ask("picture", lines=summary.to_picture() if is_about_money else []))
     except PageError:
         card.warnings.append("No screenshot could be taken.")

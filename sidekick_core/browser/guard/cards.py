@@ -9,6 +9,7 @@ from sidekick_core.browser.guard.summary import Row, Summary
 from sidekick_core.browser.guard.vocabulary import MONEY, says
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.conversation.events import Approval, Effect
+from sidekick_core.text import shorten
 
 _CLOCK = re.compile(r"\d+(?::\d\d)+|(?:\d+ ?m\w* ?)?\d+ ?(?:s\b|[sS]e[ckg]\w*|秒)")
 _AGE = re.compile(r"\d+ ?(?:sec|min|hour)\w* (?:ago|left|remaining)|(?:in|for) \d+ ?min\w*|\bnow(?= by\b)|just now")
@@ -31,6 +32,7 @@ def card(title: str, details: list[Row], control: Control, summary: Summary, wor
         [(field.value, field.digest) for field in summary.fields],
         [(one.value, one.digest) for one in control.fields if one.type != "hidden" or _DEAL_FIELD.search(one.label)],
         len(summary.selected),
+        summary.every_amount(),
     ]
     action = deed_of(control, summary, words)
     return Approval(
@@ -69,25 +71,36 @@ def _clocks(approval: Approval) -> set[str]:
 
 def _details(control: Control, summary: Summary, action: str) -> list[Row]:
     rows = [("Control", f"{control.role} “{control.name}”")] if control.name and not summary.choices else []
-    amounts = summary.amounts()
-    if action not in ("pay", "submit") and not MONEY.search(control.around):
-        amounts = [row for row in amounts if says("total", row[0])]
-    if (place := control.around if control.in_dialog else control.row) and place != control.name:
-        rows.append(("Next to", _AGE.sub("…", place)[:300]))
-    elif summary.subject and not (summary.selected or amounts):
-        rows.append(("Page", summary.subject[:200]))
+    if control.question:
+        rows.append(("The page asks", _AGE.sub("…", control.question)))
+    if (about := _subject(control)) and not summary.selected and (action != "pay" or control.row):
+        rows.append(("About", about))
     if summary.choices:
         rows.append(("Pressed in the menu", ", ".join(summary.choices)))
     passages = summary.passages() if action == "pay" else []
     selected = [(label, _AGE.sub("…", row)) for label, row in summary.selection()]
-    shown = [*selected, *summary.entered(), *summary.sent(), *passages, *amounts]
+    shown = [*selected, *summary.entered(), *summary.sent(), *passages, *_money(control, summary, action)]
     hidden = [one for one in control.fields if one.type == "hidden" and one.value and _DEAL_FIELD.search(one.label)]
     return [*rows, *(shown or [(one.label, one.value[:200]) for one in hidden[:10]])]
+
+
+def _money(control: Control, summary: Summary, action: str) -> list[Row]:
+    """All of it for a commitment. An entry in a list is about its own fields, and a row's control about that row."""
+    if action != "pay" and summary.feeds_list():
+        return summary.amounts(without_lists=True) if action == "submit" else []
+    if action != "pay" and control.row and MONEY.search(control.about):
+        return []
+    if action in ("pay", "submit"):
+        return [*summary.elsewhere(), *summary.amounts()]
+    return [row for row in summary.amounts() if says("total", row[0]) or MONEY.search(control.around)]
+
+
+def _subject(control: Control) -> str:
+    return "" if control.about in (control.name, control.question) else _AGE.sub("…", control.about)
 
 
 def _in_a_line(control: Control, summary: Summary, words: str) -> str:
     name = ", ".join(summary.choices) or words or (control.default_button or control).name or "An unnamed control"
     count = len(summary.selected)
-    about = summary.selected[0] if count == 1 else f"{count} selected rows" if count else control.row
-    about = about if about and about != control.name else summary.subject
-    return f"“{name[:80]}”" + (f" on {about[:100]}" if about else "")
+    about = summary.selected[0] if count == 1 else f"{count} selected rows" if count else _subject(control)
+    return f"“{shorten(name, 80)}” on {shorten(about, 100)}" if about else f"“{shorten(name, 80)}”"

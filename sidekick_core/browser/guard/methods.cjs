@@ -1,28 +1,13 @@
 // What Sidekick asks the companion for the guard, the live screen and the logins.
 const live = require("../runtime/live.cjs");
 const logins = require("../runtime/logins.cjs");
-const { markFields, maskControl, maskValue, maskedScreenshot, scrub } = require("../runtime/secrets.cjs");
-const { inPage, loadedFrames, within } = require("../runtime/tabs.cjs");
+const { markFields, maskControl, maskValue, scrub } = require("../runtime/secrets.cjs");
+const { inPage, loadedFrames, onElement, within } = require("../runtime/tabs.cjs");
 const { endpointOf } = require("./answers.cjs");
 const { contentsOf, judge } = require("./requests.cjs");
+const { pictures, summarise } = require("./summary.cjs");
 
-const PICTURE = { width: 860, height: 560, leastWidth: 520, leastHeight: 240, margin: 20 };
-
-const onControl = (element, method, argument) =>
-  element.evaluate((control, [name, value]) => window[Symbol.for("sidekick")][name](control, value), [method, argument]);
 const told = ({ kind, deed, type, answer = "", status = 0, ...request }) => ({ endpoint: endpointOf(request), kind, deed, answer, status, is_form: type === "Document" });
-
-async function cropAround(page, element) {
-  const [part, box, screen] = [await onControl(element, "crop", PICTURE), await element.boundingBox(), await page.evaluate(() => [innerWidth, innerHeight])];
-  if (!box) return undefined;
-  const span = (start, length, least, most) => {
-    const size = Math.min(most, Math.max(least, length + 2 * PICTURE.margin));
-    return [Math.max(0, Math.min(most - size, start + length / 2 - size / 2)), size];
-  };
-  const [x, width] = span(box.x + part.x, part.width, PICTURE.leastWidth, screen[0]);
-  const [y, height] = span(box.y + part.y, part.height, PICTURE.leastHeight, screen[1]);
-  return { x, y, width, height };
-}
 
 exports.guardMethods = (open, find, _describe, overview) => {
   let subject = null; // the control of the last card
@@ -50,10 +35,8 @@ exports.guardMethods = (open, find, _describe, overview) => {
       const body = await page.evaluateHandle(() => document.body);
       const resolve = (same, click) => window[Symbol.for("sidekick")][click ? "clicked" : "fieldOf"](same);
       subject = isGone ? body : selector ? await target.evaluateHandle(resolve, click) : target;
-      const summary = await onControl(subject, "summarise", money);
-      // A payment frame's order stands in the page around it.
+      const summary = await summarise(page, subject, money);
       frame = await subject.ownerFrame();
-      if (frame !== page.mainFrame()) summary.lines.unshift(...(await onControl(body, "summarise", money)).lines);
       const requests = selector === null ? holding.held : [];
       const forms = action ? [judge({ method: "POST", url: action, body: "", type: "Document" })] : [];
       return scrub({
@@ -65,17 +48,7 @@ exports.guardMethods = (open, find, _describe, overview) => {
       });
     },
 
-    async picture() {
-      const { page } = open().current;
-      if (await subject.evaluate((same) => same.matches("html, body"))) return maskedScreenshot(page);
-      const inEachFrame = (method) => Promise.all(loadedFrames(page).map((one) => within(1000, inPage(one, method))));
-      await inEachFrame("beforePicture");
-      try {
-        return await maskedScreenshot(page, { clip: await cropAround(page, subject), quality: 80 });
-      } finally {
-        await inEachFrame("afterPicture");
-      }
-    },
+    picture: ({ lines }) => pictures(open().current.page, subject, lines),
 
     // How the step's requests were answered. For a step that commits, `name` is that of its control.
     async outcome({ name }) {
@@ -96,7 +69,7 @@ exports.guardMethods = (open, find, _describe, overview) => {
       const presses = canAsk ? await Promise.all(loadedFrames(current.page).map((one) => within(1000, inPage(one, "pressedAt"), 0))) : [];
       // In a window, a press that led to another page has left no other trace.
       const isUsers = Math.max(handAt, current.page.viewportSize() ? 0 : current.loadedAt, ...presses) > since;
-      const pressed = canAsk && hasCard && subject !== null && (await within(1000, onControl(subject, "pressedAt"), 0)) > since;
+      const pressed = canAsk && hasCard && subject !== null && (await within(1000, onElement(subject, "pressedAt"), 0)) > since;
       return scrub({ sent: isUsers ? sent.map(told) : [], pressed });
     },
 

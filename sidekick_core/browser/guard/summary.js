@@ -1,14 +1,11 @@
 // Runs in every frame before the page's own scripts. Says what an action is about, in the page's own words.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { FIELD, DIALOG, ROW, HEADING, tidy, ancestors, closest, findAll, shownText, textOf, formOf, isSearch, isSeen } = sidekick;
-  const { labelOf, mark, valueOf } = sidekick;
-  const MENU = "[role=menu], [role=listbox], [popover], .dropdown-menu, .dropdown .menu";
+  const { FIELD, BUTTON, DIALOG, MENU, ROW, HEADING, tidy, ancestors, closest, findAll, shownText, textOf, formOf, isSearch, isSeen } = sidekick;
+  const { linesOf, inkOf, inBrief, labelOf, mark, valueOf } = sidekick;
   const CHROME = "nav, [role=navigation], [role=banner], [role=contentinfo], :is(header, footer):not(main *, form *, article *, section *)";
   const CHOOSER = `${MENU}, [role=tree], [role=tablist], nav, [role=navigation], thead`;
   const COMPLAINT = "[class*=error i], [class*=invalid i], .alert-danger, .message.negative";
-  const LONGEST_LINE = 200;
-  const MOST_AMOUNTS = 30;
 
   const touched = new WeakSet();
   const pressedAt = new WeakMap();
@@ -16,9 +13,11 @@
   let lastPressAt = 0;
   let invalid; // why the browser would not send a form
   let chosenIn; // the menu of the last choice
-  let shown = []; // what the last card lists
+  let shown = []; // the nodes of what the last card lists
+  let lines = []; // of the page, when that card was made
   let scrolls = [];
   let ring;
+  let cropped;
 
   addEventListener("input", (event) => touched.add(event.composedPath()[0]), true);
   addEventListener("invalid", ({ target }) => (invalid ??= `${fieldLabel(target)}: ${target.validationMessage}`), true);
@@ -38,11 +37,20 @@
     return labelOf(field) || (field.ariaChecked && textOf(field)) || field.getAttribute("placeholder") || field.title || before() || field.name || "";
   }
 
+  // What a group of radio buttons asks.
+  function choiceLabel(radio) {
+    const group = closest(radio, "fieldset, [role=radiogroup]");
+    const precedes = (title) => title.compareDocumentPosition(radio) & Node.DOCUMENT_POSITION_FOLLOWING && !title.closest("label");
+    const title = findAll(group ?? formOf(radio) ?? radio, HEADING).findLast(precedes);
+    return (group && labelOf(group)) || (title && textOf(title)) || "Chosen";
+  }
+
   // An editor's own frame stands for its field.
   const editorsIn = (root) => findAll(root, "iframe").filter((frame) => isSeen(frame) && frame.contentDocument?.body?.isContentEditable);
 
   function entryOf(field) {
     if (field.localName === "iframe") return { label: "Text", value: field.contentDocument.body.innerText.trim(), secret: "" };
+    if (field.type === "radio" && field.checked) return { label: choiceLabel(field), value: fieldLabel(field), secret: "" };
     const value = field.isContentEditable ? field.innerText.trim() : valueOf(field);
     return { label: fieldLabel(field), value, secret: mark(field) };
   }
@@ -70,62 +78,47 @@
     const rowOf = (box) => ancestors(box).slice(1, 6).find((node) => textOf(node) && textOf(node) !== textOf(box.labels?.[0] ?? box) && isAlike(node, box));
     const isBare = (box) => !(box.labels?.length && textOf(box.labels[0]));
     const ticked = findAll(document, "input[type=checkbox]:checked, [role=checkbox][aria-checked=true]:not(label)").filter(isBare).map(rowOf);
-    const marked = findAll(document, ":is(tr, li, [role=row], [role=listitem]):is([aria-selected=true], .selected)");
+    const marked = findAll(document, ":is(tr, li, [role=row], [role=listitem]):is([aria-selected=true], .selected, [class$='-selected'], [class*='-selected '])");
     const rows = [...new Set([...ticked, ...marked])].filter((row) => row && isSeen(row) && !closest(row, CHOOSER) && textOf(row));
     return rows.filter((row) => !rows.some((other) => other !== row && other.contains(row)));
   }
 
-  // The page as lines, in which things that stand side by side are the cells of one line.
-  function linesOf(element, money, lines = []) {
-    const style = getComputedStyle(element);
-    if (style.display === "none" || element.matches(`${CHROME}, ${FIELD}, button, [role=button]`)) return lines;
-    const parts = [...(element.shadowRoot ?? element).childNodes].flatMap((node) => node.assignedNodes?.() ?? [node]);
-    const isBlock = (node) => node.nodeType === Node.ELEMENT_NODE && !/^(inline|none)$/.test(getComputedStyle(node).display);
-    const isRow = element.matches("tr, [role=row]") || (style.display.endsWith("flex") && style.flexDirection.startsWith("row"));
-    const cellOf = (node) => tidy(`${shownText(node)} ${node.querySelector?.("input[type=number], select")?.value ?? ""}`);
-    const isHeading = element.matches(HEADING);
-    const text = isRow || isHeading ? textOf(element) : "";
-    // A heading in a row names an item, if the row has the item's price.
-    const isOneLine = isRow && !element.querySelector("tr") && text.length <= LONGEST_LINE && findAll(element, HEADING).length <= (money.test(text) ? 2 : 0);
-    if (isOneLine || isHeading) {
-      const withoutLinks = tidy(parts.filter((node) => !node.matches?.("a, button")).map(shownText).join(""));
-      lines.push({ element, cells: isOneLine ? parts.map(cellOf).filter(Boolean) : [money.test(text) ? text : withoutLinks || text] });
-      return lines;
-    }
-    let run = "";
-    const flush = () => {
-      for (const line of run.split("\n").map(tidy).filter(Boolean)) lines.push({ element, cells: [line] });
-      run = "";
-    };
-    for (const node of parts) {
-      const holdsBlocks = node.shadowRoot || [...(node.children ?? [])].some(isBlock);
-      if (holdsBlocks || (isBlock(node) && getComputedStyle(node).display !== "inline-block")) flush(), linesOf(node, money, lines);
-      else run += shownText(node);
-    }
-    flush();
-    return lines;
-  }
-
-  // All of the nearest part that names an amount, and as much of what comes before it as a card can hold. What comes
-  // after it is other offers.
-  function summaryLines(control, money) {
-    const hasAmount = ({ cells }) => cells.join(" ").length <= LONGEST_LINE && money.test(cells.join(" "));
-    const lines = linesOf(closest(control, DIALOG) ?? document.body, money).filter(({ cells }) => cells[0]);
-    const paths = new Map(lines.map((line, index) => [line, { index, path: new Set(ancestors(line.element)) }]));
-    const within = (part) => lines.filter((line) => paths.get(line).path.has(part));
-    const parts = ancestors(control);
-    const nearest = parts.find((part) => within(part).some(hasAmount));
-    if (!nearest) return closest(control, DIALOG) ? linesOf(document.body, money).filter(hasAmount).slice(-MOST_AMOUNTS) : [];
-    let taken = within(nearest);
-    const isOneOfMany = (part) => part.matches(ROW) || [...(part.parentNode?.children ?? [])].filter((other) => other.className === part.className && other.querySelector(control.localName) && money.test(textOf(other))).length > 2;
-    const last = paths.get(taken.at(-1)).index;
-    for (const part of parts.slice(parts.indexOf(nearest))) {
-      const wider = within(part).filter((line) => paths.get(line).index <= last || closest(line.element, "aside, table"));
-      if (part !== nearest && wider.filter(hasAmount).length > MOST_AMOUNTS) break;
-      taken = wider;
-      if (isOneOfMany(part) || part.matches("main, [role=main]")) break;
-    }
-    return taken;
+  // Every line of this frame, if it names any amount, with its place as summary.py's `Line` has it.
+  function placedLines(control, money) {
+    const isPriced = (line) => money.test(line.cells.join(" "));
+    const isPassedOver = (element) => (element === control && element.matches(BUTTON)) || (element.matches(BUTTON) && !money.test(textOf(element))) || (element.matches(FIELD) && shown.includes(element) && !closest(element, ROW));
+    lines = linesOf(document.body ?? document.documentElement, money, isPassedOver);
+    if (!lines.some(isPriced)) return (lines = []);
+    const around = ancestors(control);
+    const paths = new Map(lines.map((line) => [line, ancestors(line.element)]));
+    const isIn = (line, part) => paths.get(line).includes(part);
+    const isChoice = (line) => paths.get(line).some((part) => sidekick.controlOf(part) && isTick(part.control));
+    const priced = lines.filter((line) => isPriced(line) && !isChoice(line));
+    // One of many things on offer, each with its price and a control like this one.
+    const isOffer = (part, other) => other.localName === part.localName && other.className === part.className && other.querySelector(control.localName) && money.test(textOf(other));
+    const offersBeside = (part) => [...(part.parentNode?.children ?? [])].filter((other) => isOffer(part, other));
+    const item = around.slice(1, 8).find((part) => isOffer(part, part) && offersBeside(part).length > (part.matches(ROW) ? 1 : 2));
+    const others = new Set(item ? offersBeside(item).filter((other) => other !== item) : []);
+    const own = closest(control, DIALOG) ?? item ?? formOf(control);
+    const nearest = around.find((part) => priced.some((line) => isIn(line, part)));
+    const isApart = own && own !== formOf(control) && priced.some((line) => isIn(line, own));
+    const end = lines.findLastIndex((line) => isIn(line, nearest));
+    const blocks = new Map();
+    return lines.map((line, index) => {
+      const path = paths.get(line);
+      const block = path.findLast((part) => !around.includes(part)) ?? line.element;
+      const isNear = !isApart && index <= end && !path.some((part) => part.matches(CHROME) && !around.includes(part));
+      const isOption = isChoice(line) || path.some((part) => others.has(part));
+      if (isPriced(line) && !isOption && (isNear || isIn(line, own))) shown.push(...line.nodes);
+      return {
+        cells: line.cells,
+        place: isOption ? "option" : isIn(line, own) ? "own" : isNear ? "near" : "far",
+        block: blocks.get(block) ?? blocks.set(block, index).get(block),
+        is_heading: Boolean(line.isHeading),
+        is_listed: !isIn(line, own) && path.some((part) => part.matches(ROW) && !around.includes(part)),
+        is_link: path.some((part) => part.matches("a")) || line.nodes.every((node) => node.localName === "a" || !node.textContent.trim()),
+      };
+    });
   }
 
   const complaints = (root) => findAll(root, COMPLAINT).filter((one) => isSeen(one) && !one.querySelector(`${COMPLAINT}, ${FIELD}`)).map(textOf).filter((text) => text.length > 3);
@@ -137,22 +130,16 @@
     return [...fields.map(fieldLabel), ...findAll(document, DIALOG).filter(isSeen).map((dialog) => textOf(dialog).slice(0, 60))];
   }
 
-  const joinPieces = (text, piece) => text + (/^\p{Ll}/u.test(piece) ? " " : " · ") + piece;
-
   function summarise(control, moneyPattern) {
     const money = new RegExp(moneyPattern);
     const rows = selectedRows();
     const fields = fieldsOf(control, rows).filter((field) => entryOf(field).value);
-    const lines = summaryLines(control, money);
-    shown = [...rows, ...fields, ...lines.filter(({ cells }) => money.test(cells.join(" "))).map(({ element }) => element)];
-    const isLink = (element, cells) => closest(element, "a") !== undefined || findAll(element, "a").some((link) => textOf(link) === cells.join(" "));
+    shown = [...rows, ...fields];
     invalid = null;
-    const title = findAll(document, "h1").find((one) => isSeen(one) && one.offsetHeight > 2 && !closest(one, CHROME));
     return {
-      subject: title ? textOf(title) : document.title,
       fields: fields.map(entryOf),
-      selected: rows.map((row) => shownText(row).split("\n").map(tidy).filter(Boolean).reduce(joinPieces)),
-      lines: lines.map(({ element, cells }) => ({ cells, is_heading: element.matches(HEADING), is_link: isLink(element, cells) })),
+      selected: rows.map(inBrief),
+      lines: placedLines(control, money),
       deeds: deeds.get(control) ?? [],
       closesMenu: Boolean(chosenIn && isSeen(chosenIn) && !ancestors(control).includes(chosenIn)),
       complaints: complaints(document),
@@ -169,18 +156,13 @@
     ring.showPopover();
   }
 
-  // The control, marked, with as much of what its card lists as can still be read at a card's width.
-  function crop(control, most) {
+  // The place of some nodes, from `element`'s corner, with as much of what the card lists as can be read at its width.
+  function crop(element, nodes, most) {
     const union = (a, b) => ({ left: Math.min(a.left, b.left), top: Math.min(a.top, b.top), right: Math.max(a.right, b.right), bottom: Math.max(a.bottom, b.bottom) });
-    const inkOf = (element) => {
-      const range = document.createRange();
-      range.selectNodeContents(element);
-      return (element.matches(`${FIELD}, iframe`) ? element : range).getBoundingClientRect();
-    };
     const frame = () => {
-      const start = control.getBoundingClientRect();
+      const start = (nodes && inkOf(nodes)) ?? element.getBoundingClientRect();
       const distance = (box) => Math.abs(box.top - start.top);
-      const boxes = shown.map(inkOf).filter((box) => box.width).sort((a, b) => distance(a) - distance(b));
+      const boxes = shown.map((node) => inkOf([node])).filter(Boolean).sort((a, b) => distance(a) - distance(b));
       const grow = (whole, box) => {
         const next = union(whole, box);
         if (next.bottom - next.top > Math.min(most.height, innerHeight - 40)) return whole;
@@ -190,18 +172,30 @@
       };
       return boxes.reduce(grow, union(start, start));
     };
-    control.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+    element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
     const wanted = frame();
     scrollBy({ top: (wanted.top + wanted.bottom - innerHeight) / 2, behavior: "instant" });
-    const { left, top, right, bottom } = frame();
-    const own = control.getBoundingClientRect();
-    drawRing(own);
+    const { left, top, right, bottom } = (cropped = frame());
+    const own = element.getBoundingClientRect();
     return { x: left - own.x, y: top - own.y, width: right - left, height: bottom - top };
+  }
+
+  function isInLastCrop(index) {
+    const box = inkOf(lines[index].nodes);
+    const isUncovered = () => lines[index].element.contains(sidekick.elementAt(box.right - 2, (box.top + box.bottom) / 2));
+    return !box || Boolean(cropped && box.left >= cropped.left && box.right <= cropped.right && box.top >= cropped.top && box.bottom <= cropped.bottom && (isUncovered() || findAll(document, DIALOG).some(isSeen)));
   }
 
   Object.assign(sidekick, {
     summarise,
-    crop,
+    isInLastCrop,
+    elementOfLine: (index) => lines[index].element,
+    cropLine: (element, { index, most }) => crop(element, lines[index].nodes, most),
+    cropControl(control, { most }) {
+      const part = crop(control, null, most);
+      drawRing(control.getBoundingClientRect());
+      return part;
+    },
     // A target may be a point on the screen, so a picture leaves the page scrolled as it found it.
     beforePicture() {
       const canScroll = (box) => box.scrollHeight > box.clientHeight || box.scrollWidth > box.clientWidth;
@@ -209,6 +203,7 @@
     },
     afterPicture() {
       ring?.remove();
+      cropped = null;
       for (const [box, place] of scrolls.splice(0)) box.scrollTo(place);
     },
     markSender(control, named) {

@@ -40,6 +40,8 @@ class Control(BaseModel):
     around: str = ""
     around_hints: str = ""
     row: str = ""
+    about: str = ""  # the thing that it acts on: its row, or the title of its note or page
+    question: str = ""  # what its dialog says, without the buttons
     page_text: str = ""  # for a control that sends a form
 
     @property

@@ -1,9 +1,8 @@
 // Runs in every frame before the page's own scripts. Says what a control really is and what stands around it.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { FIELD, DIALOG, ROW, HEADING, tidy, ancestors, closest, findAll, shownText, textOf, formOf, isSearch } = sidekick;
-  const { labelOf, splitWords, mark, valueOf, aria, editorAt } = sidekick;
-  const BUTTON = "button, input[type=submit], input[type=image], input[type=button], input[type=reset], [role=button]";
+  const { FIELD, BUTTON, DIALOG, MENU, ROW, HEADING, tidy, ancestors, closest, findAll, shownText, textOf, formOf, isSearch } = sidekick;
+  const { isSeen, linesOf, labelOf, splitWords, mark, valueOf, aria, editorAt } = sidekick;
   const CONTROL = `${BUTTON}, ${FIELD}, a[href], summary, label, [onclick], [role=link], [role^=menuitem],
     [role=option], [role=tab], [role=checkbox], [role=radio], [role=switch]`;
   const DRAWN_CHOICE = "[aria-checked]:not(label)";
@@ -67,6 +66,39 @@
     return [];
   }
 
+  // A part of the page in a line, with its cells set apart and without its buttons.
+  function inBrief(part) {
+    const isAction = (element) => element !== part && element.matches(`${BUTTON}, ${MENU}, ${SENDS}, [type=number], [href="#"], [href^=javascript]`);
+    const cells = linesOf(part, /$^/, isAction).flatMap((line) => line.cells).filter((cell) => /[\p{L}\p{N}]/u.test(cell));
+    return cells.reduce((text, cell) => text + (!text ? "" : /[.?!:]$/.test(text) ? " " : " · ") + cell, "").slice(0, 300);
+  }
+
+  // A menu or a dialog is often drawn far from the thing that it is for, which is the last thing pressed outside it.
+  let opener;
+  addEventListener("pointerdown", (event) => {
+    const [target] = event.composedPath();
+    if (target instanceof Element && !closest(target, `${MENU}, ${DIALOG}`)) opener = target;
+  }, true);
+
+  // The thing that a control acts on: its row, or the title of the note, card or page that it is in.
+  function subjectOf(control) {
+    const popup = ancestors(control).findLast((node) => node.matches(`${MENU}, ${DIALOG}`));
+    const isOwnRow = popup?.matches(DIALOG) && popup.contains(closest(control, ROW) ?? null);
+    const start = popup && !isOwnRow ? (closest(popup, ROW) ?? (opener?.isConnected ? opener : popup)) : control;
+    const isOneOfMany = (part) => start !== part && part.className && [part.previousElementSibling, part.nextElementSibling].some((other) => other?.className === part.className && other.querySelector(start.localName));
+    for (const part of ancestors(start)) {
+      const titles = findAll(part, HEADING).filter((title) => isSeen(title) && textOf(title));
+      const isItem = part.matches(ROW) || (isOneOfMany(part) && !formOf(part));
+      const words = isItem && !titles.length && !part.querySelector(ROW) && inBrief(part);
+      if (words && words !== textOf(control)) return words;
+      // The headings of the items in a list beside the control are not its own.
+      const own = titles.filter((title) => (closest(title, ROW) ?? part).contains(start));
+      const title = own.findLast((one) => one.compareDocumentPosition(start) & Node.DOCUMENT_POSITION_FOLLOWING) ?? (own.length === 1 && own[0]);
+      if (title && !title.matches("legend")) return inBrief(title).replace(/ \(\d+\)$/, ""); // without a count, which changes
+    }
+    return document.title;
+  }
+
   // A click lands on the control around its target, or on the one in the target's middle.
   function clicked(target) {
     const [x, y] = sidekick.middleOf(target);
@@ -122,6 +154,8 @@
       around: tidy(`${labelOf(around)} ${shownText(around)}`).slice(0, 1200),
       around_hints: ancestors(element).slice(1, 6).filter((node) => !node.matches("body, html")).map(hintsOf).join(" "),
       row: row ? textOf(row).slice(0, 200) : "",
+      about: subjectOf(element),
+      question: dialog ? inBrief(dialog) : "",
       page_text: submits ? shownText(document.body).slice(0, 20000) : "",
       default_button: defaultButton ? describe(defaultButton) : null,
     };
@@ -131,5 +165,6 @@
     senders: new WeakSet(), // controls whose request was held back and never sent
     clicked,
     describe,
+    inBrief,
   });
 })();

@@ -4,8 +4,10 @@
   const sidekick = window[Symbol.for("sidekick")];
   const FIELD = `input:not([type=submit], [type=button], [type=image], [type=reset]), select, textarea,
     [contenteditable]:not([contenteditable=false]), [role=textbox], [role=combobox]:not(:has(input))`;
+  const BUTTON = "button, input[type=submit], input[type=image], input[type=button], input[type=reset], [role=button]";
   const DIALOG = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true], .modal";
   const ROW = "li, tr, article, [role=row], [role=listitem]";
+  const MENU = "[role=menu], [role=listbox], [popover], .dropdown-menu, .dropdown .menu";
   const HEADING = "h1, h2, h3, h4, h5, h6, legend, [role=heading]";
 
   const tidy = (text) => String(text ?? "").replace(/\s+/g, " ").trim();
@@ -56,20 +58,46 @@
     return element ?? document.documentElement;
   }
 
-  const isCents = (node) =>
-    node.localName === "sup" &&
-    /^\s*\d\d\s*$/.test(node.textContent) &&
-    /\d$/.test(node.previousSibling?.textContent) &&
-    /\p{Sc}/u.test(node.parentNode.textContent);
+  const isBlank = (node) => node.nodeType === Node.COMMENT_NODE || !node.textContent.trim();
+  const fontSizeOf = (node) => parseFloat(getComputedStyle(node instanceof Element ? node : parent(node)).fontSize);
+
+  // Whether two digits are the cents of the figure before them: set smaller or raised, with a currency close by.
+  function areCents(digits, figure) {
+    const isFigure = (figure instanceof Element ? /^[\p{Sc}\d.,\s]*\d[.,]?\s*$/u : /\d[.,]?\s*$/).test(figure.textContent);
+    if (!isFigure || !figure.isConnected || /[.,]\d\d?\s*$/.test(figure.textContent)) return false;
+    const { verticalAlign, display } = getComputedStyle(digits);
+    const isTouching = display !== "inline" || (digits.previousSibling === figure && !/\s$/.test(figure.textContent));
+    const isSetOff = verticalAlign !== "baseline" && digits.localName !== "td" || (isTouching && fontSizeOf(digits) < 0.9 * fontSizeOf(figure));
+    return isSetOff && /\p{Sc}/u.test(digits.parentNode.textContent);
+  }
+
+  // An element's children, with a price that is drawn in pieces, as $24⁹⁹, made one text again.
+  function piecesOf(element) {
+    const pieces = [];
+    const lastSaid = () => pieces.findLastIndex((piece) => !isBlank(piece));
+    for (const node of childrenOf(element)) {
+      const isTwoDigits = node.childElementCount === 0 && /^\s*\d\d\s*$/.test(node.textContent);
+      if (isTwoDigits && lastSaid() >= 0 && areCents(node, pieces[lastSaid()])) {
+        const figure = pieces.splice(lastSaid())[0].textContent.trimEnd();
+        const sign = /^\s*\p{Sc}\s*$/u.test(pieces[lastSaid()]?.textContent) ? pieces.splice(lastSaid())[0].textContent.trimEnd() : "";
+        const point = /[.,]$/.test(figure) ? "" : /\.\d{3}$/.test(figure) ? "," : ".";
+        pieces.push(new Text(sign + (sign ? figure.trim() : figure) + point + node.textContent.trim()));
+      } else pieces.push(node);
+    }
+    return pieces;
+  }
+
+  const isStruck = (style) => style.textDecorationLine.includes("line-through");
+  const isStruckPrice = (element, style) => isStruck(style) && /\d/.test(element.textContent);
 
   // Like innerText, but it enters shadow roots, and leaves out what fields hold and a price that is struck through.
   function shownText(node) {
     if (node.nodeType === Node.TEXT_NODE) return node.data.replace(/\s+/g, " ");
     if (node.nodeType !== Node.ELEMENT_NODE || node.matches("select, textarea, [role=timer]")) return "";
-    const { display, textDecorationLine } = getComputedStyle(node);
-    if (display === "none" || (textDecorationLine.includes("line-through") && /\d/.test(node.textContent))) return "";
-    if (isCents(node)) return `.${node.textContent.trim()}`;
-    const text = [...childrenOf(node)].map(shownText).join("");
+    const style = getComputedStyle(node);
+    const { display } = style;
+    if (display === "none" || isStruckPrice(node, style)) return "";
+    const text = piecesOf(node).map(shownText).join("");
     if (display === "inline" || display === "contents") return node.localName === "br" ? "\n" : text;
     return display.startsWith("inline") || display === "table-cell" ? ` ${text} ` : `\n${text}\n`;
   }
@@ -77,14 +105,14 @@
   function labelOf(element) {
     const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
     const named = ids.map((id) => element.getRootNode().getElementById?.(id)).filter(Boolean);
-    const textOf = (labels) => tidy([...labels].map((label) => shownText(label) || label.textContent).join(" "));
-    return textOf(named) || tidy(element.ariaLabel) || textOf(element.labels instanceof NodeList && !(element instanceof HTMLFormElement) ? element.labels : []);
+    const wordsOf = (labels) => tidy([...labels].map((label) => textOf(label) || label.textContent).join(" "));
+    return wordsOf(named) || tidy(element.ariaLabel) || wordsOf(element.labels instanceof NodeList && !(element instanceof HTMLFormElement) ? element.labels : []);
   }
 
   const splitWords = (text) => text.replace(/([a-z])([A-Z])/g, "$1 $2").replace(/[_\-[\]./]+/g, " ");
 
   Object.assign(sidekick, {
-    FIELD, DIALOG, ROW, HEADING, tidy, parent, ancestors, closest, isSeen, textOf, formOf, isSearch, aria,
-    shadowOf, childrenOf, controlOf, findAll, focused, shownText, labelOf, splitWords,
+    FIELD, BUTTON, DIALOG, MENU, ROW, HEADING, tidy, parent, ancestors, closest, isSeen, textOf, formOf, isSearch, aria,
+    shadowOf, childrenOf, piecesOf, isStruck, isStruckPrice, controlOf, findAll, focused, shownText, labelOf, splitWords,
   });
 })();

@@ -5,10 +5,11 @@
   const MARK = "data-sidekick-secret";
   const CARD = new RegExp(
     "cc.?(num|csc|exp|cvv)|card.?(num|no\\b|code|exp|verif)|(credit|debit).?card|\\b(cv[vcn]2?|csc|card|pan)\\s*($|\\n)|" +
-      "\\bcv[vc]|mm ?/ ?(yy|aa|jj)|kartennummer|pr[üu]fnummer|de (la )?carte|cryptogramme|tarjeta|cart[ãa]o|" +
+      "\\bcv[vc]|kartennummer|pr[üu]fnummer|de (la )?carte|cryptogramme|tarjeta|cart[ãa]o|" +
       "(della|di) carta|kaartnummer|номер карты|カード番号|卡号|卡號|카드 ?번호",
     "i",
   );
+  const MONTH_AND_YEAR = /(?<![dtj]{2} ?\/ ?)mm ?\/ ?(yy|aa|jj)/i;
   const SECRET = new RegExp(
     "pass.?(word|code|phrase|wort)|passwd|\\b(pwd?|pass|pin|t?otp|[2m]fa|tan|token)\\b|one.?time|secret|kennwort|" +
       "mot de passe|contrase|senha|wachtwoord|пароль|パスワード|暗証|密码|密碼|비밀번호",
@@ -18,14 +19,23 @@
   const OPEN_CODE =
     /post|zip|promo|coupon|discount|voucher|gutschein|rabatt|descuento|countr|area|dial|airport|iata|sort|product|bar|source|booking|промо|クーポン/i;
 
-  function secretKind(field) {
-    if (field.hasAttribute(MARK)) return field.getAttribute(MARK);
-    if (!field.matches("input, select") || /checkbox|radio|hidden|file|submit|button/.test(field.type)) return "";
+  // A field's label, and on further lines what else it is called.
+  function wordsOf(field) {
     const before = field.previousElementSibling ?? field.previousSibling ?? field.parentElement?.previousElementSibling;
     const label = labelOf(field) || (field.placeholder ? "" : tidy(before?.textContent).slice(-40));
     const names = ["autocomplete", "name", "id"].map((name) => splitWords(field.getAttribute(name) ?? ""));
-    const words = [label, field.placeholder ?? "", ...names].join("\n");
-    if (CARD.test(words) && !/holder|name|titular|type/i.test(label)) return "card";
+    return [label, field.placeholder ?? "", ...names].join("\n");
+  }
+
+  const namesCard = (words) => CARD.test(words) && !/^.*(holder|name|titular|type)/i.test(words);
+
+  function secretKind(field) {
+    if (field.hasAttribute(MARK)) return field.getAttribute(MARK);
+    if (!field.matches("input, select") || /checkbox|radio|hidden|file|submit|button/.test(field.type)) return "";
+    const words = wordsOf(field);
+    // A month and a year are an expiry only beside a card's other fields, or in a frame, as a payment service's is.
+    const isExpiry = () => window !== top || sidekick.findAll(field.form ?? document, "input").map(wordsOf).some(namesCard);
+    if (namesCard(words) || (MONTH_AND_YEAR.test(words) && isExpiry())) return "card";
     if (field.localName === "select") return "";
     if (field.type === "password" || getComputedStyle(field).webkitTextSecurity !== "none") return "password";
     return SECRET.test(words) || field.maxLength === 1 || (CODE.test(words) && !OPEN_CODE.test(words)) ? "code" : "";

@@ -1,6 +1,7 @@
 """The tree from tree.js as compact text: wrappers folded, a row on one line, refs only on controls."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +16,8 @@ _ROWS = {"row", "listitem"}
 _INLINE = {"strong", "emphasis", "code", "mark", "subscript", "superscript", "time", "insertion", "deletion"}
 _ANNOUNCED = {"dialog", "alertdialog", "alert", "iframe"}
 _LISTS = {"list", "table", "grid", "treegrid", "rowgroup", "feed", "tree"}
-_STATES = ("checked", "selected", "pressed", "expanded", "disabled", "readonly", "invalid", "required")
+_STATES = ("checked", "selected", "pressed", "expanded", "disabled", "struck out", "readonly", "invalid", "required")
+_BREAK = "\v"  # a line break of the page's own, until the lines are made
 _LINE_LENGTH = 160  # what stands in one wrapper shares a line up to this length
 _OPTIONS_SHOWN = 30
 _LONGEST_NAME = 300  # a clickable block that says more is read as text
@@ -38,12 +40,16 @@ class PageText:
     given: list[str] = field(default_factory=list)
 
     def lines(self, tree: Node) -> list[str]:
-        return [line for piece in self._pieces(tree, tree["baseURI"]) for line in piece.text.split("\n")]
+        text = "\n".join(piece.text for piece in self._pieces(tree, tree["baseURI"]))
+        text = re.sub(rf"[ \n]?(?:{_BREAK}\s*)*{_BREAK}(?: *\n| )?", "\n", text)
+        return text.split("\n") if text else []
 
     def _pieces(self, node: Node | str, base: str) -> list[_Piece]:
         if isinstance(node, str):
             return [_Piece(_plain(node), inline=True)]
         role, base = node["role"], node.get("baseURI", base)
+        if role == "break":
+            return [_Piece(_BREAK + node["indent"].expandtabs(4), inline=True)]
         if role == "pre" and "text" in node:
             return [_Piece(_plain(node["text"]), alone=True)]
         if "ref" in node and ("operable" not in node or _is_one_thing(node)):
@@ -56,8 +62,11 @@ class PageText:
             if len(lines := _fold(pieces)) == 1:
                 return [_Piece(f"{role}: {lines[0].text}", alone=True)]
             return [_Piece(f"{role}:", alone=True), *lines, _Piece(f"end of {role}", alone=True)]
-        if role in ("cell", "gridcell", "columnheader", "rowheader") and not any(piece.alone for piece in pieces):
-            return [_Piece(" ".join(piece.text for piece in pieces))]  # an empty cell keeps its column
+        is_cell = role in ("cell", "gridcell", "columnheader", "rowheader")
+        if is_cell and not any(piece.alone and _BREAK not in piece.text for piece in pieces):
+            return [
+                _Piece(" ".join(piece.text for piece in pieces).replace(_BREAK, "/"))
+            ]  # an empty cell keeps its column
         if not pieces:
             return []
         if role == "heading":
@@ -66,6 +75,8 @@ class PageText:
             return [_Piece(f"~{_join(pieces)}~" if role == "deletion" else _join(pieces), inline=True)]
         if role in _ROWS and sum(piece.alone for piece in pieces) < 8 and not _holds_table(node):
             return [_Piece(_join(pieces), alone=True)]
+        if any(piece.text.startswith(_BREAK) for piece in pieces):
+            return [_Piece(line.text, alone=True) for line in _fold(pieces)]
         return pieces if role in _LISTS else _fold(pieces)
 
     def _content(self, node: Node, base: str) -> list[_Piece]:
@@ -84,7 +95,7 @@ class PageText:
         elif role in FIELDS:
             tail = _value(node)
         else:
-            name = _words(node)
+            name = _words(node).replace("~", "") if node.get("struck out") else _words(node)
         if url := _link(base, node.get("url")):
             self.links.append(url)
             if self.with_urls or role == "document":
@@ -130,11 +141,13 @@ def _words(node: Node | str) -> str:
     # A box inside the label that draws it has that label's words for a name.
     parts = (part for part in _children(node) if isinstance(part, str) or not {part["role"], node["role"]} <= BOXES)
     name, content = node.get("name", ""), " ".join(filter(None, map(_words, parts)))
+    if node["role"] == "deletion":
+        return f"~{content}~"
     return content if _says(content, name) else name if _says(name, content) else f"{name}: {content}"
 
 
 def _says(text: str, words: str) -> bool:
-    return "".join(words.split()) in "".join(text.split())
+    return re.sub(r"[\s~]", "", words) in re.sub(r"[\s~]", "", text)
 
 
 def _plain(text: str) -> str:

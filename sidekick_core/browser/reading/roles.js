@@ -2,11 +2,12 @@
 // whether it can be seen, and whether a script makes it operable.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { tidy, parent, labelOf, splitWords, aria } = sidekick;
+  const { tidy, parent, labelOf, splitWords, aria, ancestors, textOf, isStruck, BUTTON, FIELD } = sidekick;
   const PRESSES = ["click", "dblclick", "contextmenu", "mousedown", "mouseup", "pointerdown", "pointerup"];
   const HANDLERS = PRESSES.map((type) => `on${type}`);
   const MOVING_CURSOR = /^(move|grab|grabbing|all-scroll)$|resize$/;
   const ICON_CLASS = /(?:^|[-_])(?:\w*icons?|fa|bi|mdi|lucide)[-_]+([a-z][\w-]{2,})$|^([a-z][a-z_-]{2,}?)[-_]+icon$/i;
+  const LONGEST_MESSAGE = 500;
   const TICK = "[class*=check i]:is(svg, i), [class*=tick i]:is(svg, i)";
   const INPUT_ROLES = {
     checkbox: "checkbox", radio: "radio", range: "slider", number: "spinbutton", search: "searchbox", file: "file input",
@@ -63,10 +64,23 @@
     return scrolled;
   }
 
+  // A message that waits unseen, or has faded. Bare controls show under the pointer, and what is further down the page
+  // may fade in as it is reached, so those count as shown.
+  function isFadedMessage(element, style) {
+    if (style.opacity !== "0" || element === document.body || style.cursor === "pointer") return false;
+    const controls = `${BUTTON}, ${FIELD}, a, label`;
+    const letters = (parts) => parts.map(textOf).join("").replace(/\s/g, "").length;
+    const said = element.matches(controls) ? 0 : letters([element]) - letters([...element.querySelectorAll(controls)]);
+    if (said <= 0 || said > LONGEST_MESSAGE || element.getAnimations().some(({ playState }) => playState === "running")) return false;
+    const { top, bottom } = element.getBoundingClientRect();
+    const floats = style.position === "absolute" || ancestors(element).some((box) => getComputedStyle(box).position === "fixed");
+    return floats || (bottom > 0 && top < innerHeight * 0.75) || Boolean(element.closest("[role=alert], [role=status], [aria-live]"));
+  }
+
   // "" if it can be seen or scrolled to, "aside" if it is kept for screen readers, else "shut".
   function sightOf(element, style) {
     if (style.display === "contents") return "";
-    if (!element.checkVisibility()) return "shut";
+    if (!element.checkVisibility() || isFadedMessage(element, style)) return "shut";
     const isPlaced = style.position === "absolute" || style.position === "fixed";
     const clips = style.overflowX !== "visible" && style.overflowY !== "visible" && style.display !== "inline";
     if ((!isPlaced && !clips) || element === document.body) return "";
@@ -129,6 +143,13 @@
     return [...new Set(words.split(" "))].join(" ").slice(0, 60);
   }
 
+  // Whether a line runs through all of its words, as through a size that is sold out.
+  function isStruckOut(element) {
+    const words = element.textContent.trim();
+    const holders = (one) => [one, ...[...one.children].filter((child) => child.textContent.trim() === words).flatMap(holders)];
+    return Boolean(words) && holders(element).some((one) => isStruck(getComputedStyle(one)));
+  }
+
   function statesOf(element, role) {
     const flag = (property) => ({ true: true, mixed: "mixed" })[aria(element, property)];
     const isBox = element.matches("input[type=checkbox], input[type=radio]");
@@ -144,6 +165,7 @@
       expanded: flag("ariaExpanded") ?? (element.localName === "summary" && element.parentElement?.open),
       disabled: element.matches(":disabled") || has("disabled") || flag("ariaDisabled") || Boolean(element.closest("[aria-disabled=true]")),
       invalid: flag("ariaInvalid") ?? element.matches(":user-invalid"),
+      "struck out": (isBox ? [...element.labels] : [element]).some(isStruckOut),
       readonly: element.readOnly === true,
       required: element.required === true || flag("ariaRequired"),
     };

@@ -109,4 +109,4 @@ class Refs:
 
 
 def _bare(name: str) -> str:
-    return " ".join(re.sub("[\"'“”]", "", name).split())
+    return " ".join(re.sub("[\"'“”~]", "", name).split())

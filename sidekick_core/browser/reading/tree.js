@@ -2,7 +2,7 @@
 // whatever a person can operate. Playwright's own tree has no listeners, editors or exact spaces, and shows what is shut.
 (() => {
   const sidekick = window[Symbol.for("sidekick")];
-  const { tidy, childrenOf, controlOf, focused, mark, valueOf, layOut, editorAt, aria, roleOf, sightOf, isInView, nameOf } = sidekick;
+  const { tidy, piecesOf, isStruck, controlOf, focused, mark, valueOf, layOut, editorAt, aria, roleOf, sightOf, isInView, nameOf } = sidekick;
   const FIELD_ROLE = /^(textbox|searchbox|combobox|multiselect|spinbutton|slider|file input)$/;
   const CONTROL_ROLE = /^(button|link|checkbox|radio|switch|tab|option|treeitem|menuitem\w*)$/;
   const PRESSED_ROLE = /^(link|button)$/;
@@ -44,7 +44,9 @@
       if (typeof part === "string" && typeof children.at(-1) === "string") children[children.length - 1] += part;
       else children.push(part);
     }
-    return children.map((child) => (typeof child === "string" ? clean(child) : child)).filter(Boolean);
+    const said = children.map((child) => (typeof child === "string" ? clean(child) : child)).filter(Boolean);
+    const isWords = (child) => child.role !== "break";
+    return said.slice(Math.max(0, said.findIndex(isWords)), said.findLastIndex(isWords) + 1);
   }
 
   function readField(element, role, field = element) {
@@ -114,7 +116,6 @@
   function nodeOf(element, style, role, children, outer) {
     const node = { role, name: clean(nameOf(element)), children: merged(children) };
     if (role === "heading") node.level = Math.min(parseInt(element.ariaLevel ?? element.localName[1]) || 2, 6);
-    if (role === "generic" && style.textDecorationLine.includes("line-through")) node.role = "deletion";
     if (element.localName === "svg") {
       const shapes = refsIn(node).filter((shape) => shape.isIcon).length;
       if (shapes > MOST_SHAPES) return { role: "img", name: `drawing of ${shapes} clickable parts` };
@@ -137,7 +138,8 @@
     const isVisible = style.visibility === "visible";
     const whole = isVisible ? readWhole(element, role) : null;
     if (whole !== null) return [whole];
-    const children = readInside(element, style, role, outer);
+    const inside = readInside(element, style, role, outer);
+    const children = isStruck(style) && merged(inside).length ? [{ role: "deletion", children: merged(inside) }] : inside;
     if (!isVisible || (outer.depth > DEEPEST && !CONTROL_ROLE.test(role))) return [" ", ...children, " "];
     const node = nodeOf(element, style, role, children, outer);
     if (node.ref || node.name || node.role !== "generic" || controlOf(element)) return [node];
@@ -146,7 +148,7 @@
     return [node.children.length ? node : " "];
   }
 
-  // Words that are set apart must not run together, as "12" and a raised "99" would.
+  // Words that are set apart must not run together, as "12" and a footnote's "3" would.
   const gapAt = (element, style) =>
     element.localName === "br" || style.verticalAlign !== "baseline" ||
     [style.marginLeft, style.marginRight, style.paddingLeft].some((gap) => parseFloat(gap) > 0) ? " " : "";
@@ -158,14 +160,28 @@
       inControl: outer.inControl || PRESSED_ROLE.test(role) || Boolean(controlOf(element)),
       depth: outer.depth + 1,
     };
+    const grid = /^(generic|list|listitem)$/.test(role) && !inner.inControl && sidekick.gridOf(element, style);
+    if (grid) return grid.map((row) => ({ role: "row", children: row.map((place) => readCell(place, inner)) }));
     const hasText = isVisible && style.contentVisibility !== "hidden" && !element.matches("details:not([open]), canvas, video, audio, noscript");
     const parts = [isVisible ? drawnText(element, "::before") : ""];
-    for (const child of childrenOf(element)) {
+    for (const child of piecesOf(element)) {
       if (child.nodeType === Node.ELEMENT_NODE) read(child, inner).forEach((part) => parts.push(part));
-      else if (child.nodeType === Node.TEXT_NODE && hasText) parts.push(child.data);
+      else if (child.nodeType === Node.TEXT_NODE && hasText) readText(child.data, style).forEach((part) => parts.push(part));
     }
     parts.push(isVisible ? drawnText(element, "::after") : "");
     return parts;
+  }
+
+  function readCell({ items, continues }, outer) {
+    const children = merged(items.flatMap((item) => read(item, outer))).map((part) => (part.role === "listitem" ? { ...part, role: "generic" } : part));
+    return { role: "cell", children: continues && !children.length ? ["(as above)"] : children };
+  }
+
+  // Where a style keeps line breaks, each is a node, with the indent of the line that it begins.
+  function readText(text, style) {
+    if (style.whiteSpaceCollapse === "collapse" || (!text.trim() && /table|flex|grid/.test(style.display))) return [text];
+    const indentOf = (line) => (style.whiteSpaceCollapse === "preserve-breaks" ? "" : /^[ \t]*/.exec(line)[0]);
+    return text.split("\n").flatMap((line, at) => (at ? [{ role: "break", indent: indentOf(line) }, line] : [line]));
   }
 
   function makeOperable(node, element, style, outer) {

@@ -17,7 +17,8 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const within = (ms, promise, otherwise) => Promise.race([promise.catch(() => otherwise), sleep(ms).then(() => otherwise)]);
 const inPage = (frame, method, argument) =>
   frame.evaluate(([name, value]) => window[Symbol.for("sidekick")][name](value), [method, argument]);
-const onElement = (element, method) => element.evaluate((same, name) => window[Symbol.for("sidekick")][name](same), method);
+const onElement = (element, method, argument) =>
+  element.evaluate((same, [name, value]) => window[Symbol.for("sidekick")][name](same, value), [method, argument]);
 const loadedFrames = (page) => page.frames().filter((frame) => frame.url());
 const unfinishedSizes = () =>
   fs.globSync(`${DOWNLOADS}/*.crdownload`).map((path) => fs.statSync(path, { throwIfNoEntry: false })?.size);
