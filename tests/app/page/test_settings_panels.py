@@ -57,6 +57,13 @@ def test_a_conversation_becomes_an_errand_that_is_run_changed_and_deleted(model,
     panel.get_by_label("When").select_option("At an interval")
     press(panel, "Save errand")
     expect(panel.locator("li")).to_contain_text("Every 6 hours")
+    press(panel, "Edit")
+    panel.get_by_label("When").select_option("On another schedule")
+    panel.get_by_label("In words").fill("every other Tuesday at 7pm")
+    press(panel, "Save errand")
+    expect(panel.locator("li")).to_contain_text("Every 2 weeks on Tuesday at 19:00, from 20")
+    press(panel, "Edit")
+    expect(panel.get_by_label("In words")).to_have_value(list_errands()[0].schedule)
 
     press(panel, "Pause")
     expect(panel.locator("li")).to_contain_text("Paused by you")
