@@ -14,15 +14,5 @@ def visible_line(text: object) -> str:
     return " ".join(visible(str(text)).split())
 
 
-def shorten(text: str, length: int) -> str:
-    """Never inside an address, whose remains would escape masking."""
-    if len(text) <= length:
-        return text
-    head, tail = text[:length], re.split(r"[\s\u2e80-\U0010ffff]", text[length : length + 400], maxsplit=1)[0]
-    start = len(head) - len(re.split(r"[\s\u2e80-\U0010ffff]", head)[-1]) if tail else length
-    # A card number has spaces in it.
-    return head[:start].rstrip("0123456789 -") + "…"
-
-
 def one_line(text: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())

@@ -7,8 +7,9 @@ from sidekick_core.calendar.events import Details, repeat_in_words
 from sidekick_core.calendar.wishes import arguments_for
 from sidekick_core.conversation.events import Approval, Args
 from sidekick_core.errors import SidekickError
-from sidekick_core.foreign_text import shorten, visible, visible_line
+from sidekick_core.foreign_text import visible, visible_line
 from sidekick_core.settings import Settings
+from sidekick_core.text import shorten
 
 _CLASHES_SHOWN = 5
 

@@ -5,7 +5,8 @@ from datetime import date, timedelta
 
 from sidekick_core.calendar.events import Details, Occurrence, Unreadable, parse, repeat_in_words, series_in
 from sidekick_core.calendar.times import DAY, Span, day_in_words, instant, local_zone
-from sidekick_core.foreign_text import shorten, visible_line
+from sidekick_core.foreign_text import visible_line
+from sidekick_core.text import shorten
 
 _GUESTS_SHOWN = 10
 _INVITATIONS_SHOWN = 10

@@ -16,7 +16,8 @@ from icalendar.timezone import tzp
 
 from sidekick_core.calendar.times import DAY, Span, instant
 from sidekick_core.errors import SidekickError
-from sidekick_core.foreign_text import shorten, visible_line
+from sidekick_core.foreign_text import visible_line
+from sidekick_core.text import shorten
 
 _UNITS = {"HOURLY": "hour", "DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 _BEFORE_A_CALENDAR = re.compile(r"\n(?=BEGIN:VCALENDAR$)", re.IGNORECASE | re.MULTILINE)

@@ -18,8 +18,9 @@ from sidekick_core.calendar.account import DEFAULT, URL, Account, is_encrypted_o
 from sidekick_core.calendar.events import address
 from sidekick_core.calendar.times import DAY, Span
 from sidekick_core.errors import SidekickError
-from sidekick_core.foreign_text import shorten, visible_line
+from sidekick_core.foreign_text import visible_line
 from sidekick_core.net.http import request
+from sidekick_core.text import shorten
 
 SECONDS = 60
 _NAMES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav"}

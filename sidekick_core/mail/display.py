@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from sidekick_core.conversation.events import Source
-from sidekick_core.foreign_text import shorten
 from sidekick_core.mail.mailbox import Listed
 from sidekick_core.mail.parsing import reading
+from sidekick_core.text import shorten
 from sidekick_core.workspace.sandbox import size_in_words
 
 THREAD_BUDGET = 16_000  # characters

@@ -10,7 +10,7 @@ from typing import Any
 from sidekick_core.abilities import result
 from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.errors import SidekickError
-from sidekick_core.foreign_text import shorten, visible
+from sidekick_core.foreign_text import visible
 from sidekick_core.mail.account import Account, SignInRefused
 from sidekick_core.mail.compose import (
     Letter,
@@ -25,6 +25,7 @@ from sidekick_core.mail.display import attachment_line
 from sidekick_core.mail.mailbox import MAX_MESSAGE_BYTES, Listed, Mailbox, open_mailbox
 from sidekick_core.mail.parsing import reading
 from sidekick_core.mail.query import Query
+from sidekick_core.text import shorten
 from sidekick_core.workspace.sandbox import Sandbox
 
 EDITABLE = ["to", "cc", "bcc", "subject", "body", "attachments"]
