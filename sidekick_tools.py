@@ -21,8 +21,7 @@ from sidekick_core.conversation.events import Approval, Args, Effect, Source
 from sidekick_core.errors import SidekickError
 from sidekick_core.mail.tools import mail_abilities
 from sidekick_core.net.http import request
-from sidekick_core.net.notifications import PUSH_LENGTH as PUSH_LENGTH
-from sidekick_core.net.notifications import as_sent, check_notifications, notify
+from sidekick_core.net.notifications import as_sent, notify
 from sidekick_core.settings import Settings
 from sidekick_core.tools.encyclopedia import look_up
 from sidekick_core.tools.errands import schedule_ability
@@ -150,9 +149,6 @@ async def _push_card(args: Args) -> Approval:
         args={"text": text},
         editable=["text"],
     )
-
-
-check_push = check_notifications
 
 
 # Human help

@@ -56,11 +56,11 @@ def _search(_: Settings) -> str:
 
 
 def _push(settings: Settings) -> str:
-    from sidekick_tools import check_push
+    from sidekick_core.net.notifications import check_notifications
 
     if not any(map(settings.get, ("PUSHOVER_USER", "PUSHOVER_TOKEN", "TELEGRAM_CHAT_ID"))):
         raise NotSetUp("Pair a phone in Settings, or put PUSHOVER_USER and PUSHOVER_TOKEN from pushover.net in .env.")
-    return check_push()
+    return check_notifications()
 
 
 def _browser(_: Settings) -> str:

@@ -4,9 +4,10 @@ from langchain.agents import create_agent
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.models.chat import chat_model
+from sidekick_core.net.notifications import check_notifications
 from sidekick_core.settings import Settings
 from sidekick_core.tools import encyclopedia
-from sidekick_tools import check_push, search, send_push_notification, wikipedia_lookup
+from sidekick_tools import search, send_push_notification, wikipedia_lookup
 from tests.support.model import call, say
 
 HIT = {"title": "Quince", "link": "https://example.org/q", "date": "3 days ago", "snippet": "A hard fruit."}
@@ -60,11 +61,11 @@ def test_wikipedia_trouble_is_named(wiki, monkeypatch):
 
 
 def test_pushover_refusals_are_named_and_not_retried(pushover, monkeypatch):
-    assert check_push() and pushover.messages == []
+    assert check_notifications() and pushover.messages == []
     pushover.allowance = 0
     assert "allowance" in send_push_notification.invoke({"text": "a"})
     monkeypatch.setenv("PUSHOVER_USER", "wrong")
     assert "user is invalid" in send_push_notification.invoke({"text": "a"})
     assert len(pushover.received) == 3
     with pytest.raises(SidekickError, match="PUSHOVER_USER"):
-        check_push()
+        check_notifications()
