@@ -2,14 +2,17 @@
 
 import asyncio
 import contextvars
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+OPEN_FILES = 10_240  # the most that every macOS allows
 
 _loop: asyncio.AbstractEventLoop | None = None
 _starting = threading.Lock()
@@ -44,10 +47,22 @@ class _DaemonThreads(ThreadPoolExecutor):
         settle()
 
 
+def _allow_more_open_files() -> None:
+    """macOS starts a program with 256, and one busy page takes more through the browser's proxy."""
+    if sys.platform != "win32":
+        import resource
+
+        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < now < OPEN_FILES:  # no limit may be -1
+            with suppress(OSError, ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 < most < OPEN_FILES else OPEN_FILES, most))
+
+
 def loop() -> asyncio.AbstractEventLoop:
     global _loop
     with _starting:
         if _loop is None:
+            _allow_more_open_files()
             # Jupyter on Windows installs a selector loop policy, whose loops cannot start subprocesses.
             _loop = getattr(asyncio, "ProactorEventLoop", asyncio.SelectorEventLoop)()
             _loop.set_default_executor(_DaemonThreads())
