@@ -7,7 +7,6 @@ import os
 import re
 import secrets
 import shutil
-import sys
 import tempfile
 from contextlib import AsyncExitStack, suppress
 from functools import partial
@@ -21,6 +20,7 @@ from mcp.types import TextContent
 
 from sidekick_core.browser.runtime import processes
 from sidekick_core.browser.runtime.launch import launch_options
+from sidekick_core.browser.runtime.locate import playwright_command
 from sidekick_core.browser.runtime.proxy import Proxy
 from sidekick_core.net.mcp_sessions import McpServer, ServerLost, stdio_session
 from sidekick_core.workspace.sandbox import MAX_FILE_BYTES
@@ -38,7 +38,6 @@ _LONGEST_ANSWER = 1 << 27
 # The MCP client passes on only a few variables. Without these there is no window, and sites get the wrong language.
 _INHERITED = (
     *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "LANG", "LANGUAGE", "TZ", "LD_LIBRARY_PATH"),
-    "PLAYWRIGHT_NODEJS_PATH",
 )
 
 
@@ -84,8 +83,8 @@ class Driver:
             "SIDEKICK_TOKEN": self._token,
             "SIDEKICK_LARGEST_FILE": str(MAX_FILE_BYTES),
         }
-        arguments = ["-m", "playwright", "mcp", "--config", "config.json", "--no-webmcp", "--ignore-roots"]
-        parameters = StdioServerParameters(command=sys.executable, args=arguments, env=environment, cwd=scratch)
+        node, *arguments = playwright_command("mcp", "--config", "config.json", "--no-webmcp", "--ignore-roots")
+        parameters = StdioServerParameters(command=node, args=arguments, env=environment, cwd=scratch)
         self._server = McpServer("browser", lambda: stdio_session("browser", parameters), PAGE_SECONDS)
         self._cleanup.push_async_callback(self._end_processes)
         try:

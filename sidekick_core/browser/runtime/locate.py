@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,8 +14,6 @@ from platformdirs import user_cache_path
 from sidekick_core.browser.runtime import processes
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
-
-INSTALL = [sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]
 
 _COMMANDS = ("google-chrome", "google-chrome-stable", "microsoft-edge", "chromium", "chromium-browser")
 _MAC_APPS = ("Google Chrome", "Microsoft Edge", "Chromium")
@@ -36,11 +35,22 @@ def has_screen() -> bool:
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
+def playwright_command(*arguments: str) -> list[str]:
+    """Node itself. Through Python, under the Windows service, it would get a console in place of our pipes."""
+    from playwright._impl._driver import compute_driver_executable
+
+    return [*compute_driver_executable(), *arguments]
+
+
 async def install_browser(report: Callable[[str], None]) -> str:
     """Download Playwright's Chromium, reporting progress, and return its path."""
     report("Downloading a browser (needed only once)…")
     installer = await asyncio.create_subprocess_exec(
-        *INSTALL, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.STDOUT
+        *playwright_command("install", "--no-shell", "chromium"),
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
     )
     assert installer.stdout
     try:
