@@ -106,7 +106,9 @@ class McpServer:
             return asking.result()
         if holder in ended and not ready.done():
             cause = "it was closed" if holder.cancelled() else holder.result()
-            raise ServerLost(f"The {self.name} server did not start: {cause}")
+            if isinstance(cause, BaseException) and _is_disconnection(cause):
+                cause = "it ended as soon as it began"
+            raise ServerLost(f"The {self.name} server did not start: {str(cause) or type(cause).__name__}")
         if self._holder is holder:  # else another call has already started it afresh
             await self.close()
         fault = "closed" if ended else "stopped answering"

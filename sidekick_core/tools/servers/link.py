@@ -140,7 +140,10 @@ class ServerLink(McpServer):
         if self.is_open:
             try:
                 async with asyncio.timeout(self._start_seconds):
-                    await self._ask(lambda session: session.send_ping())
+                    try:
+                        await self._ask(lambda session: session.send_ping())
+                    except McpError:  # the session is gone, or the server knows no ping, as many do not
+                        await self.list_tools()
                 return
             except (ServerLost, McpError, TimeoutError):
                 await self.close()

@@ -142,6 +142,30 @@ async def test_a_removed_server_ends_with_what_it_started_though_no_task_follows
     await until(lambda: not server.is_running() and (not helper.is_running() or helper.status() == "zombie"))
 
 
+async def test_a_server_that_knows_no_ping_keeps_its_state(servers, mcp_json):
+    program = """
+from mcp import types
+from mcp.server.fastmcp import FastMCP
+server, calls = FastMCP(), []
+del server._mcp_server.request_handlers[types.PingRequest]
+@server.tool()
+def count() -> int:
+    calls.append(1)
+    return len(calls)
+server.run()
+"""
+    mcp_json(tally={"command": sys.executable, "args": ["-c", program]})
+    (ability,) = await servers.abilities()
+    await ability.tool.ainvoke({})
+    assert "2" in str(await ability.tool.ainvoke({}))
+
+
+async def test_a_server_that_exits_at_once_is_said_to(servers, mcp_json):
+    mcp_json(brief={"command": sys.executable, "args": ["-S", "-c", ""]})
+    assert await servers.abilities() == []
+    assert "did not start: it ended as soon as it began." in servers.problems[0]
+
+
 async def test_streamable_http(servers, mcp_json, notebook):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
