@@ -39,8 +39,8 @@ def install(port: int | None = None) -> int:
     settings, manager, path = Settings.current(), this_systems_manager(), record_path()
     # -P keeps a stray app.py in the user's folder from standing in for Sidekick's.
     command, folder = [manager.python(), "-P", "-m", "sidekick_app.service", str(path)], str(Path.cwd())
-    if not all(word.isprintable() for word in [*command, folder]):
-        raise SidekickError("A service cannot run from a folder with a line break or the like in its name.")
+    if not all(word.isprintable() for word in command):
+        raise SidekickError("A service cannot run a program or a home with a line break or the like in its path.")
     if port is not None and not 0 < port < 65536:
         raise SidekickError(f"A port is from 1 to 65535, not {port}.")
     home = database().home  # a damaged one is refused here, and not every ten seconds in a log
@@ -52,7 +52,8 @@ def install(port: int | None = None) -> int:
     record = Record(folder, free_port(wanted), str(home / "logs" / "service.log"), environment)
     record.save(path)
     manager.path.parent.mkdir(parents=True, exist_ok=True)
-    manager.path.write_bytes(manager.definition(command, folder))
+    # A definition cannot hold every name, and the service goes to its record's folder by itself.
+    manager.path.write_bytes(manager.definition(command, folder if folder.isprintable() else Path.cwd().anchor))
     try:
         manager.start()
     except SidekickError as error:

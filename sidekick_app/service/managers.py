@@ -62,7 +62,7 @@ class Systemd(Manager):
             "[Service]",
             "ExecStart=" + " ".join(f'"{word}"' for word in words),
             # A last slash keeps a name that ends in a space or a backslash whole.
-            f"WorkingDirectory={folder.replace('%', '%%')}" + "/" * folder.endswith((" ", "\\")),
+            f"WorkingDirectory={folder.replace('%', '%%')}" + ("/" if folder.endswith((" ", "\\")) else ""),
             "Restart=always",
             f"RestartSec={RESTART_SECONDS}",
             "KillMode=mixed",  # Sidekick closes its own browser first

@@ -1,6 +1,7 @@
 """SIDEKICK_HOME as one ZIP file, and back. Both ways work while other processes use it."""
 
 import os
+import shutil
 import sqlite3
 import time
 import zipfile
@@ -18,8 +19,21 @@ from sidekick_core.storage.database import FILE_NAME, Database, migrations, read
 from sidekick_core.storage.faults import Damaged, explained
 
 _SCRATCH = ".unfinished-"
+_IN_USE = "sidekick-backup.lock"
 _LEFT_OUT = (FILE_NAME, "locks", "ports", "logs", "backups", _SCRATCH)
 _TABLES = "SELECT name, sql FROM sqlite_master WHERE type = 'table'"
+
+
+@contextmanager
+def _scratch_in(parent: Path) -> Iterator[Path]:
+    """A temporary folder. Those that killed backups and restores left here, whose locks are free, are removed."""
+    for lock in list(parent.glob(f"{_SCRATCH}*/{_IN_USE}")):
+        with suppress(OSError):  # which the lock's timeout is too
+            with FileLock(lock, timeout=0):
+                pass
+            shutil.rmtree(lock.parent)
+    with TemporaryDirectory(prefix=_SCRATCH, dir=parent) as scratch, FileLock(Path(scratch, _IN_USE)):
+        yield Path(scratch)
 
 
 def write_backup(home: Path, to: Path) -> None:
@@ -31,26 +45,26 @@ def write_backup(home: Path, to: Path) -> None:
     if not (home / FILE_NAME).exists():
         raise SidekickError(f"There is nothing to back up in {home}. Is SIDEKICK_HOME set as it is for the page?")
     files = _files(home)
-    with explained(to), TemporaryDirectory(prefix=_SCRATCH, dir=to.parent) as scratch:
-        copy = Path(scratch, FILE_NAME)
+    with explained(to), _scratch_in(to.parent) as scratch:
+        copy, whole = scratch / FILE_NAME, scratch / "backup.zip"
         stored_version(home / FILE_NAME)  # refuses a damaged one
         with closing(read_only(home / FILE_NAME)) as live:
             live.execute("VACUUM INTO ?", (str(copy),))  # one moment's state, with no writer held up
         with (
-            replacing(to) as draft,
+            replacing(whole) as draft,
             zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
         ):
             archive.write(copy, FILE_NAME)
             for name in files:
                 with suppress(FileNotFoundError):  # pruned meanwhile
                     archive.write(home / name, name)
+        whole.replace(to)
 
 
 @contextmanager
 def unpacked(backup: Path, home: Path) -> Iterator[Path]:
     """A folder with the backup's files, checked and in the current format."""
-    with explained(home), TemporaryDirectory(prefix=_SCRATCH, dir=home) as scratch:
-        folder = Path(scratch)
+    with explained(home), _scratch_in(home) as folder:
         try:
             with zipfile.ZipFile(backup) as archive:
                 archive.getinfo(FILE_NAME)

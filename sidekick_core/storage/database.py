@@ -121,7 +121,13 @@ class Database:
                 connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
 
 
-_open = cache(Database)
+_opened = cache(Database)
+_opening = threading.Lock()  # `cache` alone lets two threads each make one
+
+
+def _open(home: Path) -> Database:
+    with _opening:
+        return _opened(home)
 
 
 def database() -> Database:

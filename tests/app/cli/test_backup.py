@@ -1,7 +1,12 @@
+import os
+import shutil
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from sidekick_app.cli.backup import backup, restore
 from sidekick_app.page.settings.rules import rules_panel
@@ -13,7 +18,9 @@ from sidekick_core.conversation.listing import erase_conversation, list_conversa
 from sidekick_core.errands.store import Errand, list_errands, save_errand
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
+from sidekick_core.storage.backup import write_backup
 from sidekick_core.storage.database import database
+from tests.support import ROOT
 from tests.support.model import call, say
 
 SAVED = Path("saved.zip")
@@ -127,3 +134,18 @@ def test_undo_goes_back_one_change_after_a_restore(sandbox):
     restore(SAVED)
     sandbox.undo("a.txt")
     assert sandbox.read("a.txt") == b"three"
+
+
+def test_a_backup_removes_what_a_killed_one_left_but_not_a_running_ones(tmp_path):
+    talk("one", "Hello")
+    killed = "import os, zipfile; zipfile.ZipFile.write = lambda *_: os._exit(9); from sidekick_app.cli import main; "
+    subprocess.run(
+        [sys.executable, "-c", killed + "main(['backup', 'a.zip'])"], env=os.environ | {"PYTHONPATH": str(ROOT)}
+    )
+    (left,) = tmp_path.glob(".unfinished*")
+    with FileLock(next(left.glob("*.lock"))):
+        write_backup(database().home, tmp_path / "b.zip")
+        assert left.exists()
+        killed_again = shutil.copytree(left, tmp_path / ".unfinished-again")
+        write_backup(database().home, tmp_path / "c.zip")
+    assert not killed_again.exists()

@@ -63,6 +63,13 @@ def test_systemd_accepts_the_unit(run, told, tmp_path):
     assert faults()
 
 
+def test_a_line_break_in_the_folders_name_stays_out_of_the_unit(run, told, tmp_path, monkeypatch):
+    (folder := tmp_path / "a\nRestart=no").mkdir()
+    monkeypatch.chdir(folder)
+    assert run("service", "install")[0] == 0
+    assert "Restart=no" not in managers.Systemd().path.read_text() and Record.load(record_path()).folder == str(folder)
+
+
 def test_the_launch_agent(run, told, monkeypatch):
     manager = use(managers.Launchd(), monkeypatch)
     assert run("service", "install")[0] == 0

@@ -1,4 +1,5 @@
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -53,3 +54,9 @@ async def test_only_the_latest_checkpoint_is_kept(model, sidekick):
     model.script(*[call("list_files")] * 5, say("Done."))
     await sidekick.run_turn("Go", "", [])
     assert database.database().query("SELECT count(*) FROM checkpoints")[0][0] == 1
+
+
+def test_threads_that_start_together_share_one_database():
+    with ThreadPoolExecutor(8) as pool:
+        opened = list(pool.map(lambda _: database.database(), range(8)))
+    assert len(set(map(id, opened))) == 1
