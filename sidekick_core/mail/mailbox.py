@@ -1,4 +1,4 @@
-"""Finding and fetching messages over one IMAP connection. Reading marks nothing, and nothing is ever expunged."""
+"""Finding and fetching messages over one IMAP connection. Reading marks nothing, and no message is destroyed."""
 
 import hashlib
 import re
@@ -15,7 +15,7 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from sidekick_core.errors import SidekickError
 from sidekick_core.mail.account import Account, server_words
 from sidekick_core.mail.parsing import reading
-from sidekick_core.mail.query import Keys, Query, any_of, text_key
+from sidekick_core.mail.query import HAS_ATTACHMENT, Keys, Query, any_of, assuming_attachment, text_key
 from sidekick_core.settings import Settings
 
 MAX_MESSAGE_BYTES = 60_000_000
@@ -161,13 +161,15 @@ class Mailbox:
             self._client.append(folder, raw, ["\\Seen"])
 
     def move(self, messages: list[Listed], destination: str) -> None:
-        """Messages of one folder. Without MOVE the originals are only marked: an expunge would take others too."""
+        """Messages of one folder. A plain EXPUNGE would take others too, so at worst the originals are only marked."""
         uids = self._open_to_change(messages)
         if self._client.has_capability("MOVE"):
             self._client.move(uids, destination)
         else:
             self._client.copy(uids, destination)
             self._client.add_flags(uids, ["\\Deleted"], silent=True)
+            if self._client.has_capability("UIDPLUS"):
+                self._client.uid_expunge(uids)
 
     def mark(self, messages: list[Listed], flag: str, on: bool) -> None:
         uids = self._open_to_change(messages)
@@ -276,12 +278,23 @@ class Mailbox:
                 self._refused.add(kind)
         return sorted(uids)
 
+    def _matches(self, folder: str, keys: Keys) -> list[int]:
+        """iCloud may find no attachment by its header, so then the headers that decide it are read here."""
+        if "Content-Type" not in keys or self._find(folder, HAS_ATTACHMENT):
+            return self._find(folder, keys)
+        if_so, if_not = (set(self._find(folder, assuming_attachment(keys, has_one))) for has_one in (True, False))
+        undecided, attached = sorted(if_so ^ if_not), set[int]()
+        for start in range(0, len(undecided), _BATCH):
+            fetched = self._client.fetch(undecided[start : start + _BATCH], ["BODY.PEEK[HEADER.FIELDS (CONTENT-TYPE)]"])
+            attached |= {uid for uid, data in fetched.items() if b"multipart/mixed" in _body(data).lower()}
+        return sorted(if_so & attached | if_not - attached)
+
     def _newest(self, folder: str, keys: Keys, count: int) -> tuple[list[Listed], int]:
         """At least the newest `count` matches, and the number of all. Not by SORT, which iCloud offers but ignores.
 
         Numbers follow arrival in the folder, which is usually the order of the dates or, after an import, its reverse.
         """
-        rest = self._find(folder, keys)
+        rest = self._matches(folder, keys)
         found, total, size = list[Listed](), len(rest), count
         while rest:
             found += self._list(sorted({*rest[:size], *rest[-2 * size :]}))

@@ -14,12 +14,13 @@ SYNTAX = 'words, "a phrase", OR, -word, from: to: subject: after:2026-01-31 befo
 _TERM = re.compile(r'(?P<minus>-(?=\S))?(?:(?P<operator>[A-Za-z_]+):\s?)?(?P<value>"[^"]*"?|\([^)]*\)|\S+)')
 _FIELDS = {"from": "FROM", "to": "TO", "cc": "CC", "subject": "SUBJECT"}
 _DATES = {"after": "SENTSINCE", "since": "SENTSINCE", "before": "SENTBEFORE", "on": "SENTON"}
+HAS_ATTACHMENT: Keys = ["HEADER", "Content-Type", "multipart/mixed"]
 _STATES: dict[str, Keys] = {
     "is:unread": ["UNSEEN"],
     "is:read": ["SEEN"],
     "is:starred": ["FLAGGED"],
     "is:flagged": ["FLAGGED"],
-    "has:attachment": ["HEADER", "Content-Type", "multipart/mixed"],
+    "has:attachment": HAS_ATTACHMENT,
 }
 _UNSUPPORTED = ("is", "has", "newer_than", "older_than", "filename", "category", "larger", "smaller")
 
@@ -28,6 +29,15 @@ def text_key(text: str) -> bytes:
     """IMAPClient quotes spaces but would pass brackets and wildcards to the server as syntax."""
     data = " ".join(text.replace("\0", " ").split()).encode()
     return _literal(data) if re.search(rb"[(){%*]", data) else data
+
+
+def assuming_attachment(keys: Keys, has_one: bool) -> Keys:
+    """The same search, for a message that is known to have an attachment, or to have none."""
+    keys = list(keys)
+    while "Content-Type" in keys:  # what a user typed is bytes
+        at = keys.index("Content-Type")
+        keys[at - 1 : at + 2] = ["ALL"] if has_one else ["DELETED"]  # every search leaves the deleted out
+    return keys
 
 
 def any_of(choices: list[Keys]) -> Keys:

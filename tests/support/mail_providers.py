@@ -55,9 +55,10 @@ class Provider(ThreadingTCPServer):
 
 
 class ICloud(Provider):
-    """Offers SORT but ignores its keys, says nothing of a search that finds nothing, and has no MOVE."""
+    """Offers SORT but ignores its keys, says nothing of an empty search, finds no Content-Type, and has no MOVE."""
 
     def command(self, command):
+        command = command.replace(b"HEADER Content-Type", b"HEADER X-Not-Indexed")
         return re.sub(rb" SORT \([^)]*\)", b" SORT (ARRIVAL)", command)
 
     def answer(self, line):

@@ -25,6 +25,14 @@ async def test_searching_threads_and_replies_on_a_provider(tools, mail, behind, 
     assert not (await tools.card(to=[LANDLORD], subject="More", body="Hi")).warnings
 
 
+async def test_attachments_are_found_where_the_server_finds_none(tools, mail, behind):
+    behind(ICloud)
+    mail.add(message("Lease", attachments={"a.pdf": b"x"}), message("Hello"), message("Rent"))
+    assert await tools.subjects("has:attachment") == ["Lease"]
+    assert sorted(await tools.subjects("-has:attachment")) == ["Hello", "Rent"]
+    assert sorted(await tools.subjects("has:attachment OR rent")) == ["Lease", "Rent"]
+
+
 def test_the_connection_test_fails_where_searching_would(mail, behind):
     behind(Provider).refuses = lambda command: b"SEARCH" in command
     with pytest.raises(SidekickError, match=r"refused this search .*arguments invalid"):

@@ -17,7 +17,7 @@ async def tidy(tools, query, action, **more):
 
 
 @pytest.mark.parametrize("kind", [Provider, ICloud], ids=["with MOVE", "without"])
-async def test_many_messages_move_on_one_card_and_nothing_is_expunged(tools, mail, behind, kind):
+async def test_many_messages_move_on_one_card_and_no_other_is_expunged(tools, mail, behind, kind):
     provider = behind(kind)
     mail.add(message("Offer one"), message("Offer two"), message("Bill"), message("News"), message("Stays"))
     mail.add(message("Offer three"), folder="Old")
@@ -30,8 +30,8 @@ async def test_many_messages_move_on_one_card_and_nothing_is_expunged(tools, mai
     assert "will be made" in card.warnings[0]
     where = {name: sorted(await tools.subjects(f"in:{name}")) for name in ("inbox", "trash", "archive", "Büro/2026")}
     assert list(where.values()) == [["Stays"], ["Offer one", "Offer three", "Offer two"], ["News"], ["Bill"]]
-    assert "Marked by another program" in [held["Subject"] for held, _ in mail.stored("INBOX")]
-    assert not re.search(rb"EXPUNGE|CLOSE", b"".join(provider.commands))
+    assert [held["Subject"] for held, _ in mail.stored("INBOX")] == ["Stays", "Marked by another program"]
+    assert not re.search(rb"(?<!UID )EXPUNGE|CLOSE", b"".join(provider.commands))
     with pytest.raises(SidekickError, match="No message has the id"):
         await tools.tidy_mail(ids=gone, action="trash")
     with pytest.raises(SidekickError, match="in Trash already"):
