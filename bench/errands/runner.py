@@ -114,7 +114,7 @@ def _result(errand, conversations):
 def run(kind, model, server=None):
     """The result of one errand. `model` holds the model's settings; `server`, if it is ours, tells the bytes sent."""
     if kind.needs_mail and not find_dovecot():
-        return {"name": kind.name, "skipped": "needs Dovecot 2.3"}
+        return {"name": kind.name, "skipped": "needs Dovecot"}
     earlier = len(server.requests) if server else 0
     with _isolated(model) as sandbox, kind(sandbox) as errand:
         os.environ.update(errand.environment)

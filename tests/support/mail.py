@@ -39,7 +39,43 @@ PASSWORD = "correct-horse-battery"
 LANDLORD = "landlord@lettings.example"
 START = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 
-_CONFIG = """
+# Version 2.4 renamed these settings.
+_DIALECTS = {
+    "2.3": {
+        "accounts": """
+mail_location = maildir:{folder}/mail/%n
+passdb {{
+  driver = passwd-file
+  args = {folder}/users/%u
+}}
+userdb {{
+  driver = static
+  args = uid={uid} gid={gid} home={folder}/mail/%n
+}}""",
+        "reuse": "service_count = 0",
+        "tls": "ssl_cert = <{pem}\nssl_key = <{pem}",
+    },
+    "2.4": {
+        "accounts": """
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+mail_driver = maildir
+mail_path = ~
+passdb passwd-file {{
+  passwd_file_path = {folder}/users/%{{user}}
+}}
+userdb static {{
+  fields {{
+    uid = {uid}
+    gid = {gid}
+    home = {folder}/mail/%{{user | username}}
+  }}
+}}""",
+        "reuse": "restart_request_count = unlimited",
+        "tls": "ssl_server_cert_file = {pem}\nssl_server_key_file = {pem}",
+    },
+}
+_CONFIG = """{accounts}
 base_dir = {folder}/run
 state_dir = {folder}/state
 log_path = {folder}/log
@@ -52,15 +88,6 @@ first_valid_uid = 1
 auth_failure_delay = 0
 auth_username_chars =
 mail_fsync = never
-mail_location = maildir:{folder}/mail/%n
-passdb {{
-  driver = passwd-file
-  args = {folder}/users/%u
-}}
-userdb {{
-  driver = static
-  args = uid={uid} gid={gid} home={folder}/mail/%n
-}}
 service anvil {{
   chroot =
   unix_listener anvil-auth-penalty {{
@@ -69,7 +96,7 @@ service anvil {{
 }}
 service imap-login {{
   chroot =
-  service_count = 0
+  {reuse}
   inet_listener imap {{
     port = {port}
   }}
@@ -92,9 +119,7 @@ _numbers = itertools.count(1)
 
 
 def find_dovecot():
-    """Its path, if it is version 2.3, whose configuration language this writes."""
-    path = shutil.which("dovecot", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
-    return path if path and subprocess.run([path, "--version"], capture_output=True).stdout[:3] == b"2.3" else None
+    return shutil.which("dovecot", path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"]))
 
 
 def free_port():
@@ -129,16 +154,17 @@ class Dovecot:
             f'mailbox "{name}" {{\nauto = create\nspecial_use = {use and chr(92) + use}\n}}'
             for name, use in folders.items()
         ]
+        dialect = _DIALECTS[min("2.4", subprocess.check_output([find_dovecot(), "--version"], text=True)[:3])]
         config = _CONFIG.format(
+            accounts=dialect["accounts"].format(folder=self.folder, uid=self._owner.pw_uid, gid=self._owner.pw_gid),
+            reuse=dialect["reuse"],
             folder=self.folder,
             user=self._owner.pw_name,
             group=grp.getgrgid(self._owner.pw_gid).gr_name,
-            uid=self._owner.pw_uid,
-            gid=self._owner.pw_gid,
             port=self.port,
             tls_port=self.tls_port,
             mailboxes="\n".join(mailboxes),
-            extra=extra + (f"\nssl_cert = <{pem}\nssl_key = <{pem}" if certificate else "\nssl = no"),
+            extra=extra + "\n" + (dialect["tls"].format(pem=pem) if certificate else "ssl = no"),
         )
         (self.folder / "dovecot.conf").write_text(config, encoding="utf-8")
 
@@ -353,7 +379,7 @@ def quoting_thread(length, own_address, words=35):
 
 @pytest.fixture(scope="session")
 def dovecot_installed():
-    return find_dovecot() or pytest.skip("Mail tests need Dovecot 2.3, such as Debian 12's dovecot-imapd.")
+    return find_dovecot() or pytest.skip("Mail tests need Dovecot 2.3 or later, such as Debian's dovecot-imapd.")
 
 
 @pytest.fixture(scope="session")
