@@ -47,7 +47,12 @@ function show(next) {
   const rest = address?.host ? address.pathname + address.search : view.url;
   $(".address").replaceChildren(make("b", { textContent: address?.host ?? "" }), rest === "/" ? "" : rest);
   frame.classList.toggle("mine", mine);
-  $(".keyboard").hidden = $(".back").hidden = !mine;
+  const signsIn = mine && Boolean(view.asks_sign_in);
+  $(".back").hidden = !mine;
+  $(".keyboard").hidden = !mine || signsIn;
+  $(".stage").hidden = signsIn;
+  $(".sign-in").hidden = !signsIn;
+  setText(".sign-in p", `${view.asks_sign_in} asks for a user name and password.`);
   setText(".who", mine ? "You have the browser. Sidekick waits." : "Sidekick has the browser.");
   setText(".take", view.taken ? "Hand back" : "Take over");
   $(".take").hidden = view.helping && !view.taken;
@@ -56,7 +61,7 @@ function show(next) {
   $(".question").hidden = !(mine && view.dialog);
   setText(".question p", view.dialog?.message || "Leave this page?");
   $(".question input").hidden = view.dialog?.type !== "prompt";
-  if (mine) fit();
+  if (mine && !signsIn) fit();
 }
 
 // The screen gets the room that the typing box and the buttons leave, so that they stay in view.
@@ -188,6 +193,11 @@ for (const button of element.querySelectorAll("[data-accept]")) {
     $(".question input").value = "";
   };
 }
+$(".sign-in").onsubmit = (event) => {
+  event.preventDefault();
+  send({ type: "sign-in", origin: view.asks_sign_in, user: $(".user").value, text: $(".password").value });
+  $(".password").value = "";
+};
 $(".back").onclick = () => send({ type: "back" });
 $(".enlarge").onclick = () => enlarge(!frame.classList.contains("large"));
 $(".stay").onclick = () => attempt(problem, () => sending.then(() => ask("browser_stay_signed_in")));

@@ -23,7 +23,7 @@ Side = Annotated[int, Field(ge=200, le=2000)]
 class _Gesture(BaseModel):
     """One input, as `HAND` in the browser's live.cjs takes it."""
 
-    type: Literal["down", "move", "up", "wheel", "key", "text", "back", "dialog", "fit"]
+    type: Literal["down", "move", "up", "wheel", "key", "text", "back", "dialog", "sign-in", "fit"]
     x: Pixels = 0
     y: Pixels = 0
     dx: Pixels = 0
@@ -31,6 +31,8 @@ class _Gesture(BaseModel):
     count: int = Field(1, ge=1, le=3)
     key: str = Field("", max_length=40)
     text: str = Field("", max_length=100_000)
+    user: str = Field("", max_length=1000)
+    origin: str = Field("", max_length=1000)
     accept: bool = False
     width: Side = 1280
     height: Side = 720
@@ -49,7 +51,7 @@ async def browser_screen(request: Json) -> Json:
     view: Json = {"open": False, "logins": sorted(await asyncio.to_thread(logins.kept))}
     if sidekick and sidekick.browser and sidekick.browser.is_open:
         screen = await sidekick.browser.screen(int(request.get("after", 0)))
-        view |= {key: screen[key] for key in ("url", "title", "dialog", "frame")}
+        view |= {key: screen[key] for key in ("url", "title", "dialog", "asks_sign_in", "frame")}
         view |= {"open": True, "taken": sidekick.browser.taken_over, "helping": _wants_help(sidekick)}
         view["kept"] = bool(logins.covering(screen["url"], set(view["logins"])))
     return view

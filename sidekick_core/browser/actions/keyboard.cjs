@@ -108,7 +108,14 @@ async function slide({ page }, slider, text) {
   if (Number.isNaN(wanted)) throw new Error("A slider takes a number.");
   const read = () => slider.evaluate((same) => Number(same.localName === "input" ? same.value : window[Symbol.for("sidekick")].aria(same, "ariaValueNow")));
   const native = await slider.evaluate((same, wanted) => same.localName === "input" && Object.assign(same.cloneNode(), { value: wanted }).value, wanted);
-  if (native) return slider.fill(native, { force: true, timeout });
+  if (native) {
+    // Many pages take the value only when the mouse lets go. A real press could land on another slider's thumb.
+    const mouse = { pointerId: 1, pointerType: "mouse", isPrimary: true };
+    for (const type of ["pointerdown", "mousedown"]) await slider.dispatchEvent(type, { ...mouse, buttons: 1 });
+    await slider.fill(native, { force: true, timeout });
+    for (const type of ["pointerup", "mouseup"]) await slider.dispatchEvent(type, mouse).catch(() => {}); // it may be gone
+    return;
+  }
   const hasKeys = await focus(slider).catch(() => false);
   const first = await read();
   let [now, steps] = [first, 0];

@@ -41,7 +41,8 @@ class Navigate(Action):
             await use(page, self.tool, url=self.address)
         except ToolException:
             await page.settle()
-            raise
+            if not page.state["asks_sign_in"]:
+                raise
         page.is_opening = False
         return page.tell(await page.look(), whole=True)
 
@@ -80,6 +81,7 @@ class Screenshot(Action):
     async def run(self, page: Page) -> Result:
         page.refuse_if_dialog()
         picture = await page.driver.ask("screenshot")
+        page.is_seen = True
         content = [
             {"type": "text", "text": f"Screenshot of {page.state['url'][:1500]}{await page.refs.places(page.driver)}"},
             {"type": "image", "base64": picture, "mime_type": "image/jpeg"},
@@ -108,10 +110,14 @@ class Scroll(Action):
     tool, doing = "browser_scroll", "Scrolling the page"
     target: str = ""
     up: bool = False
+    screens: int = 0
 
     async def run(self, page: Page) -> Result:
         await page.inspect(self.target)
-        await page.driver.ask("scroll", selector=self.target and page.refs.selector(self.target), up=self.up)
+        selector = self.target and page.refs.selector(self.target)
+        # The text holds all that is drawn, so a reader goes to the end of that. A screenshot holds one screen.
+        screens = max(self.screens, 0) or (1 if page.is_seen else None)
+        await page.driver.ask("scroll", selector=selector, up=self.up, screens=screens)
         return page.tell(await page.look())
 
 

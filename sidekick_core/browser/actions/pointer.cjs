@@ -2,6 +2,7 @@
 const { onElement, sleep } = require("../runtime/tabs.cjs");
 
 const timeout = 15000;
+const MOST_SCROLL_STEPS = 40;
 
 // A target as an element and, for a point or some words, the spot in it. It must be the last one found in its frame.
 async function placeOf(element, selector) {
@@ -82,9 +83,10 @@ async function drag(page, start, stops) {
   return { selected, middle: hasMoved ? [box.x + box.width / 2, box.y + box.height / 2].map(Math.round).join() : "" };
 }
 
-async function scroll(page, place, up) {
+// By some `screens`, or else to the end of what is drawn. It passes each screen on the way, so that those load too.
+async function scroll(page, place, { up, screens }) {
   const element = place?.element ?? (await page.locator(":root").elementHandle());
-  const isDrawn = await element.evaluate((target, up) => {
+  const isDrawn = await element.evaluate(async (target, { up, screens, mostSteps }) => {
     const { findAll, parent, editorAt } = window[Symbol.for("sidekick")];
     if (editorAt(target)?.kind === "code") return true; // it scrolls by script, on the wheel
     const scrolls = (box) => box.scrollHeight > box.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(box).overflowY);
@@ -95,16 +97,25 @@ async function scroll(page, place, up) {
     for (const box of isRoot || !target ? [document.scrollingElement, largest] : [target]) {
       if (!box) continue;
       // A list that draws only the rows in view leaves its end empty, and must be read a screen at a time.
-      const rows = [...box.querySelectorAll(":not(:has(*))")].map((row) => row.getBoundingClientRect().bottom);
+      const rows = [...box.querySelectorAll(":not(:has(*))")].map((row) => row.getBoundingClientRect()).filter((row) => row.height);
       const top = box === document.scrollingElement ? 0 : box.getBoundingClientRect().top;
-      const drawn = box.localName === "textarea" ? box.scrollHeight : rows.reduce((a, b) => Math.max(a, b), 0) - top;
-      const reach = up ? -(box.localName === "textarea" ? drawn : box.clientHeight) : Math.max(drawn - 40, box.clientHeight * 0.9);
-      box.scrollBy({ top: reach, behavior: "instant" });
+      const ahead = (row) => (up ? top + box.clientHeight - row.top : row.bottom - top);
+      const drawn = box.localName === "textarea" ? box.scrollHeight : rows.map(ahead).reduce((a, b) => Math.max(a, b), 0);
+      const screen = box.clientHeight * 0.9;
+      const reach = screens ? screens * screen : Math.max(drawn - 40, screen);
+      const steps = Math.min(Math.ceil(reach / screen), mostSteps);
+      for (let step = 0, before = -1; step < steps && box.scrollTop !== before; step++) {
+        before = box.scrollTop;
+        box.scrollBy({ top: ((up ? -1 : 1) * reach) / steps, behavior: "instant" });
+        // A tab in the background draws no frames.
+        await new Promise((resolve) => (requestAnimationFrame(() => requestAnimationFrame(resolve)), setTimeout(resolve, 100)));
+      }
+      if (screens && box.scrollTop) break; // a screen of the page, or else of its main pane
     }
-  }, up);
+  }, { up, screens, mostSteps: MOST_SCROLL_STEPS });
   if (isDrawn) {
     await hover(place);
-    await page.mouse.wheel(0, (await element.boundingBox()).height * (up ? -0.9 : 0.9));
+    await page.mouse.wheel(0, (await element.boundingBox()).height * (up ? -0.9 : 0.9) * (screens ?? 1));
   }
   await sleep(50); // scroll events and intersection observers run with the next frame
 }

@@ -45,6 +45,7 @@ class Page:
         self.last_action: Attempt | None = None
         self.copied = ""  # our own clipboard, since the system's is the user's
         self.is_opening = False  # still true at the next action if an opening was stopped
+        self.is_seen = False  # the worker took a screenshot of this page, and so goes by what is on the screen
         self._files: list[str] = []
         self._told = Told()
         self._loaded_at: dict[int, int] = {}
@@ -147,6 +148,7 @@ class Page:
         if self._loaded_at.get(tab) != state["loaded_at"]:
             self._loaded_at[tab] = state["loaded_at"]
             self.refs.forget(tab)
+            self.is_seen = False
             self.last_control = None
         if tab != self._selected:
             await self.driver.use("browser_tabs", action="select", index=self.tab_ids().index(tab))
@@ -160,7 +162,7 @@ class Page:
             f"{index}: {tab['title'][:60]}{' (current)' if tab['id'] == state['tab'] else ''}"
             for index, tab in enumerate(state["tabs"])
         )
-        has_failed = state["url"].startswith("chrome-error:")
+        has_failed = state["url"].startswith("chrome-error:") and not state["asks_sign_in"]
         reason = self.driver.proxy.why_unreachable(state["destination"]) if has_failed else ""
         remarks = [
             (state["dialog"], state["dialog"] and _dialog_note(state["dialog"])),
@@ -168,6 +170,7 @@ class Page:
             (state["choosing_file"], "The page is asking for a file: call browser_file_upload."),
             (state["unanswered"], "The site did not answer, so loading was stopped."),
             (not state["finished"], "The page is still loading something; browser_wait_for can wait for it."),
+            (state["asks_sign_in"], "The site wants a name and password. Have the user sign in: request_human_help."),
             (state["status"] >= 400, f"The site answered with HTTP status {state['status']}."),
             (has_failed, f"The page did not load. {reason}"),
             (len(state["tabs"]) > 1, f"Tabs: {tabs}. Switch with browser_tabs."),

@@ -9,6 +9,7 @@ const pointer = require("../actions/pointer.cjs");
 const { endpointOf } = require("../guard/holding.cjs");
 const { guardMethods } = require("../guard/methods.cjs");
 const { findIn, placesOfRefs, readPage } = require("../reading/frames.cjs");
+const { originAsking, watchForSignIn } = require("./http_sign_in.cjs");
 const live = require("./live.cjs");
 const { maskControl, maskedScreenshot, scrub } = require("./secrets.cjs");
 const { Tabs, inPage, within } = require("./tabs.cjs");
@@ -45,6 +46,7 @@ function overview() {
     destination: tabs.destination,
     tabs: tabs.all.map((tab) => ({ id: tab.id, title: tab.title || tab.page.url() })),
     dialog: dialog && { type: dialog.type(), message: dialog.message().slice(0, 2000) },
+    asks_sign_in: originAsking(page),
     choosing_file: Boolean(chooser),
     signed_in: [...tabs.signIns.origins],
     held: tabs.holding.held.map(endpointOf),
@@ -178,8 +180,8 @@ const METHODS = {
     tabs.current = tabs.all.find((tab) => tab.id === id);
   },
 
-  async scroll({ selector, up }) {
-    await pointer.scroll(tabs.current.page, selector ? await placeOf(selector) : null, up);
+  async scroll({ selector, ...how }) {
+    await pointer.scroll(tabs.current.page, selector ? await placeOf(selector) : null, how);
   },
 
   async upload({ paths }) {
@@ -223,6 +225,7 @@ async function callSidekick(page) {
 
 exports.default = async ({ page }) => {
   if (!tabs) await callSidekick(page);
+  watchForSignIn(tabs, page);
   // The server would write what a page logs to a file, and refuse every tool while a file chooser is open.
   for (const event of ["console", "pageerror", "download", "filechooser"]) page.removeAllListeners(event);
   // It would also wait five seconds for any request that is held back or is a long poll. `settle` does the waiting.

@@ -1,4 +1,5 @@
 // The live screen, and the user's hand on it.
+const { signIn } = require("./http_sign_in.cjs");
 const { markFields } = require("./secrets.cjs");
 const { within } = require("./tabs.cjs");
 
@@ -67,7 +68,8 @@ const HAND = {
 async function handle(tabs, events) {
   for (const event of events) {
     const perform = (tab) => within(10000, HAND[event.type](tab, event));
-    if (event.type !== "dialog") await tabs.unlessDialog(perform);
+    if (event.type === "sign-in") await within(15000, signIn(tabs, event));
+    else if (event.type !== "dialog") await tabs.unlessDialog(perform);
     else if (tabs.current.dialog) await perform(tabs.current);
   }
 }

@@ -68,4 +68,4 @@ async function maskedScreenshot(page, options = {}) {
   return (await page.screenshot({ ...usual, ...options, mask, maskColor: "#444" })).toString("base64");
 }
 
-module.exports = { markFields, maskControl, maskValue, maskedScreenshot, scrub };
+module.exports = { markFields, maskControl, maskValue, maskedScreenshot, remember, scrub };

@@ -27,6 +27,22 @@ async def test_points_are_exact_in_a_frame_and_a_drag_follows_its_path(worker):
         await worker.do("click", target="5000,10")
 
 
+async def test_a_slider_is_let_go_of(worker):
+    await worker.open("""<input type=range aria-label=Most onmouseup="o.append('Up to ', value)"><p id=o>""")
+    assert "Up to 70" in await worker.do("type", target="Most", text="70")
+
+
+async def test_a_scroll_skips_nothing_and_goes_one_screen_after_a_screenshot(worker):
+    await worker.open("""<p style=height:2000px>Top<p id=lazy>…<p style=height:3000px>More<p>End<script>
+        new IntersectionObserver(([one]) => one.isIntersecting && (lazy.innerText = "Reviews")).observe(lazy)
+        onscroll = () => document.title = Math.ceil(scrollY / innerHeight) + " down"</script>""")
+    assert "Reviews" in await worker.do("scroll")
+    assert "Page: 0 down" in await worker.do("scroll", up=True)
+    await worker.do("take_screenshot")
+    assert "Page: 1 down" in await worker.do("scroll")
+    assert "Page: 3 down" in await worker.do("scroll", screens=2)
+
+
 async def test_double_and_right_clicks(worker):
     await worker.open("""<p ondblclick="this.after('Opened')"
         oncontextmenu="this.after('Menu'); return false">Notes.txt</p>""")
