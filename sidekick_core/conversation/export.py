@@ -76,7 +76,12 @@ def _verdict(verdict: e.Verdict) -> list[str]:
         lines += [f"  - “{_line(cited.quote)}” ({_line(cited.origin or cited.source)})" for cited in point.evidence]
     lines += [f"- **No source for:** {_line(amount)}" for amount in verdict.unconfirmed]
     lines += [f"- **Left undone:** {_line(action)}" for action in verdict.undone]
-    return [f"### Verdict: {VERDICT_NAMES[verdict.status]}", _line(verdict.summary), "\n".join(lines)]
+    return [
+        f"### Verdict: {VERDICT_NAMES[verdict.status]}",
+        _line(verdict.summary),
+        "\n".join(lines),
+        _line(verdict.coverage),
+    ]
 
 
 def _step(step: Step) -> str:

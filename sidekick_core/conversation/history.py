@@ -19,6 +19,8 @@ def _verdict_text(judged: e.Judged) -> str:
     lines += [f"{'✓' if point.met else '✗'} {point.criterion}: {point.reason}" for point in verdict.points]
     lines += [f"Unconfirmed: {amount}" for amount in verdict.unconfirmed]
     lines += [f"Left undone: {action}" for action in verdict.undone]
+    if verdict.coverage:
+        lines.append(verdict.coverage)
     if verdict.what_happened:
         lines += ["What happened:", *(f"- {line}" for line in verdict.what_happened)]
     return "\n".join([*lines, "This task reached its budget."] if judged.capped else lines)

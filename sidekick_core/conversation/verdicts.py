@@ -34,6 +34,7 @@ class Happening(Effect):
     step: int
     text: str  # what was attempted, for the user: "Notification: Rome is down to $380"
     rule: str = ""  # the user's rule that allowed it
+    unasked: bool = False  # no point asked for it, and the judge found that the request did not need it
     replaced: bool = False  # it was declined or never run, and another action was done in its place
 
     @property
@@ -43,11 +44,11 @@ class Happening(Effect):
     @property
     def outcome_in_words(self) -> str:
         words = {"edited": "Done as you edited it", "dropped": "Not run", "unknown": "Outcome unknown"}
-        return words.get(self.outcome, self.outcome.capitalize())
+        return words.get(self.outcome, self.outcome.capitalize()) + (", but not asked for" if self.unasked else "")
 
     @property
     def line(self) -> str:
-        return f"{self.outcome_in_words}. {self.text}" + f" (allowed by your rule “{self.rule}”)" * bool(self.rule)
+        return f"{self.outcome_in_words}. {self.text}" + (f" (allowed by your rule “{self.rule}”)" if self.rule else "")
 
 
 class Quote(BaseModel):
@@ -78,6 +79,8 @@ class Verdict(BaseModel):
     undone: list[str] = []  # actions that were declined or never run
     happened: list[Happening] = []  # from the record alone, so true under any judge
     read_sources: bool | None = None  # None in a verdict from before this was recorded
+    coverage: str = ""  # how much of a long task was checked, in a sentence or two
+    by_code_alone: bool = False  # Unchecked only because the evaluator is small, which no retry would change
     varies: bool = False  # in a standing errand: the answer depends on the day, even if its sources stay the same
     nothing_new: bool = False  # in a standing errand: it reports nothing that the last run did not
 

@@ -1,11 +1,12 @@
 """Holds the judge's ruling against the record: its quotes must be real, and its actions must have happened."""
 
+import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from sidekick_core.conversation.verdicts import JudgedPoint, Quote, Requirement
+from sidekick_core.conversation.verdicts import Happening, JudgedPoint, Quote, Requirement
 from sidekick_core.conversation.view import View
-from sidekick_core.models.profile import Profile
+from sidekick_core.sourcing.money import numbers_in, without_programs
 from sidekick_core.sourcing.provenance import consults
 from sidekick_core.verdict.evidence import Exhibit
 from sidekick_core.verdict.files import File, is_called, names_in
@@ -13,10 +14,15 @@ from sidekick_core.verdict.judge import Claim, PointRuling, Ruling
 from sidekick_core.verdict.matching import EffectMatcher, Match, is_final
 from sidekick_core.verdict.quotes import find_exhibit, is_in, is_quoted_from
 from sidekick_core.verdict.source_check import AuditedPoint
-from sidekick_core.verdict.wording import cover
+from sidekick_core.verdict.wording import cover, likeness
 
 _MOST_OF_A_QUOTE = 200
 _RECONSIDER = "Keep it only if it claims one. Check minor, and give the effect tool if a tool of the user's did it."
+_QUESTION_MARK = re.compile(r"[?؟](?![A-Za-z\d=&])|[？՞፧]|[α-ωά-ώ][;\u037e]")
+_DO_IT = "Do it now if the user asked for it, or say why you did not."
+_DO_THE_REST = "See first what is there, and do only what is missing. If all is there, show it."
+# A line of code's own among the criteria, so that the judge must rule on it.
+NOTHING_UNASKED = "Each step marked UNASKED did only what the user asked for, or what that needed"
 UNRULED = "The evaluator gave no ruling on this."
 
 
@@ -27,19 +33,29 @@ class Case:
     view: View
     needs: list[Requirement]
     reply: str
-    files: list[File]
-    exhibits: list[Exhibit]
-    judge: Profile
+    happened: list[Happening]
+    files: list[File] = field(default_factory=list)
+    exhibits: list[Exhibit] = field(default_factory=list)
+    unasked: set[int] = field(default_factory=set)  # the steps with an effect that no point asks for
+
+
+def has_question(reply: str) -> bool:
+    return bool(_QUESTION_MARK.search(without_programs(reply)))
 
 
 class Audit:
     def __init__(self, case: Case, ruling: Ruling, *, is_last: bool) -> None:
         self._case, self._effects = case, EffectMatcher(case.view.task.steps, case.files)
+        self.ruling = ruling
         self.objections: list[str] = []  # what the judge may be able to put right
-        pairs = self._pair(ruling.criteria, is_last)
+        on_unasked = [
+            each for each in ruling.criteria if case.unasked and likeness(each.criterion, NOTHING_UNASKED) > 0.5
+        ]
+        pairs = self._pair([each for each in ruling.criteria if each not in on_unasked], is_last)
         order = sorted(range(len(pairs)), key=lambda at: self._precedence(*pairs[at]), reverse=True)
         found = {at: self._examine(*pairs[at]) for at in order}
         self.findings = [found[at] for at in range(len(pairs))]
+        self._examine_unasked(on_unasked, [point for _, point in pairs])
         failed = {need.effect for need, point in pairs if not point.met}
         claims = {claim.quote: claim for claim in ruling.claims if is_in(claim.quote, case.reply)}
         by_tool = any(need.effect in ("tool", None) or point.elsewhere for need, point in pairs)
@@ -48,6 +64,14 @@ class Audit:
         self._examine_claims(made, by_tool, on_a_site)
         if all(need.effect is None for need in case.needs) and not failed:
             self._examine_attempts()
+
+    @property
+    def asks_the_user(self) -> bool:
+        """A request need not end in a question mark, but then it must be quoted, and the work must be unfinished."""
+        ruling, reply = self.ruling, self._case.reply
+        is_quoted, is_unfinished = is_in(ruling.question, reply), not all(point.met for point in ruling.criteria)
+        is_marked = has_question(reply) and (is_quoted or not ruling.question)
+        return ruling.user_input_needed and (is_marked or (is_quoted and is_unfinished))
 
     def _pair(self, ruled: list[PointRuling], is_last: bool) -> list[tuple[Requirement, PointRuling]]:
         needs, pairs = self._case.needs, []
@@ -83,9 +107,11 @@ class Audit:
         if need.effect not in ("none", None) or (need.effect is None and point.kind == "action"):
             stand_ins = ("web", "tool") if point.elsewhere and cited else ()
             match = self._effects.match(need, cited, stand_ins=stand_ins, shared=need.effect is None)
+            if match.done and not match.missed and len(match.done) < need.count and self._did_all(need, point, match):
+                match.lack = ""
         if judged_met and (lack := self._lack(need, point, match, cited)):
             point.met, point.reason = False, lack
-            advice = f"Not shown: {point.criterion} {lack} Do it now if the user asked for it, or say why you did not."
+            advice = f"Not shown: {point.criterion} {lack} {_DO_THE_REST if match.done else _DO_IT}"
         elif judged_met and misquotes:
             self.objections += [f"{misquote}. Copy exactly, or mark the point not met." for misquote in misquotes]
             point.met, point.reason = False, "The words that the evaluator quoted for this are not in their source."
@@ -97,6 +123,28 @@ class Audit:
         stuck = any(each.step in cited and each.outcome in ("declined", "unknown") for each in self._effects.happened)
         is_futile = point.met or match.is_closed or stuck or point.reason == UNRULED
         return AuditedPoint(JudgedPoint(**point.model_dump()), "" if is_futile else advice, is_judges=not judged_met)
+
+    def _examine_unasked(self, rulings: list[PointRuling], others: list[PointRuling]) -> None:
+        """The judge must rule on each such effect, unless it took it as proof of a point. No retry can undo one."""
+        case, criterion = self._case, "Nothing was done that you did not ask for"
+        if not rulings and case.unasked.difference(*map(self._cited, others)):
+            self.objections.append(f"No entry covers “{NOTHING_UNASKED}”. Copy its words.")
+            self.findings.append(AuditedPoint(JudgedPoint(criterion=criterion, reason=UNRULED, met=False)))
+        for point in (point for point in rulings if not point.met):
+            self._verify_quotes(point)
+            self.findings.append(AuditedPoint(JudgedPoint(**point.model_dump() | {"criterion": criterion})))
+            steps = case.unasked & self._cited(point) or case.unasked
+            for each in case.happened:
+                each.unasked = each.step in steps
+
+    def _did_all(self, need: Requirement, point: PointRuling, match: Match) -> bool:
+        """One action may do many items, as an import does, if its result gives their number or the judge shows it."""
+        steps, first = self._case.view.task.steps, min(each.step for each in match.done)
+        afterwards = {each.source for each in self._case.exhibits if each.number >= first and each.source != "reply"}
+        quotes = [each.quote for each in point.evidence if each.source in afterwards]
+        results = [steps[first - 1].result] if len(match.done) == 1 and need.effect != "mail" else []
+        is_shown = (point.in_bulk and quotes) or need.count in numbers_in("\n".join(results))
+        return need.effect not in ("push", "file") and bool(is_shown)
 
     def _verify_quotes(self, point: JudgedPoint) -> list[str]:
         quotes, point.evidence, misquotes = point.evidence, [], []
@@ -147,7 +195,7 @@ class Audit:
             # A reply may look back on an earlier task's action, unless this one has to do with the same kind.
             effects = now if claim.effect in current else ever
             need = Requirement(criterion=claim.quote, effect=claim.effect, minor=claim.minor)
-            stand_ins = ("tool",) * by_tool + ("web",) * (claim.effect in on_a_site)
+            stand_ins = (("tool",) if by_tool else ()) + (("web",) if claim.effect in on_a_site else ())
             match = effects.match(need, set(), stand_ins=stand_ins, shared=claim.effect in ("web", "memory"))
             if match.lack and not (claim.effect == "file" and self._are_there(names_in(claim.quote))):
                 quote = claim.quote[:_MOST_OF_A_QUOTE]

@@ -14,12 +14,12 @@ from sidekick_core.models.structured import ask_for
 from sidekick_core.prompts import prompt
 from sidekick_core.text import shorten
 from sidekick_core.verdict.files import Mask, is_called, names_in
-from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, list_of, one_of, shape
+from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, list_of, shape
 from sidekick_core.verdict.quotes import is_in
 from sidekick_core.verdict.wording import cover, criteria_lines
 from sidekick_core.workspace.sandbox import Sandbox
 
-_MOST_OF_A_MESSAGE, _MOST_OF_AN_EARLIER_ONE, _MOST_OF_THE_TOOLS = 4000, 400, 3000
+_MOST_OF_AN_EARLIER_ONE, _MOST_OF_THE_TOOLS = 400, 3000
 _COUNT = {"type": "integer"}
 _POINT = list_of(criterion=TEXT, effect=EFFECT, tool=TEXT, target=TEXT, count=_COUNT, conditional=FLAG, minor=FLAG)
 
@@ -43,7 +43,7 @@ async def draw_checklist(
     basis, task = basis_of(view.task), view.task
     if model.about.is_small:
         return Checklist(basis=basis, points=await _classify_lines(view, model, record))
-    request, *later = (_both_ends(words, _MOST_OF_A_MESSAGE) for words in task.user_words)
+    request, *later = (_both_ends(words, model.about.context_tokens) for words in task.user_words)
     earlier = (Forgotten.of(view, mask).from_writing(each.started.request) for each in view.tasks[-3:-1])
     parts = [f"Earlier, and over: {_both_ends(words, _MOST_OF_AN_EARLIER_ONE)}" for words in earlier]
     if tools:
@@ -51,7 +51,8 @@ async def draw_checklist(
     if task.started.standing:
         parts.append(prompt("standing_checklist"))
     parts += [f"Request: {request}", *(f"The user then said: {words}" for words in later)]
-    parts += [f"Criteria:\n{task.criteria}"] * bool(task.criteria)
+    if task.criteria:
+        parts.append(f"Criteria:\n{task.criteria}")
     messages = [SystemMessage(prompt("checklist")), HumanMessage("\n\n".join(parts))]
     drawn = await ask_for(Points, shape(points=_POINT), model, messages, record)
     points = [point for point in drawn.points if point.criterion.strip()]
@@ -66,7 +67,7 @@ async def _classify_lines(view: View, model: Model, record: Record) -> list[Requ
     """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines."""
     task = view.task
     lines = _demands(task.criteria) or [" ".join(_both_ends(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]
-    points = list_of(criterion=one_of(lines), effect=EFFECT, condition=TEXT)
+    points = list_of(criterion=TEXT | {"enum": list(dict.fromkeys(lines))}, effect=EFFECT, condition=TEXT)
     schema = shape(points=points | {"maxItems": len(lines)})
     messages = [SystemMessage(prompt("small_checklist")), HumanMessage("\n".join(lines))]
     drawn = await ask_for(Lines, schema, model, messages, record)
@@ -75,11 +76,11 @@ async def _classify_lines(view: View, model: Model, record: Record) -> list[Requ
         new = [name for name in names_in(point.criterion) if not any(is_called(path, name) for path in paths)]
         point.effect = "file" if point.effect == "none" and new else point.effect
         point.target = " ".join(new) if point.effect == "file" else ""
-        # It overlooks actions too, so the judge is asked as well.
+        # It overlooks actions too, so an attempt that came to nothing may still count against the point.
         point.effect = None if point.effect == "none" else point.effect
         # It sees conditions everywhere, but cannot quote one that is not there.
         is_quoted = is_in(point.condition, point.criterion) and not is_in(point.criterion, point.condition)
-        point.conditional = is_quoted or len(task.user_words) > 1  # what later words call off is left to the judge
+        point.conditional = is_quoted or len(task.user_words) > 1  # later words may have called it off
     return list(
         {point.criterion: Requirement(**point.model_dump(exclude={"condition"})) for point in drawn.points}.values()
     )

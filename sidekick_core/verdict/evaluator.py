@@ -2,37 +2,30 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from dataclasses import replace
-
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from sidekick_core.conversation.checklists import current_checklist
 from sidekick_core.conversation.happenings import happenings, left_undone
 from sidekick_core.conversation.verdicts import ALL_MET, Checklist, Happening, Verdict
-from sidekick_core.conversation.view import Step, View
-from sidekick_core.documents.passages import best_passages
+from sidekick_core.conversation.view import View
 from sidekick_core.models.chat import Model
 from sidekick_core.models.faults import explain
-from sidekick_core.models.profile import Profile
-from sidekick_core.prompts import prompt
-from sidekick_core.sourcing.money import without_programs
 from sidekick_core.sourcing.provenance import consults
-from sidekick_core.verdict.audit import UNRULED, Audit, Case
+from sidekick_core.verdict.audit import UNRULED, Audit, Case, has_question
 from sidekick_core.verdict.checklist import draw_checklist, points_of
-from sidekick_core.verdict.evidence import Exhibit, budget, exhibits_of, fenced
+from sidekick_core.verdict.evidence import exhibits_of
 from sidekick_core.verdict.files import Mask, gather_files
-from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge
-from sidekick_core.verdict.quotes import find_exhibit, is_in
+from sidekick_core.verdict.hearing import Hearing, Reread
+from sidekick_core.verdict.judge import PointRuling, Record, Ruling
+from sidekick_core.verdict.matching import EffectMatcher
+from sidekick_core.verdict.parts import Layout, lay_out
 from sidekick_core.verdict.source_check import AuditedPoint, SourceCheck
 from sidekick_core.verdict.wording import likeness
 from sidekick_core.workspace.sandbox import Sandbox
 
-Reread = Callable[[Step], Awaitable[str]]  # what the step's source shows now, or nothing if it cannot be asked
-_MOST_LOOKS, _MOST_DOUBTS = 3, 30
-_QUESTION_MARK = re.compile(r"[?؟](?![A-Za-z\d=&])|[？՞፧]|[α-ωά-ώ][;\u037e]")
-_MET_BY_A_SMALL_JUDGE = "A small model finds every point met. It can be wrong, so check what happened."
+_MOST_OF_A_QUERY, _MOST_WARNINGS = 1_500, 30
+_BY_CODE_ALONE = (
+    "Code found no fault in what was done. The model is too small to judge the answer, so check it yourself."
+)
 _ENDINGS = {
     "refused": ("The model refused this request.", ""),
     "empty": ("The answer is empty.", "Your reply was empty. Tell the user the result."),
@@ -63,107 +56,83 @@ async def evaluate(
         summary, feedback = _ENDINGS[reply.ending]
         verdict = Verdict(status="not_met", summary=summary, feedback=feedback)
     else:
-        if not (checklist := checklist or current_checklist(view)):
-            with suppress(Exception):  # the criteria's own lines will do
-                checklist = await draw_checklist(view, None, model, mask, record)
-        checks = None
+        sources, unlisted = None, ""
         try:
-            # A click's result is only what changed at that moment.
-            on_pages = [view.task.steps[each.step - 1] for each in happened if each.kind == "web"]
-            page = await reread(on_pages[-1]) if reread and on_pages else ""
-            case, checks = await asyncio.to_thread(_prepare, view, sandbox, mask, checklist, page, model.about)
-            ruling, findings = await _hear(case, checks.doubts, model, record, reread)
-            await asyncio.to_thread(checks.run, ruling)
-            verdict = _decide(case, ruling, findings + checks.faults, happened)
-            verdict.varies, verdict.nothing_new = ruling.varies, ruling.nothing_new
+            if not (checklist and (checklist.basis or checklist.points)):
+                checklist = current_checklist(view) or await draw_checklist(view, None, model, mask, record)
+        except Exception as error:  # the criteria's own lines can still show a fault, but not that all was done
+            unlisted = f"No checklist could be drawn, so nothing shows that every action was taken. {explain(error)}"
+        try:
+            case = Case(view, points_of(checklist, view.task.criteria), reply.text if reply else "", happened)
+            case.files = await asyncio.to_thread(gather_files, view, _criteria(case), case.reply, sandbox, mask)
+            sources = await asyncio.to_thread(SourceCheck, view, case.reply, case.files, model.about.is_small)
+            if model.about.is_small:
+                verdict = await asyncio.to_thread(_by_code_alone, case, sources)
+            else:
+                verdict = await _judged(Hearing(case, model, record, reread), sources, sandbox, mask)
         except Exception as error:
             verdict = Verdict(status="unchecked", summary=f"The answer could not be checked. {explain(error)}")
-            verdict.points = [fault.point for fault in checks.faults] if checks else []
-        verdict.unconfirmed = checks.unconfirmed if checks else []
+            verdict.points = [fault.point for fault in sources.faults] if sources else []
+        if unlisted and (verdict.status == "met" or verdict.by_code_alone):
+            verdict.status, verdict.summary, verdict.by_code_alone = "unchecked", unlisted, False
+        verdict.unconfirmed = sources.unconfirmed if sources else []
     verdict.happened, verdict.undone = happened, [each.text for each in left_undone(happened)]
     verdict.read_sources = any(consults(step) and step.outcome == "done" for step in view.task.steps)
     return verdict
 
 
-def _prepare(
-    view: View, sandbox: Sandbox, mask: Mask, checklist: Checklist | None, page: str, judge: Profile
-) -> tuple[Case, SourceCheck]:
-    points = points_of(checklist, view.task.criteria)
-    criteria, reply = "\n".join(point.criterion for point in points), view.turn.reply.text if view.turn.reply else ""
-    files = gather_files(view, criteria, reply, sandbox, mask)
-    exhibits = exhibits_of(view, criteria, reply, files, page, mask, budget(judge))
-    return Case(view, points, reply, files, exhibits, judge), SourceCheck(view, reply, files, judge.is_small)
+def _criteria(case: Case) -> str:
+    return "\n".join(need.criterion for need in case.needs)
 
 
-async def _hear(
-    case: Case, doubts: list[str], model: Model, record: Record, reread: Reread | None
-) -> tuple[Ruling, list[AuditedPoint]]:
-    """The judge may ask once to see more, and gets one chance to put right what the record contradicts."""
-    kinds = {each.kind for each in happenings(case.view.task.steps) if each.took_effect} & {"web", "tool"}
-    offered = {
-        "elsewhere": any(kinds - {need.effect} for need in case.needs if need.effect not in ("none", None)),
-        "unsourced": doubts,
-        **dict.fromkeys(("varies", "nothing_new"), case.view.task.started.standing),
-        "look": kinds or any(each.text not in each.shown for each in case.exhibits),
-    }
-    keys = [key for key, is_of_use in offered.items() if is_of_use]
-    listed = "\n".join(doubt[:300] for doubt in doubts[:_MOST_DOUBTS])
-    evidence = fenced(case.exhibits + [Exhibit("doubts", "", "no source found", "", 0, shown=listed)] * bool(doubts))
-    messages: list[BaseMessage] = [
-        SystemMessage("\n".join([prompt("judge"), *(prompt(f"judge_{key}") for key in keys)])),
-        HumanMessage("\n".join(["<criteria>", *(need.criterion for need in case.needs), "</criteria>", evidence])),
-    ]
-    is_last = has_looked = False
-    while True:
-        lines, sources = [need.criterion for need in case.needs], [each.source for each in case.exhibits]
-        ruling = await ask_judge(model, messages, record, keys, lines, sources)
-        if ruling.look and not has_looked:
-            has_looked, keys = True, [key for key in keys if key != "look"]
-            found = [await _look(case, look, reread) for look in ruling.look[:_MOST_LOOKS]]
-            answer = f"{fenced(found)}\nNow give the whole ruling."
-        else:
-            audit = await asyncio.to_thread(Audit, case, ruling, is_last=is_last)
-            if is_last or not audit.objections or _asks_the_user(case, ruling):
-                return ruling, audit.findings
-            is_last, answer = True, "\n".join(["Give the whole ruling again, with these put right:", *audit.objections])
-        messages += [AIMessage(ruling.model_dump_json(exclude_defaults=True)), HumanMessage(answer)]
+def _by_code_alone(case: Case, sources: SourceCheck) -> Verdict:
+    """A small model passes wrong answers, and takes minutes over it. So it is not asked, and nothing is Met."""
+    case.needs = [need.model_copy(update={"count": 0}) if need.conditional else need for need in case.needs]
+    ruling = Ruling(criteria=[PointRuling(criterion=need.criterion, reason="", met=True) for need in case.needs])
+    faults = [each for each in Audit(case, ruling, is_last=True).findings + sources.faults if not each.point.met]
+    if not faults:
+        return Verdict(status="unchecked", summary=_BY_CODE_ALONE, by_code_alone=True)
+    return _decide(ruling, faults, case.happened, asks_the_user=has_question(case.reply) and not sources.faults)
 
 
-async def _look(case: Case, look: Look, reread: Reread | None) -> Exhibit:
-    if not (exhibit := find_exhibit(look.source, case.exhibits)):
-        return Exhibit(look.source[:50], "", "there is no such source", "", 0)
-    step = next((step for step in case.view.task.steps if exhibit.source == f"step:{step.number}"), None)
-    if look.again and step and reread and (text := await reread(step)):
-        exhibit = Exhibit(f"again:{step.number}", f"{exhibit.origin}, read again", "as it is now", text, 0)
-        case.exhibits.append(exhibit)
-    elif look.again:
-        exhibit = replace(exhibit, note="it cannot be read again, so this is the earlier result")
-    return replace(exhibit, shown=best_passages(exhibit.text, look.find, budget(case.judge) // (2 * _MOST_LOOKS)))
+async def _judged(hearing: Hearing, sources: SourceCheck, sandbox: Sandbox, mask: Mask) -> Verdict:
+    case, steps = hearing.case, hearing.case.view.task.steps
+    # A click's result is only what changed at that moment.
+    on_pages = [steps[each.step - 1] for each in case.happened if each.kind == "web"]
+    page = await hearing.reread(on_pages[-1]) if hearing.reread and on_pages else ""
+    # Over half of the context is kept for the instructions, a second look and the reply.
+    layout = await asyncio.to_thread(_lay_out, case, page, sandbox, mask, hearing.model.about.context_tokens * 3 // 2)
+    audit = await hearing.hear(layout, sources.doubts)
+    await asyncio.to_thread(sources.run, ruling := audit.ruling)
+    verdict = _decide(ruling, audit.findings + sources.faults, case.happened, asks_the_user=audit.asks_the_user)
+    verdict.varies, verdict.nothing_new, verdict.coverage = ruling.varies, ruling.nothing_new, layout.coverage
+    return verdict
 
 
-def _asks_the_user(case: Case, ruling: Ruling) -> bool:
-    """A request need not end in a question mark, but then it must be quoted, and the work must be unfinished."""
-    is_unfinished = not all(point.met for point in ruling.criteria)
-    has_mark = bool(_QUESTION_MARK.search(without_programs(case.reply)))
-    if case.judge.is_small:  # it calls any sentence a question
-        return ruling.user_input_needed and is_unfinished and has_mark
-    is_quoted = is_in(ruling.question, case.reply)
-    is_marked = has_mark and (is_quoted or not ruling.question)
-    return ruling.user_input_needed and bool(is_marked or (is_quoted and is_unfinished))
+def _lay_out(case: Case, page: str, sandbox: Sandbox, mask: Mask, most: int) -> Layout:
+    criteria, steps = _criteria(case), case.view.task.steps
+    # A download or an attachment that was opened is saved as a file, but is only read.
+    case.unasked = EffectMatcher([step for step in steps if step.effects], case.files).unasked(case.needs)
+    exhibits = exhibits_of(case.view, criteria, case.files, page, case.unasked, sandbox, mask)
+    layout = lay_out(exhibits, f"{criteria[:_MOST_OF_A_QUERY]}\n{case.reply[:_MOST_OF_A_QUERY]}", most)
+    shown = {each.source: each for each in layout.whole}
+    case.exhibits = [shown.get(each.source, each) for each in exhibits]
+    return layout
 
 
-def _decide(case: Case, ruling: Ruling, findings: list[AuditedPoint], happened: list[Happening]) -> Verdict:
+def _decide(ruling: Ruling, findings: list[AuditedPoint], happened: list[Happening], *, asks_the_user: bool) -> Verdict:
     points = [finding.point for finding in findings]
     failed = sorted((point for point in points if not point.met), key=lambda point: point.reason == UNRULED)
-    if _asks_the_user(case, ruling):
+    if asks_the_user:
         return Verdict(status="needs_you", summary="Sidekick needs your answer to go on.", points=points)
     if not failed:
-        return Verdict(status="met", summary=_MET_BY_A_SMALL_JUDGE if case.judge.is_small else ALL_MET, points=points)
+        return Verdict(status="met", summary=ALL_MET, points=points)
     if failed[0].reason == UNRULED:
         summary = f"The answer could not be checked. The evaluator gave no ruling on “{failed[0].criterion}”."
         return Verdict(status="unchecked", summary=summary, points=points)
     summary = failed[0].reason.strip() or f"Not met: {failed[0].criterion}"
-    summary += f" In all, {len(failed)} points are not met." * (len(failed) > 1)
+    if len(failed) > 1:
+        summary += f" In all, {len(failed)} points are not met."
     return Verdict(status="not_met", summary=summary, points=points, feedback=_feedback(ruling, findings, happened))
 
 
@@ -180,4 +149,6 @@ def _feedback(ruling: Ruling, findings: list[AuditedPoint], happened: list[Happe
         return ""
     outcomes = {each.text: "done" if each.took_effect else each.outcome for each in happened if each.kind != "file"}
     warnings = [f"{_WARNINGS[outcome]}: {text}" for text, outcome in outcomes.items() if outcome in _WARNINGS]
+    if len(warnings) > _MOST_WARNINGS:
+        warnings[_MOST_WARNINGS:] = [f"Nor repeat any of the {len(warnings) - _MOST_WARNINGS} further actions."]
     return "\n".join([*(f"- {line}" for line in dict.fromkeys(advice) if line), *warnings])

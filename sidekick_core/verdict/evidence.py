@@ -1,91 +1,105 @@
-"""The judge's reading: the task's record, cut to a budget that its parts share fairly, and fenced as data."""
+"""The task's record as exhibits for the judge: what was asked, read, done and delivered, each fenced as data."""
 
 import hashlib
 import re
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from math import inf
+from typing import Literal, TypeVar
+
+from mcp.types import ImageContent
 
 from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import Step, View
-from sidekick_core.documents.passages import GAP, best_passages, word_count
+from sidekick_core.documents.passages import Passage, passages_of, word_count
+from sidekick_core.errors import SidekickError
 from sidekick_core.memory.forgetting import Forgotten
-from sidekick_core.models.profile import Profile
-from sidekick_core.sourcing.provenance import computes, text_of
+from sidekick_core.sourcing.provenance import computes, text_of, unused_addresses
 from sidekick_core.text import shorten
+from sidekick_core.tools.files.reading import read_file
 from sidekick_core.verdict.files import File, Mask
 from sidekick_core.verdict.wording import criteria_lines
+from sidekick_core.workspace.sandbox import Sandbox
 
-BUDGET, _SLOW_READERS_BUDGET = 24_000, 8_000
-_MOST_OF_A_RESULT, _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS = 12_000, 8_000, 1_200, 300
-_FENCE_COST, _LEAST_OF_A_STEP, _EARLIER_TASKS, _MOST_OF_QUERY = 45, 200, 3, 1_500
+T = TypeVar("T")
+_MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS, _EARLIER_TASKS = 8_000, 1_200, 300, 3
+_SAMPLED_LINES, _SAMPLED_FILES = 12, 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Exhibit:
     source: str  # as the judge names it
     origin: str  # as the user reads it
     note: str  # facts from code, outside the fence
     text: str
-    most: int
     arguments: str = ""
+    # The judge sees every line of what is "delivered", the arguments of an "action", and some lines of what is
+    # "sampled" because code made it. The work may rest on a "source", and on an action's result.
+    role: Literal["context", "source", "action", "delivered", "sampled"] = "context"
+    number: float = 0  # its place among the steps: a line can rest only on what came before it
+    typed: str = ""  # the values in an action's arguments
+    least: int = 0  # characters that are shown even if nothing matches them
+    most: int = 12_000  # characters that are shown where there is room to spare
+    pictures: Sequence[ImageContent] = ()
     shown: str = ""
 
+    @cached_property
+    def passages(self) -> list[Passage]:
+        return passages_of(self.text)
 
-def budget(judge: Profile) -> int:
-    """In characters. A small model keeps over half of its context for the instructions and its own reply."""
-    return min(_SLOW_READERS_BUDGET if judge.is_small else BUDGET, judge.context_tokens * 3 // 2)
+    @property
+    def is_work(self) -> bool:
+        return self.role in ("action", "delivered", "sampled")
+
+    @property
+    def to_check(self) -> Sequence[int]:
+        """The passages that the judge compares with their sources."""
+        every = range(len(self.passages) if self.role in ("delivered", "sampled") else 0)
+        return spread(every, _SAMPLED_LINES) if self.role == "sampled" else every
+
+
+def spread(items: Sequence[T], count: int) -> Sequence[T]:
+    """A sample at even distances, with the first and the last."""
+    return items if len(items) <= count else [items[at * (len(items) - 1) // (count - 1)] for at in range(count)]
 
 
 def exhibits_of(
-    view: View, criteria: str, reply: str, files: list[File], page: str, mask: Mask, room: int
+    view: View, criteria: str, files: list[File], page: str, unasked: Collection[int], sandbox: Sandbox, mask: Mask
 ) -> list[Exhibit]:
-    """`page` is what the browser shows now, and `room` the `budget`."""
-    reworded = [line for line in criteria_lines(view.task.criteria) if line not in criteria]
-    request = "\n".join([*view.task.user_words, *reworded])
-    exhibits = [
+    """`page` is what the browser shows now, and `unasked` the steps with an effect that no point asks for."""
+    task, reply = view.task, view.turn.reply.text if view.turn.reply else ""
+    reworded = [line for line in criteria_lines(task.criteria) if line not in criteria]
+    note = f"made {datetime.fromtimestamp(task.started.at):%A %Y-%m-%d}"
+    if unopened := unused_addresses(view):
+        note += f"; {len(unopened)} of its addresses never opened"
+    of_files = _files(files, task.steps, sandbox)
+    whole = {each.source.removeprefix("file:") for each in of_files if each.role == "delivered"}
+    now = Exhibit(
+        "page", "The page afterwards", "as it is now", _lean(page), number=inf, least=4_000, most=_MOST_OF_A_FILE
+    )
+    return [
         *_context(view, Forgotten.of(view, mask).from_writing),
-        Exhibit(
-            "request", "Your request", f"made {datetime.fromtimestamp(view.task.started.at):%A %Y-%m-%d}", request, room
-        ),
-        *_steps(view.task.steps, room),
-        *[Exhibit("page", "The page afterwards", "as it is now", _lean(page), _MOST_OF_A_FILE)] * bool(page),
-        *map(_file, files[: room // 1000]),
-        Exhibit("reply", "The answer", f"{word_count(reply)} words", reply, room),
+        Exhibit("request", "Your request", note, "\n".join([*task.user_words, *reworded]), role="source"),
+        *_steps(task.steps, whole, unasked, sandbox),
+        *([now] if page else []),
+        *of_files,
+        Exhibit("reply", "The answer", f"{word_count(reply)} words", reply, role="delivered", number=inf),
     ]
-    room -= sum(_FENCE_COST + len(exhibit.note) for exhibit in exhibits)
-    shares = fair_shares([min(len(each.arguments) + len(each.text), each.most) for each in exhibits], room)
-    query = f"{criteria[:_MOST_OF_QUERY]}\n{reply[:_MOST_OF_QUERY]}"
-    return [replace(each, shown=_cut(each, query, share)) for each, share in zip(exhibits, shares, strict=True)]
-
-
-def fair_shares(needs: list[int], room: int) -> list[int]:
-    """Equal shares, with what the small do not need going to the large."""
-    shares = [0] * len(needs)
-    for served, index in enumerate(sorted(range(len(needs)), key=needs.__getitem__)):
-        shares[index] = min(needs[index], max(0, room) // (len(needs) - served))
-        room -= shares[index]
-    return shares
 
 
 def fenced(exhibits: list[Exhibit]) -> str:
     # The tag depends on all that it encloses, so no page can hold its closing tag.
     tag = "data-" + hashlib.sha256("".join(each.shown for each in exhibits).encode(errors="replace")).hexdigest()[:8]
-    blocks = []
+    blocks = [f"The evidence is in {tag} tags."]
     for each in exhibits:
-        notes = "; ".join(filter(None, [each.note, "excerpts" * (each.text not in each.shown)]))
+        notes = "; ".join(filter(None, [each.note, "" if each.text in each.shown else "excerpts"]))
         source = each.source.replace("\n", " ").replace(">", "")
-        blocks.append(f"<{tag} {source}{f' ({notes})' * bool(notes)}>\n{each.shown}\n</{tag}>")
-    return "\n".join([f"The evidence is in {tag} tags.", *blocks])
-
-
-def _cut(exhibit: Exhibit, query: str, share: int) -> str:
-    arguments = best_passages(exhibit.arguments, query, max(share // 2, share - len(exhibit.text)))
-    text, room = exhibit.text, share - len(arguments)
-    if len(text) <= room or room < 2 * _LEAST_OF_A_STEP:
-        return arguments + best_passages(text, query, room)
-    # A confirmation or a total comes last, often in words that the query does not share.
-    end = f"\n{GAP}{text[-(room // 6) :]}"
-    return arguments + best_passages(text[: -(room // 6)], query, room - len(end)) + end
+        blocks.append(f"<{tag} {source}{f' ({notes})' if notes else ''}>\n{each.shown}\n</{tag}>")
+    return "\n".join(blocks)
 
 
 def _lean(page: str) -> str:
@@ -93,58 +107,105 @@ def _lean(page: str) -> str:
     return re.sub(r"[ |]\[ref=\w+\]", "", page)
 
 
-def _context(view: View, strike: Mask) -> list[Exhibit]:
+def _context(view: View, strike: Mask) -> Iterator[Exhibit]:
     """What a follow-up or an answer refers to."""
-    exhibits = []
     if background := strike(view.task.started.background):
-        exhibits.append(Exhibit("background", "What Sidekick knows about you", "", background, _MOST_OF_A_FILE))
+        origin = "What Sidekick knows about you"
+        yield Exhibit("background", origin, "", background, role="source", least=2_000, most=_MOST_OF_A_FILE)
     earlier = [turn for task in view.tasks for turn in task.turns][:-1][-_EARLIER_TASKS:]
     for number, turn in enumerate(earlier, 1):
         asked = strike(getattr(turn.opening, "request", None) or getattr(turn.opening, "text", ""))
         answer = f"Assistant: {strike(turn.reply.text) if turn.reply else '(no answer)'}"
         origin = "Earlier in this conversation"
-        exhibits.append(Exhibit(f"earlier:{number}", origin, "", answer, _MOST_OF_CONTEXT, f"User: {asked}\n"))
-    return exhibits
+        yield Exhibit(f"earlier:{number}", origin, "", answer, f"User: {asked}\n", "source", most=_MOST_OF_CONTEXT)
 
 
-def _steps(steps: list[Step], room: int) -> list[Exhibit]:
-    """Of too many steps, the actions and the latest stay."""
-    by_worth = sorted(steps, key=lambda step: (bool(effects_of(step)), step.number), reverse=True)
-    kept = sorted(by_worth[: room // _LEAST_OF_A_STEP], key=lambda step: step.number)
-    last_with = {step.result: step.number for step in kept}
-    exhibits = []
-    for step in kept:
-        same = last_with[step.result]
-        result = (
-            f"(the same result as step:{same})"
-            if same != step.number and len(step.result) > _LEAST_OF_A_STEP
-            else _lean(step.result)
+def _steps(steps: list[Step], whole: set[str], unasked: Collection[int], sandbox: Sandbox) -> Iterator[Exhibit]:
+    """`whole` are the files that are shown in full, whose content need not be shown again as arguments."""
+    first_with = {step.result: step.number for step in reversed(steps)}
+    moved = {each.content: each.target for step in steps for each in step.effects if each.action == "move"}
+    written: set[str] = set()
+    for step in steps:
+        effects, same = effects_of(step), first_with[step.result]
+        is_repeat = same != step.number and len(step.result) > _MOST_OF_ARGUMENTS
+        result = f"(the same result as step:{same})" if is_repeat else _lean(step.result)
+        is_shown_as_file = bool(step.facts.files) and whole.issuperset(step.facts.files)
+        is_action = (bool(effects) or (step.acts and not computes(step))) and not is_shown_as_file
+        places = [source.location for source in step.facts.sources]
+        reads_back = bool(places) and written.issuperset(places)
+        written.update(step.facts.files if step.acts else ())
+
+        where = f" ({places[0]})" if places and places[0] not in step.wording else ""
+        notes = [f"{step.tool}: {step.outcome or 'unknown'}", *{f"effect {each.kind}": None for each in effects}]
+        if step.decided and step.decided.decision == "edit":
+            notes.append("as the user edited it")
+        if step.number in unasked:
+            notes.append("UNASKED")
+        pictures: list[ImageContent] = []
+        if step.facts.saw_image:
+            pictures = _pictures(sandbox, moved.get(places[0], places[0]), step.args.get("page", 0)) if places else []
+            notes.append("gave a picture" if pictures else "gave a picture that was not kept")
+        yield Exhibit(
+            f"step:{step.number}",
+            f"Step {step.number}: {step.wording}{where}",
+            ", ".join(notes),
+            result,
+            _arguments(step, is_shown_as_file),
+            role="action" if is_action else "context" if reads_back else "source",
+            number=step.number,
+            typed=text_of({name: value for name, value in step.final_args.items() if name != "target"}),
+            pictures=pictures,
         )
-        arguments = "".join(f"{name}: {text_of(value)}\n" for name, value in step.final_args.items())
-        if step.facts.files and not computes(step) and len(arguments) > _MOST_OF_ARGUMENTS:  # the file itself is shown
-            arguments = shorten(arguments, _MOST_OF_ARGUMENTS) + "\n"
-        arguments += f"{step.wording}\n" * ("target" in step.args)  # which names the control
-        effects = effects_of(step)
-        arguments += "".join(f"went to: {each.target}\n" for each in effects if each.kind == "mail" and each.target)
-        if step.decided and step.decided.message:
-            arguments += f"the user said: {step.decided.message}\n"
-        where = next((f" ({source.location})" for source in step.facts.sources[:1]), "")
-        origin = f"Step {step.number}: {step.wording}{where * (where[2:-1] not in step.wording)}"
-        note = f"{step.tool}: {step.outcome or 'unknown'}"
-        note += "".join({f", effect {each.kind}": None for each in effects})
-        note += ", as the user edited it" * bool(step.decided and step.decided.decision == "edit")
-        exhibits.append(Exhibit(f"step:{step.number}", origin, note, result, _MOST_OF_A_RESULT, f"{arguments}→ "))
-    if len(kept) < len(steps):
-        exhibits.insert(0, Exhibit("steps", "", f"{len(steps) - len(kept)} earlier steps are left out", "", 0))
+
+
+def _arguments(step: Step, is_shown_as_file: bool) -> str:
+    given = "\n".join(f"{name}: {text_of(value)}" for name, value in step.final_args.items())
+    lines = [shorten(given, _MOST_OF_ARGUMENTS) if is_shown_as_file and not computes(step) else given]
+    if "target" in step.args:
+        lines.append(step.wording)  # which names the control
+    lines += [f"went to: {each.target}" for each in effects_of(step) if each.kind == "mail" and each.target]
+    if step.decided and step.decided.message:
+        lines.append(f"the user said: {step.decided.message}")
+    return "\n".join([*filter(None, lines), "→ "])
+
+
+def _files(files: list[File], steps: list[Step], sandbox: Sandbox) -> list[Exhibit]:
+    """A file is delivered whole if the worker wrote it out. Else its code or its edit is, and the file is sampled."""
+    typed, last_written, code = Counter[str](), dict[str, int](), 0
+    for step in steps:
+        length = len(text_of(step.final_args))
+        code += length if computes(step) else 0  # the values may have been typed into earlier code
+        for path in step.facts.files if step.acts else ():
+            typed[path] += (code if computes(step) else length) // len(step.facts.files)
+            last_written[path] = step.number
+    whole = {file.path for file in files if file.written and 0 < len(file.exact) <= 2 * typed[file.path]}
+    sample = spread([file.path for file in files if file.written and file.path not in whole], _SAMPLED_FILES)
+    exhibits = []
+    for file in (file for file in files if not file.written or file.path in whole or file.path in sample):
+        if file.size is None:
+            note = "not among the user's files"
+        elif file.is_withheld:
+            note = "among the user's files, but neither read nor changed"
+        else:
+            note = "not text" if file.text is None else f"{word_count(file.text)} words, {file.lines} lines"
+            note += ", written in this task" if file.written else ", not changed in this task"
+        exhibits.append(
+            Exhibit(
+                f"file:{file.path}",
+                f"The file {file.path}",
+                note,
+                file.exact,
+                role="delivered" if file.path in whole else "sampled" if file.path in last_written else "source",
+                number=last_written.get(file.path, 0),
+                most=_MOST_OF_A_FILE,
+                pictures=_pictures(sandbox, file.path) if file.text is None and file.path in last_written else (),
+            )
+        )
     return exhibits
 
 
-def _file(file: File) -> Exhibit:
-    if file.size is None:
-        note = "not among the user's files"
-    elif file.is_withheld:
-        note = "among the user's files, but neither read nor changed"
-    else:
-        note = "not text" if file.text is None else f"{word_count(file.text)} words"
-        note += ", written in this task" if file.written else ", not changed in this task"
-    return Exhibit(f"file:{file.path}", f"The file {file.path}", note, file.exact, _MOST_OF_A_FILE)
+def _pictures(sandbox: Sandbox, path: str, page: int = 0) -> list[ImageContent]:
+    """The journal keeps no pictures, so those of a file are read again."""
+    with suppress(SidekickError):
+        return [block for block in read_file(sandbox, path, page=page).content if isinstance(block, ImageContent)]
+    return []

@@ -27,6 +27,7 @@ class File:
     written: bool = False  # by this task
     exact: str = ""  # with its real white space, markup and formulas
     is_withheld: bool = False  # the reply only mentions it
+    lines: int = 0  # that are not blank, in all of it
 
     @property
     def has_content(self) -> bool:
@@ -51,7 +52,8 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
     on_disk = [entry.path for entry in sandbox.entries()] if names else []
     known = [*written, *sorted(on_disk, key=lambda path: path.count("/"))]
     named = (next((path for path in known if is_called(path, name)), name) for name in names)
-    files = [_read(path, sandbox, mask, path in written) for path in dict.fromkeys([*named, *written])]
+    changed = set(written)
+    files = [_read(path, sandbox, mask, path in changed) for path in dict.fromkeys([*named, *written])]
     # A page can get a private file's name into the reply, which must not be enough to send it to a model.
     facts = [step.facts for step in view.steps.values()]
     touched = {path for each in facts for path in (*each.files, *(source.location for source in each.sources))}
@@ -69,8 +71,10 @@ def _read(path: str, sandbox: Sandbox, mask: Mask, written: bool) -> File:
     except SidekickError:
         return File(mask(path), None, None, written)
     try:
-        texts = (to_text(data, path, exact=exact) if data.strip() else "" for exact in (False, True))
+        texts = [to_text(data, path, exact=exact) if data.strip() else "" for exact in (False, True)]
         text, exact = (mask(each[:MOST_CHARACTERS]) for each in texts)
     except SidekickError:
         return File(mask(path), len(data), None, written)
-    return File(mask(path), len(data), text, written, exact)
+    return File(
+        mask(path), len(data), text, written, exact, lines=sum(bool(line.strip()) for line in texts[1].splitlines())
+    )

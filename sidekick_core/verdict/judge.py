@@ -1,6 +1,6 @@
 """The model that reads the evidence. It is offered only the keys that this case has a use for."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import Any, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -16,7 +16,8 @@ Record = Callable[[AIMessage], None]
 
 
 class PointRuling(JudgedPoint):
-    elsewhere: bool = False
+    elsewhere: bool = False  # it was done on a site or by a tool of the user's
+    in_bulk: bool = False  # one action did many of its items
 
 
 class Claim(BaseModel):
@@ -52,10 +53,6 @@ def list_of(**properties: Any) -> dict[str, Any]:
     return {"type": "array", "items": shape(**properties)}
 
 
-def one_of(texts: Iterable[str]) -> dict[str, Any]:
-    return {"type": "string", "enum": list(dict.fromkeys(texts))}
-
-
 TEXT, FLAG, EFFECT = {"type": "string"}, {"type": "boolean"}, {"type": "string", "enum": list(get_args(EffectKind))}
 _KIND = {"type": "string", "enum": ["answer", "action"]}
 _FURTHER = {
@@ -66,27 +63,14 @@ _FURTHER = {
 }
 
 
-async def ask_judge(
-    model: Model,
-    messages: list[BaseMessage],
-    record: Record,
-    keys: Collection[str] = (),
-    lines: Collection[str] = (),
-    sources: Collection[str] = (),
-) -> Ruling:
-    """A small model is held to the given `lines` and `sources`, which it would otherwise garble."""
-    line, source = (one_of(texts) if texts and model.about.is_small else TEXT for texts in (lines, sources))
-    point = {"criterion": line, "kind": _KIND, "evidence": list_of(source=source, quote=TEXT), "reason": TEXT}
+async def ask_judge(model: Model, messages: list[BaseMessage], record: Record, keys: Collection[str] = ()) -> Ruling:
+    point = {"criterion": TEXT, "kind": _KIND, "evidence": list_of(source=TEXT, quote=TEXT), "reason": TEXT}
     schema = shape(
-        criteria=list_of(**point, met=FLAG, **({"elsewhere": FLAG} if "elsewhere" in keys else {})),
+        criteria=list_of(**point, met=FLAG, **{key: FLAG for key in ("elsewhere", "in_bulk") if key in keys}),
         claims=list_of(quote=TEXT, effect=EFFECT, minor=FLAG),
         **{key: value for key, value in _FURTHER.items() if key in keys},
         user_input_needed=FLAG,
         question=TEXT,
         feedback=TEXT,
     )
-    if lines and model.about.is_small:  # or it may go on listing for minutes
-        listed = schema["properties"]
-        listed["criteria"]["maxItems"] = listed["claims"]["maxItems"] = len(lines)
-        listed["criteria"]["items"]["properties"]["evidence"]["maxItems"] = 1
     return await ask_for(Ruling, schema, model, messages, record)

@@ -1,6 +1,8 @@
 """Matches points and claims to recorded effects, one for one, by kind, target and outcome."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+from math import inf
 
 from sidekick_core.conversation.happenings import happenings
 from sidekick_core.conversation.verdicts import Happening, Requirement
@@ -57,12 +59,22 @@ class EffectMatcher:
 
     def __init__(self, steps: list[Step], files: list[File]) -> None:
         self.happened = happenings(steps)
-        self._steps, self._files = steps, files
+        self._steps, self._files = steps, {file.path: file for file in files}
+        self._done = [each for each in self.happened if each.took_effect]
+        self._done_texts, self._times_changed = (
+            {each.text for each in self._done},
+            Counter(it.target for it in self._done),
+        )
+        self._last_done = {(each.kind, each.target): each.step for each in self._done}
+        self._last_broken = max(
+            (it.step for it in self.happened if it.kind == "web" and self.is_unmended(it)), default=0
+        )
+        self._acting, self._read = {each.step for each in self.happened}, dict[str, bool]()
         self._taken: dict[int, set[str]] = {}
 
     def affinity(self, need: Requirement, cited: set[int]) -> tuple[bool, bool, float]:
         """Points choose in this order, so that the one left without is the one that was not done."""
-        done = [each for each in self.happened if each.took_effect and each.kind == need.effect]
+        done = [each for each in self._done if each.kind == need.effect]
         return bool(_names(need)), *max((_closeness(each, need, cited) for each in done), default=(False, 0.0))
 
     def match(
@@ -77,10 +89,11 @@ class EffectMatcher:
         aimed.sort(key=lambda each: (*_closeness(each, need, cited), each.step), reverse=True)
         standing = [each for each in aimed if each.took_effect and self._stands(each, cited)]
         match = Match(missed=next((each for each in aimed if self.is_unmended(each)), None))
-        for each in standing:
-            if each.kind == "file" or shared:  # several points may be about one file
-                match.done += [each] * all((each.text != other.text) for other in match.done)
-            elif len(match.done) < due:
+        if shared:
+            match.done = list({each.text: each for each in standing}.values())
+        else:  # several points may be about one file
+            match.done = list({each.text: each for each in standing if each.kind == "file"}.values())
+            for each in (each for each in standing if each.kind != "file" and len(match.done) < due):
                 match.done += [each] * self._take(each, names)
         if len(match.done) >= due or self._only_read(need):
             match.lack = self._missing_file(names) if need.effect == "file" else ""
@@ -88,6 +101,8 @@ class EffectMatcher:
             match.lack = f"{_BECAME_OF[match.missed.outcome]} {match.missed.text}"
         elif match.done or standing:
             match.lack = f"Only {len(match.done)} of {due} was done." if match.done else "No further step did this."
+            if left := [name for name in names if not any(_reached(each, [name]) for each in match.done)]:
+                match.lack += f" Missing: {', '.join(left)}."
         elif strays := [each.text for each in of_kind if each.took_effect]:
             match.lack = self._missing_file(names) or f"What was done does not meet this. {strays[-1]}"
         else:
@@ -96,15 +111,36 @@ class EffectMatcher:
 
     def is_unmended(self, each: Happening) -> bool:
         """It did not take effect, and nor did a later try."""
-        done = [other for other in self.happened if other.took_effect]
         if each.outcome == "failed":
-            return not any((it.kind, it.target) == (each.kind, each.target) and it.step > each.step for it in done)
-        return all(other.text != each.text for other in done)
+            return self._last_done.get((each.kind, each.target), 0) <= each.step
+        return each.text not in self._done_texts
+
+    def unasked(self, needs: list[Requirement]) -> set[int]:
+        """The steps with an effect that no point asks for, or of which there are more than were asked for."""
+        if any(need.effect is None for need in needs):
+            return set()  # such a point may ask for anything
+        steps, by_kind = set(), dict[tuple[str, str], list[Happening]]()
+        for each in (each for each in self._done if each.outcome != "edited"):
+            by_kind.setdefault((each.kind, each.target if each.kind == "tool" else ""), []).append(each)
+        for (kind, tool), done in by_kind.items():
+            fitting = [need for need in needs if need.effect == kind and (not tool or is_named(tool, need.tool))]
+            names = [_names(need) for need in fitting]
+            asked = [each for each in done if any(not them or _reached(each, them) for them in names)]
+            # A file may be written twice, and one thing on a site may take many small changes.
+            counted = [
+                it for it in asked if kind != "file" and (kind != "web" or it.action in ("pay", "send", "delete"))
+            ]
+            due = sum(
+                inf if need.conditional else max(need.count, len(them))
+                for need, them in zip(fitting, names, strict=True)
+            )
+            steps |= {each.step for each in done} - {each.step for each in asked}
+            steps |= {each.step for each in counted if len(counted) > due}
+        return steps
 
     def _fits(self, each: Happening, need: Requirement, cited: set[int], stand_ins: tuple[str, ...]) -> bool:
         if need.effect is None:  # all that is known is what the judge quotes
-            quoted = [other for other in self.happened if other.step in cited]
-            return each in quoted if quoted else not _is_minor(each)
+            return each.step in cited if cited & self._acting else not _is_minor(each)
         if _is_minor(each) and not need.minor and (each.action in ("draft", "basket") or each.step not in cited):
             return False
         if each.kind == need.effect:
@@ -120,12 +156,11 @@ class EffectMatcher:
 
     def _stands(self, each: Happening, cited: set[int]) -> bool:
         if each.kind == "file" and each.action == "delete":  # deleting what the task wrote leaves nothing done
-            return sum(other.target == each.target and other.took_effect for other in self.happened) == 1
+            return self._times_changed[each.target] == 1
         if each.kind == "file":
-            return any(file.path == each.target and file.has_content for file in self._files)
+            return each.target in self._files and self._files[each.target].has_content
         # A checkout is only as far along as its last step.
-        later = (other for other in self.happened if other.step > each.step and other.kind == each.kind == "web")
-        return (each.step in cited and each.action != "change") or not any(map(self.is_unmended, later))
+        return (each.step in cited and each.action != "change") or each.step >= self._last_broken
 
     def _take(self, each: Happening, names: list[str]) -> int:
         """One mail serves each recipient that is asked for by name."""
@@ -139,14 +174,16 @@ class EffectMatcher:
         return need.effect == "tool" and bool(need.tool) and any(is_named(s.tool, need.tool) for s in reads)
 
     def _was_read(self, name: str) -> bool:
-        read = (step for step in self._steps if step.reads and step.outcome == "done")
-        return any(name.casefold() in text_of([step.args, step.result]).casefold() for step in read)
+        if name not in self._read:
+            read = (step for step in self._steps if step.reads and step.outcome == "done")
+            self._read[name] = any(name.casefold() in text_of([step.args, step.result]).casefold() for step in read)
+        return self._read[name]
 
     def _missing_file(self, names: list[str]) -> str:
         deleted = [each for each in self.happened if each.action == "delete" and self._stands(each, set())]
         moved = names_in(" ".join(each.content for each in self.happened if each.action == "move" and each.took_effect))
         for name in (name for name in names if not PLACEHOLDER.fullmatch(name)):
-            file = next((file for file in self._files if is_called(file.path, name)), File(name, None))
+            file = next((file for file in self._files.values() if is_called(file.path, name)), File(name, None))
             is_gone = any(each.took_effect and _reached(each, [name]) for each in deleted) or name in moved
             if not file.has_content and not is_gone and (file.written or not self._was_read(name)):
                 return f"{file.path} {'does not exist' if file.size is None else 'is empty'}."

@@ -19,7 +19,7 @@ _MOST_NAMED = 8
 _PROGRAM_FILE = re.compile(r"\.(?:py|sh|js|ts|sql|php|ps1|css|svg|xml)$", re.IGNORECASE)
 _LOCAL_LINK = re.compile(r"(?<!!)\[[^][]*\]\(<?(?:sandbox:)?([^():#?<>\n]{1,300})>?\)")
 _MESSAGES = {"push": "the push notification that was sent", "mail": "the mail that was sent"}
-_MEND_AN_AMOUNT = "Use the source's figure, show the amounts that it comes from, or call it an estimate if it is one."
+_MEND_AN_AMOUNT = "Use the source's figure, show the amounts that it comes from, or call it an estimate, with ~."
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,13 @@ class SourceCheck:
         self.doubts: list[str] = []
         if self._view.turn.reply and self._view.turn.reply.ending == "out_of_calls":
             self._fail("There is an answer", "The budget ran out before there was an answer.", "")
-        if self._judge_is_small and (unused := unused_addresses(self._view)):  # it passes an answer that was made up
+        unused = unused_addresses(self._view)
+        if unused and self._judge_is_small:  # nobody can tell whether the answer needed it
             advice = "Read it with fetch_page, unless the user said not to."
             self._fail("The page that you named was read", f"{_listed(unused)} was never opened.", advice)
         self._check_links(ruling)
         says_it_looked = any(claim.effect == "none" and is_in(claim.quote, self._reply) for claim in ruling.claims)
-        amounts = AmountCheck(self._view, self._seen, ruling.unsourced, says_it_looked=says_it_looked)
+        amounts = AmountCheck(self._view, self._seen, ruling.unsourced, says_it_looked=says_it_looked or bool(unused))
         sent = [
             (_MESSAGES[effect.kind], text_of(step.final_args), "")
             for step in self._view.task.steps
@@ -64,7 +65,7 @@ class SourceCheck:
         ]
         for place, text, remedy in [*((place, text, _MEND_AN_AMOUNT) for place, text in self._texts.items()), *sent]:
             invented, unconfirmed = amounts.review(text)
-            self.unconfirmed = list(dict.fromkeys(self.unconfirmed + unconfirmed))
+            self.unconfirmed += [amount for amount in unconfirmed if amount not in self.unconfirmed]
             self.doubts += [f"{amount} in {place}" for amount in invented + unconfirmed]
             if invented:
                 reason = f"No source or calculation bears out {_listed(invented)} in {place}."
@@ -95,4 +96,4 @@ class SourceCheck:
 
 def _listed(items: list[str]) -> str:
     more = len(items) - _MOST_NAMED
-    return ", ".join(item[:200] for item in items[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+    return ", ".join(item[:200] for item in items[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

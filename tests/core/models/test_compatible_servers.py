@@ -235,6 +235,7 @@ async def test_a_try_that_was_cut_is_billed_too(model):
 @pytest.mark.parametrize(("name", "goes_on"), [("gpt-5.6", "chat"), ("gpt-6", "responses")])
 async def test_a_model_that_refuses_tools_on_chat_completions(name, goes_on, model, sidekick, monkeypatch):
     monkeypatch.setenv("SIDEKICK_MODEL", name)
+    monkeypatch.setenv("SIDEKICK_CONTEXT_TOKENS", "100000")  # or an unknown name on this computer counts as small
     model.models = {name}
     model.script(call("list_files"), say("Done."))
     assert (await sidekick.run_turn("List"))[-1]["status"] == "met"

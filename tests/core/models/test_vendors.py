@@ -36,7 +36,7 @@ async def test_calls_a_picture_reasoning_and_a_cut_stream(api, model, sidekick, 
     batch = call("read_file", path="a.png") + call("write_file", path="b.json", content='{"to": "ann@example.org"}')
     model.script(batch, say("Half of an answer", cut=True), say("It is black."))
     history = await sidekick.run_turn("Look at a.png", "", [])
-    assert history[1]["content"] == "It is black." and history[-1]["status"] == "met"
+    assert (history[1]["content"], history[-1]["status"]) == ("It is black.", "unchecked" if api == "ollama" else "met")
     assert json.loads((sandbox_dir / "b.json").read_text()) == {"to": "ann@example.org"}
     last = model.worker_requests[-1]
     assert len(last.images) == 1 and b"ann@example.org" not in last.raw
@@ -113,7 +113,7 @@ async def test_a_small_local_model_gets_a_small_request_and_time_to_read_it(api,
     (request,) = model.worker_requests
     assert len(request.raw) <= 5_000 and json.loads(request.raw)["options"]["num_ctx"] == 32_000
     assert Profile.of(Settings.load()).silence_seconds(30_000) > 30_000 / 4 / 10
-    assert '"met": boolean' in model.judge_requests[0].items[0]["content"]
+    assert '"condition": string' in model.checklist_requests[0].items[0]["content"]
 
 
 @pytest.mark.parametrize(

@@ -109,16 +109,20 @@ async def test_an_answer_redraws_the_checklist(model, sidekick):
     assert (sidekick.status, len(model.checklist_requests)) == ("met", 2)
 
 
-@pytest.mark.parametrize("drawn", [error(400, "No.", "invalid_request_error"), "No JSON.", checklist()])
-async def test_with_no_checklist_the_criteria_are_judged_as_they_stand(model, sidekick, drawn):
+@pytest.mark.parametrize("drawn", [error(401), "No JSON."])
+async def test_with_no_checklist_nothing_is_met_until_a_retry_draws_one(model, sidekick, monkeypatch, drawn):
+    monkeypatch.setenv("SIDEKICK_ATTEMPTS", "1")
     model.checklist = lambda _: drawn
-    await sidekick.run_turn("A colour?", "Names a colour")
-    assert (sidekick.status, sidekick.view.turn.verdict.points[0].criterion) == ("met", "Names a colour")
+    history = await sidekick.run_turn("Push me a colour")
+    assert sidekick.status == "unchecked" and "No checklist could be drawn" in history[-1]["content"]
+    model.checklist = lambda _: checklist(need("Push me a colour", "push"))
+    await sidekick.resume()
+    assert sidekick.view.turn.verdict.summary == "No push notification was sent."
 
 
 async def test_retry_judges_an_unchecked_answer_again_and_repeats_nothing(model, sidekick, pushover):
     model.script(call("send_push_notification", text="Hello"), say("Sent."))
-    passing, model.judge = model.judge, lambda _: error(400, "No.", "invalid_request_error")
+    passing, model.judge = model.judge, lambda _: error(401)
     await sidekick.run_turn("Push me a greeting", "A push is sent")
     assert (await sidekick.resume())[-1]["status"] == "unchecked"
     model.judge = passing
@@ -158,6 +162,6 @@ async def test_a_small_model_only_picks_among_the_users_lines(model, sidekick, m
     line = "haiku.txt holds a haiku"
     model.checklist = lambda _: checklist(need(line))
     await sidekick.run_turn("Write a haiku", line)
-    for request, key in ((model.checklist_requests[0], "points"), (model.judge_requests[0], "criteria")):
-        assert request.schema["schema"]["properties"][key]["items"]["properties"]["criterion"]["enum"] == [line]
+    point = model.checklist_requests[0].schema["schema"]["properties"]["points"]["items"]
+    assert point["properties"]["criterion"]["enum"] == [line]
     assert sidekick.view.turn.verdict.summary == "haiku.txt does not exist."

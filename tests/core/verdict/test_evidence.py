@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sidekick_core.verdict.evidence import BUDGET, fair_shares
+from sidekick_core.verdict.parts import fair_shares
 from tests.core.verdict.runs import Run, page, push, wrote
 
 FILLER = "".join(f"Paragraph {number} is on the history of the harbour and its cranes.\n" for number in range(600))
@@ -80,17 +80,6 @@ async def test_a_file_outside_the_sandbox_is_not_read(model, tmp_path):
 async def test_a_long_result_keeps_what_bears_on_the_answer(model):
     long = page(f"{FILLER}The ferry to Skye costs £17.\n{FILLER}")
     assert "The ferry to Skye costs £17." in await shown(Run("Skye ferry: £17", long, long, page(FILLER)), model)
-
-
-@pytest.mark.parametrize(("tokens", "most"), [("", BUDGET), ("4096", 6144)])
-@pytest.mark.parametrize("steps", [20, 130])
-@pytest.mark.slow
-async def test_a_big_task_fits_the_budget_and_keeps_its_action(model, monkeypatch, tokens, most, steps):
-    monkeypatch.setenv("SIDEKICK_CONTEXT_TOKENS", tokens)
-    pages = [page(f"Page {number}\n{FILLER[:1500]}") for number in range(steps)]
-    text = await shown(Run(FILLER, push("Hi there"), *pages, wrote("a.md", FILLER)), model)
-    assert most / 2 < len(text) < most + 200
-    assert "Hi there" in text
 
 
 async def test_the_judge_is_shown_no_refs(model):

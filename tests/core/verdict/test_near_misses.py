@@ -3,7 +3,7 @@
 import pytest
 
 from tests.core.verdict.runs import Did, Run, browser, mail, own_tool, page, read, wrote
-from tests.support.judge import claim, need, pass_everything, point, verdict
+from tests.support.judge import claim, need, point, verdict
 from tests.support.model import call, say
 
 small = pytest.mark.parametrize("api", ["ollama"])
@@ -44,22 +44,25 @@ async def test_the_judge_is_told_that_a_file_in_the_reply_is_not_there(model):
 
 
 @small
-async def test_a_small_judge_makes_no_question_of_a_statement(api, model):
-    line, reply = "A haiku is in haiku.txt", "Here is your haiku."
-    model.judge = lambda _: verdict(point(line, met=False), user_input_needed=True, question=reply)
-    assert (await Run(reply, needs=[need(line, "file")]).verdict()).status == "not_met"
+async def test_a_small_evaluator_is_not_asked_and_passes_nothing(api, model, sidekick, pushover):
+    line = "A notification reaches my phone"
+    model.checklist = lambda _: {"points": [need(line, "push")]}
+    model.script(say("What should it say?"), call("send_push_notification", text="Hi"), say("Sent."))
+    await sidekick.run_turn("Send me a push", line, unasked=["send_push_notification"])
+    assert sidekick.status == "needs_you"
+    await sidekick.run_turn("Hi")
+    assert (sidekick.status, sidekick.view.turn.attempts, model.judge_requests) == ("unchecked", 1, [])
 
 
 @small
-async def test_a_small_models_checklist_outlasts_an_answer(api, model, sidekick):
-    line, question = "A notification reaches my phone", "What should it say?"
-    model.checklist, model.worker = lambda _: {"points": [need(line, "push")]}, lambda _: say(question)
-    model.judge = lambda _: verdict(point(line, met=False), user_input_needed=True, question=question)
-    await sidekick.run_turn("Send me a push", line)
-    assert sidekick.status == "needs_you"
-    model.judge, model.worker = pass_everything, lambda _: say("Done.")
-    await sidekick.run_turn("Hello")
-    assert sidekick.status == "not_met"
+async def test_a_small_evaluators_checklist_still_gets_a_push_sent(api, model, sidekick, pushover):
+    line = "A notification reaches my phone"
+    model.checklist = lambda _: {"points": [need(line, "push")]}
+    model.script(say("Done."), call("send_push_notification", text="Hi"), say("Sent."))
+    await sidekick.run_turn("Send me a push", line, unasked=["send_push_notification"])
+    result = sidekick.view.turn.verdict
+    assert (result.status, result.by_code_alone, result.points) == ("unchecked", True, [])
+    assert result.what_happened[0].startswith("Done. Notification: Hi")
 
 
 async def test_a_file_that_the_reply_only_mentions_is_not_sent_to_the_judge(model):
@@ -72,23 +75,21 @@ async def test_a_file_that_the_reply_only_mentions_is_not_sent_to_the_judge(mode
 
 @small
 @pytest.mark.parametrize(
-    ("line", "effect", "condition", "kind", "status"),
+    ("line", "effect", "condition", "status"),
     [
-        ("A push has the time", "push", "If there is a time", "answer", "not_met"),
-        ("A push has the time", "push", "A push has the time.", "answer", "not_met"),
-        ("If it rains, I get a push", "push", "if it rains", "answer", "met"),
-        ("My phone gets the time", "none", "", "action", "not_met"),
-        ("Gives the time", "none", "", "answer", "met"),
+        ("A push has the time", "push", "If there is a time", "not_met"),
+        ("A push has the time", "push", "A push has the time.", "not_met"),
+        ("If it rains, I get a push", "push", "if it rains", "unchecked"),
+        ("Gives the time", "none", "", "unchecked"),
     ],
 )
 async def test_a_small_model_cannot_talk_an_action_away(
-    api, model, sidekick, sandbox, monkeypatch, line, effect, condition, kind, status
+    api, model, sidekick, sandbox, monkeypatch, line, effect, condition, status
 ):
     monkeypatch.setenv("SIDEKICK_ATTEMPTS", "1")
     sandbox.write("day.txt", b"Dry. Dentist at 14:20.")
     model.script(call("read_file", path="day.txt"), say("It is at 14:20."))
     model.checklist = lambda _: {"points": [{"criterion": line, "effect": effect, "condition": condition}]}
-    model.judge = lambda _: verdict(point(line, kind=kind, evidence=[("reply", "It is at 14:20.")]))
     await sidekick.run_turn("See day.txt", line)
     assert sidekick.status == status
 
@@ -101,11 +102,11 @@ async def test_a_small_model_is_led_to_the_page_that_the_user_named(api, model, 
     searched, sent_back = model.worker_requests[1:3]
     assert searched.last_result.endswith(f"(The user gave the address {url}. fetch_page reads it.)")
     assert f"{url} was never opened" in sent_back.user_messages[-1]
-    assert sidekick.status == "met" and "small model" in sidekick.view.turn.verdict.summary
+    assert sidekick.view.turn.verdict.by_code_alone
 
 
 @small
-@pytest.mark.parametrize(("again", "status"), [(False, "not_met"), (True, "met")])
+@pytest.mark.parametrize(("again", "status"), [(False, "not_met"), (True, "unchecked")])
 async def test_a_push_with_malformed_arguments_counts_as_tried(api, model, sidekick, pushover, again, status):
     second = [call("send_push_notification", text="Platform 14")] * again
     model.script(call("send_push_notification", arguments={"text": "Platform 14"}), *second, say("Platform 14."))
