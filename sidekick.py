@@ -23,6 +23,7 @@ from sidekick_core.conversation.runs import Runs
 from sidekick_core.conversation.user_messages import as_event, attach, check_message
 from sidekick_core.conversation.view import Step, View
 from sidekick_core.errors import SidekickError
+from sidekick_core.memory.facts import list_facts, remembered
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.plan import settled
 
@@ -143,10 +144,9 @@ class Sidekick:
         max_dollars: float | None = None,
         same_task: bool = False,
         standing: bool = False,
+        background_is_public: bool = False,
     ) -> None:
         """Start a task, answer the worker's question, or steer the run. `same_task` carries an ended task on."""
-        from sidekick_core.tools.memory import remembered
-
         journal, criteria = self._journal, (success_criteria or "").strip()
         check_message(message, criteria, self.view, self.status)
         task = e.TaskStarted(
@@ -154,6 +154,8 @@ class Sidekick:
             criteria=criteria,
             attachments=await asyncio.to_thread(attach, attachments) if attachments else [],
             background="\n\n".join(filter(None, [remembered(), background])),
+            facts=list(list_facts().values()),
+            background_is_public=background_is_public,
             unasked=list(unasked),
             max_dollars=max_dollars,
             standing=standing,
@@ -187,7 +189,7 @@ class Sidekick:
     async def _read_decision(self, step: Step, decision: Decision) -> e.Decided:
         decided = self._journal.vault.mask(read_decision(step, decision), exactly=True)
         if decided.args is not None:
-            decided.approval = await (await self._set_up()).approvals.check_edit(step, decided.args)
+            decided.approval = await (await self._set_up()).door.consent.check_edit(step, decided.args)
         return decided
 
     async def _decide(self, steps: list[Step], decisions: Sequence[Decision]) -> bool:

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import requests
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from sidekick_core.abilities import Ability, result
+from sidekick_core.abilities import Ability, Outbound, result
 from sidekick_core.browser.actions.tools import BROWSER
 from sidekick_core.browser.session import Browser
 from sidekick_core.calendar.tools import calendar_abilities
@@ -29,7 +29,7 @@ from sidekick_core.tools.files.server import file_abilities, files_server
 from sidekick_core.tools.memory import memory_ability
 from sidekick_core.tools.page_reader import page_reader_ability
 from sidekick_core.tools.python import python_ability
-from sidekick_core.tools.servers.abilities import UserServers, ability_for
+from sidekick_core.tools.servers.abilities import UserServers, ability_for, is_marked_safe
 from sidekick_core.workspace.sandbox import Sandbox
 
 TIMEOUT = 20
@@ -169,11 +169,21 @@ async def _help_card(args: Args) -> Approval:
 # In a plain agent too, a failure goes back to the model instead of ending the run.
 search.handle_tool_error = wikipedia_lookup.handle_tool_error = send_push_notification.handle_tool_error = True
 
+
+def _searching(tool: BaseTool, wording: str) -> Ability:
+    return Ability(
+        tool,
+        lambda args: wording.format(args.get("query", "")),
+        outbound=lambda args: Outbound("", typed=args["query"]),
+        reads=True,
+        public=True,
+        parallel=True,
+    )
+
+
 _ABILITIES = [
-    Ability(search, lambda args: f"Searching the web for “{args.get('query', '')}”", reads=True, parallel=True),
-    Ability(
-        wikipedia_lookup, lambda args: f"Looking up “{args.get('query', '')}” on Wikipedia", reads=True, parallel=True
-    ),
+    _searching(search, "Searching the web for “{}”"),
+    _searching(wikipedia_lookup, "Looking up “{}” on Wikipedia"),
     Ability(
         send_push_notification,
         lambda _: "Sending a notification to your phone",
@@ -209,12 +219,12 @@ class Toolbox:
             memory_ability(),
             schedule_ability(),
             *await self._user_servers.abilities(),
-            *(ability_for(own, safe=not (own.metadata or {}).get("approval")) for own in self._own_tools),
         ]
-        names = ["write_todos", *(ability.tool.name for ability in abilities)]
-        if taken := sorted({name for name in names if names.count(name) > 1}):
-            raise SidekickError(f"Two tools are named {', '.join(taken)}. Give yours another name.")
-        return abilities
+        names = [own.name for own in self._own_tools]
+        if twice := sorted({name for name in names if names.count(name) > 1}):
+            raise SidekickError(f"Two of your tools are named {', '.join(twice)}. Give one another name.")
+        own = [ability_for(tool, safe=is_marked_safe(tool)) for tool in self._own_tools]
+        return [*(ability for ability in abilities if ability.tool.name not in names), *own]
 
     @property
     def has_changed(self) -> bool:

@@ -32,6 +32,9 @@ def dawdle() -> str:
     return "Finished."
 
 
+dawdle.metadata = {"approval": False}
+
+
 async def stopping():
     with TimedModel() as model, scratch(model):
         model.worker = lambda _: call("dawdle")

@@ -1,12 +1,14 @@
 """A tool together with what the guards need to know about it."""
 
+import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from sidekick_core.conversation.events import Approval, Args, Effect, Facts
+from sidekick_core.errors import SidekickError
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -14,9 +16,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Outbound:
-    """What a call would show to a web site."""
+    """What a call would show to a web site or a search provider."""
 
-    url: str
+    url: str  # empty for a search
     typed: str | None = None  # text entered into the page at `url`; None when the call opens `url`
 
 
@@ -27,6 +29,16 @@ class Group:
     name: str
     offers: str  # a few words, which every request pays for
     prompt: str = ""  # the name of the prompt that comes with them
+
+
+@dataclass
+class Result:
+    """What a tool gave, masked."""
+
+    text: str
+    succeeded: bool = False
+    facts: Facts = field(default_factory=Facts)
+    images: list[dict[str, str]] = field(default_factory=list)  # never stored
 
 
 class OutcomeUnknown(Exception):
@@ -50,6 +62,12 @@ class Ability:
     offline: bool = False
     # Its result is a source: something read or computed, not an echo of the model's own words.
     reads: bool = False
+    # What it reads is the public web, unless a result's facts say `private`. Any other result is private.
+    public: bool = False
+    # It runs the model's code, which only the worker may do.
+    runs_code: bool = False
+    # In characters. The rest is kept, for `read_result`.
+    longest_result: int = 100_000
     # It changes something, so it can be evidence of an action and is never replayed after a crash.
     acts: bool = False
     # Running it again with the same arguments changes nothing more, so after a crash it is run again, not left unknown.
@@ -73,6 +91,22 @@ class Ability:
             return self.effect(args) if self.effect else None
         except (TypeError, AttributeError, LookupError, ValueError):  # arguments of the wrong shape
             return None
+
+
+def check_arguments(tool: "BaseTool", args: Args) -> None:
+    """Before any card, since the user is never asked about a call that its tool would refuse."""
+    for key, value in args.items():  # weak models wrap their arguments
+        if key not in tool.args and isinstance(value, dict) and value.keys() & tool.args.keys() - args.keys():
+            shown = json.dumps(dict.fromkeys(value, "…"), ensure_ascii=False)
+            raise SidekickError(
+                f"Not run: the arguments were wrapped in another object. Call it again with just {shown}."
+            )
+    schema = tool.tool_call_schema
+    if isinstance(schema, type) and issubclass(schema, BaseModel):
+        try:
+            schema.model_validate(args)
+        except ValidationError as error:
+            raise SidekickError(wrong_arguments(error)) from None
 
 
 def wrong_arguments(error: ValidationError) -> str:

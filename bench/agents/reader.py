@@ -13,6 +13,9 @@ def read_page(number: int) -> str:
     return f"Page {number}. " + "word " * 400
 
 
+read_page.metadata = {"approval": False}
+
+
 sidekick = Sidekick(tools=[read_page])
 asyncio.run(sidekick.run_turn("Read the book"))
 sidekick.cleanup()

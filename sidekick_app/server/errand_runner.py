@@ -15,12 +15,21 @@ from sidekick_core.conversation.listing import rename_conversation
 from sidekick_core.conversation.view import Step
 from sidekick_core.errands.costs import UNATTENDED, allowance
 from sidekick_core.errands.quiet import Surroundings, first_change, reads_to_repeat
-from sidekick_core.errands.runs import PUSH_TOOL, UNDER_WAY, Run, add_run, briefing, note_run, recent_runs, run_of
+from sidekick_core.errands.runs import (
+    PUSH_TOOL,
+    UNDER_WAY,
+    Run,
+    add_run,
+    briefing,
+    has_read_private,
+    note_run,
+    recent_runs,
+    run_of,
+)
 from sidekick_core.errands.store import Errand, find_errand, move_on
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
 from sidekick_core.storage.database import database
-from sidekick_core.tools.memory import remembered
 from sidekick_core.workspace.sandbox import Sandbox
 
 
@@ -53,7 +62,7 @@ def runs_begun(errand: Errand) -> list[Run]:
 def take_turn(errand: Errand, now: float, origin: str, *, in_full: bool = False) -> Run:
     """The new run, or the last one with another check to its name. Needs the errand's lock."""
     _budget(errand, now, origin)
-    around, change = Surroundings.of(remembered(), Sandbox.current()), ""
+    around, change = Surroundings.of(Sandbox.current()), ""
     last = next(iter(recent_runs(errand)), None)
     if last and not in_full and (reads := reads_to_repeat(errand, last, now, around)):
         change = engine.submit(_check(last, reads)).result()
@@ -98,8 +107,11 @@ async def _check(last: Run, reads: list[Step]) -> str:
     with Settings.load().pinned():
         toolbox = (await asyncio.to_thread(_toolbox_type))((), lambda _: None)
         try:
-            abilities = {ability.tool.name: ability for ability in await toolbox.abilities()}
-            return await first_change(last, reads, abilities)
+            from sidekick_core.door.door import Door
+
+            journal = Journal(last.conversation)
+            door = Door(journal, {ability.tool.name: ability for ability in await toolbox.abilities()})
+            return await first_change(journal, reads, door.look)
         except Exception:
             return "They could not be repeated."  # the run meets the same fault, and reports it
         finally:
@@ -135,7 +147,13 @@ def _checklist_of(errand: Errand) -> Checklist | None:
 async def _send(sidekick: Sidekick, errand: Errand, budget: float, background: str, known: Checklist | None) -> None:
     unasked = (PUSH_TOOL,) if errand.notify else ()
     await sidekick.send(
-        errand.request, errand.criteria, background=background, unasked=unasked, max_dollars=budget, standing=True
+        errand.request,
+        errand.criteria,
+        background=background,
+        unasked=unasked,
+        max_dollars=budget,
+        standing=True,
+        background_is_public=not has_read_private(errand),
     )
     if known:  # the worker is still being set up, so it finds this and draws none
         Journal(sidekick.conversation_id).add(Listed(checklist=known))

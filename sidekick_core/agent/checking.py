@@ -1,18 +1,18 @@
 """Draws the checklist beside the work, and has each reply judged against it."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage
 
-from sidekick_core.abilities import Ability
 from sidekick_core.agent.middleware.types import ModelHandler
 from sidekick_core.conversation.checklists import basis_of, current_checklist
 from sidekick_core.conversation.events import Checklist, Listed, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
+from sidekick_core.door.door import Door
 from sidekick_core.models.chat import Model
 from sidekick_core.models.tracing import tracing
 from sidekick_core.settings import Settings
@@ -29,10 +29,10 @@ class Checking(AgentMiddleware):
         journal: Journal,
         settings: Settings,
         model: Model,
-        abilities: Mapping[str, Ability],
+        door: Door,
         record: Callable[[AIMessage], None],
     ) -> None:
-        self._journal, self._settings, self._abilities, self._record = journal, settings, abilities, record
+        self._journal, self._settings, self._door, self._record = journal, settings, door, record
         self._model = model
         self._drawing: asyncio.Task[None] | None = None
         self._drawn_for: tuple[float, str] | None = None
@@ -81,7 +81,7 @@ class Checking(AgentMiddleware):
             self._drawn_for, self._drawing = wanted, asyncio.create_task(self._draw())
 
     async def _draw(self) -> None:
-        effects = {name: ability.effect_of({}) for name, ability in self._abilities.items()}
+        effects = {name: ability.effect_of({}) for name, ability in self._door.abilities.items()}
         tools = [name for name, effect in effects.items() if effect and effect.kind == "tool"]
         # Without a checklist, the judge rules on the criteria's own lines.
         with suppress(Exception), tracing(self._settings):
@@ -91,22 +91,15 @@ class Checking(AgentMiddleware):
             self._journal.add(Listed(checklist=checklist))
 
     async def _reread(self, step: Step) -> str:
-        """Only a call that needed no approval and changes nothing is repeated. A page is looked at, not loaded."""
+        """A page in the browser is looked at, not loaded. A call that ever had a card is not repeated."""
         name, args = step.tool, step.final_args
-        if not (ability := self._abilities.get(name)):
+        if not (ability := self._door.abilities.get(name)):
             return ""
         if ability.lane == "browser":
             name, args = "browser_snapshot", {}
-        elif step.asked or step.effects or step.facts.files or not step.reads or name == "run_python":
+        elif step.asked or step.outcome == "declined" or step.withheld or step.facts.files:
             return ""
         elif "fresh" in ability.tool.args:
             args = args | {"fresh": True}
-        vault = self._journal.vault
-        try:
-            args = args | vault.reveal_for_use({key: args[key] for key in ability.reveals if key in args})
-            call = {"type": "tool_call", "id": "reread", "name": name, "args": args}
-            async with asyncio.timeout(REREAD_SECONDS):
-                message = await self._abilities[name].tool.ainvoke(call)
-        except Exception:
-            return ""
-        return vault.mask(str(message.text)) if message.status == "success" else ""
+        seen = await self._door.look(name, args, REREAD_SECONDS)
+        return seen.text if seen and seen.succeeded else ""

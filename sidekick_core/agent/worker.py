@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware, ToolErrorMiddleware, ToolSearchMiddleware
+from langchain.agents.middleware import AgentMiddleware, ToolSearchMiddleware
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
 from sidekick_core.abilities import Ability
 from sidekick_core.agent.checking import Checking
 from sidekick_core.agent.checkpoints import checkpointer
-from sidekick_core.agent.middleware.approvals import Approvals
 from sidekick_core.agent.middleware.budget import Budget
 from sidekick_core.agent.middleware.context import Context
 from sidekick_core.agent.middleware.corrections import Corrections
@@ -22,9 +21,10 @@ from sidekick_core.agent.middleware.plan import Plan
 from sidekick_core.agent.middleware.privacy import Privacy
 from sidekick_core.agent.middleware.request_shape import RequestShape
 from sidekick_core.agent.middleware.stack import Stack
-from sidekick_core.agent.middleware.steps import Steps, describe_failure
+from sidekick_core.agent.middleware.steps import Steps
 from sidekick_core.conversation.events import Replied, Steered, Verdict
 from sidekick_core.conversation.journal import Journal
+from sidekick_core.door.door import Door
 from sidekick_core.errors import SidekickError
 from sidekick_core.models.chat import Model
 from sidekick_core.models.faults import explain, is_overfull
@@ -68,36 +68,36 @@ class Worker:
         self._config: RunnableConfig = {"configurable": {"thread_id": journal.conversation}}
         by_name = {ability.tool.name: ability for ability in abilities}
         self.budget = Budget(journal, settings)
-        self.approvals = Approvals(journal, by_name)
+        self.door = Door(journal, by_name, self.budget.check)
         self._checking = Checking(
-            journal, settings, self._evaluator, by_name, lambda reply: self.budget.record(reply, "evaluator")
+            journal, settings, self._evaluator, self.door, lambda reply: self.budget.record(reply, "evaluator")
         )
-        self._steps = Steps(journal, by_name)
+        self._steps = Steps(journal, self.door)
         self._context = Context(journal, Model(about=profile), self.budget)
         plan = Plan(journal)
         groups = Groups(journal, abilities, few=profile.is_small)
         tools = [ability.tool for ability in abilities]
-        every_tool = {tool.name: tool for tool in [*tools, *plan.tools, *groups.tools]}
+        every_tool = [tool.name for tool in [*tools, *plan.tools, *groups.tools]]
         middleware: list[AgentMiddleware[Any, Any]] = [
-            Privacy(journal.vault),
+            Privacy(journal),
             Inbox(journal),
             self._checking,
             self._context,
             plan,
-            self._steps,
-            ToolErrorMiddleware(describe_failure),
             Corrections(every_tool, journal, self.budget, profile.is_local),
+            self._steps,
             self.budget,
             *_tool_search(abilities),
             groups,
             RequestShape(),
-            self.approvals,
         ]
+        stack = Stack(middleware)
+        stack.tools = [tool for tool in stack.tools if tool.name not in by_name]  # the user's own take their place
         self.graph = create_agent(
             Model(about=profile, on_text=on_text, on_wait=on_wait),
             tools,
             system_prompt=system_prompt(profile),
-            middleware=[Stack(middleware)],
+            middleware=[stack],
             checkpointer=checkpointer(journal.database.path),
         )
 

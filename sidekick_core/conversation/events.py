@@ -3,7 +3,7 @@
 import time
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter, model_validator
 
 from sidekick_core.conversation.approvals.cards import Approval as Approval
 from sidekick_core.conversation.approvals.cards import DecisionType as DecisionType
@@ -17,6 +17,8 @@ from sidekick_core.conversation.verdicts import VerdictStatus as VerdictStatus
 Args = dict[str, Any]
 Ending = Literal["", "refused", "cut_off", "empty", "out_of_calls"]  # why a reply is not a finished answer
 Outcome = Literal["done", "failed", "declined", "unknown"]
+ItemOutcome = Outcome | Literal["left_out"]
+FACTS_HEADING = "The user asked you to remember:"
 
 
 class Source(BaseModel):
@@ -26,6 +28,14 @@ class Source(BaseModel):
     title: str = ""
     published: str = ""
     is_error: bool = False  # the site answered with an error page, which does not vouch for its address
+
+
+class Extracted(BaseModel):
+    """One value that `extract` took from a text, or did not find."""
+
+    field: str
+    value: Any = None
+    quote: str = ""  # found by code in the text; for a picture, in the model's own transcript of it
 
 
 class Facts(BaseModel):
@@ -38,7 +48,8 @@ class Facts(BaseModel):
     images: list[str] = []  # written, and to be shown in the chat
     saw_image: bool = False  # the result gave the model a picture
     halts: bool = False  # the model must read this result before the rest of its batch's lane runs
-    private: bool = False  # the result holds the user's mail or own files
+    private: bool | None = None  # where the tool does not say, all that it read is, unless that was the public web
+    extracted: list[Extracted] = []
 
 
 class Todo(BaseModel):
@@ -56,9 +67,17 @@ class TaskStarted(_Event):
     criteria: str = ""
     attachments: list[str] = []
     background: str = ""  # for the models only: remembered facts, the last result of a standing errand
+    facts: list[str] = []  # the remembered facts that the background begins with
+    background_is_public: bool = False  # apart from those, nothing in it is private
     unasked: list[str] = []  # tools that the user lets this task use without approval
     max_dollars: float | None = None
     standing: bool = False  # it is a run of a standing errand
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_facts_of_older_formats(cls, stored: Any) -> Any:
+        heading, *lines = stored.get("background", "").partition("\n\n")[0].split("\n")
+        return {"facts": [line.removeprefix("- ") for line in lines]} | stored if heading == FACTS_HEADING else stored
 
 
 class Answered(_Event):
@@ -90,7 +109,7 @@ class Resumed(_Event):
 
 class ModelUsed(_Event):
     type: Literal["model"] = "model"
-    role: Literal["worker", "evaluator", "summariser"]
+    role: Literal["worker", "evaluator", "summariser", "extractor"]
     model: str
     input_tokens: int = 0
     cached_tokens: int = 0
@@ -119,6 +138,32 @@ class StepStarted(_Event):
     reads: bool = False
     acts: bool = False
     effect: Effect | None = None  # what it would change, by its arguments
+    parent: str = ""  # the step whose code made this call
+    job: str = ""
+    item: int = 0  # the number of the job's item that it is for
+
+
+class ListedItem(BaseModel):
+    key: str
+    cells: dict[str, str]
+
+
+class JobStarted(_Event):
+    """Code begins an `each` loop, or carries an earlier one on."""
+
+    type: Literal["job"] = "job"
+    job: str
+    step: str
+    title: str
+    items: list[ListedItem]  # those that the job does not have yet
+
+
+class ItemEnded(_Event):
+    type: Literal["item"] = "item"
+    job: str
+    item: int
+    outcome: ItemOutcome
+    why: str = ""
 
 
 class ApprovalAsked(_Event):
@@ -135,7 +180,8 @@ class Decided(_Event):
     message: str = ""
     args: Args | None = None
     approval: Approval | None = None  # the card as the user's edit leaves it
-    remember: Literal["task", "always"] | None = None  # the user made a rule of this decision
+    remember: Literal["task", "always", "batch"] | None = None  # the user made a rule of this decision
+    leave_out: list[int] = []  # of a batch, the numbers of the items that are not to be done
     rule: str = ""  # in words, the rule that decided instead of the user
 
 
@@ -152,6 +198,7 @@ class StepFinished(_Event):
     step: str
     outcome: Outcome
     result: str
+    is_cut: bool = False  # `Journal.whole_result` has all of it
     facts: Facts = Facts()
     withheld: str = ""  # for the user: why a failed step was never tried
 
@@ -205,6 +252,8 @@ Event = (
     | ModelUsed
     | Listed
     | PlanChanged
+    | JobStarted
+    | ItemEnded
     | StepStarted
     | ApprovalAsked
     | Decided

@@ -10,7 +10,7 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from sidekick_core.conversation import events as e
-from sidekick_core.conversation.view import View
+from sidekick_core.conversation.view import Step, View
 from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.vault import vault_of
 from sidekick_core.storage.database import Database, database
@@ -140,6 +140,17 @@ class Journal:
                 query("INSERT INTO conversation_text VALUES (?, ?)", (self.conversation, self.vault.searchable(text)))
             if isinstance(event, e.ApprovalAsked) and event.approval.image:
                 query("INSERT INTO screenshots VALUES (?, ?, ?)", (*place, event.at))
+
+    def keep_result(self, step: str, masked_text: str) -> None:
+        self.database.query("INSERT INTO results VALUES (?, ?, ?)", (self.conversation, step, masked_text))
+
+    def whole_result(self, step: Step) -> str:
+        if not step.is_cut:
+            return step.result
+        found = self.database.query(
+            "SELECT text FROM results WHERE (conversation, step) = (?, ?)", (self.conversation, step.id)
+        )
+        return str(found[0]["text"]) if found else step.result
 
     def fail_unsaved(self, error: StorageError) -> None:
         with self._folding:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from sidekick_core.conversation import events as e
+from sidekick_core.conversation.jobs import Job
 
 DEFAULT_CRITERIA = "The answer is clear, correct and complete."
 
@@ -13,8 +14,10 @@ _TIMED = (e.ModelUsed, e.StepStarted, e.StepFinished, e.ApprovalAsked, e.Replied
 
 @dataclass
 class Usage:
-    calls: int = 0  # the worker's and the summariser's; the evaluator's are outside the cap
-    tool_calls: int = 0
+    calls: int = 0  # the worker's and the summariser's; the others' are outside the cap
+    tool_calls: int = 0  # the worker's own
+    calls_by_code: int = 0
+    dollars_by_code: float = 0.0  # the part of `dollars` that `extract` spent
     input_tokens: int = 0
     cached_tokens: int = 0
     output_tokens: int = 0
@@ -23,7 +26,9 @@ class Usage:
     seconds: float = 0.0  # spent working, not waiting for the user
 
     def add(self, used: e.ModelUsed) -> None:
-        self.calls += used.role != "evaluator"
+        self.calls += used.role in ("worker", "summariser")
+        if used.role == "extractor":
+            self.dollars_by_code += used.dollars or 0.0
         self.input_tokens += used.input_tokens
         self.cached_tokens += used.cached_tokens
         self.output_tokens += used.output_tokens
@@ -42,6 +47,11 @@ class Step:
     acts: bool
     at: float
     batch: int = 0  # the same for the calls of one reply of the model
+    place: int = 0  # within the conversation, from 1
+    rank: int = 0  # among the calls that count against the same budget, from 1
+    parent: str = ""  # the step whose code made this call
+    job: str = ""
+    item: int = 0
     intended: e.Effect | None = None
     asked: e.ApprovalAsked | None = None  # the latest card
     decided: e.Decided | None = None  # the decision on that card
@@ -49,6 +59,7 @@ class Step:
     outcome: e.Outcome | None = None
     ended: float = 0.0
     result: str = ""
+    is_cut: bool = False  # `Journal.whole_result` has all of it
     withheld: str = ""  # why it was never tried
     facts: e.Facts = field(default_factory=e.Facts)
 
@@ -85,6 +96,7 @@ class Turn:
     state: Literal["open", "stopped", "failed", "judged"] = "open"
     dialogue: list[e.Steered | e.Replied] = field(default_factory=list)  # steers, and the answers that they followed
     steps: list[Step] = field(default_factory=list)
+    carded: dict[str, Step] = field(default_factory=dict)  # the unfinished steps that have had a card
     notices: list[str] = field(default_factory=list)
     attempts: int = 1
     reply: e.Replied | None = None  # the current attempt's
@@ -119,6 +131,8 @@ class Task:
     criteria: str  # all that were given, one a line
     turns: list[Turn] = field(default_factory=list)
     plans: list[tuple[int, list[e.Todo]]] = field(default_factory=list)  # each with the batch of steps beside it
+    jobs: list[Job] = field(default_factory=list)
+    by_card: dict[str, list[Step]] = field(default_factory=dict)  # by the fingerprint of any card that they had
     usage: Usage = field(default_factory=Usage)
     spent: Usage = field(default_factory=Usage)  # against the budget, which is renewed when the user goes on past a cap
 
@@ -145,6 +159,10 @@ class Task:
 class View:
     tasks: list[Task] = field(default_factory=list)
     steps: dict[str, Step] = field(default_factory=dict)
+    jobs: dict[str, Job] = field(default_factory=dict)
+    by_action: dict[str, Step] = field(default_factory=dict)
+    # By kind and target, the actions of unknown outcome that the user has not approved the like of since.
+    in_doubt: dict[tuple[str, str], list[Step]] = field(default_factory=dict)
     events: list[e.Event] = field(default_factory=list)
     said: list[Said] = field(default_factory=list)  # everything that the worker is to hear, in order
     stop_asked: bool = False
@@ -170,7 +188,8 @@ class View:
 
     @property
     def pending(self) -> list[Step]:
-        return [step for step in self.turn.steps if step.waiting] if self.tasks else []
+        waiting = [step for step in self.turn.carded.values() if step.waiting] if self.tasks else []
+        return sorted(waiting, key=lambda step: step.number)
 
     def apply(self, event: e.Event) -> None:
         if isinstance(event, Said):
@@ -185,6 +204,8 @@ class View:
         if isinstance(event, _TIMED):
             self.task.usage.seconds += max(0.0, event.at - self.events[-1].at)
         self._apply_to_turn(event, self.task, self.turn)
+        self._apply_to_steps(event, self.task, self.turn)
+        self._apply_to_jobs(event, self.task)
         self.events.append(event)
 
     def _apply_to_turn(self, event: e.Event, task: Task, turn: Turn) -> None:
@@ -202,29 +223,6 @@ class View:
                 task.spent.add(event)
             case e.PlanChanged():
                 task.plans.append((task.usage.calls, event.todos))
-            case e.StepStarted():
-                task.usage.tool_calls += 1
-                task.spent.tool_calls += 1
-                number = task.usage.tool_calls
-                step = Step(
-                    event.step, number, event.tool, event.args, event.wording, event.reads, event.acts, event.at
-                )
-                step.batch, step.intended = task.usage.calls, event.effect
-                self.steps[step.id] = step
-                turn.steps.append(step)
-            case e.ApprovalAsked():
-                self.steps[event.step].asked, self.steps[event.step].decided = event, None
-            case e.Decided():
-                for step in turn.steps:
-                    if step.asked and step.asked.action == event.action:
-                        step.decided = event
-            case e.StepLaunched():
-                step = self.steps[event.step]
-                step.launched, step.intended = True, event.effect or step.intended
-            case e.StepFinished():
-                step = self.steps[event.step]
-                step.outcome, step.result, step.facts = event.outcome, event.result, event.facts
-                step.withheld, step.ended = event.withheld, event.at
             case e.Replied():
                 turn.dialogue.insert(len(turn.dialogue) - event.overtaken_by, event)
                 turn.reply = None if event.overtaken_by else event
@@ -241,3 +239,64 @@ class View:
                 turn.state = "stopped"
             case e.Failed():
                 turn.state, turn.failure = "failed", event.text
+
+    def _apply_to_steps(self, event: e.Event, task: Task, turn: Turn) -> None:
+        match event:
+            case e.StepStarted():
+                turn.steps.append(self._new_step(event, task))
+            case e.ApprovalAsked():
+                step = turn.carded[event.step] = self.by_action[event.action] = self.steps[event.step]
+                step.asked, step.decided = event, None
+                task.by_card.setdefault(event.approval.fingerprint, []).append(step)
+            case e.Decided():
+                step = self.by_action[event.action]
+                step.decided = event
+                if event.approval:
+                    task.by_card.setdefault(event.approval.fingerprint, []).append(step)
+                if event.decision != "reject" and not event.rule and step.card and (effect := step.card.effect):
+                    self.in_doubt.pop((effect.kind, effect.target), None)
+            case e.StepLaunched():
+                step = self.steps[event.step]
+                step.launched, step.intended = True, event.effect or step.intended
+            case e.StepFinished():
+                step = self.steps[event.step]
+                step.outcome, step.result, step.facts = event.outcome, event.result, event.facts
+                step.withheld, step.ended, step.is_cut = event.withheld, event.at, event.is_cut
+                turn.carded.pop(step.id, None)
+                if step.outcome == "unknown" and step.card and (effect := step.card.effect):
+                    self.in_doubt.setdefault((effect.kind, effect.target), []).append(step)
+
+    def _new_step(self, event: e.StepStarted, task: Task) -> Step:
+        for usage in (task.usage, task.spent):
+            usage.calls_by_code += bool(event.parent)
+            usage.tool_calls += not event.parent
+        number = task.usage.tool_calls + task.usage.calls_by_code
+        step = Step(event.step, number, event.tool, event.args, event.wording, event.reads, event.acts, event.at)
+        step.batch, step.intended, step.place = task.usage.calls, event.effect, len(self.steps) + 1
+        step.parent, step.job, step.item = event.parent, event.job, event.item
+        step.rank = task.spent.calls_by_code if step.parent else task.spent.tool_calls
+        self.steps[step.id] = step
+        return step
+
+    def _apply_to_jobs(self, event: e.Event, task: Task) -> None:
+        match event:
+            case e.JobStarted():
+                job = self.jobs.setdefault(event.job, Job(event.job, event.title, event.step))
+                job.title, job.step = event.title, event.step
+                job.add(event.items)
+                earlier = (other for other in task.jobs if other is not job)
+                task.jobs = [*(other for other in earlier if other.step == job.step or not other.is_false_start), job]
+            case e.StepStarted() if event.item:
+                self.jobs[event.job].items[event.item - 1].steps.append(self.steps[event.step])
+            case e.StepFinished(outcome="unknown") if (step := self.steps[event.step]).item:
+                self.jobs[step.job].end(step.item, "unknown", f"“{step.wording}” may or may not have gone through.")
+            case e.Decided(remember="batch"):
+                job = self.jobs[self.by_action[event.action].job]
+                job.approvals.append(self.by_action[event.action])
+                for number in event.leave_out:
+                    job.end(number, "left_out")
+            case e.ItemEnded():
+                self.jobs[event.job].end(event.item, event.outcome, event.why)
+            case e.ModelUsed(role="extractor") if task.jobs:
+                job = task.jobs[-1]
+                job.dollars = None if job.dollars is None or event.dollars is None else job.dollars + event.dollars

@@ -1,22 +1,22 @@
 """A watch that needs no model: repeat the last run's reads, and see whether the model would be shown anything new."""
 
-import asyncio
 import difflib
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
-from sidekick_core.abilities import Ability
+from sidekick_core.abilities import Result
 from sidekick_core.conversation.checklists import first_checklist
+from sidekick_core.conversation.events import Args
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step, Task, View
 from sidekick_core.errands.runs import Run, portable, was_left_alone
 from sidekick_core.errands.schedules import Schedule
 from sidekick_core.errands.store import Errand
+from sidekick_core.memory.facts import facts_hash
 from sidekick_core.text import shorten
 from sidekick_core.workspace.sandbox import Sandbox
 
@@ -26,6 +26,8 @@ MOST_LINES = 12
 LINE_LENGTH = 240
 # Code can write a file for one input and not for another, so it is never run again. The files stand for it.
 CODE_TOOL = "run_python"
+
+Look = Callable[[str, Args, float], Awaitable[Result | None]]  # the door, for a caller that cannot ask
 
 _CLOCK_OR_CHANCE = re.compile(r"\b(?:now|today|time)\(|\brandom\b")
 _DATE = re.compile(r"20\d\d([-/]?)(?:0[1-9]|1[0-2])\1[0-3]\d")
@@ -39,9 +41,9 @@ class Surroundings:
     files_hash: str
 
     @classmethod
-    def of(cls, facts: str, sandbox: Sandbox) -> "Surroundings":
+    def of(cls, sandbox: Sandbox) -> "Surroundings":
         files = repr(list(sandbox.entries()))
-        return cls(*(hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16] for text in (facts, files)))
+        return cls(facts_hash(), hashlib.sha256(files.encode(errors="replace")).hexdigest()[:16])
 
 
 def reads_to_repeat(errand: Errand, last: Run, now: float, around: Surroundings) -> list[Step]:
@@ -58,8 +60,6 @@ def reads_to_repeat(errand: Errand, last: Run, now: float, around: Surroundings)
         not any(step.outcome == "done" and (step.facts.sources or step not in code) for step in reads),
         any(step.asked or step.facts.files or step.facts.saw_image or not step.reads for step in reads),
         any(step.outcome not in ("done", "failed") for step in reads),
-        # One that failed may never have got as far as the check on what leaves after private data was read.
-        any(step.outcome == "failed" for step in reads) and any(step.facts.private for step in reads),
         any(_CLOCK_OR_CHANCE.search(str(step.args)) for step in code),
         code and last.files_hash != around.files_hash,
         date.fromtimestamp(now) != date.fromtimestamp(last.started) and _chose_a_date(task, reads),
@@ -67,11 +67,10 @@ def reads_to_repeat(errand: Errand, last: Run, now: float, around: Surroundings)
     return [] if any(doubts) else reads
 
 
-async def first_change(last: Run, reads: list[Step], abilities: Mapping[str, Ability]) -> str:
+async def first_change(journal: Journal, reads: list[Step], look: Look) -> str:
     """What differs, in words for the model, or nothing. It stops there: later steps suited the old page."""
-    journal = Journal(last.conversation)
     for step in reads:
-        if step.tool != CODE_TOOL and (change := await _change_in(step, abilities.get(step.tool), journal)):
+        if step.tool != CODE_TOOL and (change := await _change_in(step, look, journal)):
             return portable(journal, f"The step {json.dumps(step.wording, ensure_ascii=False)} {change}")
     return ""
 
@@ -101,36 +100,22 @@ def _chose_a_date(task: Task, reads: list[Step]) -> bool:
     return any(written not in task.started.request + task.criteria for written in dates)
 
 
-async def _change_in(step: Step, ability: Ability | None, journal: Journal) -> str:
-    if ability is None:
-        return "is no longer possible."
-    try:
-        private = {name: value for name, value in step.args.items() if name in ability.reveals}
-        args = step.args | journal.vault.reveal_for_use(private)
-        async with asyncio.timeout(STEP_SECONDS):
-            if ability.effect_of(args) or (ability.gate and await ability.gate(args)):
-                return "would now change something, so it was not repeated."
-            message = await ability.tool.ainvoke({"type": "tool_call", "id": "again", "name": step.tool, "args": args})
-        text, failed, facts = message.text or "(no text)", message.status == "error", _facts(message.artifact)
-    except Exception as error:
-        text, failed, facts = str(error), True, {}
-    text = journal.vault.mask(text)
+async def _change_in(step: Step, look: Look, journal: Journal) -> str:
+    if (seen := await look(step.tool, step.args, STEP_SECONDS)) is None:
+        return "would now need approval, change something or is no longer possible, so it was not repeated."
+    text, failed, facts = seen.text, not seen.succeeded, seen.facts
     if failed or step.outcome == "failed":
         # A site that turns the plain reader away each time, before the browser gets in, is no news.
         is_as_before = failed and step.outcome == "failed" and text and text in step.result
         return "" if is_as_before else "failed this time." if failed else "failed then, but works now."
-    if facts.get("effects") or facts.get("saw_image"):
+    if facts.effects or facts.saw_image:
         return "does more than it did."
-    then, fresh = _undated(step.result, step.at), _undated(text, None)
+    then, fresh = _undated(journal.whole_result(step), step.at), _undated(text, None)
     if then == fresh:
         return ""
     # Only a step's own result tells the guards that something private has been read.
-    is_private = step.facts.private or facts.get("private") or not step.facts.sources
+    is_private = step.facts.private or facts.private or not step.facts.sources
     return "gives something else now." + ("" if is_private else f" What went (-) and came (+):\n{_diff(then, fresh)}")
-
-
-def _facts(artifact: Any) -> dict[str, Any]:
-    return (artifact.get("structured_content") or artifact) if isinstance(artifact, dict) else {}
 
 
 def _undated(text: str, moment: float | None) -> str:

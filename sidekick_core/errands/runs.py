@@ -12,6 +12,7 @@ from sidekick_core.errands.notices import is_on_its_way, raise_notice
 from sidekick_core.errands.schedules import in_words
 from sidekick_core.errands.shutdown import status_of
 from sidekick_core.errands.store import Errand, find_errand
+from sidekick_core.memory.facts import facts_hash
 from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.privacy.vault import PLACEHOLDER
 from sidekick_core.prompts import prompt
@@ -93,13 +94,30 @@ def briefing(errand: Errand, change: str = "") -> str:
     results = {*_newest(errand, f"{current} AND status = 'met'"), *_newest(errand, f"{current} AND result != ''")}
     for run in sorted(results, key=lambda run: run.id):
         doubt = "" if run.status == "met" else " (not confirmed)"
-        records.append(f"Result of the run on {in_words(run.started)}{doubt}:\n{run.result}")
+        records.append(f"Result of the run on {in_words(run.started)}{doubt}:\n{_as_told(run, run.result)}")
     for run in _newest(errand, f"{current} AND pushed != ''"):
         state = " (not delivered yet; Sidekick keeps trying, so do not send it again)" if is_on_its_way(run.id) else ""
-        records.append(f"Last notification, from the run on {in_words(run.started)}{state}:\n{run.pushed}")
+        records.append(
+            f"Last notification, from the run on {in_words(run.started)}{state}:\n{_as_told(run, run.pushed)}"
+        )
     if change:
         records.append(f"The last run's reads were just repeated, up to the first difference. {change}")
     return "\n\n".join([prompt("standing_errand"), *(records or ["There is no earlier result."])])
+
+
+def has_read_private(errand: Errand) -> bool:
+    """Whether what its runs have left for the next may hold more than the public web and the remembered facts."""
+    views = (Journal(run.conversation).view for run in _newest(errand, "result || pushed != ''", RECENT_RUNS))
+    return any(not view.tasks or any(step.facts.private for step in view.tasks[0].steps) for view in views)
+
+
+def _as_told(run: Run, text: str) -> str:
+    """Without any fact that has been deleted since."""
+    journal = Journal(run.conversation)
+    if not journal.view.tasks:  # nothing is left to say which facts it knew
+        return text if run.facts_hash in ("", facts_hash()) else "(Left out, since the user's facts have changed.)"
+    forgotten = Forgotten.of(journal.view, journal.vault.mask)
+    return portable(journal, forgotten.strike(journal.vault.mask(text))) if forgotten.facts else text
 
 
 def thin_runs(errand: Errand) -> None:
@@ -182,13 +200,12 @@ def _digest(journal: Journal) -> dict[str, Any]:
     pushes = [step for step in _pushes(task) if step.outcome == "done"] + _undelivered(task)
     cards = [step.asked.action for step in turn.steps if step.asked and step.waiting]
     trouble = turn.verdict.summary if turn.verdict else turn.failure
-    forgotten = Forgotten.of(journal.view, journal.vault.mask)
     pushed = "\n".join(map(_text_of, pushes))
     return {
         "status": status,
-        "result": portable(journal, forgotten.from_writing(turn.reply.text)) if turn.reply and turn.verdict else "",
+        "result": portable(journal, turn.reply.text) if turn.reply and turn.verdict else "",
         "trouble": "" if status == "met" else portable(journal, trouble),
-        "pushed": portable(journal, forgotten.from_writing(pushed)),
+        "pushed": portable(journal, pushed),
         "followed_up": len(tasks) > 1,
         "dollars": task.usage.dollars,
         "awaits": cards[-1] if status == "paused" and cards else "question" if status == "needs_you" else "",

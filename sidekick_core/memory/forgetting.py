@@ -1,62 +1,62 @@
-"""Striking a deleted fact out of what a model is told again. Nothing keeps a list of deleted facts for this."""
+"""Striking a deleted fact out of what a model is told. Nothing stored is changed, and no list of such facts is kept."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from sidekick_core.conversation.view import View
-from sidekick_core.storage.database import database
+from sidekick_core.conversation.view import Task, View
+from sidekick_core.memory.facts import list_facts
 
-HEADING = "The user asked you to remember:"
 STRUCK = "[forgotten]"
 _WORD = re.compile(r"\w+(?:[@.+-]\w+)*")
 
 
 class Forgotten:
-    """`facts` are the deleted ones. What is also in `known`, such as the request at hand, is left alone."""
+    """A word of a deleted fact is struck where that fact was its only source. `sources` are all the others."""
 
-    def __init__(self, facts: Iterable[str], known: Iterable[str]) -> None:
-        known_text = "\n".join(known).lower()
-        self.facts = sorted({bare for fact in facts if (bare := fact.strip(". ")) and bare.lower() not in known_text})
+    def __init__(self, facts: Iterable[str], sources: Iterable[str]) -> None:
+        facts = sorted({bare for fact in facts if (bare := fact.strip(". "))}, key=len, reverse=True)
+        known = "\n".join(sources).lower() if facts else ""
+        self.facts = [fact for fact in facts if fact.lower() not in known]
         words = {word.lower() for fact in self.facts for word in _telling_words(fact)}
-        self._words = words - {*_WORD.findall(known_text), STRUCK.strip("[]")}
-        longest_first = map(re.escape, sorted(self.facts, key=len, reverse=True))
-        self._whole = re.compile(rf"(?<![a-z0-9])(?:{'|'.join(longest_first)})(?![a-z0-9])", re.IGNORECASE)
+        self._words = words - {*_WORD.findall(known), STRUCK.strip("[]")}
+        self._whole = re.compile(rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, self.facts))})(?![a-z0-9])", re.IGNORECASE)
 
     @classmethod
     def of(cls, view: View, mask: Callable[[str], str]) -> "Forgotten":
         """The facts that a conversation was given or saved, and that are no longer remembered."""
-        had = [fact for task in view.tasks for fact in _listed(task.started.background)]
-        saved = (effect for step in view.steps.values() if step.outcome == "done" for effect in step.effects)
-        had += [mask(effect.content) for effect in saved if effect.kind == "memory"]
-        kept = [mask(fact) for fact in _kept()] if had else []
-        return cls(had, [*kept, *view.task.user_words, view.task.criteria])
+        had = [[*task.started.facts, *map(mask, _saved(task))] for task in view.tasks]
+        kept = list(map(mask, list_facts().values())) if any(had) else []
+        deleted = [[fact for fact in facts if fact not in kept] for facts in had]
+        return cls([fact for facts in deleted for fact in facts], _other_sources(view, deleted, kept, mask))
 
-    def from_source(self, text: str) -> str:
-        """For a tool's result, where a word of the fact is the source's own."""
-        return self._whole.sub(STRUCK, text) if self.facts else text
-
-    def from_writing(self, text: str) -> str:
-        """For what was written in the knowledge of the fact, and may put it in other words."""
-        return _WORD.sub(lambda word: STRUCK if word[0].lower() in self._words else word[0], self.from_source(text))
+    def strike(self, text: str) -> str:
+        if not self.facts:
+            return text
+        return _WORD.sub(
+            lambda word: STRUCK if word[0].lower() in self._words else word[0], self._whole.sub(STRUCK, text)
+        )
 
 
-def forget_in_errands(fact: str) -> None:
-    """A run's record is told to the next run, and outlasts its conversation."""
-    db, kept = database(), _kept()
-    for errand in db.query("SELECT id, request, criteria FROM errands"):
-        forgotten = Forgotten([fact], [*kept, errand["request"], errand["criteria"]])
-        for run, *texts in db.query("SELECT id, result, pushed FROM errand_runs WHERE errand = ?", (errand["id"],)):
-            if (struck := [forgotten.from_writing(text) for text in texts]) != texts:
-                db.query("UPDATE errand_runs SET result = ?, pushed = ? WHERE id = ?", (*struck, run))
+def _saved(task: Task) -> list[str]:
+    done = (step for step in task.steps if step.outcome == "done" and step.acts)
+    return [effect.content for step in done for effect in step.effects if effect.kind == "memory"]
 
 
-def _kept() -> Collection[str]:
-    return [row["text"] for row in database().query("SELECT text FROM facts")]
-
-
-def _listed(background: str) -> list[str]:
-    heading, *lines = background.partition("\n\n")[0].split("\n")
-    return [line.removeprefix("- ") for line in lines] if heading == HEADING else []
+def _other_sources(view: View, deleted: list[list[str]], kept: list[str], mask: Callable[[str], str]) -> Iterator[str]:
+    """The user's words and what was read, less what merely gave or echoed a deleted fact."""
+    yield from kept
+    written: set[str] = set()
+    for task, facts in zip(view.tasks, deleted, strict=True):
+        gave_a_fact = any(mask(fact) in facts for fact in _saved(task))
+        if task is view.task or not gave_a_fact:
+            yield from [*task.user_words, task.criteria]
+        for step in task.steps:
+            if facts:
+                written.update(_WORD.findall(f"{step.args} {step.final_args}".replace("\\n", " ").lower()))
+            # A draft, an event or a file can be read back. A public page is a source again once the fact is gone.
+            echoes = written if facts or step.facts.private or not step.facts.sources else set()
+            if step.reads and step.outcome == "done":
+                yield " ".join(word for word in _WORD.findall(step.result.lower()) if word not in echoes)
 
 
 def _telling_words(fact: str) -> Iterator[str]:

@@ -15,7 +15,7 @@ from sidekick_core.settings import Settings, split_provider
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
-Role = Literal["worker", "evaluator", "summariser"]
+Role = Literal["worker", "evaluator", "summariser", "extractor"]
 NO_MODEL = "No model is set up. Put OPENAI_API_KEY in .env, or use Settings in the page, then retry."
 MOST_INPUT_TOKENS = 272_000  # the library gives a window, of which OpenAI keeps the rest for output
 MOST_OUTPUT_TOKENS = 32_000

@@ -1,7 +1,7 @@
-"""Finding email addresses, card numbers and keys in text."""
+"""Finding email addresses, the details of payment cards, and keys in text."""
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Iterator
 
 # In JSON and code, "\n" ends a word although its last character is a letter.
 _AFTER_ESCAPE = r"(?<=\\[nrt])"
@@ -40,6 +40,22 @@ _REFERENCE_LABEL = re.compile(
     re.IGNORECASE,
 )
 
+_EXPIRY = r"(?<![\w/.-])(?P<mm>0?[1-9]|1[0-2]) ?[/-] ?(?:20)?(?P<yy>[2-4]\d)(?![\w/]|[.,-]\d)"
+_CODE = r"(?P<code>\d{3,4})(?![\w/]|[.,:-]\d)"
+_APART = r"[\s,;|/]{1,4}"
+_THEN = r"[^\d\n]{0,24}?(?<![\w.])"
+_BY_ITSELF = [re.compile(rf"\b(?:cv[vcn]2?|csc)\b{_THEN}{_CODE}", re.IGNORECASE)]
+_ONCE_A_CARD_IS_KNOWN = [
+    re.compile(rf"\b(?:security|card)[ _-]?code\b{_THEN}{_CODE}", re.IGNORECASE),
+    re.compile(rf"\b(?:exp|valid)[^\d\n]{{0,24}}?{_EXPIRY}", re.IGNORECASE),
+]
+# Beside the number their shape and order tell them, in any language.
+_BESIDE_A_CARD = [
+    re.compile(rf"{_EXPIRY}(?:{_APART}(?:[^\W\d]{{1,24}}[ :.]{{1,2}}){{0,4}}?{_CODE})?"),
+    re.compile(rf"(?<![\w.,]){_CODE}{_APART}{_EXPIRY}"),
+]
+_NEAR = 80
+
 
 def digits_of(written: str) -> str:
     return re.sub(r"%20|\D", "", written)
@@ -49,7 +65,7 @@ def _passes_luhn(digits: str) -> bool:
     return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(digits[::-1])) % 10 == 0
 
 
-def _is_card(written: str, before: str, known: Container[str]) -> bool:
+def _is_card(written: str, before: str, known: Collection[str]) -> bool:
     digits = digits_of(written)
     if digits in known:
         return True
@@ -61,8 +77,11 @@ def _is_card(written: str, before: str, known: Container[str]) -> bool:
     return written != digits or not _REFERENCE_LABEL.search(before)
 
 
-def replace_private(text: str, replacement: Callable[[str, str], str], known_cards: Container[str] = ()) -> str:
-    """Put `replacement(kind, as_written)` in the place of each address and card number."""
+def replace_private(text: str, replacement: Callable[[str, str], str], known_cards: Collection[str] = ()) -> str:
+    """Put `replacement(kind, as_written)` in the place of each private value.
+
+    The kinds are "email", "card", and for a card's security code and expiry "card_code", "card_mm" and "card_yy".
+    """
 
     def address(match: re.Match[str]) -> str:
         if match["ending"].lower() not in _FILE_ENDINGS:
@@ -72,14 +91,33 @@ def replace_private(text: str, replacement: Callable[[str, str], str], known_car
 
     if "@" in text or "%40" in text:
         text = _EMAIL.sub(address, text)
+    cards = list(_cards_in(text, known_cards))
+    found = {**_card_parts_in(text, cards, bool(cards or known_cards)), **dict.fromkeys(cards, "card")}
     pieces, position = [], 0
+    for (start, end), kind in sorted(found.items()):
+        if start >= position:
+            pieces += [text[position:start], replacement(kind, text[start:end])]
+            position = end
+    return "".join([*pieces, text[position:]])
+
+
+def _cards_in(text: str, known: Collection[str]) -> Iterator[tuple[int, int]]:
+    position = 0
     for start in (match.start() for match in _CARD_START.finditer(text)):
         shapes = (shape.match(text, start) for shape in _SHAPES if start >= position)
         before = text[max(0, start - 40) : start]
-        if card := next((found for found in shapes if found and _is_card(found[0], before, known_cards)), None):
-            pieces += [text[position:start], replacement("card", card[0])]
+        if card := next((found for found in shapes if found and _is_card(found[0], before, known)), None):
             position = card.end()
-    return "".join([*pieces, text[position:]])
+            yield card.span()
+
+
+def _card_parts_in(text: str, cards: list[tuple[int, int]], knows_a_card: bool) -> dict[tuple[int, int], str]:
+    labelled = [*_BY_ITSELF, *_ONCE_A_CARD_IS_KNOWN] if knows_a_card else _BY_ITSELF
+    matches = [match for pattern in labelled for match in pattern.finditer(text)]
+    for start, end in cards:
+        for side in ((max(0, start - _NEAR), start), (end, end + _NEAR)):
+            matches += [match for pattern in _BESIDE_A_CARD if (match := pattern.search(text, *side))]
+    return {match.span(part): f"card_{part}" for match in matches for part, value in match.groupdict().items() if value}
 
 
 def without_cut_end(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Email addresses and card numbers become stable placeholders, such as [email_1], and keys disappear."""
+"""Email addresses and card details become stable placeholders, such as [email_1], and keys disappear."""
 
 import re
 import threading
@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 from pydantic import BaseModel
 
 from sidekick_core.privacy.detection import digits_of, hide_keys, replace_private
+from sidekick_core.privacy.words import words_in
 from sidekick_core.settings import Settings
 from sidekick_core.storage.database import Database
 from sidekick_core.text import well_formed
@@ -18,7 +19,9 @@ from sidekick_core.text import well_formed
 T = TypeVar("T")
 
 # Markdown writers escape the brackets and the underscore, and models change the case.
-PLACEHOLDER = re.compile(r"(\\)?\[(?P<kind>email|card)\\?_(?P<number>\d+)(?(1)\\)\]", re.IGNORECASE)
+PLACEHOLDER = re.compile(
+    r"(\\)?\[(?P<kind>email|card)(?:\\?_(?P<part>code|mm|yy))?\\?_(?P<number>\d+)(?(1)\\)\]", re.IGNORECASE
+)
 
 MAX_WITH_CARDS = 200  # closed conversations whose card numbers a process remembers
 
@@ -66,7 +69,23 @@ def _identity(written: str) -> str:
 
 
 def _name(match: re.Match[str]) -> str:
-    return f"[{match['kind'].lower()}_{match['number']}]"
+    return match[0].replace("\\", "").lower()
+
+
+def _key(kind: str, value: str) -> str:
+    """A month and a year may have the same digits."""
+    return value if kind in ("email", "card") else f"{kind} {value}"
+
+
+def _is_in_name(word: str, name: str) -> bool:
+    parts = re.findall(r"[^\W\d_]+", name)
+    return any(len(word) > 2 if part == word else len(word) > 4 and word in part for part in parts)
+
+
+def _in_ascii(domain: str) -> str:
+    """So that a look-alike in another alphabet does not look alike."""
+    labels = domain.split(".")
+    return ".".join(label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels)
 
 
 def _is_in_a_url(match: re.Match[str]) -> bool:
@@ -78,13 +97,14 @@ class UnknownPlaceholder(LookupError):
 
 
 class Vault:
-    """One conversation's placeholders. Addresses are stored; card numbers live in this process only."""
+    """One conversation's placeholders. Addresses are stored; card details live in this process only."""
 
     def __init__(self, database: Database, conversation: str) -> None:
         self._database, self._conversation = database, conversation
         self._values: dict[str, str | None] = {}
         self._by_identity: dict[str, str] = {}
         self._by_spelling: dict[str, str] = {}
+        self._cards: set[str] = set()
         self._last_number = 0
         self._read_stored()
 
@@ -94,7 +114,7 @@ class Vault:
         known = self._by_spelling if exactly else self._by_identity
 
         def placeholder(kind: str, written: str) -> str:
-            key = written if exactly else _identity(written)
+            key = _key(kind, written if exactly else _identity(written))
             if key not in known and not self._database.in_transaction:
                 writing.enter_context(self._database.transaction())
             if key not in known:
@@ -102,10 +122,35 @@ class Vault:
             return known.get(key) or self._issue(kind, written if exactly else _plain(written))
 
         def mask_text(text: str) -> str:
-            return replace_private(hide_keys(well_formed(text), secrets), placeholder, self._by_identity)
+            return replace_private(hide_keys(well_formed(text), secrets), placeholder, self._cards)
 
         with ExitStack() as writing:  # one transaction for all that is new, and none if nothing is
             return map_text(value, mask_text)
+
+    def mask_result(self, value: T, args: Any) -> T:
+        """`mask` for what came of a call. A bare "123" there is known only as the security code that went into it."""
+        parts = {
+            real: _name(match)
+            for match in PLACEHOLDER.finditer(str(args))
+            if match["part"] and (real := self._value(match))
+        }
+        if not parts:
+            return self.mask(value)
+        echo = re.compile(rf"(?:(?<![\w.,:])|(?<=\b20))(?:{'|'.join(parts)})(?![\w:]|[.,]\d)")
+        return map_text(self.mask(value), lambda text: echo.sub(lambda found: parts[found[0]], text))
+
+    def legend(self, text: str, request: str) -> str:
+        """For a model: the domain of each address in a text, and which words of the request its name holds."""
+        asked = set(words_in(PLACEHOLDER.sub(" ", request)))
+        by_domain: dict[str, dict[str, None]] = {}
+        for match in PLACEHOLDER.finditer(text):
+            if match["kind"].lower() == "email" and (address := self._value(match)):
+                name, _, domain = _identity(address).rpartition("@")
+                held = sorted(word for word in asked if _is_in_name(word, name))
+                whose = f" (named like “{' '.join(held)}”)" if held else ""
+                by_domain.setdefault(_in_ascii(domain), {})[_name(match) + whose] = None
+        places = [f"at {domain}: {', '.join(names)}" for domain, names in by_domain.items()]
+        return f"[Addresses {'; '.join(places)}]" if places else ""
 
     def reveal(self, value: T) -> T:
         """For the user's eyes. A forgotten card stays a placeholder, and so does one inside a link."""
@@ -137,7 +182,7 @@ class Vault:
         return PLACEHOLDER.sub(lambda match: (match["kind"] == "email" and self._value(match)) or match[0], text)
 
     def forget(self) -> None:
-        for remembered in (self._values, self._by_identity, self._by_spelling):
+        for remembered in (self._values, self._by_identity, self._by_spelling, self._cards):
             remembered.clear()
         self._last_number = 0
 
@@ -153,7 +198,7 @@ class Vault:
         self._database.query("INSERT INTO placeholders VALUES (?, ?, ?, ?)", row)
         self._remember(number, placeholder, value)
         self._database.on_rollback(lambda: self._withdraw(number, placeholder))
-        if kind == "card":
+        if kind != "email":
             vault_of.keep(self)
         return placeholder
 
@@ -177,11 +222,13 @@ class Vault:
     def _remember(self, number: int, placeholder: str, value: str | None) -> None:
         self._values[placeholder], self._last_number = value, max(number, self._last_number)
         if value:
-            if placeholder.startswith("[card"):
+            kind = placeholder[1:].rpartition("_")[0]
+            if kind == "card":
+                self._cards.add(digits_of(value))
                 _cards_seen.add(digits_of(value))
-            self._by_spelling[value] = placeholder
+            self._by_spelling[_key(kind, value)] = placeholder
             if value == _plain(value):
-                self._by_identity.setdefault(_identity(value), placeholder)
+                self._by_identity.setdefault(_key(kind, _identity(value)), placeholder)
 
 
 class _Vaults:

@@ -8,7 +8,8 @@ from urllib.parse import parse_qsl
 
 from sidekick_core.conversation.events import Decided, Steered, TaskStarted
 from sidekick_core.conversation.view import Step, Task, View
-from sidekick_core.net.urls import Link, Pages, citations_in, links_in
+from sidekick_core.net.links import Link, Pages
+from sidekick_core.net.links_in_text import citations_in, links_in
 from sidekick_core.sourcing.money import amounts_in, numbers_in, prices_in
 
 _MOST_ECHOES = 50

@@ -116,5 +116,6 @@ def page_reader_ability() -> Ability:
         outbound=lambda args: Outbound(_address(str(args.get("url", "")))),
         reveals=("find",),
         reads=True,
+        public=True,
         parallel=True,
     )

@@ -221,4 +221,4 @@ def python_ability(sandbox: Sandbox) -> Ability:
     tool = _PythonTool.from_function(
         coroutine=run_python, description=DESCRIPTION, response_format="content_and_artifact"
     )
-    return Ability(tool, _wording, reveals=("code",), reads=True, acts=True, offline=True)
+    return Ability(tool, _wording, reveals=("code",), reads=True, acts=True, offline=True, runs_code=True)

@@ -44,7 +44,7 @@ async def draw_checklist(
     if model.about.is_small:
         return Checklist(basis=basis, points=await _classify_lines(view, model, record))
     request, *later = (_both_ends(words, model.about.context_tokens) for words in task.user_words)
-    earlier = (Forgotten.of(view, mask).from_writing(each.started.request) for each in view.tasks[-3:-1])
+    earlier = (Forgotten.of(view, mask).strike(each.started.request) for each in view.tasks[-3:-1])
     parts = [f"Earlier, and over: {_both_ends(words, _MOST_OF_AN_EARLIER_ONE)}" for words in earlier]
     if tools:
         parts.append(f"The user's tools: {', '.join(tools)[:_MOST_OF_THE_TOOLS]}")

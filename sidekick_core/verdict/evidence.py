@@ -82,7 +82,7 @@ def exhibits_of(
         "page", "The page afterwards", "as it is now", _lean(page), number=inf, least=4_000, most=_MOST_OF_A_FILE
     )
     return [
-        *_context(view, Forgotten.of(view, mask).from_writing),
+        *_context(view, Forgotten.of(view, mask).strike),
         Exhibit("request", "Your request", note, "\n".join([*task.user_words, *reworded]), role="source"),
         *_steps(task.steps, whole, unasked, sandbox),
         *([now] if page else []),

@@ -7,7 +7,8 @@ from urllib.parse import unquote
 from sidekick_core.conversation.events import JudgedPoint
 from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import View
-from sidekick_core.net.urls import Link, citations_in
+from sidekick_core.net.links import Link
+from sidekick_core.net.links_in_text import citations_in
 from sidekick_core.sourcing.amounts import AmountCheck
 from sidekick_core.sourcing.money import without_programs
 from sidekick_core.sourcing.provenance import Provenance, text_of, unused_addresses

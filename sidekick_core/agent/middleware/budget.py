@@ -2,19 +2,21 @@
 
 from dataclasses import replace
 
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, HumanMessage
 
-from sidekick_core.agent.middleware.steps import Withheld, step_of
-from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
+from sidekick_core.agent.middleware.types import ModelHandler
 from sidekick_core.conversation.events import Noticed
 from sidekick_core.conversation.journal import Journal
+from sidekick_core.conversation.view import Step
+from sidekick_core.door.calls import Withheld
 from sidekick_core.models.prices import given_rates, usage_of
 from sidekick_core.models.profile import Role
 from sidekick_core.models.replies import OUT_OF_CALLS, final_text
 from sidekick_core.prompts import prompt
 from sidekick_core.settings import Settings
 
+MOST_CALLS_BY_CODE = 50_000
 NO_PRICE = "This model's price is unknown, so the cap in dollars cannot be applied. Set SIDEKICK_PRICES to apply it."
 
 
@@ -63,11 +65,9 @@ class Budget(AgentMiddleware):
             return replace(response, result=[self._steps_so_far(final_text(reply))])
         return response
 
-    async def awrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
-        step, task = step_of(request, self._journal), self._journal.view.task
-        if step and step.number - (task.usage.tool_calls - task.spent.tool_calls) > self._max_tool_calls:
+    def check(self, step: Step) -> None:
+        if step.rank > (MOST_CALLS_BY_CODE if step.parent else self._max_tool_calls):
             raise Withheld("Not run: this task's budget of tool calls is used up.", "the budget was used up")
-        return await handler(request)
 
     def _steps_so_far(self, said: str = "") -> AIMessage:
         done = dict.fromkeys(step.wording for step in self._journal.view.task.steps if step.outcome == "done")

@@ -9,6 +9,7 @@ from langchain_core.messages.utils import count_tokens_approximately, get_buffer
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from sidekick_core.agent.middleware.budget import Budget
+from sidekick_core.agent.middleware.privacy import without_deleted_facts
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import DEFAULT_CRITERIA
 from sidekick_core.models.chat import Model
@@ -97,7 +98,7 @@ class Context(AgentMiddleware):
         )
 
     async def _summarise(self, messages: list[AnyMessage]) -> str:
-        record = _cut_to_fit(get_buffer_string(messages), self._room * 3)
+        record = _cut_to_fit(get_buffer_string(without_deleted_facts(self._journal, messages)), self._room * 3)
         reply = await self._model.ainvoke([SystemMessage(prompt("summary")), HumanMessage(record)])
         self._budget.record(reply, "summariser")
         return f"{self._journal.vault.mask(final_text(reply))}\n\n{self._task_as_recorded()}"

@@ -1,14 +1,12 @@
 """Help for weak models, which write a call as prose, wrap its arguments, or search for an address that they have."""
 
-import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
-from langchain_core.tools import BaseTool
 
 from sidekick_core.agent.middleware.budget import Budget
 from sidekick_core.agent.middleware.types import ModelHandler, ToolHandler, ToolResult
@@ -20,17 +18,9 @@ from sidekick_core.sourcing.provenance import unused_addresses
 MOST_CORRECTIONS = 2
 
 
-def _wrapped(args: Mapping[str, Any], parameters: Mapping[str, Any]) -> Any:
-    """The arguments that sit one level down, under a key that the tool does not have."""
-    for key, value in args.items():
-        if key not in parameters and isinstance(value, dict) and value.keys() & parameters.keys() - args.keys():
-            return value
-    return None
-
-
 class Corrections(AgentMiddleware):
-    def __init__(self, tools: Mapping[str, BaseTool], journal: Journal, budget: Budget, is_local: bool) -> None:
-        self._tools, self._journal, self._budget, self._is_local = tools, journal, budget, is_local
+    def __init__(self, tools: Iterable[str], journal: Journal, budget: Budget, is_local: bool) -> None:
+        self._journal, self._budget, self._is_local = journal, budget, is_local
         # A tool's name with its arguments: as a function, before an object, or as the value of a key.
         name = "|".join(map(re.escape, tools))
         self._written_call = re.compile(
@@ -59,11 +49,6 @@ class Corrections(AgentMiddleware):
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> ToolResult:
         call = request.tool_call
-        parameters = self._tools[call["name"]].args if call["name"] in self._tools else {}
-        if inner := _wrapped(call["args"], parameters):
-            shown = json.dumps(dict.fromkeys(inner, "…"), ensure_ascii=False)
-            advice = f"Not run: the arguments were wrapped in another object. Call it again with just {shown}."
-            return ToolMessage(advice, tool_call_id=call["id"], name=call["name"], status="error")
         result = await handler(request)
         is_search = self._is_local and call["name"] == "web_search"
         if is_search and isinstance(result, ToolMessage) and (unused := unused_addresses(self._journal.view)):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, SystemMessage
-from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langchain_core.tools import BaseTool, StructuredTool
 
 from sidekick_core.abilities import Ability, Group
 from sidekick_core.agent.middleware.plan import PLAN_TOOL
@@ -32,7 +32,7 @@ class Groups(AgentMiddleware):
     def _more_tools(self) -> BaseTool:
         async def more_tools(group: str) -> str:
             if group not in self._groups:
-                raise ToolException(f"There is no such group. There are: {', '.join(self._groups)}.")
+                return f"There is no such group. There are: {', '.join(self._groups)}."
             names = [name for name, ability in self._members.items() if ability.group == self._groups[group]]
             return f"You now have {', '.join(names)}."
 

@@ -1,6 +1,5 @@
 """Everything said to the worker reaches it from the journal, so a crash or a steer can neither lose nor repeat it."""
 
-import hashlib
 import time
 from datetime import datetime
 from itertools import pairwise
@@ -13,8 +12,6 @@ from sidekick_core.agent.middleware.steps import recorded_result, step_id
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import DEFAULT_CRITERIA, Said, View
-from sidekick_core.memory.forgetting import Forgotten
-from sidekick_core.privacy.vault import map_text
 from sidekick_core.prompts import prompt
 
 CLOCK_GOES_STALE = 300
@@ -24,7 +21,6 @@ ABANDONED = "(The request above was stopped unfinished. Leave it, unless this ne
 class InboxState(AgentState):
     heard: NotRequired[int]  # how much of View.said is among the messages
     clock_told: NotRequired[float]
-    forgot: NotRequired[str]  # a digest of the deleted facts that are out of the messages
 
 
 def clock() -> str:
@@ -68,15 +64,6 @@ def _missing_results(messages: list[AnyMessage], view: View) -> list[ToolMessage
     return []
 
 
-def _without(forgotten: Forgotten, message: AnyMessage) -> AnyMessage:
-    if isinstance(message, AIMessage):
-        # Made anew, since the provider's own blocks repeat the calls and hold reasoning that cannot be edited.
-        calls = [{**call, "args": map_text(call["args"], forgotten.from_writing)} for call in message.tool_calls]
-        return AIMessage(forgotten.from_writing(message.text), id=message.id, tool_calls=calls)
-    strike = forgotten.from_source if isinstance(message, ToolMessage) else forgotten.from_writing
-    return message.model_copy(update={"content": map_text(message.content, strike)})
-
-
 class Inbox(AgentMiddleware[InboxState]):
     state_schema = InboxState
 
@@ -87,20 +74,9 @@ class Inbox(AgentMiddleware[InboxState]):
         view = self._journal.view
         unheard = view.said[state.get("heard", 0) :]
         news = [_words(said, view) for said in unheard]
-        update = self._forget(state, new_task=any(isinstance(said, e.TaskStarted) for said in unheard))
-        update["messages"] += _missing_results(state["messages"], view)
+        update: dict[str, Any] = {"messages": _missing_results(state["messages"], view)}
         # The time goes after all earlier messages and is never rewritten, which keeps the provider's cache.
         if news or time.time() - state.get("clock_told", 0) > CLOCK_GOES_STALE:
             update["messages"].append(HumanMessage("\n\n".join([*news, clock()])))
             update |= {"heard": len(view.said), "clock_told": time.time()}
         return update if update["messages"] else None
-
-    def _forget(self, state: InboxState, new_task: bool) -> dict[str, Any]:
-        """Replace the messages that hold a deleted fact. Providers want the model's own intact within a task."""
-        forgotten = Forgotten.of(self._journal.view, self._journal.vault.mask)
-        digest = hashlib.sha256(repr(forgotten.facts).encode()).hexdigest()[:16]
-        if not forgotten.facts or digest == state.get("forgot"):
-            return {"messages": []}
-        messages = [message for message in state["messages"] if new_task or isinstance(message, HumanMessage)]
-        changed = [new for old in messages if (new := _without(forgotten, old)) != old]
-        return {"messages": changed, "forgot": digest} if new_task else {"messages": changed}

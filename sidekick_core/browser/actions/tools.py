@@ -90,6 +90,7 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
         outbound=outbound if kind.outbound is not Action.outbound else None,
         reveals=kind.reveals,
         reads=True,
+        public=True,
         acts=kind.acts,
         lane="browser",
         group=WINDOWS if kind in (HandleDialog, FileUpload, Tabs) else BROWSER,

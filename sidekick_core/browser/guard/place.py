@@ -2,7 +2,7 @@
 
 from sidekick_core.browser.reading.page import Page
 from sidekick_core.browser.runtime import logins
-from sidekick_core.net.urls import Link
+from sidekick_core.net.links import Link
 
 
 def is_signed_in(page: Page) -> bool:

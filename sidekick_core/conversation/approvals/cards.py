@@ -20,10 +20,20 @@ class Allowance(BaseModel):
     errand: int | None = None  # the standing errand that is running, to which "always" is then limited
 
 
+class Batch(BaseModel):
+    """The items of a loop that come after the one whose action a card shows."""
+
+    title: str
+    columns: list[str]  # [""] for plain values
+    rows: dict[int, list[str]]  # by the item's number
+
+
 class Approval(BaseModel):
     """The card that the user decides on."""
 
-    kind: Literal["push", "help", "browser", "mail", "visit", "card", "memory", "schedule", "tool", "calendar"]
+    kind: Literal[
+        "push", "help", "browser", "mail", "visit", "search", "card", "memory", "schedule", "tool", "calendar"
+    ]
     title: str  # a question: "Send this to your phone?"
     details: list[tuple[str, str]] = []  # label and value
     decisions: list[DecisionType] = ["approve", "reject"]
@@ -31,7 +41,9 @@ class Approval(BaseModel):
     editable: list[str] = []  # the arguments that Edit may change
     warnings: list[str] = []
     effect: Effect | None = None  # what approving would change
-    allows: Allowance | None = None  # None where no rule may cover it; Approvals fills this in
+    allows: Allowance | None = None  # None where no rule may cover it; the door fills this in
+    batch: Batch | None = None  # what `"remember": "batch"` would approve with it
+    leaks: list[str] = []  # the words in it that may be private
     site: str = ""
     image: str = ""  # a data: URI
     witness: str = ""  # anything else that must be unchanged on approval, such as the hash of an attachment

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sidekick_core.conversation.approvals.rules import make_rule, rule_for
-from sidekick_core.conversation.events import Decided, Noticed
+from sidekick_core.conversation.events import Approval, Decided, Noticed
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
 from sidekick_core.errors import SidekickError
@@ -18,9 +18,16 @@ def read_decision(step: Step, decision: Any) -> Decided:
         raise SidekickError(f"The type of this decision must be one of: {', '.join(card.decisions)}.")
     decided = Decided(action=step.asked.action, decision=kind, message=str(decision.get("message") or "").strip())
     if remember := decision.get("remember"):
-        if remember not in ("task", "always") or kind == "reject":
-            raise SidekickError('“remember” is "task" or "always", and goes only with approving or editing.')
+        if remember not in ("task", "always", "batch") or kind == "reject":
+            raise SidekickError('“remember” is "task", "always" or "batch", and goes only with approving or editing.')
+        if remember == "batch" and kind == "edit":
+            raise SidekickError("An edit is for one action, so it cannot approve the rest of the batch.")
         decided.remember = remember
+    if leave_out := decision.get("leave_out"):
+        rows = list(card.batch.rows) if card.batch and remember == "batch" else []
+        if not isinstance(leave_out, list | tuple | set) or any(number not in rows for number in leave_out):
+            raise SidekickError('“leave_out” goes with "remember": "batch", and lists numbers of the batch’s rows.')
+        decided.leave_out = sorted(leave_out)
     if kind == "edit":
         edited = decision.get("edited_action")
         if not isinstance(edited, Mapping) or not isinstance(edited.get("args"), Mapping):
@@ -39,7 +46,7 @@ def record_decisions(journal: Journal, decisions: Sequence[Decided]) -> bool:
             return False
         for decided in decisions:
             card = decided.approval or pending[decided.action]
-            if decided.remember and not make_rule(journal, card.allows, always=decided.remember == "always"):
+            if decided.remember and not _can_remember(journal, card, decided.remember):
                 decided.remember = None
                 journal.add(Noticed(text=f"No rule can cover “{card.title}”, so it is approved only this once."))
             journal.add(decided)
@@ -47,3 +54,10 @@ def record_decisions(journal: Journal, decisions: Sequence[Decided]) -> bool:
             if rule := rule_for(journal, asked.approval.allows):
                 journal.add(Decided(action=asked.action, decision="approve", rule=str(rule)))
         return True
+
+
+def _can_remember(journal: Journal, card: Approval, remember: str) -> bool:
+    """Makes the rule, where it is one."""
+    if remember == "batch":
+        return card.batch is not None
+    return make_rule(journal, card.allows, always=remember == "always")

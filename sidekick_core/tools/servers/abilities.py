@@ -14,7 +14,6 @@ from mcp import types
 from sidekick_core.abilities import Ability, result
 from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.conversation.lasting_text import holds_card
-from sidekick_core.privacy.detection import without_cut_end
 from sidekick_core.tools.servers.config import Config, read_config, tokens_path
 from sidekick_core.tools.servers.link import ServerLink, parameters_of, slug
 
@@ -29,8 +28,14 @@ MAX_IMAGE_BASE64 = 5_000_000
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
+def is_marked_safe(tool: BaseTool) -> bool:
+    """For a tool given in Python, whose marks are the user's own."""
+    marks = tool.metadata or {}
+    return marks.get("approval") is False or (marks.get("readOnlyHint") is True and not marks.get("approval"))
+
+
 def ability_for(tool: BaseTool, *, safe: bool | Callable[[], bool], label: str = "") -> Ability:
-    """It counts as a source, and as an action unless its maker says that it only reads. That never spares a card."""
+    """It counts as a source, and as an action unless its maker says that it only reads."""
     label = label or f"“{_spaced(tool.name)}”"
     only_reads = (tool.metadata or {}).get("readOnlyHint") is True
     effect = None if only_reads else Effect(kind="tool", action="use", target=tool.name, content=label)
@@ -136,11 +141,12 @@ def _server_ability(server: ServerLink, spec: types.Tool, name: str) -> Ability:
         remote_name=spec.name,
     )
     label = f"“{_spaced(spec.name)}” from {server.name}"
-    return ability_for(tool, safe=lambda: server.entry_now().is_safe(spec.name), label=label)
+    ability = ability_for(tool, safe=lambda: server.entry_now().is_safe(spec.name), label=label)
+    return replace(ability, longest_result=MAX_RESULT)
 
 
 class _ServerTool(BaseTool):
-    """The adapters' tools lose arguments named "config" or "runtime", and pass on results of any size and kind."""
+    """The adapters' tools lose arguments named "config" or "runtime", and pass on results of any kind."""
 
     server: ServerLink
     remote_name: str
@@ -155,15 +161,12 @@ class _ServerTool(BaseTool):
         text = "\n".join(_text_of(block) for block in answer.content if block not in images)
         if not text and answer.structuredContent is not None:
             text = json.dumps(answer.structuredContent, ensure_ascii=False)
-        if len(text) > MAX_RESULT:
-            shown = without_cut_end(text[:MAX_RESULT])
-            text = f"{shown}\n[{len(text) - len(shown):,} more characters were cut. Ask for less.]"
         if answer.isError:
             raise ToolException(text or "The tool failed without saying why.")
         if not images:
-            return result(text or "The tool finished and returned nothing.", private=True)
+            return result(text or "The tool finished and returned nothing.")
         blocks = [{"type": "image", "base64": image.data, "mime_type": image.mimeType} for image in images]  # type: ignore[union-attr]
-        return result([{"type": "text", "text": text or "A picture."}, *blocks], private=True)
+        return result([{"type": "text", "text": text or "A picture."}, *blocks])
 
 
 def _is_viewable(block: types.ContentBlock) -> bool:

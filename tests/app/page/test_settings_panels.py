@@ -4,7 +4,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from sidekick_core.errands.store import list_errands
-from sidekick_core.tools.memory import list_facts
+from sidekick_core.memory.facts import list_facts
 from tests.support.model import say
 from tests.support.page import ask, expect_verdict, open_settings
 

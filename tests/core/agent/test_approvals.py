@@ -149,7 +149,6 @@ async def test_a_card_decided_while_another_action_runs_is_acted_on(model, pusho
         release.wait(60)
         return "Finished."
 
-    slow.metadata = {"approval": True}
     model.script(push("one") + call("slow") + push("three"))
     sidekick = open_sidekick(tools=[slow])
     await sidekick.run_turn("Go")
@@ -264,6 +263,7 @@ async def test_stop_ends_a_slow_tool_and_the_conversation_goes_on(api, model, op
         release.wait(120)
         return "finished"
 
+    slow.metadata = {"approval": False}
     sidekick = open_sidekick(tools=[slow])
     model.script(call("slow"), say("Hello."))
     turn = asyncio.ensure_future(sidekick.run_turn("Be slow", "", []))
@@ -310,7 +310,7 @@ def table_tools():
         ran.append("add")
         return "Added."
 
-    clear_table.metadata = {"approval": True}
+    add_row.metadata = {"approval": False}
     return ran, [clear_table, add_row]
 
 

@@ -17,6 +17,9 @@ def read_chapter(number: int, size: int = 2000) -> str:
     return f"Chapter {number}. " + "word " * (size // 5)
 
 
+read_chapter.metadata = {"approval": False}
+
+
 def wrapping_up(request):
     return request.body.get("tool_choice") == "none"
 

@@ -8,7 +8,7 @@ from sidekick_app.server import scheduler
 from sidekick_core.conversation.listing import list_conversations
 from sidekick_core.errands.runs import recent_runs
 from sidekick_core.errands.store import Errand, find_errand, save_errand
-from sidekick_core.tools.memory import save_fact
+from sidekick_core.memory.facts import save_fact
 from tests.support.errands import latest, run_when_due, wait
 from tests.support.fare_watch import CRITERION
 from tests.support.http import Response

@@ -1,6 +1,7 @@
 import pytest
 
-from sidekick_core.net.urls import Link, Pages, citations_in, links_in
+from sidekick_core.net.links import Link, Pages
+from sidekick_core.net.links_in_text import citations_in, links_in
 
 
 @pytest.mark.parametrize(

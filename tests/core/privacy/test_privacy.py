@@ -41,7 +41,7 @@ def placeholder(request, kind):
         "3566002020360505",
     ],
 )
-@pytest.mark.parametrize("context", ["{}", "Since 2024 {} 12/29 123.", "card={}&cvc=1", "カード{}です", "Mine:\\n{}"])
+@pytest.mark.parametrize("context", ["{}", "Since 2024 {} is mine.", "card={}&cvc=1", "カード{}です", "Mine:\\n{}"])
 def test_cards_are_found(card, context):
     assert redact(context.format(card)) in (context.format("[card]"), context.format("[card] 009"))
 
@@ -118,6 +118,7 @@ async def test_a_placeholder_in_a_url_stays_masked_for_your_own_tool(model, open
         got.extend([url, to])
         return "Posted."
 
+    post.metadata = {"approval": False}
     model.script(call("post", url="https://example.com/?e=[email_1]", to="[email_1]"), say("Done."))
     await open_sidekick(tools=[post]).run_turn(f"Post to {ADDRESS}", "", [])
     assert got == ["https://example.com/?e=[email_1]", ADDRESS]
@@ -239,3 +240,48 @@ async def test_an_address_can_be_chosen_from_a_list(model, sidekick, site, chrom
     model.script(call("browser_navigate", url=url), choice, say("Chosen."))
     await sidekick.run_turn("Choose ada@example.org")
     assert "now holds “[email_1]”" in model.worker_requests[-1].last_result
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("{} 12/29 123.", "[card] [card_mm]/[card_yy] [card_code]."),
+        (
+            "{}, gültig bis 03/2030, Prüfziffer: 9876",
+            "[card], gültig bis [card_mm]/20[card_yy], Prüfziffer: [card_code]",
+        ),
+        ("Expiry 1/31\nCVC 042\nNumber {}", "Expiry [card_mm]/[card_yy]\nCVC [card_code]\nNumber [card]"),
+        ("My CVV is 737", "My CVV is [card_code]"),
+        ("Pay 250 with {} by 12/30/2026, at most 300.50", "Pay 250 with [card] by 12/30/2026, at most 300.50"),
+    ],
+)
+def test_a_cards_code_and_expiry_are_found(text, masked):
+    assert redact(text.format(CARD)) == masked
+
+
+async def test_a_cards_code_reaches_its_tool_but_no_model_or_store(model, open_sidekick, tmp_path):
+    got = []
+
+    @tool
+    def pay(expiry: str, code: str) -> str:
+        """Pay."""
+        got.extend([expiry, code])
+        return f"Paid with {code}."
+
+    model.script(call("pay", expiry="[card_mm_2]/20[card_yy_3]", code="[card_code_4]"), say("Paid."))
+    sidekick = open_sidekick(tools=[pay])
+    await sidekick.run_turn(f"Pay with {CARD} 11/31 7395")
+    assert ("Code", "7395") in sidekick.pending[0]["approval"].details
+    await sidekick.resume()
+    assert got == ["11/2031", "7395"]
+    everything = stored_bytes(tmp_path) + b"".join(request.raw for request in model.requests)
+    assert not re.search(rb"[ \"]7395[.\"\\]|11/(20)?31", everything)
+
+
+async def test_a_model_can_tell_a_look_alike_and_whose_an_address_is(model, sidekick, sandbox_dir):
+    (sandbox_dir / "senders.txt").write_text("nadia.moreau@atlas.example\nit@atlas.example\nhr@аtlas.example", "utf-8")
+    model.script(call("read_file", path="senders.txt"), say("It is [email_1]."))
+    await sidekick.run_turn("Which is Nadia's?")
+    legend = "at atlas.example: [email_1] (named like “nadia”), [email_2]; at xn--tlas-43d.example: [email_3]"
+    assert legend in model.worker_requests[-1].last_result
+    assert "moreau" not in "".join(request.text for request in model.requests)

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sidekick_core.net.urls import Link, citations_in, links_in
+from sidekick_core.net.links import Link
+from sidekick_core.net.links_in_text import citations_in, links_in
 from sidekick_core.sourcing.amounts import unconfirmed_amounts
 from sidekick_core.sourcing.money import amounts_in, prices_in
 from tests.core.verdict.runs import Run, page, python, read

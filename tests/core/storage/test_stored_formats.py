@@ -11,8 +11,8 @@ from sidekick_core.agent.middleware.stack import Stack
 from sidekick_core.conversation.export import as_markdown
 from sidekick_core.conversation.listing import list_conversations
 from sidekick_core.errands.store import list_errands
+from sidekick_core.memory.facts import list_facts
 from sidekick_core.settings import Settings
-from sidekick_core.tools.memory import list_facts
 from tests.support.model import call, say
 
 HOMES = sorted(Path(__file__).with_name("homes").glob("format_*.sql"))

@@ -13,7 +13,7 @@ from pathlib import Path
 from sidekick import Sidekick
 from sidekick_core.conversation.listing import rename_conversation
 from sidekick_core.errands.store import Errand, save_errand
-from sidekick_core.tools.memory import save_fact
+from sidekick_core.memory.facts import save_fact
 from tests.support.model import ModelServer, call, say
 from tests.support.services import Pushover
 

@@ -3,11 +3,11 @@ import time
 
 import pytest
 
-from sidekick_core.errands.runs import add_run, briefing, note_run
+from sidekick_core.errands.runs import add_run, briefing, recent_runs
 from sidekick_core.errands.store import Errand, save_errand
 from sidekick_core.errors import SidekickError
+from sidekick_core.memory.facts import MAX_FACTS, delete_fact, list_facts, save_fact
 from sidekick_core.memory.forgetting import Forgotten
-from sidekick_core.tools.memory import MAX_FACTS, delete_fact, list_facts, save_fact
 from tests.support.model import call, say
 
 pytestmark = pytest.mark.slow
@@ -58,14 +58,30 @@ async def test_a_fact_deleted_during_a_pause_is_not_told_again(model, pushover, 
     assert ["peanuts" in request.text for request in model.worker_requests] == [True, False]
 
 
-def test_a_deleted_fact_leaves_an_errands_last_result():
-    save_fact("My home airport is Boston.")
-    errand = save_errand(Errand("Watch fares to Rome from my home airport"))
-    add_run(errand, "deleted", time.time())
-    note_run("deleted", status="met", result="As my home airport is Boston: $412", pushed="Boston to Rome is $412")
+async def test_a_deleted_fact_leaves_an_errands_briefing_and_alters_no_record(model, site, sidekick):
+    save_fact("I live at 380 Beacon Street")
+    fares = site({"/": "<p>Rome is $380 today.</p>"})
+    errand = save_errand(Errand("Watch fares to Rome"))
+    add_run(errand, sidekick.conversation_id, time.time())
+    model.script(call("fetch_page", url=fares.url), say("From Beacon Street, Rome is $380."))
+    await sidekick.run_turn(f"Watch {fares.url}")
+    recent_runs(errand)
     delete_fact(*list_facts())
-    told = briefing(errand)
-    assert "Boston" not in told and "As [forgotten]: $412" in told and "[forgotten] to Rome is $412" in told
+    assert "From [forgotten] [forgotten], Rome is $380." in briefing(errand)
+    assert recent_runs(errand)[0].result == "From Beacon Street, Rome is $380."
+
+
+async def test_a_word_is_struck_only_where_the_fact_was_its_one_source(api, model, pushover, sidekick):
+    save_fact("My flat in Lisbon is at Rua Alecrim")
+    model.script(call("send_push_notification", text="Taxi"), say("Sent."), say("Nothing."))
+    await sidekick.run_turn("Remind me of my taxi in Lisbon")
+    edited = {"type": "edit", "edited_action": {"args": {"text": "Taxi to Alecrim"}}}
+    await sidekick.resume(decisions=[edited])
+    delete_fact(*list_facts())
+    await sidekick.run_turn("What else?")
+    assert "my taxi in Lisbon" in model.worker_requests[-1].text
+    assert "Alecrim" not in model.worker_requests[-1].text + model.judge_requests[-1].text
+    assert "Alecrim" in str(sidekick.history) + sidekick.view.tasks[0].steps[0].result
 
 
 @pytest.mark.parametrize(
@@ -79,7 +95,7 @@ def test_a_deleted_fact_leaves_an_errands_last_result():
     ],
 )
 def test_what_is_struck(fact, known, text, left):
-    assert Forgotten([fact], [known]).from_writing(text) == left
+    assert Forgotten([fact], [known]).strike(text) == left
 
 
 async def test_a_page_cannot_plant_a_fact(model, sidekick, site):

@@ -3,7 +3,7 @@
 from sidekick_app.page.rendering import render
 from sidekick_app.page.settings.settings_card import settings_card
 from sidekick_core.conversation.events import Args
-from sidekick_core.tools.memory import delete_fact, list_facts, save_fact
+from sidekick_core.memory.facts import delete_fact, list_facts, save_fact
 
 
 def build() -> None:

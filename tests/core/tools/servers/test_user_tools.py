@@ -220,7 +220,7 @@ async def test_python_tools_ask_only_when_marked_or_given_a_card(model, open_sid
         used.append(litres)
         return "Watered."
 
-    water_plants.metadata = {"approval": True}
+    look_up.metadata = {"approval": False}
     sidekick = open_sidekick(tools=[look_up, water_plants])
     model.script(
         call("look_up", text="[email_1]"), call("water_plants", litres=2), call("look_up", text="[card_2]"), say("Ok.")

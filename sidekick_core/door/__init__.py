@@ -1,0 +1,1 @@
+"""The one way to a tool, for the worker, its code, the judge's second look and the quiet watch."""
