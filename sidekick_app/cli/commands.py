@@ -23,7 +23,8 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--json", action="store_true", help="print the result as one JSON object")
     run.set_defaults(handle=_run)
     checking = commands.add_parser("doctor", help="check the model, search, push, browser and mail")
-    checking.set_defaults(handle=lambda _: doctor())
+    checking.add_argument("--errand", action="store_true", help="run one short errand on your model instead")
+    checking.set_defaults(handle=lambda given: doctor(given.errand))
     for more in (errands, service, backup):
         more.add_commands(commands)
     return parser

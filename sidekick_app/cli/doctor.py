@@ -1,8 +1,9 @@
 """`sidekick doctor`: try each thing that Sidekick depends on, and say how to mend it. Nobody is sent anything."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from sidekick_app.terminal import harmless
 from sidekick_core import engine
@@ -10,8 +11,10 @@ from sidekick_core.browser.runtime.locate import find_browser
 from sidekick_core.errors import SidekickError
 from sidekick_core.models.vendors import VENDORS
 from sidekick_core.privacy.detection import hide_keys
+from sidekick_core.privacy.vault import redact
 from sidekick_core.settings import Settings
 from sidekick_core.storage.database import database
+from sidekick_core.text import shorten
 
 
 class NotSetUp(Exception):
@@ -45,7 +48,7 @@ def _model(settings: Settings) -> str:
     except SidekickError as error:
         with suppress(SidekickError):
             if offered := list_models(Profile.of(settings)):
-                error.args = (f"{error} The server lists: {', '.join(offered[:30])}{', …' * (len(offered) > 30)}.",)
+                error.args = (f"{error} The server lists: {shorten(', '.join(offered), 600)}.",)
         raise
 
 
@@ -115,11 +118,19 @@ def _examine(check: Callable[[Settings], str], settings: Settings) -> tuple[str,
         return "FAILED", f"Unexpected {type(error).__name__}: {error}. Check this part's settings."
 
 
-def doctor() -> int:
-    """Print a line for each check, and return 1 if any failed."""
+def _try_an_errand() -> Iterator[tuple[str, str, str]]:
+    from sidekick_app.cli.trial_errand import run_trial_errand
+
+    for name, (worked, text) in run_trial_errand().items():
+        # On one line, and with no address or user name, to be pasted into a bug report.
+        yield name, "ok" if worked else "FAILED", " ".join(redact(text).replace(str(Path.home()), "~").split())
+
+
+def doctor(errand: bool = False) -> int:
+    """Print a line for each check, or for each part of a trial errand, and return 1 if any failed."""
     settings, failed = Settings.current(), False
-    for name, check in _CHECKS.items():
-        state, text = _examine(check, settings)
+    checked = ((name, *_examine(check, settings)) for name, check in _CHECKS.items())
+    for name, state, text in _try_an_errand() if errand else checked:
         failed |= state == "FAILED"
         print(f"{name:<8} {state:<11} {harmless(hide_keys(text, settings.secrets))}")
     return int(failed)

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from sidekick import Sidekick
@@ -29,7 +29,7 @@ def see_through(sidekick: Sidekick, as_json: bool, starting: Coroutine[Any, Any,
         try:
             if starting:
                 engine.submit(starting).result()
-            _follow(sidekick)
+            follow(sidekick, _ask)
         except KeyboardInterrupt:
             engine.submit(sidekick.stop()).result()
             if not sidekick.view.tasks:
@@ -44,7 +44,7 @@ def see_through(sidekick: Sidekick, as_json: bool, starting: Coroutine[Any, Any,
         sidekick.cleanup()
 
 
-def _follow(sidekick: Sidekick) -> None:
+def follow(sidekick: Sidekick, ask: Callable[[Sidekick], bool]) -> None:
     """Show the run until it ends or is left waiting, whichever process carries it on meanwhile."""
     progress = run_report.Progress(sidekick)
     while True:
@@ -52,7 +52,7 @@ def _follow(sidekick: Sidekick) -> None:
         progress.catch_up()
         if status == "working":
             time.sleep(POLL_SECONDS)
-        elif status != "paused" or not _ask(sidekick):
+        elif status != "paused" or not ask(sidekick):
             return
 
 

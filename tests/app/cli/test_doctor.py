@@ -1,8 +1,12 @@
+import re
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.app.cli.commands import free_port
+from tests.support.model import KEY, call, error, say
 
 pytestmark = pytest.mark.slow
 
@@ -61,3 +65,42 @@ def test_the_evaluators_model_is_tried_too(run, model, serper, monkeypatch):
     code, out, _ = run("doctor")
     assert (code, "Check SIDEKICK_EVALUATOR_MODEL" in report(out)["Model"]) == (1, True)
     assert "not set up" in report(out)["Push"]
+
+
+def remove_kept_folder(out):
+    if kept := re.search(r"The logs are in (.*)\.", out):
+        shutil.rmtree(Path(kept[1]).expanduser())
+    return bool(kept)
+
+
+def shopper(teapot):
+    def worker(request):
+        match request.results:
+            case []:
+                return call("browser_navigate", url=re.search(r"http://\S+", request.user_text)[0])
+            case [page]:
+                return call("browser_click", target=re.search(rf"Buy the {teapot}[^\n]*?ref=(\w+)", page)[1])
+            case [_, page]:
+                return call("write_file", path="order.txt", content=re.search(r"number is (\w+)", page)[1])
+        return say("It is ordered, and the number is in order.txt.")
+
+    return worker
+
+
+@pytest.mark.parametrize(("teapot", "failed"), [("Blue", []), ("Glass", ["Browser", "Verdict", "Total"])])
+def test_the_errand_is_scored_by_what_the_shop_received(run, model, chromium, tmp_path, teapot, failed):
+    (tmp_path / ".env").write_text("SIDEKICK_MAIL_ADDRESS=me@example.com\nSIDEKICK_MAIL_PASSWORD=private-password-1")
+    model.worker = shopper(teapot)
+    code, out, _ = run("doctor", "--errand")
+    lines = report(out)
+    assert (code, [name for name, line in lines.items() if line.split()[1] != "ok"]) == (int(bool(failed)), failed), out
+    assert re.search(r"4 calls, [\d,]+ tokens in .* \$0\.", lines["Model"]) and teapot in lines["Card"]
+    assert "search_archive" not in model.worker_requests[0].text and not (tmp_path / "home" / "sidekick.db").exists()
+    assert remove_kept_folder(out) == bool(failed)
+
+
+def test_the_errands_report_names_a_fault_without_the_key(run, model):
+    model.worker = lambda _: error(403, f"{KEY} of ann@example.org may not use this model.")
+    code, out, _ = run("doctor", "--errand")
+    assert remove_kept_folder(out)
+    assert (code, KEY in out, "ann@" in out) == (1, False, False) and "may not use this model" in report(out)["Model"]
