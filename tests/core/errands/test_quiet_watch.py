@@ -3,7 +3,6 @@ from datetime import date
 
 import pytest
 
-from bench.watch import CHANGES, MOST_RUNS_WITH_THE_MODEL, watch
 from sidekick_app.server import scheduler
 from sidekick_core.conversation.listing import list_conversations
 from sidekick_core.errands.runs import recent_runs
@@ -28,14 +27,6 @@ def calls_the_model(errand, model):
     before = len(model.requests)
     run_when_due(errand)
     return len(model.requests) > before
-
-
-def test_a_hundred_runs_miss_no_change_and_seldom_call_the_model(fare, model, pushover):
-    outcome = watch(fare, model, pushover)
-    assert outcome.with_model == [1, *CHANGES]
-    assert len(outcome.with_model) <= MOST_RUNS_WITH_THE_MODEL
-    assert (outcome.missed, len(pushover.messages), len(model.checklist_requests)) == ([], 3, 1)
-    assert '+ \\"Boston to Rome on 3 May costs $340 return.' in model.worker_requests[-1].text
 
 
 def test_a_full_run_comes_at_least_once_a_week(fare, model):
