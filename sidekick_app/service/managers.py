@@ -89,6 +89,12 @@ class Launchd(Manager):
     def path(self) -> Path:
         return Path.home() / "Library" / "LaunchAgents" / f"{self._LABEL}.plist"
 
+    @property
+    def _domain(self) -> str:
+        if sys.platform == "win32":
+            raise SidekickError("Windows has no launchd.")
+        return f"gui/{os.getuid()}"
+
     def definition(self, command: Sequence[str], folder: str) -> bytes:
         return plistlib.dumps(
             {
@@ -104,10 +110,10 @@ class Launchd(Manager):
         )
 
     def start(self) -> None:
-        _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self.path))
+        _run("launchctl", "bootstrap", self._domain, str(self.path))
 
     def end(self) -> None:
-        _try("launchctl", "bootout", f"gui/{os.getuid()}/{self._LABEL}")
+        _try("launchctl", "bootout", f"{self._domain}/{self._LABEL}")
 
 
 class TaskScheduler(Manager):

@@ -25,7 +25,7 @@ _DOWNLOADED = ("chrome-linux*/chrome", "chrome-win*/chrome.exe", "chrome-mac*/*.
 def find_browser() -> str | None:
     if chosen := Settings.current().get("SIDEKICK_BROWSER"):
         path = Path(chosen.strip('"')).expanduser()
-        if found := shutil.which(_inside_app(path) if path.suffix == ".app" else path):
+        if found := shutil.which(str(_inside_app(path) if path.suffix == ".app" else path)):
             return str(Path(found).absolute())
         raise SidekickError(f"SIDEKICK_BROWSER is “{chosen}”, but no program is there. Correct it or remove it.")
     return next(filter(None, (shutil.which(str(candidate)) for candidate in _candidates())), None)

@@ -33,6 +33,5 @@ def _translate(options: Options) -> Options:
 
 
 def connect(profile: Profile) -> Connection:
-    # Its `max_retries` counts attempts.
-    model = Gemini(model=profile.name, api_key=profile.key, base_url=profile.url, vertexai=False, max_retries=1)
-    return Connection(model, _translate)
+    given: dict[str, Any] = {"api_key": profile.key, "base_url": profile.url, "max_retries": 1}  # it counts attempts
+    return Connection(Gemini(model=profile.name, vertexai=False, **given), _translate)

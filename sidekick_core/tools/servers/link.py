@@ -103,7 +103,9 @@ class ServerLink(McpServer):
 
         async def close_when_removed() -> None:
             with suppress(ToolException):
-                while self._calls or await asyncio.to_thread(self.entry_now):
+                while True:
+                    if not self._calls:
+                        await asyncio.to_thread(self.entry_now)
                     await asyncio.sleep(RECHECK_SECONDS)
             closing.set()
 
