@@ -16,21 +16,21 @@ SEND = "send"  # begins the data of a file's button
 def files_of(task: Task) -> dict[str, bool]:
     """The files that it saved, without those that it only moved, and whether each may go unasked.
 
-    One may if Sidekick made it, from no file of the user's but those that were attached to the task.
+    One may if Sidekick wrote it, in a step that opened no file of the user's but those attached to the task.
     """
     messages = [task.started, *(said for turn in task.turns for said in [turn.opening, *turn.steering])]
     fit = {path for said in messages for path in getattr(said, "attachments", [])}
     saved = {}
     for step in task.steps:
         actions = {effect.target: effect.action for effect in step.effects if effect.kind == "file"}
-        sources = {source.location for source in step.facts.sources}
+        sources = {source.location for source in step.facts.sources if "://" not in source.location}
         for path in step.facts.files:
             if actions.get(path) == "move":
                 continue
             # Replacing a passage keeps the rest of the file, which is thus a source too.
             made_from = sources | {path} if step.args.get("replace") else sources
             saved[path] = actions.get(path) == "write" and made_from <= fit
-            fit = fit | {path} if saved[path] else fit - {path}
+            (fit.add if saved[path] else fit.discard)(path)
     return saved
 
 

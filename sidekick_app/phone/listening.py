@@ -54,8 +54,9 @@ def handle_tap(tap: Arrival, channel: Channel) -> str:
             with store.following:
                 store.join(conversation, len(sidekick.view.tasks), wrote=False)
                 store.note_report(conversation, following=1)
-                if _wait(sidekick.decide(action, {"type": kind})):
-                    return "Approved." if kind == "approve" else "Declined."
+                decision = {"type": "approve", "remember": "batch"} if kind == "batch" else {"type": kind}
+                if _wait(sidekick.decide(action, decision)):
+                    return "Declined." if kind == "reject" else "Approved."
     return "That was already settled, so this changed nothing."
 
 

@@ -14,6 +14,7 @@ from sidekick_core.errands.shutdown import status_of
 from sidekick_core.storage.database import database
 
 LEFT_ALONE_SECONDS = 60  # after which a card in the page goes to the phone as well
+PROGRESS_SECONDS = 5  # between changes to one message, of which a service allows only so many
 MOST_REVIVALS = 3  # in case it is the task itself that brings Sidekick down
 _BUSY = ("working", "paused")
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 class Reporter:
     def __init__(self) -> None:
         self._journals: dict[str, Journal] = {}  # kept, so that each look reads only the new events
+        self._progress: dict[tuple[str, str], tuple[str, str, float]] = {}  # by job: its message, text and time
 
     def report(self, channel: Channel) -> None:
         for conversation in store.waiting_unreported(time.time() - LEFT_ALONE_SECONDS):
@@ -30,6 +32,7 @@ class Reporter:
         cards, reports = store.open_cards(), store.followed()
         needed = {*(conversation for _, conversation, _ in cards), *(report.conversation for report in reports)}
         self._journals = {name: self._journals.get(name) or Journal(name) for name in needed}
+        self._progress = {key: shown for key, shown in self._progress.items() if key[0] in needed}
         for message, conversation, action in cards:
             if (text := Teller(self._journals[conversation], channel).closed_card(action)) is not None:
                 with suppress(Refused):  # as when the user has deleted the message
@@ -51,6 +54,8 @@ class Reporter:
             store.note_report(conversation, revivals=report.revivals + 1)
             engine.submit(sidekick_for(conversation).carry_on()).result()
         teller = Teller(journal, channel)
+        if _has_joined(journal):
+            self._show_progress(teller)
         end = max(teller.view.cursor, report.position)
         for position in range(report.position, end):
             messages = teller.messages(position)
@@ -69,6 +74,22 @@ class Reporter:
         if has_joined and status == "interrupted":
             for message in teller.saying(f"Sidekick was closed several times while this ran. {TO_CARRY_ON}"):
                 store.note_message(message.send(), conversation)
+
+    def _show_progress(self, teller: Teller) -> None:
+        """One message for each loop, which is rewritten, so that the phone does not ring for every item."""
+        for job in teller.view.task.jobs:
+            key, text = (teller.journal.conversation, job.id), teller.progress(job)
+            message, shown, at = self._progress.get(key, ("", "", 0.0))
+            is_running = teller.view.steps[job.step].outcome is None and not teller.view.pending
+            if text == shown or (not message and not is_running):
+                continue
+            if not message or not is_running or time.monotonic() - at >= PROGRESS_SECONDS:
+                with suppress(Refused):
+                    if message:
+                        teller.channel.rewrite(message, text)
+                    else:
+                        message = teller.channel.send(text)
+                self._progress[key] = (message, text, time.monotonic())
 
 
 def _has_joined(journal: Journal) -> bool:

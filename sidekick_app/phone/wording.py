@@ -10,15 +10,19 @@ from sidekick_app.phone.channel import Button, Channel
 from sidekick_app.phone.files import files_of, has_seen_a_card, offer_file, send_file
 from sidekick_app.terminal import harmless
 from sidekick_core.conversation import events as e
+from sidekick_core.conversation.approvals.cards import Batch
 from sidekick_core.conversation.history import entries
+from sidekick_core.conversation.jobs import Job
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.lasting_text import reveal_addresses
 from sidekick_core.conversation.listing import conversation_title
 from sidekick_core.conversation.view import View
 from sidekick_core.errands.runs import run_of
 from sidekick_core.errands.shutdown import CLOSED
+from sidekick_core.text import shorten
 
 MOST_FILES = 10
+MOST_ROWS = 20  # of a batch
 TO_CARRY_ON = "Reply /continue to carry on."
 _NO_PICTURE = "Its picture is only in the page, since it could show a card number."
 
@@ -68,8 +72,16 @@ class Teller:
             return None
         decided = (event for event in self.view.events if isinstance(event, e.Decided) and event.action == action)
         words = {"approve": "✓ Approved", "edit": "✓ Approved with your edits, in the page", "reject": "✗ Declined"}
-        outcome = next((words[event.decision] for event in decided), "No longer waiting: it was not done")
+        outcomes = (
+            "✓ Approved, with the batch" if event.remember == "batch" else words[event.decision] for event in decided
+        )
+        outcome = next(outcomes, "No longer waiting: it was not done")
         return f"{self._pieces(self._card_text(asked[0].approval))[-1].rstrip()}\n\n{outcome}"
+
+    def progress(self, job: Job) -> str:
+        dollars = self.view.task.usage.dollars
+        cost = f" · ${dollars:.2f} so far" if dollars and dollars >= 0.005 else ""
+        return self._pieces(f"{shorten(' '.join(job.title.split()), 200)}\n{job.progress}{cost}")[0]
 
     def _joined(self, position: int) -> bool | None:
         """Whether the user wrote to this event's task from the phone. None if they took no part in it there."""
@@ -93,6 +105,9 @@ class Teller:
         if card.kind == "help":
             labels = {"approve": "I've done it", "reject": "I can't do it"}
         buttons: list[Button] = [(labels[kind], f"{kind}:{asked.action}") for kind in labels if kind in card.decisions]
+        if card.batch:
+            everything = (f"Approve all {len(card.batch.rows) + 1:,}", f"batch:{asked.action}")
+            buttons[:1] = [everything, ("Only this one", f"approve:{asked.action}")]
         messages = [Outgoing(partial(self.channel.send, piece)) for piece in first]
         if card.image.startswith("data:image/") and not has_seen_a_card(self.journal):
             picture = base64.b64decode(card.image.partition(",")[2])
@@ -108,6 +123,8 @@ class Teller:
         facts = ["\n│ ".join(f"{label}: {value}".removeprefix(": ").splitlines()) for label, value in details if value]
         warnings = [*card.warnings, _NO_PICTURE] if card.image and has_seen_a_card(self.journal) else card.warnings
         parts = [" ".join(card.title.split()), "\n".join(facts), "\n".join(f"⚠ {line}" for line in warnings), words]
+        if card.batch:
+            parts.append(_rest_of(card.batch))
         return harmless("\n\n".join(filter(None, parts)))
 
     def _ending(self, judged: e.Judged, position: int) -> list[Outgoing]:
@@ -118,7 +135,8 @@ class Teller:
             verdict += f"\n\n{TO_CARRY_ON}"
         then = View.of(self.view.events[: position + 1])
         files = files_of(then.task) if self._joined(position) else {}
-        paths = [path for path in files if any(path in step.facts.files for step in then.turn.steps)]
+        of_this_turn = {path for step in then.turn.steps for path in step.facts.files}
+        paths = [path for path in files if path in of_this_turn]
         messages = [*self.saying(answer), *self.saying(verdict, headed=False)]
         for path in paths[:MOST_FILES]:
             deliver = send_file if files[path] else offer_file
@@ -126,3 +144,11 @@ class Teller:
         if more := len(paths[MOST_FILES:]):
             messages += self.saying(f"{more} more are under Files in the page.", headed=False)
         return messages
+
+
+def _rest_of(batch: Batch) -> str:
+    heading = f"And {len(batch.rows):,} more like it" + (
+        f" ({', '.join(batch.columns)}):" if any(batch.columns) else ":"
+    )
+    rows = [f"• {shorten(' '.join(', '.join(cells).split()), 150)}" for cells in list(batch.rows.values())[:MOST_ROWS]]
+    return "\n".join([heading, *rows, "The page lists every row, and can leave some out."])

@@ -15,8 +15,10 @@ from sidekick_app.phone import link, listening, pairing, reporting
 from sidekick_app.phone.telegram import Telegram
 from sidekick_app.server import scheduler
 from sidekick_core.conversation import events as e
-from sidekick_core.conversation.journal import Journal
+from sidekick_core.conversation.approvals.cards import Batch
+from sidekick_core.conversation.journal import Journal, run_lock
 from sidekick_core.conversation.listing import list_conversations
+from sidekick_core.conversation.runs import Runs
 from sidekick_core.errands.store import Errand, save_errand
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.notifications import notify
@@ -304,6 +306,34 @@ def test_a_quotation_reaches_the_model_and_is_the_users_only_if_they_wrote_it(ph
     assert "“Dentist on 9 February at 11:20”\nThe part that is meant: “at 11:20”" in model.worker_requests[0].user_text
     task = phone.sidekick.view.task
     assert (task.criteria, "Dentist" in task.started.request) == ("noted", author == OWNER)
+
+
+def test_a_loop_has_one_card_and_one_line_of_progress(phone, telegram, monkeypatch):
+    monkeypatch.setattr(reporting, "PROGRESS_SECONDS", 0)
+    monkeypatch.setattr(Runs, "start", lambda _: None)  # the journal is written by hand
+    phone.link.report()
+    journal, rows = Journal("phone-loop"), {number: [f"Member {number}"] for number in range(2, 201)}
+    journal.add(e.TaskStarted(request="Add them"))
+    listening.store.follow("phone-loop", 0)
+    listening.store.join("phone-loop", 1, wrote=True)
+    journal.add(e.StepStarted(step="code", tool="run_python", args={}, wording="Working"))
+    items = [e.ListedItem(key=str(number), cells={}) for number in range(200)]
+    journal.add(e.JobStarted(job="j", step="code", title="Add the members", items=items))
+    journal.add(e.StepStarted(step="1", tool="any", args={}, wording="Adding", parent="code", job="j", item=1))
+    card = e.Approval(kind="tool", title="Add Ann?", batch=Batch(title="Add", columns=["Name"], rows=rows))
+    journal.add(e.ApprovalAsked(step="1", action="first", approval=card))
+    phone.link.report()
+    assert "And 199 more like it (Name):\n• Member 2\n" in telegram.cards[0]["text"]
+    telegram.tap(telegram.cards[0], "Approve all 200")
+    phone.link.listen()
+    assert journal.view.steps["1"].decided.remember == "batch"
+    with run_lock(database(), "phone-loop"):
+        for number in range(1, 38):
+            journal.add(e.ItemEnded(job="j", item=number, outcome="done" if number > 2 else "failed"))
+            journal.add(e.ModelUsed(role="extractor", model="any", dollars=0.01))
+            if number in (1, 37):
+                phone.link.report()
+    assert telegram.texts[1:] == ["Add the members\n37 of 200, 2 failed · $0.37 so far"]
 
 
 def test_an_errands_question_is_answered_from_the_phone(phone, telegram, model):
