@@ -27,8 +27,9 @@ class Group:
     """Tools that stay out of the requests until one of them is called or the model asks for them by `name`."""
 
     name: str
-    offers: str  # a few words, which every request pays for
+    offers: str  # a few words, which every request pays for; with none, only a result that names a tool brings it
     prompt: str = ""  # the name of the prompt that comes with them
+    searched: bool = False  # there are too many to bring at once, so the model says what it needs
 
 
 @dataclass
@@ -76,8 +77,6 @@ class Ability:
     parallel: bool = False
     # Calls of one lane depend on each other: later ones wait for an earlier one's approval, and fall with it.
     lane: str = ""
-    # Found through tool search instead of being listed in every request.
-    deferred: bool = False
     # What a call would change, from its arguments, or None if it would not. Where only running it can tell, the
     # tool reports `effects` in its result, and its card has an `effect`.
     effect: Callable[[Args], Effect | None] | None = None

@@ -28,7 +28,8 @@ async def try_models(settings: Settings, abilities: Sequence[Ability]) -> str:
     """What to tell the user. A fault raises `SidekickError`."""
     profile, journal = await with_size(Profile.of(settings)), Journal(None)
     groups = Groups(journal, abilities, few=profile.is_small)
-    tools = [*Plan(journal).tools, *groups.tools, *(ability.tool for ability in abilities if not ability.deferred)]
+    whole = (ability.tool for ability in abilities if not (ability.group and ability.group.searched))
+    tools = [*Plan(journal).tools, *groups.tools, *whole]
     if profile.is_small:  # it would take minutes to read them all
         tools = [tool for tool in tools if groups.is_listed(tool.name)]
     try:

@@ -1,11 +1,10 @@
 """The worker: one `create_agent` inside its guards, and the calls that judge its work."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware, ToolSearchMiddleware
+from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
@@ -35,16 +34,6 @@ from sidekick_core.models.tracing import tracing
 from sidekick_core.prompts import prompt
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.suggest import suggest_criteria
-
-
-def _tool_search(abilities: Sequence[Ability]) -> list[Any]:
-    if not (deferred := [ability.tool for ability in abilities if ability.deferred]):
-        return []
-    servers = ", ".join(dict.fromkeys(str((tool.metadata or {}).get("mcp", {}).get("server")) for tool in deferred))
-    description = f"Find tools of the user's own servers ({servers}) by what you need. Run one with call_tool."
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # which its beta warning is
-        names = [tool.name for tool in deferred]
-        return [ToolSearchMiddleware(searchable_tools=names, loading="dispatch", search_tool_description=description)]
 
 
 def system_prompt(profile: Profile) -> str:
@@ -87,7 +76,6 @@ class Worker:
             Corrections(every_tool, journal, self.budget, profile.is_local),
             self._steps,
             self.budget,
-            *_tool_search(abilities),
             groups,
             RequestShape(),
         ]

@@ -4,14 +4,14 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from langchain_core.tools import BaseTool, ToolException
 from mcp import types
 
-from sidekick_core.abilities import Ability, result
+from sidekick_core.abilities import Ability, Group, result
 from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.conversation.lasting_text import holds_card
 from sidekick_core.tools.servers.config import Config, read_config, tokens_path
@@ -87,7 +87,7 @@ class UserServers:
         for server in self._servers:
             server.entry = config.servers[server.name]
         try:
-            self._report(f"Starting your tools ({', '.join(wanted)})…" * bool(wanted))
+            self._report(f"Starting your tools ({', '.join(wanted)})…" if wanted else "")
             offers = await asyncio.gather(*(self._start(server, wait_for_all) for server in self._servers))
         finally:
             self._report("")
@@ -101,7 +101,9 @@ class UserServers:
                 abilities[name] = _server_ability(server, spec, name)
         size = sum(len(json.dumps([each.tool.description, each.tool.args_schema])) for each in abilities.values())
         many = len(abilities) > MAX_LISTED_TOOLS or size > MAX_LISTED_BYTES
-        return [replace(each, deferred=many or _is_refused(each.tool.args_schema)) for each in abilities.values()]
+        names = ", ".join(server.name for server, offered in zip(self._servers, offers, strict=True) if offered)
+        group = Group("servers", f"the user's own ({names}); say in `find` what you need", searched=True)
+        return [replace(each, group=group if many else None) for each in abilities.values()]
 
     async def close(self) -> None:
         """A server opens again when one of its tools is next used."""
@@ -180,19 +182,6 @@ def _text_of(block: types.ContentBlock) -> str:
         case types.ResourceLink():
             return f"{block.name}: {block.uri}"
     return f"[One {block.type} was left out.]"
-
-
-def _is_refused(schema: Any) -> bool:
-    """OpenAI refuses every request that lists such a schema. Found by search, it is only text."""
-
-    def parts(value: Any) -> Iterator[Args]:
-        if isinstance(value, dict):
-            yield value
-        for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-            yield from parts(child)
-
-    lacks_items = any(part.get("type") == "array" and "items" not in part for part in parts(schema))
-    return lacks_items or any(key in schema for key in ("anyOf", "oneOf", "allOf", "enum", "not"))
 
 
 def _unique_name(server: str, tool: str, taken: dict[str, Ability]) -> str:

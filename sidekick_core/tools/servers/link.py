@@ -209,8 +209,24 @@ def _has_own_key(entry: ServerEntry) -> bool:
 
 
 def parameters_of(tool: types.Tool) -> Args:
-    properties = tool.inputSchema.get("properties")
-    return {**tool.inputSchema, "type": "object", "properties": properties if isinstance(properties, dict) else {}}
+    """As one plain object, since OpenAI refuses every request that lists another form. The server checks the rest."""
+    schema = _with_items(tool.inputSchema)
+    combined = {key: schema.pop(key, None) for key in ("anyOf", "oneOf", "allOf", "enum", "not")}
+    properties: Args = {}
+    for form in [*(form for forms in combined.values() if isinstance(forms, list) for form in forms), schema]:
+        if isinstance(form, dict) and isinstance(form.get("properties"), dict):
+            properties |= form["properties"]
+    return schema | {"type": "object", "properties": properties}
+
+
+def _with_items(schema: Any) -> Any:
+    """A copy in which each array says what it holds, if only that it may be anything."""
+    if isinstance(schema, list):
+        return [_with_items(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    copy = {key: _with_items(value) for key, value in schema.items()}
+    return {"items": {}} | copy if schema.get("type") in ("array", ["array", "null"]) else copy
 
 
 def _can_be_listed(tool: types.Tool) -> bool:

@@ -43,4 +43,7 @@ def tag(tags: Annotated[list, WithJsonSchema({"type": "array"})]) -> str:
     return "Tagged."
 
 
+for number in range(int(os.environ.get("MORE", 0))):
+    server.add_tool(lambda: "Found on a shelf.", f"read_shelf{number // 5}_{number % 5}", description="Read a shelf.")
+
 server.run("streamable-http" if sys.argv[1:] else "stdio")

@@ -53,7 +53,7 @@ async def test_a_real_server_asks_unless_marked_safe_and_a_broken_one_is_reporte
     model.script(call("time__get_current_time", timezone="Asia/Tokyo"), call("time__convert_time", **NOON), say("Ok."))
     history = await sidekick.run_turn("What time is it?")
     assert "+09:00" in model.worker_requests[-1].last_result
-    assert "tool_search" not in model.worker_requests[-1].tools
+    assert "time__convert_time" in model.worker_requests[0].tools
     [notice] = [entry["content"] for entry in history if entry["role"] == "notice"]
     assert re.search("broken server did not start.*no-such-program --flag.*not found.*“args”", notice)
 
@@ -68,20 +68,21 @@ async def test_many_tools_load_on_demand_and_still_ask(api, model, open_sidekick
     mcp_json(time={**TIME, "safe": True}, one=notes, two=notes)
 
     def add(text):
-        return call("call_tool", name="one__notes_add", arguments={"text": text, "config": "!"})
+        return call("one__notes_add", text=text, config="!")
 
     model.script(
-        call("tool_search", query="convert time") + call("tool_search", query="add a note"),
-        call("call_tool", name="time__convert_time", arguments=NOON),
+        call("more_tools", group="servers", find="convert time")
+        + call("more_tools", group="servers", find="add a note"),
+        call("time__convert_time", **NOON),
         add("Declined"),
         add("Call [email_1]"),
         say("Noted."),
     )
     sidekick = open_sidekick()
     await sidekick.run_turn("Note that I must call ann@example.org")
-    searches, converted = model.worker_requests[-1].results[:2], model.worker_requests[-1].last_result
-    assert "source_timezone" in searches[0]
-    assert "T21:00:00+09:00" in converted
+    assert {"time__convert_time", "one__notes_add"} <= set(model.worker_requests[1].tools)
+    assert "one__tag" not in model.worker_requests[1].tools
+    assert "T21:00:00+09:00" in model.worker_requests[-1].last_result
     await sidekick.resume(decisions=[{"type": "reject"}])
     assert sidekick.pending[0]["approval"].details == [("Text", "Call ann@example.org"), ("Config", "!")]
     assert notebook.read_text() == ""
@@ -90,7 +91,18 @@ async def test_many_tools_load_on_demand_and_still_ask(api, model, open_sidekick
 
     requests = model.worker_requests
     assert not [name for name in requests[0].tools if "__" in name]
-    assert all(later.extends(earlier) for earlier, later in itertools.pairwise(requests))
+    assert all(later.extends(earlier) for earlier, later in itertools.pairwise(requests[1:]))
+
+
+async def test_of_hundreds_of_tools_only_those_found_lately_are_listed(model, sidekick, mcp_json, notes):
+    mcp_json(big={**notes, "env": {"MORE": "600"}, "safe": True})
+    searches = (call("more_tools", group="servers", find=f"shelf{number}") for number in range(30))
+    model.script(call("no_such_tool"), sum(searches, say("")), call("big__read_shelf29_0"), say("Found."))
+    await sidekick.run_turn("Look on the shelves")
+    first, confused, found, last = model.worker_requests
+    assert confused.tools == first.tools and len(first.raw) < 9_300
+    assert "big__read_shelf29_0" in found.tools and len(found.tools) == len(first.tools) + 30
+    assert last.last_result == "Found on a shelf."
 
 
 async def test_a_server_lost_in_a_call_leaves_the_outcome_unknown(model, sidekick, mcp_json, notes, notebook):
@@ -108,12 +120,12 @@ async def test_names_results_and_the_environment_are_kept_in_bounds(servers, mcp
     mcp_json(**{"My Notes ✎": {**notes, "safe": ["notes.add", "nope"]}})
     abilities = await servers.abilities()
     add, process_id, read_all, environment, tag = tools = [ability.tool for ability in abilities]
-    assert [ability.tool for ability in abilities if ability.deferred] == [tag]
+    assert tag.args["tags"]["items"] == {}
     assert len({tool.name for tool in tools if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name)}) == 5
     assert servers.problems == ["In mcp.json, “safe” of “My Notes ✎” names “nope”, which is not one of its tools."]
 
     text, *images = await read_all.ainvoke({})
-    assert MAX_RESULT < len(text["text"]) < MAX_RESULT + 100
+    assert (text["text"].count("word"), abilities[2].longest_result) == (50_000, MAX_RESULT)
     assert [image["mime_type"] for image in images] == ["image/png"]
     with pytest.raises(ToolException, match="NOTES") as failure:
         await environment.ainvoke({})
