@@ -37,6 +37,14 @@ class Extracted(BaseModel):
     value: Any = None
     quote: str = ""  # found by code in the text; for a picture, in the model's own transcript of it
 
+    @property
+    def in_words(self) -> str:
+        if self.value is None:
+            return "Not found"
+        if isinstance(self.value, bool):
+            return "Yes" if self.value else "No"
+        return ", ".join(map(str, self.value)) if isinstance(self.value, list) else str(self.value)
+
 
 class Facts(BaseModel):
     """What a tool tells Sidekick, not the model, about one call. Paths are relative to the sandbox."""

@@ -14,9 +14,14 @@ from sidekick_core.privacy.vault import mentions_card
 BY_BATCH = "Your approval of the batch"
 
 
-def may_batch(step: Step, card: Approval) -> bool:
+def stands_alone(step: Step, card: Approval) -> bool:
+    """A payment or a request for help is never approved together with anything else."""
     is_payment = mentions_card([step.args, card.lines]) or (card.effect and card.effect.action == "pay")
-    return bool(step.item) and not is_payment and card.kind != "help"
+    return bool(is_payment) or card.kind == "help"
+
+
+def may_batch(step: Step, card: Approval) -> bool:
+    return bool(step.item) and not stands_alone(step, card)
 
 
 def batch_covering(journal: Journal, step: Step, card: Approval) -> str:
