@@ -1,5 +1,6 @@
 """A run as the command line shows it: steps on standard error, and the answer and verdict on standard output."""
 
+import time
 from dataclasses import asdict
 from typing import Any
 
@@ -9,10 +10,12 @@ from sidekick_app.terminal import harmless, labelled, tell
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.happenings import happenings
 from sidekick_core.conversation.history import entries
+from sidekick_core.conversation.jobs import Item, Job
 from sidekick_core.conversation.view import Usage
 from sidekick_core.settings import Settings
 from sidekick_core.text import shorten
 
+PROGRESS_SECONDS = 2
 _OUTCOMES = {"failed": "Failed", "declined": "Declined", "unknown": "Outcome unknown"}
 _NEXT = {
     "paused": "Waiting for your decision",
@@ -28,11 +31,18 @@ class Progress:
         self._sidekick = sidekick
         self._shown = 0
         self._activity = ""
+        self._job_line, self._job_told = "", 0.0
 
     def catch_up(self) -> None:
         events = self._sidekick.view.events[self._shown :]
         self._shown += len(events)
         lines = [self._line(event) for event in events]
+        # A job's line comes now and then, and with any other line.
+        view = self._sidekick.view
+        is_due = any(lines) or time.monotonic() > self._job_told + PROGRESS_SECONDS
+        if is_due and view.tasks and view.task.jobs and (line := _job_line(view.task.jobs[-1])) != self._job_line:
+            self._job_line, self._job_told = line, time.monotonic()
+            lines.append(line)
         if (activity := self._sidekick.activity) != self._activity:
             self._activity = activity
             lines.append(activity)
@@ -41,15 +51,22 @@ class Progress:
             tell("· " + shorten(" ".join(self._sidekick.reveal(line).split()), 300))
 
     def _line(self, event: e.Event) -> str:
+        view = self._sidekick.view
         match event:
+            case e.StepStarted() | e.StepFinished() if view.steps[event.step].item:
+                return ""
+            case e.Decided() if view.by_action[event.action].item:
+                return ""
+            case e.ItemEnded() if event.outcome in _OUTCOMES:
+                return f"{_OUTCOMES[event.outcome]}: {view.jobs[event.job].items[event.item - 1].label}. {event.why}"
             case e.StepStarted():
                 return event.wording
             case e.StepFinished() if event.withheld:
-                return f"Not run ({event.withheld}): {self._sidekick.view.steps[event.step].wording}"
+                return f"Not run ({event.withheld}): {view.steps[event.step].wording}"
             case e.Decided() if event.rule:
                 return f"Allowed by your rule “{event.rule}”"
             case e.StepFinished() if event.outcome in _OUTCOMES:
-                return f"{_OUTCOMES[event.outcome]}: {self._sidekick.view.steps[event.step].wording}"
+                return f"{_OUTCOMES[event.outcome]}: {view.steps[event.step].wording}"
             case e.PlanChanged():
                 return next((f"Plan: {todo.content}" for todo in event.todos if todo.status == "in_progress"), "")
             case e.SentBack():
@@ -59,8 +76,13 @@ class Progress:
         return ""
 
 
-def show_card(card: e.Approval) -> None:
-    tell("\n" + " ".join(card.title.split()))
+def _job_line(job: Job) -> str:
+    line = f"{' '.join(job.title.split())}: {job.progress}"
+    return f"{line} · {dollars(job.dollars)}" if job.dollars else line
+
+
+def show_card(card: e.Approval, number: str = "") -> None:
+    tell(f"\n{number}{' '.join(card.title.split())}")
     site = [("Site", card.site)] if card.site else []
     for label, value in [*site, *card.lines, *(("Warning", warning) for warning in card.warnings)]:
         tell(labelled(label, value))
@@ -72,7 +94,7 @@ def _files(sidekick: Sidekick) -> list[str]:
 
 
 def _cost(usage: Usage) -> str:
-    parts = [counted(usage.tool_calls, "step"), duration(usage.seconds)]
+    parts = [counted(usage.tool_calls + usage.calls_by_code, "step"), duration(usage.seconds)]
     return " · ".join([*parts, dollars(usage.dollars)] if usage.dollars else parts)
 
 
@@ -89,11 +111,22 @@ def show_ending(sidekick: Sidekick) -> None:
         tell(view.turn.failure or "Stopped.")
         for happening in happenings(view.task.steps):
             tell(f"· {sidekick.reveal(happening.line)}")
+    for job in view.task.jobs:
+        tell(sidekick.reveal(_job_line(job)))
     for path in _files(sidekick):
         tell(f"Saved {path}")
     tell(_cost(view.task.usage))
     if lead := _NEXT.get(sidekick.status):
         tell(f"{lead}, open this conversation in the page (sidekick-app), at /?c={sidekick.conversation_id}")
+
+
+def _ledger_row(item: Item) -> dict[str, Any]:
+    found = [
+        each.model_dump() | {"sources": [source.location for source in step.facts.sources]}
+        for step in item.steps
+        for each in step.facts.extracted
+    ]
+    return {"item": item.cells, "outcome": item.outcome, "why": item.why, "extracted": found}
 
 
 def result_of(sidekick: Sidekick) -> dict[str, Any]:
@@ -109,6 +142,7 @@ def result_of(sidekick: Sidekick) -> dict[str, Any]:
             "pending": [{key: action[key] for key in ("name", "args", "description")} for action in sidekick.pending],
             "steps": [{"tool": s.tool, "wording": s.wording, "outcome": s.outcome} for s in view.task.steps],
             "happened": [each.model_dump() for each in happenings(view.task.steps)],
+            "jobs": [{"title": job.title, "items": list(map(_ledger_row, job.items))} for job in view.task.jobs],
             "files": _files(sidekick),
             "usage": {key: usage[key] for key in ("calls", "input_tokens", "output_tokens", "dollars", "seconds")},
         }

@@ -1,10 +1,12 @@
 """A conversation as a Markdown file, with its verdicts and sources."""
 
 import re
+from textwrap import indent
 from urllib.parse import quote
 
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.happenings import for_the_user, happenings
+from sidekick_core.conversation.jobs import Item
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.lasting_text import reveal_addresses
 from sidekick_core.conversation.times import in_words
@@ -37,6 +39,8 @@ def _task(task: Task) -> list[str]:
         blocks += ["**Done means**", _said(started.criteria)]
     for turn in task.turns:
         blocks += _turn(turn, task.steps)
+    for job in task.jobs:
+        blocks += _section(f"{_line(job.title)}: {job.progress}", [_item(item) for item in job.items])
     sources = {source.location: source for step in task.steps for source in step.facts.sources}
     files = dict.fromkeys(path for step in task.steps for path in [*step.facts.files, *step.facts.images])
     blocks += _section("Sources", [_source(source) for source in sources.values()])
@@ -52,7 +56,7 @@ def _turn(turn: Turn, steps: list[Step]) -> list[str]:
             blocks += _message("You, while it worked", said)
         else:
             blocks += ["### Sidekick, before your message (not checked)", _reply(said.text)]
-    blocks += _section("Steps", [_step(step) for step in turn.steps])
+    blocks += _section("Steps", [_step(step) for step in turn.steps if not step.item])
     blocks += _section("Notices", [_line(notice) for notice in turn.notices])
     if turn.reply:
         blocks += ["### Sidekick", _reply(turn.reply.text)]
@@ -91,7 +95,20 @@ def _step(step: Step) -> str:
     elif step.outcome != "done":
         notes.append("waiting for approval" if step.waiting else OUTCOMES[step.outcome])
     line = _line(step.wording) + (f" ({', '.join(dict.fromkeys(notes))})" if notes else "")
-    return f"{line}. You said: “{_line(step.decided.message)}”" if step.decided and step.decided.message else line
+    if step.decided and step.decided.message:
+        line += f". You said: “{_line(step.decided.message)}”"
+    if step.facts.extracted and step.facts.sources:
+        line += f", from {', '.join(map(_source, step.facts.sources))}"
+    for each in step.facts.extracted:
+        line += f"\n  - {_line(each.field)}: {_line(each.in_words)}" + (
+            f" (“{_line(each.quote)}”)" if each.quote else ""
+        )
+    return line
+
+
+def _item(item: Item) -> str:
+    head = f"{_line(item.label)}: {item.outcome.replace('_', ' ')}. {_line(item.why)}".rstrip()
+    return "\n".join([head, *(indent(f"- {_step(step)}", "  ") for step in item.steps)])
 
 
 def _source(source: e.Source) -> str:

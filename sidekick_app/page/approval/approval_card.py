@@ -6,6 +6,7 @@ from typing import Any
 
 from sidekick import Sidekick
 from sidekick_app.page.rendering import render
+from sidekick_core.conversation.approvals.batches import stands_alone
 from sidekick_core.conversation.events import Approval, ApprovalAsked, Args, Decided
 from sidekick_core.errors import SidekickError
 
@@ -29,7 +30,7 @@ class Field:
 
 
 def card(sidekick: Sidekick, live: str) -> str:
-    """The first action that waits, since they are decided one at a time."""
+    """The first action that waits, with any that may be approved together with it."""
     view, pending = sidekick.view, sidekick.pending
     if not pending or live not in ("paused", "working"):
         return ""
@@ -40,7 +41,19 @@ def card(sidekick: Sidekick, live: str) -> str:
     action = pending[0]
     approval, args = action["approval"], action["args"]
     fields = [_field(name, args.get(name, "")) for name in approval.editable if "edit" in approval.decisions]
-    return render("approval", "card", action["id"], approval, args, fields, decided + 1, decided + len(pending))
+    count, others = decided + len(pending), alike(sidekick, pending)
+    return render("approval", "card", action["id"], approval, args, fields, decided + 1, count, others)
+
+
+def alike(sidekick: Sidekick, pending: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The other waiting actions that may be approved with the first: of its tool and kind, and never a payment."""
+
+    def nature(action: dict[str, Any]) -> tuple[str, str] | None:
+        step, card = sidekick.view.by_action[action["id"]], action["approval"]
+        return None if stands_alone(step, card) or card.batch or card.image else (step.tool, card.kind)
+
+    first = nature(pending[0])
+    return [action for action in pending[1:] if first and nature(action) == first]
 
 
 def changing_parts(approval: Approval) -> dict[str, str]:

@@ -28,8 +28,8 @@ function showPlan(html) {
   if (fill(holder, html ?? emptyPlan)) holder.querySelector("ol")?.scrollTo(0, scrolled);
 }
 
-function showTurn({ index, open, slots, steps }) {
-  const turn = turns.children[index] ?? turns.appendChild($("template").content.firstElementChild.cloneNode(true));
+function showTurn({ index, open, slots, steps, jobs }) {
+  const turn = turns.children[index] ?? turns.appendChild($(".turn-frame").content.firstElementChild.cloneNode(true));
   // A draft stays until something takes its place. A gap between the two would throw the reader back.
   const dropDraft = () => fill(turn.querySelector(".progress"), "");
   for (const [name, html] of Object.entries(slots)) {
@@ -39,6 +39,7 @@ function showTurn({ index, open, slots, steps }) {
     if (["answer", "asides", "next"].includes(name)) dropDraft();
   }
   if (steps.length || !open) dropDraft();
+  showJobs(turn.querySelector(".jobs"), jobs);
   const list = turn.querySelector(".steps");
   for (const step of steps) fill(list.children[step.index] ?? list.appendChild(make("li")), step.html);
   const work = turn.querySelector(".work");
@@ -166,11 +167,39 @@ function typedOn(card) {
   return {
     edits: Object.fromEntries(changed.map((box) => [box.name, box.value])),
     reason: card.querySelector(".declining input")?.value ?? "",
+    unticked: ticks(card, false).join(" and "), // or `keepUnsent` would take them for a card number
   };
 }
 
-async function decide(card, approved, remember) {
-  const asked = { conversation, action: card.dataset.action, approved, remember, ...typedOn(card) };
+const ticks = (card, ticked) => [...card.querySelectorAll(".others [value]")].filter((box) => box.checked === ticked).map((box) => box.value);
+
+/** The card's own action and the ticked others: rows of its batch, or like cards. */
+function approveTogether(card) {
+  const isBatch = card.querySelector(".others table");
+  decide(card, true, isBatch ? { remember: "batch", leave_out: ticks(card, false).map(Number) } : { also: ticks(card, true) });
+}
+
+function countTicks(card) {
+  const [count, left] = [ticks(card, true).length + 1, ticks(card, false).length];
+  for (const box of card.querySelectorAll("td [value]")) box.closest("tr").classList.toggle("left", !box.checked);
+  card.querySelector("[data-together]").textContent = `Approve ${left ? "" : "all "}${count.toLocaleString("en")}`;
+  Object.assign(card.querySelector("[data-all]") ?? {}, { checked: !left, indeterminate: left > 0 && count > 1 });
+}
+
+function showAlike(button) {
+  const card = button.closest(".approval");
+  const hidden = card.querySelector(".others template");
+  hidden.replaceWith(hidden.content);
+  button.remove();
+  following = false;
+  card.querySelector("#approve").textContent = "Approve only the first";
+  card.querySelector("#approve").classList.remove("primary");
+  card.querySelector("[data-together]").hidden = false;
+  card.querySelector(".others input").focus();
+}
+
+async function decide(card, approved, more) {
+  const asked = { conversation, action: card.dataset.action, approved, ...more, ...typedOn(card) };
   card.focus({ preventScroll: true });
   card.ariaBusy = "true";
   decidedAt = Date.now();
@@ -195,6 +224,7 @@ function showLateClick() {
 }
 
 function noteTyping(card) {
+  if (card.querySelector(".others [value]")) countTicks(card);
   keepUnsent(card.dataset.action, JSON.stringify(typedOn(card)));
   clearTimeout(editTimer);
   editTimer = setTimeout(checkEdit, TYPING_MS, card);
@@ -213,7 +243,10 @@ async function checkEdit(card) {
 }
 
 function restoreTyping(card) {
-  const { edits = {}, reason } = JSON.parse(unsent(card.dataset.action) || "{}");
+  const { edits = {}, reason, unticked } = JSON.parse(unsent(card.dataset.action) || "{}");
+  const left = new Set(unticked?.split(" and "));
+  for (const box of card.querySelectorAll(".others td [value]")) box.checked = !left.has(box.value);
+  if (unticked && card.querySelector(".others table")) countTicks(card);
   if (reason) card.querySelector(".declining input").value = reason;
   if (!Object.keys(edits).length) return;
   for (const box of card.querySelectorAll(".fields textarea")) box.value = edits[box.name] ?? box.value;
@@ -260,7 +293,10 @@ async function carryOn(button) {
 
 const clicks = {
   "#approve": (button) => decide(button.closest(".approval"), true),
-  "[data-remember]": (button) => decide(button.closest(".approval"), true, button.dataset.remember),
+  "[data-remember]": (button) => decide(button.closest(".approval"), true, { remember: button.dataset.remember }),
+  "[data-together]": (button) => approveTogether(button.closest(".approval")),
+  "[data-alike]": showAlike,
+  "[data-all]": (all) => all.closest(".others").querySelectorAll("[value]").forEach((box) => (box.checked = all.checked)),
   "[data-dismiss]": () => {
     lateClicks.delete(conversation);
     showLateClick();
@@ -293,6 +329,11 @@ element.addEventListener("click", (event) => {
 element.addEventListener("input", ({ target }) => target.closest(".approval") && noteTyping(target.closest(".approval")));
 element.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && !event.isComposing && event.target.matches(".declining input")) $("#decline").click();
+  // Tab passes over a batch's rows, which may be thousands.
+  const beside = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
+  if (!beside || !event.target.closest(".others tr")) return;
+  event.preventDefault();
+  event.target.closest("tr")[beside]?.querySelector("input").focus();
 });
 
 listen("open-conversation", ({ id }) => open(id, "pushState"));

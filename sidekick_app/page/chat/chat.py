@@ -7,6 +7,7 @@ from sidekick_app.open_conversations import sidekick_for
 from sidekick_app.page.approval import approval_card
 from sidekick_app.page.chat import transcript
 from sidekick_app.page.component import part
+from sidekick_app.page.jobs.jobs import ledger
 from sidekick_app.page.rendering import render
 from sidekick_core.conversation.listing import conversation_title
 from sidekick_core.documents.pictures import encoded_picture
@@ -42,7 +43,12 @@ EXAMPLES = [
 
 
 def build() -> None:
-    part("chat", render("frame", "chat", EXAMPLES), [poll, decide, check_edit, carry_on, picture], shared="prose")
+    part(
+        "chat",
+        render("frame", "chat", EXAMPLES),
+        [poll, decide, check_edit, carry_on, picture, ledger],
+        shared="prose jobs",
+    )
 
 
 def poll(asked: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +74,10 @@ async def decide(asked: dict[str, Any]) -> dict[str, str]:
     for action in sidekick.pending:
         if action["id"] == asked["action"]:
             decision = approval_card.decision(action, asked["approved"], asked["edits"], asked["reason"])
-            if await sidekick.decide(action["id"], decision | {"remember": asked.get("remember")}):
+            decision |= {"remember": asked.get("remember"), "leave_out": asked.get("leave_out")}
+            if await sidekick.decide(action["id"], decision):
+                for other in asked.get("also", []):  # one that no longer waits shows its fate among the steps
+                    await sidekick.decide(other, {"type": "approve"})
                 return {}
     return {"late": approval_card.why_too_late(sidekick, asked["action"])}
 

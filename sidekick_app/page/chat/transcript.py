@@ -1,7 +1,8 @@
 """A conversation as the pieces of HTML that a tab is missing.
 
-A turn has named slots and a list of steps. Only the last turn ever changes, so a tab that has seen the events up to
-a cursor needs that turn's slots, the steps that later events touched, and any turns after it.
+A turn has named slots, its jobs, and a list of the steps that are not in a job's ledger. Only the last turn ever
+changes, so a tab that has seen the events up to a cursor needs that turn's slots and jobs, the steps that later events
+touched, and any turns after it.
 """
 
 from dataclasses import dataclass
@@ -11,17 +12,14 @@ from markupsafe import Markup
 
 from sidekick import Sidekick
 from sidekick_app.page.approval import approval_card
+from sidekick_app.page.chat.steps import is_file, step_html
+from sidekick_app.page.jobs import jobs
 from sidekick_app.page.markdown import to_html
 from sidekick_app.page.rendering import render
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.checklists import current_checklist
 from sidekick_core.conversation.happenings import for_the_user, happenings
 from sidekick_core.conversation.view import Step, Task, Turn
-from sidekick_core.errors import SidekickError
-from sidekick_core.text import shorten
-from sidekick_core.workspace.sandbox import Sandbox
-
-MAX_CAUSE = 1500
 
 
 @dataclass(frozen=True)
@@ -53,9 +51,10 @@ def changed_turns(sidekick: Sidekick, status: str, seen: Seen) -> list[dict[str,
                 # After a crash, the last step may be one whose outcome is unknown.
                 "open": live in ("working", "paused", "interrupted"),
                 "slots": _slots(sidekick, task, turn, live),
+                "jobs": jobs.progress(sidekick, task, turn, live),
                 "steps": [
-                    {"index": number, "html": _step(sidekick, step, live)}
-                    for number, step in enumerate(turn.steps)
+                    {"index": number, "html": step_html(sidekick, step, live)}
+                    for number, step in enumerate(step for step in turn.steps if not step.item)
                     if is_changed(step)
                 ],
             }
@@ -77,13 +76,6 @@ def passing(sidekick: Sidekick, status: str) -> dict[str, str]:
 def plan(sidekick: Sidekick, status: str) -> str:
     view = sidekick.view
     return render("frame", "plan", sidekick.reveal(view.task.todos) if view.tasks else [], status == "working")
-
-
-def is_file(path: str) -> bool:
-    try:
-        return Sandbox.current().resolve(path).is_file()
-    except (SidekickError, OSError):
-        return False
 
 
 def _slots(sidekick: Sidekick, task: Task, turn: Turn, live: str) -> dict[str, str]:
@@ -111,33 +103,6 @@ def _answer_html(sidekick: Sidekick, reply: str, task: Task, steps: list[Step]) 
     attached = [path for message in messages for path in getattr(message, "attachments", [])]
     names = sidekick.reveal([*attached, *(path for step in steps for path in step.facts.files)])
     return to_html(reply, is_file, set(names))
-
-
-def _state(step: Step, live: str) -> str:
-    if step.outcome:
-        return "withheld" if step.withheld else step.outcome
-    if live not in ("working", "paused"):
-        return "unknown" if step.launched else "unfinished"
-    if step.waiting:
-        return "waiting"
-    return "running" if live == "working" else "unknown" if step.launched else "queued"
-
-
-def _step(sidekick: Sidekick, step: Step, live: str) -> str:
-    reveal, state = sidekick.reveal, _state(step, live)
-    cause = _cause(reveal(step.result)) if state == "failed" else step.withheld
-    if not (step.card and step.decided):
-        return render("turn", "step", reveal(step.wording), state, cause)
-    edited = step.decided.approval
-    approval, args = reveal(step.card), reveal((edited and edited.args) or step.final_args)
-    if step.decided.decision == "edit" and not edited:
-        approval = approval_card.as_edited(approval, args)
-    return render("turn", "step", reveal(step.wording), state, cause, approval, reveal(step.decided), args)
-
-
-def _cause(result: str) -> str:
-    """The start of a failure, since a browser's may go on with the whole page."""
-    return shorten(result.removeprefix("Error:").strip(), MAX_CAUSE)
 
 
 def _before_verdict(sidekick: Sidekick, turn: Turn, live: str) -> str:

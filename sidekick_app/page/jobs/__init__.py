@@ -1,0 +1,1 @@
+"""An `each` loop in the conversation: its progress, and its ledger."""
