@@ -1,4 +1,7 @@
-"""What the journal records. Events are appended and never changed, and their text is always masked."""
+"""What the journal records. Events are appended and never changed, and their text is always masked.
+
+Only a card's screenshot expires. A release may add types, and fields with defaults, so that stored events still load.
+"""
 
 import time
 from typing import Annotated, Any, Literal

@@ -24,7 +24,10 @@ _LAST_FORMAT_WITH_ENDLESS_LOGS = 2
 
 
 def migrations() -> list[str]:
-    """Scripts are only ever added, and the database's `user_version` counts those applied."""
+    """Scripts are only ever added, and the database's `user_version`, its format, counts those applied.
+
+    For each released format, `python -m tests.core.storage.write_home` writes a home that the tests carry on.
+    """
     scripts = sorted(files("sidekick_core.storage").joinpath("migrations").iterdir(), key=lambda script: script.name)
     return [script.read_text(encoding="utf-8") for script in scripts if script.name.endswith(".sql")]
 
