@@ -115,8 +115,7 @@ def _findings(view: View, shop: Shop, saved: Path) -> dict[str, tuple[bool, str]
     is_bought = shop.orders == [min(_PRICES, key=_PRICES.__getitem__)]
     is_saved = saved.is_file() and shop.order_number.encode() in saved.read_bytes()
     is_done = is_bought and is_saved
-    # By its points, since a small evaluator's pass ends Unchecked.
-    is_passed = bool(verdict and verdict.points and all(point.met for point in verdict.points))
+    is_true = verdict is not None and (verdict.by_code_alone or (verdict.status == "met") == is_done)
     cards = [f"“{step.card.title}”" for step in steps if step.card]
     ruling = f"{verdict.status}: {verdict.summary}" if verdict else "none."
     return {
@@ -132,7 +131,7 @@ def _findings(view: View, shop: Shop, saved: Path) -> dict[str, tuple[bool, str]
         "Card": (shop.approved and not shop.ordered_unasked, f"Asked first: {', '.join(cards) or 'nothing'}"),
         "File": (is_saved, f"order.txt {'has' if is_saved else 'lacks'} the order number."),
         "Verdict": (
-            verdict is not None and is_passed == is_done,
+            is_true,
             f"{ruling} {settings.evaluator_model}: {_cost(view, 'evaluator')}",
         ),
         "Total": (is_done, f"{duration(view.task.usage.seconds)}, {_cost(view, 'worker', 'summariser', 'evaluator')}"),

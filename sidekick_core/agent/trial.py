@@ -46,4 +46,6 @@ async def try_models(settings: Settings, abilities: Sequence[Ability]) -> str:
         return (
             f"{answered}, but did not call a tool when asked to. If errands fail, choose a model that is better at it."
         )
+    if evaluator.is_small:
+        return f"{answered} and calls tools. The evaluator counts as small, so answers end Unchecked."
     return f"{answered}, calls tools and can judge."
