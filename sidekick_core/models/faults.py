@@ -201,11 +201,6 @@ def log_unexpected(error: BaseException) -> str:
     return str(path)
 
 
-def about_the_evaluator(advice: str) -> str:
-    """The same advice, for an evaluator that has a model of its own."""
-    return advice.replace("SIDEKICK_MODEL ", "SIDEKICK_EVALUATOR_MODEL ")
-
-
 def explain(error: BaseException) -> str:
     """A sentence that tells the user what to do."""
     if isinstance(error, SidekickError):

@@ -126,7 +126,8 @@ def _marked(match: re.Match[str]) -> Iterator[tuple[str, tuple[Decimal, ...], st
     for number, scale in ((low, low_scale), (high, high_scale)):
         if number:
             figure = number + (scale or "")
-            alone = f"{sign}{' ' * sign[-1].isalpha()}{figure}" if match["before"] else f"{figure} {sign}"
+            gap = " " if sign[-1].isalpha() else ""
+            alone = f"{sign}{gap}{figure}" if match["before"] else f"{figure} {sign}"
             yield alone if match["last"] or match["low"] else match[0], _readings(number, scale, sign), sign
 
 

@@ -36,7 +36,7 @@ def launch_options(executable: str, proxy: str, scratch: Path, *, headless: bool
         "chromiumSandbox": sandboxed,
         "downloadsPath": str(scratch / "downloads"),
         "proxy": {"server": proxy, "bypass": "<-loopback>"},
-        "args": [*_FLAGS, f"--disable-features={FEATURES_OFF}", *[f"--user-agent={agent}"] * bool(agent)],
+        "args": [*_FLAGS, f"--disable-features={FEATURES_OFF}", *([f"--user-agent={agent}"] if agent else [])],
     }
 
 
@@ -52,7 +52,7 @@ def user_agent(executable: str) -> str:
     if not (major := max(map(int, re.findall(r"\b(\d+)(?:\.\d+){3}\b", versions)), default=0)):
         return ""
     system = _SYSTEMS.get(sys.platform, "X11; Linux x86_64")
-    edge = f" Edg/{major}.0.0.0" * ("edge" in Path(executable).name.lower())
+    edge = f" Edg/{major}.0.0.0" if "edge" in Path(executable).name.lower() else ""
     return f"Mozilla/5.0 ({system}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{major}.0.0.0 Safari/537.36{edge}"
 
 
