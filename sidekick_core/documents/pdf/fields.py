@@ -39,10 +39,10 @@ class Field:
         listed = [each.get_object() for each in self.get("/Opt", [])]
         if self.get("/FT") != "/Btn":
             return {str(each[0]): str(each[1]) for each in ([o, o] if isinstance(o, str) else o for o in listed)}
-        states = list(dict.fromkeys(map(on_state, self.widgets)))
-        return dict(
-            zip(states, map(str, listed) if len(listed) == len(states) else (s[1:] for s in states), strict=True)
-        )
+        kids = [kid.get_object() for kid in inherited(self.node, "/Kids", [self.node])]
+        # The list follows the field's own order of buttons, which need not be the page's.
+        names = dict(zip(map(on_state, kids), map(str, listed), strict=False))
+        return {state: names.get(state, state[1:]) for state in map(on_state, self.widgets)}
 
     @property
     def value(self) -> Any:
@@ -117,6 +117,19 @@ def form_text(data: bytes) -> str:
     return "\n".join(["## Form fields (at x,y from the lower left; “near” is a guess)", *lines])
 
 
+def marked_choices(data: bytes) -> dict[str, str]:
+    """For each group of radio buttons, the words that are printed beside the one that is marked."""
+    import pypdfium2
+
+    document = pypdfium2.PdfDocument(data)
+    return {
+        name: _label(widget, _printed(document[each.page - 1]), is_box=True)
+        for name, each in fields_of(PdfReader(io.BytesIO(data))).items()
+        for widget in each.widgets
+        if each.kind == "choice" and inherited(widget, "/AS", "/Off") != "/Off"
+    }
+
+
 def _printed(page: Any) -> list[tuple[tuple[float, ...], str]]:
     text = page.get_textpage()
     pieces = ((box := text.get_rect(index), text.get_text_bounded(*box)) for index in range(text.count_rects()))
@@ -153,17 +166,18 @@ def _described(each: Field, name: str, printed: list[tuple[tuple[float, ...], st
             for key, text in each.options.items()
         ]
         amount = "any" if each.has(Flag.MultiSelect) else "one"
-        facts[0] = f"{amount} of {', '.join(options[:30])}{f' and {len(options) - 30} more' * (len(options) > 30)}"
+        facts[0] = f"{amount} of {', '.join(options[:30])}"
+        if len(options) > 30:
+            facts[0] += f" and {len(options) - 30} more"
     if length := each.get("/MaxLen"):
         facts.append(f"at most {length} characters")
-    facts += ["required"] * each.has(Flag.Required) + ["read-only"] * each.has(Flag.ReadOnly)
+    facts += [word for word, flag in (("required", Flag.Required), ("read-only", Flag.ReadOnly)) if each.has(flag)]
     is_group = is_button and each.kind == "choice"
     label = " ".join(str(each.get("/TU", "")).split())
     if is_guess := label in ("", name) and not is_group:
         label = _label(each.widgets[0], printed, is_box=is_button)
-    facts += [f"{'near' if is_guess else 'labelled'} “{label}”"] * (
-        label.strip(":").casefold() not in ("", name.casefold())
-    )
+    if label.strip(":").casefold() not in ("", name.casefold()):
+        facts.append(f"{'near' if is_guess else 'labelled'} “{label}”")
     return (
         f"- {json.dumps(name, ensure_ascii=False)} ({'; '.join(facts)}): {json.dumps(each.value, ensure_ascii=False)}"
     )

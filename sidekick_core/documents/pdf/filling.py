@@ -12,7 +12,7 @@ from pypdf.generic import ArrayObject, BooleanObject, DictionaryObject, NameObje
 
 from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.pdf import appearance
-from sidekick_core.documents.pdf.fields import Field, Flag, fields_of, is_dynamic, on_state, short_names
+from sidekick_core.documents.pdf.fields import Field, Flag, fields_of, is_dynamic, marked_choices, on_state, short_names
 from sidekick_core.documents.pdf.layout import Printer
 from sidekick_core.errors import SidekickError
 
@@ -67,12 +67,17 @@ def fill(data: bytes, name: str, values: dict[str, Any], printed: bytes = b"") -
     _prefer_own_looks(writer)
     writer.write(saved := io.BytesIO())
     empty = [
-        key + " (required)" * field.has(Flag.Required)
+        f"{key} (required)" if field.has(Flag.Required) else key
         for key, field in by_name.items()
         if field.value in ("", []) and not field.has(Flag.ReadOnly)
     ]
-    left = f" Still empty: {', '.join(empty[:15])}{' …' * (len(empty) > 15)}." if empty else ""
-    return Filled(saved.getvalue(), f"Filled {len(values)} of {len(fields)} fields.{left}")
+    account = f"Filled {len(values)} of {len(fields)} fields."
+    for full, words in marked_choices(saved.getvalue()).items():
+        if words and (full in values or names[full] in values):
+            account += f" The mark for {names[full]} is beside “{words}”."
+    if empty:
+        account += f" Still empty: {', '.join(empty[:15])}{' …' if len(empty) > 15 else ''}."
+    return Filled(saved.getvalue(), account)
 
 
 def _without_own_looks(writer: PdfWriter, fields: dict[str, Field]) -> dict[str, list[appearance.Lettering]]:
@@ -148,5 +153,6 @@ def _tick(writer: PdfWriter, field: Field, value: Any) -> None:
         if on_state(widget) == state:
             all_looks = widget.get("/AP", DictionaryObject()).get_object()
             looks = all_looks["/N"] if "/N" in all_looks and not isinstance(all_looks["/N"], StreamObject) else {}
-            ticked = appearance.ticked_look(writer, widget, looks[state].get_object() if state in looks else None)
+            own = looks[state].get_object() if state in looks else None  # LaTeX leaves an empty dictionary
+            ticked = appearance.ticked_look(writer, widget, own if isinstance(own, StreamObject) else None)
             widget[NameObject("/AP")] = appearance.named(N=DictionaryObject({**looks, NameObject(state): ticked}))

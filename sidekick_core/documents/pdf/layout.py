@@ -38,9 +38,10 @@ def pdf_file(content: str, name: str, read_picture: Callable[[str], bytes], prin
         data, pages = (tighter, fewer) if len(fewer) < len(pages) else (data, pages)
     words = word_count(" ".join(body.get_text(" ") for body in BeautifulSoup(page, "lxml").select("body")))
     drawings = (drawing.get_data() for each in pages if (drawing := each.get_contents()) is not None)
-    has_gaps = any(map(_EMPTY_BOX.search, drawings))
-    warning = "; some letters are MISSING, since this computer has no font for them" * has_gaps
-    return data, f"{len(pages)} page{'s' * (len(pages) > 1)}, {words} words{warning}"
+    account = f"{len(pages)} {'pages' if len(pages) > 1 else 'page'}, {words} words"
+    if any(map(_EMPTY_BOX.search, drawings)):
+        account += "; some letters are MISSING, since this computer has no font for them"
+    return data, account
 
 
 def is_html(content: str) -> bool:

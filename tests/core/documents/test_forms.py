@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import pytest
 from pypdf import PdfReader, PdfWriter
@@ -11,6 +12,7 @@ from sidekick_core.tools.printing import print_pdf
 from tests.support.documents import form, pdf, saved
 
 FORM = form()
+SAMPLES = Path(__file__).with_name("samples")
 
 
 def inked(data):
@@ -33,6 +35,17 @@ def test_text_boxes_and_choices_are_stored_and_show():
     assert stored == {"name": "Zoë (O’Neil) \\ €", "f1_02": "10115", "agree": "/Yes", "size": "M", "fixed": "A-1"}
     assert inked(data) == {"fixed", "name", "f1_02", "agree", "size"}
     assert inked(fill(data, "f.pdf", {"agree": False, "name": ""}).data) == {"fixed", "f1_02", "size"}
+
+
+def test_the_radio_button_beside_the_chosen_word_is_marked_whatever_their_order_in_the_file():
+    data, account = fill((SAMPLES / "meal-form.pdf").read_bytes(), "f.pdf", {"Meal": "Vegan"})
+    buttons = (each.get_object() for each in PdfReader(io.BytesIO(data)).pages[0].annotations)
+    assert [button["/Rect"][1] for button in buttons if button["/AS"] != "/Off"] == [658]
+    assert "The mark for Meal is beside “Vegan”" in account
+
+
+def test_a_box_from_latex_is_ticked():
+    assert inked(fill((SAMPLES / "latex-box.pdf").read_bytes(), "f.pdf", {"Lunch": True}).data) == {"Lunch"}
 
 
 def test_letters_beyond_helvetica_bring_their_own_font(chromium):
