@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 from pathlib import Path
 
@@ -18,6 +19,10 @@ LEASE = word_file(
     "| Item | Cost |\n|-|-|\n| Water | 20 |\n\nWrite to [ann@old.org](mailto:ann@old.org).",
     None,
 )
+
+
+def sample(name):
+    return (Path(__file__).with_name("samples") / name).read_bytes()
 
 
 def edited(old, new, data=LEASE):
@@ -86,6 +91,15 @@ def test_comments_and_tracked_changes_are_read_and_outlast_an_edit():
     text = to_text(edited_word_file(saved(document), "a.docx", "Due in June", "Paid in June"), "a.docx")
     assert "Wrong: we agreed 850.]" in text
     assert "Paid in [Deleted by Bo: May][Inserted by Bo: June]" in text
+
+
+@pytest.mark.slow
+def test_numbers_and_fields_are_read_as_word_shows_them():
+    clauses = to_text(sample("lease-clauses.docx"), "a.docx")
+    assert re.findall(r"(?m)^(?:# )?([\d.]+) ", clauses) == ["1.", "1.1", "1.2", "2.", "2.1", "2.2", "3.", "3.1"]
+    assert to_text(sample("reminder-fields.docx"), "a.docx") == "Dear Ms Varga, please pay £312.40 this month."
+    lists = word_file("7. seven\n8. eight\n\nBetween\n\n1. one\n   - inner\n2. two", None)
+    assert re.findall(r"\d\. \w+", to_text(lists, "a.docx")) == ["7. seven", "8. eight", "1. one", "2. two"]
 
 
 @pytest.mark.parametrize(
