@@ -3,8 +3,11 @@
 import io
 import re
 import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.text import decode, encoding_of
@@ -22,6 +25,13 @@ _IMAGE = re.compile(
 )
 _XLS_STREAM = b"|".join(f"{stream}\0".encode("utf-16-le") for stream in ("Workbook", "WORKBOOK", "Book"))
 _OFFICE_FOLDERS: dict[str, Kind] = {"word/": "docx", "xl/": "xlsx", "ppt/": "pptx"}
+
+
+class Reading(NamedTuple):
+    text: str
+    pages: int = 0  # of a PDF, like the rest
+    scans: tuple[int, ...] = ()  # the pages that can only be looked at
+    form: str = ""
 
 
 def suffix_of(name: str) -> str:
@@ -69,6 +79,32 @@ def encrypted(name: str) -> SidekickError:
 
 def damaged(name: str) -> SidekickError:
     return SidekickError(f"{name} is damaged or incomplete, and cannot be read. A fresh copy is needed.")
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """Turns any failure into a SidekickError. The file is blamed only where a parser has found fault with it."""
+    try:
+        yield
+    except (SidekickError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # a panic in Rust is no Exception
+        from lxml.etree import XMLSyntaxError
+        from pypdf.errors import FileNotDecryptedError, PdfReadError
+        from pypdfium2 import PdfiumError, raw
+        from python_calamine import CalamineError, PasswordError
+
+        pdfium_code = error.err_code if isinstance(error, PdfiumError) else None
+        if isinstance(error, FileNotDecryptedError | PasswordError) or pdfium_code == raw.FPDF_ERR_PASSWORD:
+            raise encrypted(name) from None
+        if pdfium_code or isinstance(
+            error, zipfile.BadZipFile | zlib.error | XMLSyntaxError | PdfReadError | CalamineError
+        ):
+            raise damaged(name) from None
+        raise SidekickError(
+            f"Sidekick failed on {name} ({type(error).__name__}: {str(error)[:200]}). "
+            "The file is unchanged, and may well be sound."
+        ) from error
 
 
 def _office_kind(data: bytes, name: str) -> Kind:

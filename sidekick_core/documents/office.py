@@ -33,6 +33,8 @@ class Package:
         return part in self._names
 
     def read(self, part: str) -> bytes:
+        if part not in self._new and part not in self._archive.NameToInfo:
+            raise zipfile.BadZipFile(f"{part} is missing")
         return self._new.get(part) or self._archive.read(part)
 
     def xml(self, part: str) -> Any:
@@ -77,7 +79,7 @@ class Package:
 
     @property
     def main(self) -> str:
-        return next(iter(self.related("", "officeDocument").values()))
+        return next(iter(self.related("", "officeDocument").values()), "word/document.xml")
 
     def saved(self) -> bytes:
         changed = {part: now for part, (root, was) in self._parsed.items() if (now := _written(root)) != was}

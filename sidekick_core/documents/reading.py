@@ -1,16 +1,17 @@
 """Any document as text for a model, or a message that says why it has none."""
 
 import hashlib
+import io
 import re
+import sys
+import threading
+from types import ModuleType
 
-from sidekick_core.documents.converter import Converted, convert
-from sidekick_core.documents.formats import damaged, encrypted, file_text, kind_of
-from sidekick_core.documents.isolation import in_subprocess, too_demanding
-from sidekick_core.documents.text_cache import TextCache
+from cachetools import TTLCache, cached
+
+from sidekick_core.documents.formats import Reading, file_text, kind_of
+from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.errors import SidekickError
-
-# Reading a document part by part converts it once.
-_converted: TextCache[Converted] = TextCache()
 
 
 def to_text(data: bytes, name: str, content_type: str = "", *, exact: bool = False) -> str:
@@ -27,7 +28,7 @@ def to_text(data: bytes, name: str, content_type: str = "", *, exact: bool = Fal
         from sidekick_core.documents.html_text import whole_page
 
         return whole_page(file_text(data, name)[0])
-    document = read_document(data, name, exact=exact)
+    document = read_document(data, name, exact and kind == "xlsx")
     if kind != "pdf":
         return document.text
     if not (document.text or document.form):
@@ -35,34 +36,43 @@ def to_text(data: bytes, name: str, content_type: str = "", *, exact: bool = Fal
             f"{name} has no readable text layer: it is a scan or holds only pictures. "
             "Once it is in the sandbox, read_file shows its pages as pictures."
         )
-    scans = f"[Scans or pictures, with no text to read: page {', '.join(map(str, document.scans))}.]"
-    pages = f"[{document.pages} page{'s' * (document.pages != 1)}]"
-    return "\n\n".join(filter(None, [document.form, document.text, scans * bool(document.scans), pages * exact]))
+    parts = [document.form, document.text]
+    if document.scans:
+        parts.append(f"[Scans or pictures, with no text to read: page {', '.join(map(str, document.scans))}.]")
+    if exact:
+        parts.append("[1 page]" if document.pages == 1 else f"[{document.pages} pages]")
+    return "\n\n".join(filter(None, parts))
 
 
-def read_document(data: bytes, name: str, *, exact: bool = False) -> Converted:
-    """Of a PDF or an Office file."""
-    kind = kind_of(data, name)
-    key = f"{hashlib.sha256(data).hexdigest()} {exact and kind == 'xlsx'}"
-    if (document := _converted.get(key)) is None:
-        document = (
-            in_subprocess(_workbook, data, name, exact) if kind == "xlsx" else in_subprocess(_convert, data, name, kind)
-        )
-        _converted.put(key, document, len(document.text) + len(document.form))
-    return document
+@cached(
+    TTLCache(20_000_000, 30 * 60, getsizeof=lambda document: 1000 + len(document.text) + len(document.form)),
+    key=lambda data, _name, exact=False: (hashlib.sha256(data).digest(), exact),
+    lock=threading.Lock(),
+)
+def read_document(data: bytes, name: str, exact: bool = False) -> Reading:
+    """A PDF or an Office file. Reading it part by part converts it once."""
+    return in_subprocess(_read, data, name, kind_of(data, name), exact)
 
 
-def _convert(data: bytes, name: str, kind: str) -> Converted:
-    if fault := (answer := convert(kind, data)).get("fault"):
-        raise {"large": too_demanding, "encrypted": encrypted}.get(fault, damaged)(name)
-    is_legible = kind != "pdf" or _is_legible(answer["text"])
-    return Converted(**answer)._replace(text=_tidy(answer["text"]) if is_legible else "")
+def _read(data: bytes, name: str, kind: str, exact: bool) -> Reading:
+    if kind == "pdf":
+        from sidekick_core.documents.pdf.reading import read_pdf
 
+        return read_pdf(data)
+    if kind == "xlsx":
+        from sidekick_core.documents.workbooks.text import workbook_text
 
-def _workbook(data: bytes, name: str, exact: bool) -> Converted:
-    from sidekick_core.documents.workbooks.text import workbook_text
+        return Reading(workbook_text(data, name, exact=exact))
+    sys.modules["magika"] = ModuleType("magika")  # the kind is known, so its guesser is left out: see pyproject.toml
+    from markitdown import ArchiveLimits, StreamInfo, converters
 
-    return Converted(workbook_text(data, name, exact=exact))
+    from sidekick_core.documents.word.reading import prepared
+
+    data, margins = prepared(data) if kind == "docx" else (data, "")
+    # kind_of has bounded the unpacked size, and in_subprocess watches time and memory.
+    limits = ArchiveLimits(max_member_bytes=2**30, max_total_bytes=2**31, max_compression_ratio=2000)
+    converter = converters.DocxConverter() if kind == "docx" else converters.PptxConverter()
+    return Reading(_tidy(margins + converter.convert(io.BytesIO(data), StreamInfo(), archive_limits=limits).markdown))
 
 
 def _tidy(markdown: str) -> str:
@@ -74,9 +84,3 @@ def _tidy(markdown: str) -> str:
         for line in markdown.splitlines()
     )
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
-
-
-def _is_legible(text: str) -> bool:
-    """A font without a character map comes out as “(cid:12)(cid:7)…”."""
-    rest, unmapped = re.subn(r"\(cid:\d+\)", "", text)
-    return len(re.findall(r"\w", rest)) > unmapped

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
+from cachetools import TTLCache
 from langchain_core.tools import StructuredTool
 
 from sidekick_core.abilities import Ability, Outbound, result
@@ -14,7 +15,6 @@ from sidekick_core.documents.formats import kind_of
 from sidekick_core.documents.isolation import CONVERSION_SECONDS
 from sidekick_core.documents.passages import excerpt, parts_of
 from sidekick_core.documents.reading import to_text
-from sidekick_core.documents.text_cache import TextCache
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, download
 from sidekick_core.text import decode, shorten
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sidekick_core.documents.html_text import WebPage
 
 MAX_UNSHOWN_LINKS = 300
+KEPT_CHARACTERS, KEPT_SECONDS = 20_000_000, 30 * 60
 _CHALLENGE = re.compile(
     r"just a moment|are you a (?:robot|human)|verify (?:that )?you are (?:a )?human|access denied", re.I
 )
@@ -94,9 +95,13 @@ def _wording(args: Args) -> str:
     return f"Looking for “{args['find']}” on {place}" if args.get("find") else f"Reading {place}"
 
 
+def _size(read: "tuple[list[str], WebPage]") -> int:
+    return min(KEPT_CHARACTERS, sum(map(len, [read[1].text, read[1].rest, read[1].everything, *read[1].links])))
+
+
 def page_reader_ability() -> Ability:
     # Each conversation has its own, so that a standing errand never reports what its last run saw.
-    cache: TextCache[tuple[list[str], WebPage]] = TextCache()
+    cache = TTLCache(KEPT_CHARACTERS, KEPT_SECONDS, getsizeof=_size)
 
     async def fetch_page(url: str, find: str = "", part: int = 0, fresh: bool = False) -> tuple[str, Args]:
         """Read a web page or linked document. find: keywords, for only the matching passages. fresh: skip the cache."""
@@ -107,7 +112,7 @@ def page_reader_ability() -> Ability:
                     read = await asyncio.to_thread(_read, url)
             except TimeoutError:
                 raise SidekickError(f"{url} took too long to read. {TRY_THE_BROWSER}") from None
-            cache.put(url, read, sum(map(len, [read[1].text, read[1].rest, read[1].everything, *read[1].links])))
+            cache[url] = read
         return await asyncio.to_thread(_report, *read, find, max(part, 1))
 
     return Ability(

@@ -1,4 +1,7 @@
-"""How a filled field looks. Many viewers and printers show only this, never the value itself."""
+"""How a filled field looks. Many viewers and printers show only this, never the value itself.
+
+pypdf's own drawing cuts off a value that is too wide for its box, and garbles letters that the form's font lacks.
+"""
 
 import html
 import re
@@ -6,14 +9,14 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from pdfminer.fontmetrics import FONT_METRICS
 from pypdf import PageObject, PdfWriter
+from pypdf._codecs.core_font_metrics import CORE_FONT_METRICS
 from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, FloatObject, NameObject
 
 from sidekick_core.documents.pdf.fields import Field, Flag, corners, inherited
 from sidekick_core.errors import SidekickError
 
-_WIDTHS: Any = FONT_METRICS["Helvetica"][1]
+_WIDTHS = CORE_FONT_METRICS["Helvetica"].character_widths
 _PADDING, _LEADING, _USUAL_SIZE, _SMALLEST = 2, 1.15, 11.0, 4.5
 _SHEET = 1500  # in points: the side of a printed sheet, on which any field fits
 _COLOUR_OPERATORS = {1: "g", 3: "rg", 4: "k"}

@@ -1,9 +1,7 @@
 """write_file: a new text or document, or one passage replaced."""
 
 import posixpath
-import zlib
 from urllib.parse import unquote
-from zipfile import BadZipFile
 
 from mcp.types import CallToolResult
 
@@ -11,7 +9,7 @@ from sidekick_core.conversation.events import Effect
 from sidekick_core.documents.formats import (
     NOT_TEXT,
     TABLE_SUFFIXES,
-    damaged,
+    explained,
     kind_of,
     suffix_of,
 )
@@ -109,7 +107,5 @@ def _edited(data: bytes, name: str, old: str, new: str, encoding: str) -> bytes:
         raise SidekickError(f"replace works on text and Word files only. Write all of {name} again, without replace.")
     from sidekick_core.documents.word.editing import edited_word_file
 
-    try:
+    with explained(name):
         return edited_word_file(data, name, old, new)
-    except (SyntaxError, LookupError, StopIteration, BadZipFile, zlib.error):
-        raise damaged(name) from None

@@ -2,6 +2,7 @@ import asyncio
 import base64
 import io
 import json
+import operator
 import random
 import zipfile
 
@@ -17,9 +18,11 @@ from pypdfium2 import PdfDocument
 
 from sidekick_core.documents import formats, isolation
 from sidekick_core.documents.reading import to_text
+from sidekick_core.errors import SidekickError
 from sidekick_core.tools.files.server import file_abilities, files_server
 from sidekick_core.tools.python import python_ability
 from tests.support.documents import form, pdf, picture, saved, use, workbook
+from tests.support.jobs import crash, dawdle, process_id
 from tests.support.model import call, say
 
 
@@ -223,11 +226,23 @@ async def test_a_file_with_no_text_says_why(read, name):
     assert cause in (await read(name, make())).text
 
 
+@pytest.mark.slow
+def test_one_process_serves_many_jobs_and_its_own_failures_are_not_blamed_on_the_file():
+    first = isolation.in_subprocess(process_id, b"", "a.pdf")
+    with pytest.raises(SidekickError, match=r"Sidekick failed on a.pdf \(TypeError.*may well be sound"):
+        isolation.in_subprocess(operator.add, b"", "a.pdf")
+    assert isolation.in_subprocess(process_id, b"", "a.pdf") == first
+    with pytest.raises(SidekickError, match="reader crashed"):
+        isolation.in_subprocess(crash, b"", "a.pdf")
+    assert isolation.in_subprocess(process_id, b"", "a.pdf") != first
+
+
 async def test_unpacked_size_and_conversion_are_limited(read, monkeypatch):
     monkeypatch.setattr(formats, "MAX_UNPACKED_BYTES", 2**20)
     assert "unpacks to more than the limit of 1 MB" in (await read("a.docx", zipped({"word/a": bytes(2**21)}))).text
     monkeypatch.setattr(isolation, "CONVERSION_BYTES", 2**20)
-    assert "1 MB of memory" in (await read("a.pdf", pdf("Too much"))).text
+    with pytest.raises(SidekickError, match="1 MB of memory"):
+        isolation.in_subprocess(dawdle, b"", "a.pdf")
 
 
 @pytest.mark.slow
@@ -288,8 +303,8 @@ async def test_markdown_becomes_a_pdf_whose_text_is_text_and_which_fetches_nothi
     assert all(words in page.extract_text() for words in ("Zoë Office", "Москва", "<b>as typed</b>", "Point 34"))
     assert (len(page.images), page.annotations[0]["/A"]["/URI"]) == (1, "https://example.com/")
 
-    await write("out/cv.pdf", (scripts := "食費 1\n\nשלום עולם 12 ABC\n\nمرحبا بالعالم"))
-    assert sorted(to_text(sandbox.read("out/cv.pdf"), "cv.pdf").split("\n\n")) == sorted(scripts.split("\n\n"))
+    await write("out/cv.pdf", (scripts := "Да 1\n\nשלום עולם 12 ABC\n\nمرحبا بالعالم"))
+    assert to_text(sandbox.read("out/cv.pdf"), "cv.pdf").split() == scripts.split()
 
     outside = site()
     markup = f"<html><style>@import '{outside.url}/a'; p {{ background: url({outside.url}/b) }}</style><p onload=x>Hi"

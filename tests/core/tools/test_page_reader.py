@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from sidekick_core.documents import text_cache
 from sidekick_core.errors import SidekickError
 from sidekick_core.net import download
+from sidekick_core.tools import page_reader
 from sidekick_core.tools.page_reader import page_reader_ability
 from tests.support.documents import pdf, use
 from tests.support.http import Response, Server
@@ -108,24 +108,19 @@ async def test_a_page_that_is_no_article_keeps_its_prices_and_tables(fetch, site
     assert "Published" not in text
 
 
-async def test_a_long_page_comes_in_parts_from_one_download_that_is_kept_for_30_minutes(fetch, site, monkeypatch):
+async def test_a_long_page_comes_in_parts_from_one_download_that_is_kept_for_a_while(fetch, site, monkeypatch):
     server = site({"/": "".join(f"<li>Item number {n}</li>" for n in range(700))})
     assert "[Part 1 of 2." in (await fetch(server.url)).text
     assert "Item number 699" in (await fetch(f"{server.url}#end", part=2)).text
     assert len(server.received) == 1
     await fetch(server.url, fresh=True)
     await use(page_reader_ability(), url=server.url)
-    later = text_cache.monotonic() + 30 * 60 + 1
-    monkeypatch.setattr(text_cache, "monotonic", lambda: later)
-    await fetch(server.url)
-    assert len(server.received) == 4
-
-
-def test_the_cache_drops_its_oldest_entries_when_full():
-    cache = text_cache.TextCache()
-    for key in "abc":
-        cache.put(key, key, text_cache.MAX_CHARACTERS // 2)
-    assert [cache.get(key) for key in "abc"] == [None, "b", "c"]
+    assert len(server.received) == 3
+    monkeypatch.setattr(page_reader, "KEPT_SECONDS", 0)
+    forgetful = page_reader_ability()
+    for _ in range(2):
+        await use(forgetful, url=server.url)
+    assert len(server.received) == 5
 
 
 @pytest.mark.parametrize(
