@@ -25,7 +25,7 @@ def prepared(data: bytes) -> tuple[bytes, str]:
             element(no_list, tag, **{W + "val": "0"})
         paragraph.insert(1, _run(paragraph, f"{label} "))
     for paragraph in body.findall(f".//{W}tc/{W}p"):
-        if paragraph.getnext() is not None:
+        if _text(paragraph) and any(map(_text, paragraph.itersiblings(W + "p"))):
             _run(paragraph, "<br>")
     for merge in list(body.iter("{*}vMerge")):  # MarkItDown drops a merged cell, which shifts its row
         merge.getparent().remove(merge)

@@ -74,7 +74,11 @@ def test_cells_headers_and_links_are_changed_too():
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [("e", "x", r"occurs \d+ times"), ("absent", "x", "occurs 0"), ("| Water | 20 |", "| a | 1 |\n| b | 2 |", "cells")],
+    [
+        ("e", "x", r"occurs \d+ times"),
+        ("absent", "x", "occurs 0"),
+        ("| Water | 20 |", "| a | 1 | 2 |", "cells"),
+    ],
 )
 def test_what_cannot_be_done_is_refused(old, new, cause):
     with pytest.raises(SidekickError, match=cause):
@@ -100,6 +104,36 @@ def test_numbers_and_fields_are_read_as_word_shows_them():
     assert to_text(sample("reminder-fields.docx"), "a.docx") == "Dear Ms Varga, please pay £312.40 this month."
     lists = word_file("7. seven\n8. eight\n\nBetween\n\n1. one\n   - inner\n2. two", None)
     assert re.findall(r"\d\. \w+", to_text(lists, "a.docx")) == ["7. seven", "8. eight", "1. one", "2. two"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rows"),
+    [
+        ("| Water | 20 |", "| Water | 20 |\n| Gas | 5 |\n| Tax | |", "ITEM COST, Water 20, Gas 5, Tax "),
+        ("| Water |", "| Gas | 5 |\n| Water |", "ITEM COST, Gas 5, Water 20"),
+        (
+            "| **Item** | **Cost** |\n|-|-|",
+            "| **Item** | **Cost** |\n|-|-|\n| Gas | **5**a |",
+            "ITEM COST, Gas 5a, Water 20",
+        ),
+        ("| Water | 20 |", "| Gas<br>Oil | 5 |\n| Tax | 1 |", "ITEM COST, Gas Oil 5, Tax 1"),
+        ("| Water | 20 |\n", "", "ITEM COST"),
+    ],
+)
+def test_rows_are_added_in_the_look_of_their_neighbours_and_removed(old, new, rows):
+    (table,) = edited(old, new).tables
+    assert ", ".join(" ".join(marked(p) for cell in row.cells for p in cell.paragraphs) for row in table.rows) == rows
+
+
+def test_a_clause_is_quoted_with_its_number_which_is_not_typed_into_the_text():
+    old = "1.2 It is due on the first day."
+    after = edited(old, f"{old}\n\n1.3 Pay by transfer.\n\n1.4 30 days are allowed.", sample("lease-clauses.docx"))
+    assert [each.text for each in after.paragraphs[2:5]] == [old[4:], "Pay by transfer.", "30 days are allowed."]
+    assert after.paragraphs[3]._p.pPr.numPr.ilvl.val == 1
+
+
+def test_the_store_behind_a_bound_field_changes_with_it():
+    assert edited("Spring survey", "Autumn survey", sample("cover-page.docx")).core_properties.title == "Autumn survey"
 
 
 @pytest.mark.parametrize(
