@@ -2,7 +2,9 @@
 
 import io
 import posixpath
+import secrets
 import zipfile
+from collections.abc import Iterator
 from typing import Any
 
 from lxml import etree
@@ -31,6 +33,9 @@ class Package:
 
     def __contains__(self, part: str) -> bool:
         return part in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
 
     def read(self, part: str) -> bytes:
         if part not in self._new and part not in self._archive.NameToInfo:
@@ -68,14 +73,8 @@ class Package:
     def relate(self, part: str, kind: str, target: str, **attributes: str) -> str:
         if _relations_of(part) not in self:
             self.add(_relations_of(part), _NO_RELATIONS)
-        relations = self.xml(_relations_of(part))
-        number = len(relations) + 1
-        while relations.find(f"*[@Id='rId{number}']") is not None:
-            number += 1
-        element(
-            relations, "Relationship", Id=f"rId{number}", Type=f"{RELATIONSHIPS}/{kind}", Target=target, **attributes
-        )
-        return f"rId{number}"
+        attributes |= {"Id": f"rId{secrets.token_hex(8)}", "Type": f"{RELATIONSHIPS}/{kind}", "Target": target}
+        return str(element(self.xml(_relations_of(part)), "Relationship", **attributes).get("Id"))
 
     @property
     def main(self) -> str:

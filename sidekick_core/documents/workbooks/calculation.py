@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,10 +10,10 @@ import ironcalc
 from openpyxl.formula import Tokenizer
 from tzlocal import get_localzone_name
 
-from sidekick_core.documents.office import element
+from sidekick_core.documents.office import Package, element
 from sidekick_core.documents.workbooks.cells import Book, store_value
-from sidekick_core.documents.workbooks.markup import Place, address_of
-from sidekick_core.documents.workbooks.values import Formula
+from sidekick_core.documents.workbooks.markup import Place, address_of, formulas_in, sheet_parts, with_references
+from sidekick_core.documents.workbooks.values import SHEET_ROWS, Formula
 from sidekick_core.errors import SidekickError
 
 Spot = tuple[str, Place]  # with the sheet's title
@@ -37,15 +38,45 @@ class _Result(NamedTuple):
 class _Calculator:
     def __init__(self, data: bytes, name: str) -> None:
         zone = zone if (zone := get_localzone_name()) in ironcalc.get_all_timezones() else "UTC"
+        package = Package(data)
+        self._last_lines = {
+            title.casefold(): _last_line(package.read(part)) for title, part in sheet_parts(package).items()
+        }
+        for title, node in formulas_in(package):
+            node.text = self.bounded(node.text, title)
+        for part in sheet_parts(package).values():
+            for relation in package.relations(part):
+                if relation.get("Type").endswith("/comments"):  # IronCalc stumbles over some
+                    relation.getparent().remove(relation)
+        for styles in map(package.xml, package.related(package.main, "styles").values()):
+            for tag in ("fonts", "fills", "borders", "cellStyleXfs", "cellStyles"):  # optional, but not to IronCalc
+                if styles.find(f"{{*}}{tag}") is None:
+                    element(styles, tag)
         with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "book.xlsx")).write_bytes(data)
+            (path := Path(folder, "book.xlsx")).write_bytes(package.saved())
             try:
                 self.model = ironcalc.load_from_xlsx(str(path), "en", zone)
             except ironcalc.WorkbookError as error:
                 raise SidekickError(
-                    f"The formulas of {name} cannot be worked out here ({str(error)[:200]}), so it is unchanged."
+                    f"The formulas of {name} cannot be worked out here ({str(error)[:200]}), so it is unchanged. "
+                    "The file may well be sound."
                 ) from None
         self._numbers = {each["name"]: number for number, each in enumerate(self.model.get_worksheets_properties())}
+
+    def bounded(self, formula: str, title: str) -> str:
+        """IronCalc would walk all of a whole column's million cells, so such a range ends soon after the last value."""
+
+        def bound(named: str, area: str) -> str:
+            last = self._last_lines.get((named or title).casefold())
+            return area.replace(":", "$1:") + f"${last}" if last and not re.search(r"\d", area) else area
+
+        return formula if re.search(r"\b(?:ROWS|COUNTBLANK)\(", formula) else with_references(formula, bound)
+
+    def unbounded(self, formula: str, title: str) -> str:
+        def unbound(named: str, area: str) -> str:
+            return re.sub(rf"\$1(:\D+)\${self._last_lines.get((named or title).casefold())}$", r"\1", area)
+
+        return with_references(formula, unbound)
 
     def at(self, spot: Spot) -> tuple[int, int, int]:
         return self._numbers[spot[0]], *spot[1]
@@ -60,38 +91,50 @@ class _Calculator:
         return not re.search(r"(?<![\w.])[a-z_][\w.]*\(", bare)
 
 
+def _last_line(sheet: bytes) -> int:
+    """A little beyond the last cell, so as to be unlike a range that someone typed. 0 if cells have no addresses."""
+    lines = re.findall(rb' r="[A-Z]+(\d+)"', sheet)
+    return min(max(map(int, lines)) + 13, SHEET_ROWS) if lines else 0
+
+
 def _named(spot: Spot) -> str:
     return f"{spot[0]}!{address_of(spot[1])}"
 
 
 def _listed(lines: list[str]) -> str:
-    middle = [f"{len(lines) - _SHOWN} more"] * (len(lines) > _SHOWN)
+    middle = [f"{len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []
     return ", ".join([*lines[: _SHOWN // 2], *middle, *lines[_SHOWN // 2 :][-_SHOWN // 2 :]])
 
 
-def recalculate(book: Book, original: bytes, name: str, new: dict[Spot, Formula]) -> list[str]:
-    """Enters the new formulas, brings up to date the values that the changes bear on, and gives an account."""
+def recalculate(
+    book: Book, original: bytes, name: str, new: dict[Spot, Formula], origin: Callable[[Spot], Spot]
+) -> list[str]:
+    """Enters the new formulas, brings up to date the values that the changes bear on, and gives an account.
+
+    `origin` says where a cell was in the original.
+    """
     old = [(title, place) for title in book.titles for place in book[title].computed()]
     if not old and not new:
         return []
     before = {}
     if old:
         (calculator := _Calculator(original, name)).model.evaluate()
-        before = {spot: calculator.result(spot) for spot in old}
+        before = {spot: calculator.result(origin(spot)) for spot in old}
     calculator = _Calculator(book.package.saved(), name)
     for spot, formula in new.items():
-        calculator.model.set_user_input(*calculator.at(spot), formula.text)
+        calculator.model.set_user_input(*calculator.at(spot), calculator.bounded(formula.text, spot[0]))
     calculator.model.evaluate()
     _enter(book, calculator, new)
     changed, beyond = _refresh(book, calculator, before)
     results = {spot: calculator.result(spot) for spot in [*new, *changed]}
     values = [f"{_named(spot)} = {_brief(result.value)}" for spot, result in results.items() if not result.is_error]
     errors = [f"{_named(spot)} gives {result.value}" for spot, result in results.items() if result.is_error]
-    return [
-        *[f"FORMULA ERRORS, to be mended: {_listed(errors)}."] * bool(errors),
-        *[f"Formulas now give {_listed(values)}."] * bool(values),
-        *[f"Not worked out here, and stale until the file is opened: {_listed(beyond)}."] * bool(beyond),
-    ]
+    accounts = {
+        "FORMULA ERRORS, to be mended:": errors,
+        "Formulas now give": values,
+        "Not worked out here, and stale until the file is opened:": beyond,
+    }
+    return [f"{opening} {_listed(lines)}." for opening, lines in accounts.items() if lines]
 
 
 def _brief(value: Any) -> str:
@@ -115,7 +158,8 @@ def _refresh(book: Book, calculator: _Calculator, before: dict[Spot, _Result]) -
             store_value(
                 cell, "#VALUE!" if now.is_error and now.value in _OWN_ERRORS else now.value, is_error=now.is_error
             )
-            changed += [spot] * (now != was)
+            if now != was:
+                changed.append(spot)
     return changed, beyond
 
 
@@ -130,7 +174,9 @@ def _enter(book: Book, calculator: _Calculator, new: dict[Spot, Formula]) -> Non
         if fault := _fault(calculator, spot, formula, spelled):
             raise SidekickError(f"{_named(spot)}: {formula.text[:200]} gives {fault}: {_FAULTS[fault]}.")
         is_array = spelled.get("t") == "array" or _computes_with_ranges(formula.text)
-        element(cell, "f", **({"t": "array", "ref": address_of(place)} if is_array else {})).text = spelled.text
+        element(
+            cell, "f", **({"t": "array", "ref": address_of(place)} if is_array else {})
+        ).text = calculator.unbounded(spelled.text, title)
         value, is_error = results[spot]
         store_value(cell, value, is_error=is_error)
         if formula.number_format:

@@ -4,6 +4,7 @@ import copy
 import posixpath
 import re
 from bisect import bisect
+from collections.abc import Iterator
 from datetime import date, datetime, time
 from typing import Any
 
@@ -17,6 +18,7 @@ from sidekick_core.documents.workbooks.markup import (
     format_code,
     moved_formula,
     number_formats,
+    pivot_sources,
     place_of,
     places_in,
     sheet_parts,
@@ -102,6 +104,8 @@ class Book:
     def saved(self) -> bytes:
         """A spreadsheet program is asked to work everything out again, and loses its list of where formulas were."""
         _child(self._root, "calcPr", _BEFORE_CALCULATION).set("fullCalcOnLoad", "1")
+        for source in pivot_sources(self.package):
+            source.getroottree().getroot().set("refreshOnLoad", "1")
         chains = self.package.related(self.package.main, "calcChain")
         for relation in self.package.relations(self.package.main):
             if relation.get("Id") in chains:
@@ -138,17 +142,47 @@ class Cells:
         own = [place for place, cell in self.cells.items() if cell.find("{*}f") is not None]
         return own + [p for area in self._arrays if ":" in area for p in list(places_in(area))[1:] if p in self.cells]
 
+    def formula(self, place: Place) -> Any:
+        """Its element, or None."""
+        return self.cells[place].find("{*}f") if place in self.cells else None
+
+    def has_figures(self, line: int) -> bool:
+        """Numbers, dates or formulas, which a heading seldom has."""
+        cells = self._rows.get(line, ())
+        return any(cell.find("{*}f") is not None or (cell.get("t", "n") == "n" and len(cell)) for cell in cells)
+
+    def imitate(self, model: int, line: int, columns: range = range(20_000)) -> None:
+        """Gives a row's empty cells the looks and the formulas of another row."""
+        for source in self._rows[model].iterfind("{*}c") if model in self._rows else ():
+            origin = place_of(source.get("r"))
+            if origin[1] not in columns or len(cell := self._cell(place := (line, origin[1]))):
+                continue
+            cell.set("s", source.get("s", "0"))
+            if (formula := self.formula(origin)) is not None and ":" not in formula.get("ref", ""):
+                array = {"t": "array", "ref": address_of(place)} if formula.get("t") == "array" else {}
+                element(cell, "f", **array).text = moved_formula(f"={formula.text}", origin, place)[1:]
+
+    def tables_above(self, places: set[Place]) -> Iterator[tuple[Any, int]]:
+        """Each Excel table that some of these lie right under, and how many rows they add to it."""
+        for table in self._tables:
+            (_, left), (bottom, right) = (place_of(table.get("ref").split(":")[end]) for end in (0, -1))
+            lines = {line for line, column in places if left <= column <= right}
+            lines -= {line for (line, column), cell in self.cells.items() if left <= column <= right and len(cell)}
+            if count := next(n for n in range(len(lines) + 1) if bottom + n + 1 not in lines):
+                yield table, count
+
     def put(self, place: Place, value: Any) -> None:
         """The cell keeps its look. Text stays text, whatever it begins with."""
         self._check_free(place)
         cell = self._cell(place)
-        self._unshare(place)
+        if cell.find("{*}f[@t='shared']") is not None:
+            self.unshare()
         del cell[:]
         for attribute in ("t", "cm", "vm"):
             cell.attrib.pop(attribute, None)
         if (link := self._links.pop(address_of(place), None)) is not None:
             (links := link.getparent()).remove(link)
-            if not len(links):
+            if links.find("*") is None:
                 self._root.remove(links)
         if isinstance(value, str):
             cell.set("t", "inlineStr")
@@ -205,14 +239,13 @@ class Cells:
         columns = self._root.iterfind("{*}cols/{*}col")
         return next((c.get("style", "") for c in columns if int(c.get("min")) <= column <= int(c.get("max"))), "")
 
-    def _unshare(self, place: Place) -> None:
-        """A formula that was filled down is stored in its first cell, so the others need their own."""
-        first = self.cells[place].find("{*}f[@t='shared']")
-        if first is not None and first.text:
-            text, group = f"={first.text}", first.get("si")
-            for formula in self._root.findall(f".//{{*}}f[@si='{group}']"):
-                formula.attrib.clear()
-                formula.text = moved_formula(text, place, place_of(formula.getparent().get("r")))[1:]
+    def unshare(self) -> None:
+        """A formula that was filled down is stored in its first cell. This gives each cell its own."""
+        shared = {at: own for at in self.cells if (own := self.formula(at)) is not None and own.get("t") == "shared"}
+        firsts = {formula.get("si"): (f"={formula.text}", place) for place, formula in shared.items() if formula.text}
+        for place, formula in shared.items():
+            formula.text = moved_formula(*firsts[formula.get("si")], place)[1:]
+            formula.attrib.clear()
 
 
 def store_value(cell: Any, value: Any, *, is_error: bool = False) -> None:

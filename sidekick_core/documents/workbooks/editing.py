@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
 from typing import Any
 
 from sidekick_core.documents.formats import kind_of, suffix_of
@@ -9,20 +11,25 @@ from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.workbooks import values
 from sidekick_core.documents.workbooks.calculation import Spot, recalculate
 from sidekick_core.documents.workbooks.cells import Book, sheet_title
-from sidekick_core.documents.workbooks.markup import address_of, place_of
+from sidekick_core.documents.workbooks.markup import address_of, pivot_sources, place_of
+from sidekick_core.documents.workbooks.rows import Shift, grow_table, shifted
 from sidekick_core.errors import SidekickError
 
 _ADDRESS = re.compile(r"(?:'?(.+?)'?!)?\$?([A-Za-z]{1,3})\$?([1-9]\d{0,6})")
 _USAGE = 'cells is a dict such as {"B2": 5, "C2": formula("=B2*2"), "A7": [a row, another row]}.'
 
 
-def with_cells(data: bytes, name: str, cells: Any, sheet: str | int | None = None) -> tuple[bytes, list[str]]:
-    """The changed workbook, and an account of what came of it."""
+def check_editable(data: bytes, name: str) -> None:
     if kind_of(data, name) != "xlsx" or not data.startswith(b"PK") or suffix_of(name) in (".ods", ".xlsb"):
         raise SidekickError(
-            f"set_cells changes XLSX files, which {name} is not. Edit a CSV with write_file's replace; "
+            f"This changes XLSX files, which {name} is not. Edit a CSV or a Word table with write_file's replace; "
             "for another workbook, write a new .xlsx with write_table."
         )
+
+
+def with_cells(data: bytes, name: str, cells: Any, sheet: str | int | None = None) -> tuple[bytes, list[str]]:
+    """The changed workbook, and an account of what came of it."""
+    check_editable(data, name)
     if not isinstance(cells, dict) or not cells:
         raise SidekickError(_USAGE)
     return in_subprocess(set_cells, data, name, cells, sheet)
@@ -32,20 +39,58 @@ def set_cells(data: bytes, name: str, cells: dict[Any, Any], sheet: str | int | 
     book, formulas = Book(data), {}
     titles = book.titles
     changes = dict(_spots(book, name, cells, sheet))
+    notes = [f"Added the sheet {title!r}." for title in book.titles if title not in titles]
     computed = {(title, place) for title in {title for title, _ in changes} for place in book[title].computed()}
+    for title in titles:
+        filled = {place for (own, place), value in changes.items() if own == title and value is not None}
+        notes += [grow_table(book, title, *each) for each in book[title].tables_above(filled)] if filled else []
     for (title, place), value in changes.items():
         if is_formula := isinstance(value, values.Formula):
             formulas[title, place] = value
         book[title].put(place, None if is_formula else value)
         if values.is_link(value):
             book[title].link(place, value)
-    notes = [f"Added the sheet {title!r}." for title in book.titles if title not in titles]
     if lost := [
         f"{t}!{address_of(place)}" for t, place in changes if (t, place) in computed and (t, place) not in formulas
     ]:
         notes.append(f"{', '.join(lost[:10])} held a formula before. If that has moved, mend what refers to it.")
-    notes += recalculate(book, data, name, formulas) + values.note_on_dead_formulas(changes.values())
-    return book.saved(), notes
+    notes += recalculate(book, data, name, formulas, lambda spot: spot)
+    return book.saved(), notes + values.note_on_dead_formulas(changes.values()) + _note_on_pivots(book)
+
+
+def change_rows(
+    data: bytes, name: str, sheet: str | None, after: int, rows: list[list[Any]], removed: int
+) -> tuple[bytes, list[str]]:
+    """Inserts rows after a row, or else removes so many. A None leaves a cell the formula of its neighbour."""
+    book = Book(data)
+    if sheet and sheet.casefold() not in map(str.casefold, book.titles):
+        raise SidekickError(f"{name} has no sheet {sheet!r}. It has {book.titles}.")
+    title = _title(book, name, sheet)
+    is_under_heading = not book[title].has_figures(after) and book[title].has_figures(after + 1)
+    shift = Shift(after, len(rows), after + 1 if is_under_heading else after) if rows else Shift(after, -removed)
+    book = shifted(book, title, shift)
+    for line, row in enumerate(rows, after + 1):
+        book[title].imitate(shift.line(shift.model), line)
+        for column, value in enumerate(row, 1):
+            if value not in (None, ""):
+                book[title].put((line, column), values.for_a_sheet(values.plain(_as_typed(value))))
+    back = Shift(after, -shift.count)
+    notes = recalculate(
+        book, data, name, {}, lambda at: (title, (back.line(at[1][0]), at[1][1])) if at[0] == title else at
+    )
+    return book.saved(), notes + values.note_on_dead_formulas(v for row in rows for v in row) + _note_on_pivots(book)
+
+
+def _as_typed(value: Any) -> Any:
+    """A tool's arguments have no dates."""
+    with suppress(TypeError, ValueError):
+        return date.fromisoformat(value) if re.fullmatch(r"\d{4}-\d\d-\d\d", value) else value
+    return value
+
+
+def _note_on_pivots(book: Book) -> list[str]:
+    note = "Its pivot tables are refreshed when the file is opened. Until then their figures are OLD: quote none."
+    return [note] if pivot_sources(book.package) else []
 
 
 def _spots(book: Book, name: str, cells: dict[Any, Any], sheet: str | int | None) -> Iterator[tuple[Spot, Any]]:

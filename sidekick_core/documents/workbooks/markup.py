@@ -2,8 +2,9 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any
 
 from sidekick_core.documents.office import RELATION_ID, Package
 
@@ -13,6 +14,13 @@ _CELL = rb"<(?:\w+:)?c "
 _ADDRESS = re.compile(rb'\br="([A-Z]{1,3}\d+)"')
 _VALUE = rb"(?:<(?:\w+:)?v>([^<]*))?"
 _FORMULA = rb"<(?:\w+:)?f\b([^>]*?)(?:/>|>([^<]*)</(?:\w+:)?f>)"
+_COLUMN = r"\$?[A-Z]{1,3}"
+# Text in quotes or brackets is matched too, so that nothing inside it is taken for a reference.
+_REFERENCE = re.compile(
+    r""""[^"]*"|(?:('(?:[^']|'')+'|(?:\[\d+\])?[\w.]+)!)?(?<![\w.$])"""
+    rf"({_COLUMN}\$?\d+(?::{_COLUMN}\$?\d+)?|\$?\d+:\$?\d+|{_COLUMN}:{_COLUMN})(?![\w.(\[!])|\[[^\]]*\]"
+)
+_HOLD_FORMULAS = ("f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula", "totalsRowFormula")
 
 
 def place_of(address: str) -> Place:
@@ -37,6 +45,32 @@ def moved_formula(formula: str, origin: Place, to: Place) -> str:
     from openpyxl.formula.translate import Translator
 
     return str(Translator(formula, address_of(origin)).translate_formula(address_of(to)))
+
+
+def with_references(formula: str, change: Callable[[str, str], str]) -> str:
+    """Each area in it is replaced by `change(the sheet that it names, the area)`."""
+
+    def changed(found: re.Match[str]) -> str:
+        if not found[2]:
+            return found[0]
+        return found[0].removesuffix(found[2]) + change((found[1] or "").strip("'").replace("''", "'"), found[2])
+
+    return _REFERENCE.sub(changed, formula)
+
+
+def formulas_in(package: Package) -> Iterator[tuple[str, Any]]:
+    """The elements that hold one, in cells, rules, names, tables and charts, each with its sheet's title."""
+    homes = {package.main: ""} | {part: "" for part in package if re.search(r"/charts/chart\w*\.xml$", part)}
+    for title, part in sheet_parts(package).items():
+        homes |= dict.fromkeys([part, *package.related(part, "table").values()], title)
+    for part, title in homes.items():
+        nodes = package.xml(part).iter(*(f"{{*}}{tag}" for tag in _HOLD_FORMULAS))
+        yield from ((title, node) for node in nodes if node.text)
+
+
+def pivot_sources(package: Package) -> list[Any]:
+    caches = package.related(package.main, "pivotCacheDefinition").values()
+    return [source for cache in caches for source in package.xml(cache).iter("{*}worksheetSource")]
 
 
 def sheet_parts(package: Package) -> dict[str, str]:

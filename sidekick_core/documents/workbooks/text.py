@@ -5,24 +5,46 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from sidekick_core.documents.office import Package
 from sidekick_core.documents.tables.rows import Row, filled_rows
 from sidekick_core.documents.tables.workbook import Sheet, plain, sheets_of
-from sidekick_core.documents.workbooks.markup import Place, address_of, format_code
+from sidekick_core.documents.workbooks.markup import Place, address_of, format_code, place_of, sheet_parts
 
 
 def workbook_text(data: bytes, name: str, *, exact: bool = False) -> str:
     """MarkItDown reads a workbook through pandas, which drops leading zeros and writes NaN in empty cells."""
-    lines = []
-    for sheet in sheets_of(data, name):
-        lines.append(f"## {sheet.name}{' (hidden)' * sheet.hidden}")
-        has_header = False
+    lines, sheets = [], sheets_of(data, name)
+    package = Package(data) if sheets[0].formats else None
+    for sheet in sheets:
+        lines.append(f"## {sheet.name}{' (hidden)' if sheet.hidden else ''}")
+        has_header, notes = False, _notes(package, sheet.name) if package else []
         for row in sheet.rows():
             cells = _exactly(sheet, row) if exact else (" ".join(str(cell).split()) for cell in row.cells)
             escaped = " | ".join(cell.replace("|", r"\|") for cell in cells)
-            lines.append(f"| {escaped} |" + f" row {row.line}" * exact)
+            lines.append(f"| {escaped} | row {row.line}" if exact else f"| {escaped} |")
             if not has_header and (has_header := row.filled > 1):  # a lone cell above it is a title
                 lines.append("|" + "-|" * len(row.cells))
+            while notes and notes[-1][0] <= row.line:
+                lines.append(notes.pop()[1])
+        lines += [note for _, note in reversed(notes)]
     return "\n".join(lines)
+
+
+def _notes(package: Package, title: str) -> list[tuple[int, str]]:
+    """What the sheet says beside its cells, each with its row, the last first."""
+    part, notes = sheet_parts(package)[title], []
+    for root in map(package.xml, package.related(part, "comments").values()):
+        authors = {str(number): each.text or "" for number, each in enumerate(root.iter("{*}author"))}
+        for note in root.iter("{*}comment"):
+            text, author = "".join(each.text or "" for each in note.iter("{*}t")), authors.get(note.get("authorId"), "")
+            if author.startswith("tc="):  # a thread, whose copy here begins with a paragraph for old versions of Excel
+                text, author = text.split("\n\n", 2)[-1], ""
+            cell, who = note.get("ref").partition(":")[0], f" by {author}" if author else ""
+            notes.append((place_of(cell)[0], f"[Note on {cell}{who}: {' '.join(text.split())}]"))
+    for pivot in package.related(part, "pivotTable").values():
+        area = package.xml(pivot).find("{*}location").get("ref")
+        notes.append((0, f"[{area} is a pivot table. Its figures are those of its last refresh, and may be old.]"))
+    return sorted(notes, reverse=True)
 
 
 def _exactly(sheet: Sheet, row: Row) -> Iterator[str]:
@@ -35,7 +57,7 @@ def _exactly(sheet: Sheet, row: Row) -> Iterator[str]:
         elif text.startswith("="):
             text += " [text, not a formula]"
         link = sheet.links.get(place, "")
-        yield text + f" <{link}>" * (link.removeprefix("mailto:") not in text)
+        yield text if link.removeprefix("mailto:") in text else f"{text} <{link}>"
 
 
 def displayed_rows(sheet: Sheet, most: int) -> list[Row]:

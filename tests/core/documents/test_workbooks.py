@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 from datetime import date, datetime
 from pathlib import Path
@@ -6,12 +7,14 @@ from pathlib import Path
 import pytest
 from openpyxl import load_workbook
 from openpyxl.chart import BarChart, Reference
+from openpyxl.comments import Comment
 from openpyxl.styles import Font
 
 from sidekick_core.documents.reading import to_text
 from sidekick_core.documents.tables.read import read_table
 from sidekick_core.documents.tables.write import table_file
-from sidekick_core.documents.workbooks.editing import set_cells
+from sidekick_core.documents.workbooks.editing import change_rows, set_cells
+from sidekick_core.documents.workbooks.text import workbook_text
 from sidekick_core.documents.workbooks.values import Formula
 from sidekick_core.errors import SidekickError
 from tests.support.documents import saved, workbook
@@ -77,6 +80,53 @@ def test_formulas_that_were_filled_down_outlast_their_first_cell():
     _, live, values, notes = changed({"C2": 1, "B3": 7}, data=data)
     assert "Plan!C2 held a formula" in notes
     assert (live["Plan"]["C3"].value, values["Plan"]["C3"].value) == ("=B3*2", 14)
+
+
+@pytest.mark.parametrize(
+    ("name", "sheet", "cells", "account"),
+    [
+        ("costs.xlsx", "Costs", {"A5": ["Ladder", 45]}, "now covers A1:B5. Formulas now give Summary!B1 = 100."),
+        ("orders.xlsx", "Orders", {"A2": "B2"}, "Orders!B2 = 7"),
+        ("export-no-named-styles.xlsx", None, {"B2": 150}, "!B4 = 230"),
+    ],
+)
+def test_totals_follow_in_workbooks_as_other_programs_save_them(name, sheet, cells, account):
+    assert account in changed(cells, sheet, (SAMPLES / name).read_bytes())[-1]
+
+
+def test_a_new_formula_keeps_its_whole_columns():
+    _, live, values, _ = changed({"Notes!A2": Formula("=SUM(Plan!C:C)")})
+    assert (live["Notes"]["A2"].value, values["Notes"]["A2"].value) == ("=SUM(Plan!C:C)", 1400)
+
+
+def with_rows(data, after, rows=(), removed=0):
+    data, _ = change_rows(data, "b.xlsx", "Plan", after, rows, removed)
+    return data, *(load_workbook(io.BytesIO(data), data_only=only) for only in (False, True))
+
+
+@pytest.mark.parametrize("after", [1, 2, 3])
+def test_a_new_row_is_like_its_neighbour_and_joins_totals_and_charts(after):
+    data, live, values = with_rows(BUDGET, after, [["Gas", 50]])
+    assert [cell.value for cell in values["Plan"][after + 1]] == ["Gas", 50, 100]
+    assert live["Plan"].cell(after + 1, 2).font.b == (after < 3)
+    assert (live["Plan"]["B5"].value, live["Year"]["B1"].value, values["Year"]["B1"].value) == (
+        "=SUM(B2:B4)",
+        "=Plan!B5*12",
+        9000,
+    )
+    assert b"$B$2:$B$4" in parts(data)["xl/charts/chart1.xml"]
+
+
+def test_a_running_balance_notes_and_merges_outlast_rows_that_come_and_go():
+    book = workbook(Plan=[["In", "Balance"], [1, "=A2"], *([n, f"=B{n - 1}+A{n}"] for n in (3, 4, 5)), ['="A3"&A5']])
+    book["Plan"]["A3"].comment, book["Plan"]["A5"].comment = Comment("Gone", "Bo"), Comment("Paid", "Bo")
+    book["Plan"].merge_cells("A6:B6")
+    data, _, values = with_rows(saved(book), 3, [[10]])
+    assert [cell.value for cell in values["Plan"]["B"][1:6]] == [1, 4, 14, 18, 23]
+    data, live, values = with_rows(data, 2, removed=2)
+    assert [cell.value for cell in values["Plan"]["B"][1:4]] == [1, 5, 10]
+    assert (live["Plan"]["A5"].value, str(live["Plan"].merged_cells)) == ('="A3"&A4', "A5:B5")
+    assert re.findall(r"\[Note.*", workbook_text(data, "b.xlsx")) == ["[Note on A4 by Bo: Paid]"]
 
 
 def test_a_value_that_cannot_be_worked_out_here_is_left_and_named():
