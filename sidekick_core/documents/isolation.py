@@ -48,7 +48,8 @@ class _Worker:
 
     def _family(self) -> list[psutil.Process]:
         """On Windows a virtual environment's python.exe starts the real one as its child."""
-        return [parent := psutil.Process(self.process.pid), *parent.children()]
+        parent = psutil.Process(self.process.pid)
+        return [parent, *parent.children()]
 
     def memory(self) -> int:
         with suppress(psutil.NoSuchProcess):

@@ -101,7 +101,7 @@ def _size(read: "tuple[list[str], WebPage]") -> int:
 
 def page_reader_ability() -> Ability:
     # Each conversation has its own, so that a standing errand never reports what its last run saw.
-    cache = TTLCache(KEPT_CHARACTERS, KEPT_SECONDS, getsizeof=_size)
+    cache: TTLCache[str, tuple[list[str], WebPage]] = TTLCache(KEPT_CHARACTERS, KEPT_SECONDS, getsizeof=_size)
 
     async def fetch_page(url: str, find: str = "", part: int = 0, fresh: bool = False) -> tuple[str, Args]:
         """Read a web page or linked document. find: keywords, for only the matching passages. fresh: skip the cache."""

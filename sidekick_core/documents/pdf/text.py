@@ -171,9 +171,11 @@ def _in_reading_order(lines: list[Line]) -> list[list[Line]]:
             if before.right - before.left < _PROSE * before.height or tried.get(gutter, -1) >= number:
                 continue
             first = last = number
-            while first and _leaves_free(lines[first - 1], gutter) and _follows(*lines[first - 1 : first + 1]):
+            while first and _leaves_free(lines[first - 1], gutter) and _follows(lines[first - 1], lines[first]):
                 first -= 1
-            while lines[last + 1 :] and _leaves_free(lines[last + 1], gutter) and _follows(*lines[last : last + 2]):
+            while (
+                lines[last + 1 :] and _leaves_free(lines[last + 1], gutter) and _follows(lines[last], lines[last + 1])
+            ):
                 last += 1
             tried[gutter] = last
             cells = sorted((each for row in lines[first : last + 1] for each in row), key=lambda each: each.order)

@@ -22,8 +22,8 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.tools.files.server import file_abilities, files_server
 from sidekick_core.tools.python import python_ability
 from tests.support.documents import form, pdf, picture, saved, use, workbook
-from tests.support.jobs import crash, dawdle, process_id
 from tests.support.model import call, say
+from tests.support.subprocess_jobs import crash, dawdle, process_id
 
 
 @pytest.fixture
