@@ -224,7 +224,6 @@ function showLateClick() {
 }
 
 function noteTyping(card) {
-  if (card.querySelector(".others [value]")) countTicks(card);
   keepUnsent(card.dataset.action, JSON.stringify(typedOn(card)));
   clearTimeout(editTimer);
   editTimer = setTimeout(checkEdit, TYPING_MS, card);
@@ -327,13 +326,15 @@ element.addEventListener("click", (event) => {
   }
 });
 element.addEventListener("input", ({ target }) => target.closest(".approval") && noteTyping(target.closest(".approval")));
+element.addEventListener("change", ({ target }) => target.closest(".others") && countTicks(target.closest(".approval")));
 element.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && !event.isComposing && event.target.matches(".declining input")) $("#decline").click();
   // Tab passes over a batch's rows, which may be thousands.
-  const beside = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
-  if (!beside || !event.target.closest(".others tr")) return;
+  const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!move || !event.target.closest(".others tr")) return;
   event.preventDefault();
-  event.target.closest("tr")[beside]?.querySelector("input").focus();
+  const boxes = [...event.target.closest("table").querySelectorAll("input")];
+  boxes[boxes.indexOf(event.target) + move]?.focus();
 });
 
 listen("open-conversation", ({ id }) => open(id, "pushState"));

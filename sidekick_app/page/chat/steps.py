@@ -4,6 +4,7 @@ from markupsafe import Markup
 
 from sidekick import Sidekick
 from sidekick_app.page.approval import approval_card
+from sidekick_app.page.markdown import is_web_address
 from sidekick_app.page.rendering import render
 from sidekick_core.conversation.approvals.batches import BY_BATCH
 from sidekick_core.conversation.view import Step, View
@@ -39,7 +40,7 @@ def step_html(sidekick: Sidekick, step: Step, live: str) -> str:
 
 def is_file(path: str) -> bool:
     try:
-        return Sandbox.current().resolve(path).is_file()
+        return not is_web_address(path) and Sandbox.current().resolve(path).is_file()
     except (SidekickError, OSError):
         return False
 
