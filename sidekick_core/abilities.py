@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
@@ -85,27 +86,32 @@ class Ability:
     # Listed from the start although it has a group, as the way into it.
     leads: bool = False
 
+    @cached_property
+    def parameters(self) -> list[str]:
+        return list(self.tool.args)
+
+    @cached_property
+    def _schema(self) -> Any:
+        return self.tool.tool_call_schema  # which LangChain builds anew each time
+
+    def check_arguments(self, args: Args) -> None:
+        """Before any card, since the user is never asked about a call that its tool would refuse."""
+        missing = set(self.parameters) - args.keys()
+        for key, value in args.items():  # weak models wrap their arguments
+            if key not in self.parameters and isinstance(value, dict) and value.keys() & missing:
+                shown = json.dumps(dict.fromkeys(value, "…"), ensure_ascii=False)
+                raise SidekickError(f"Not run: the arguments were wrapped in an object. Call it with just {shown}.")
+        if isinstance(self._schema, type) and issubclass(self._schema, BaseModel):
+            try:
+                self._schema.model_validate(args)
+            except ValidationError as error:
+                raise SidekickError(wrong_arguments(error)) from None
+
     def effect_of(self, args: Args) -> Effect | None:
         try:
             return self.effect(args) if self.effect else None
         except (TypeError, AttributeError, LookupError, ValueError):  # arguments of the wrong shape
             return None
-
-
-def check_arguments(tool: "BaseTool", args: Args) -> None:
-    """Before any card, since the user is never asked about a call that its tool would refuse."""
-    for key, value in args.items():  # weak models wrap their arguments
-        if key not in tool.args and isinstance(value, dict) and value.keys() & tool.args.keys() - args.keys():
-            shown = json.dumps(dict.fromkeys(value, "…"), ensure_ascii=False)
-            raise SidekickError(
-                f"Not run: the arguments were wrapped in another object. Call it again with just {shown}."
-            )
-    schema = tool.tool_call_schema
-    if isinstance(schema, type) and issubclass(schema, BaseModel):
-        try:
-            schema.model_validate(args)
-        except ValidationError as error:
-            raise SidekickError(wrong_arguments(error)) from None
 
 
 def wrong_arguments(error: ValidationError) -> str:

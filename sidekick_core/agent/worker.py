@@ -1,6 +1,7 @@
 """The worker: one `create_agent` inside its guards, and the calls that judge its work."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from langchain.agents import create_agent
@@ -25,6 +26,7 @@ from sidekick_core.conversation.events import Replied, Steered, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.door.door import Door
 from sidekick_core.errors import SidekickError
+from sidekick_core.jobs.extract import extract_ability
 from sidekick_core.models.chat import Model
 from sidekick_core.models.faults import explain, is_overfull
 from sidekick_core.models.listing import with_size
@@ -33,6 +35,7 @@ from sidekick_core.models.replies import ending_of, final_text
 from sidekick_core.models.tracing import tracing
 from sidekick_core.prompts import prompt
 from sidekick_core.settings import Settings
+from sidekick_core.tools.results import results_ability
 from sidekick_core.verdict.suggest import suggest_criteria
 
 
@@ -55,13 +58,18 @@ class Worker:
         self._journal, self._settings, self._profile = journal, settings, profile
         self._evaluator = Model(about=evaluator)
         self._config: RunnableConfig = {"configurable": {"thread_id": journal.conversation}}
-        by_name = {ability.tool.name: ability for ability in abilities}
         self.budget = Budget(journal, settings)
-        self.door = Door(journal, by_name, self.budget.check)
+        by_name = {ability.tool.name: ability for ability in abilities}
+        by_name.setdefault("read_result", results_ability(journal))
+        abilities = list(by_name.values())
+        extract = extract_ability(
+            Model(about=profile), partial(self.budget.record, role="extractor"), journal.vault.mask
+        )
+        self.door = Door(journal, {extract.tool.name: extract} | by_name, self.budget.check)
         self._checking = Checking(
             journal, settings, self._evaluator, self.door, lambda reply: self.budget.record(reply, "evaluator")
         )
-        self._steps = Steps(journal, self.door)
+        self._steps = Steps(journal, self.door, self.budget)
         self._context = Context(journal, Model(about=profile), self.budget)
         plan = Plan(journal)
         groups = Groups(journal, abilities, few=profile.is_small)

@@ -2,7 +2,7 @@
 
 from sidekick_core.conversation.events import Noticed, StepFinished
 from sidekick_core.conversation.journal import Journal
-from sidekick_core.conversation.view import Step
+from sidekick_core.conversation.view import Step, View
 
 NOT_RUN = "Not done: the run was stopped first."
 
@@ -28,12 +28,23 @@ def finish_unknown(journal: Journal, step: Step, cause: str) -> None:
         journal.add(StepFinished(step=step.id, outcome="unknown", result=result))
 
 
-def close_open_steps(journal: Journal) -> None:
+def close_open_steps(journal: Journal, under: str = "") -> None:
+    """All of the turn's, or only the calls that the code of the step `under` made."""
     with journal.locked() as view:
-        for step in view.turn.steps if view.tasks else []:
-            if step.outcome is None and step.launched:
+        steps = view.turn.steps if view.tasks else []
+        unfinished = [step for step in steps if step.outcome is None and under in ("", step.parent)]
+        for step in sorted(unfinished, key=lambda step: not step.parent):  # code after its calls
+            if step.launched:
                 finish_unknown(journal, step, "The run was stopped while this ran.")
-            elif step.outcome is None and step.decided and step.decided.decision == "reject":
+            elif step.decided and step.decided.decision == "reject":
                 journal.add(StepFinished(step=step.id, outcome="declined", result=declined_result(step)))
-            elif step.outcome is None:
-                journal.add(StepFinished(step=step.id, outcome="failed", result=NOT_RUN, withheld="stopped first"))
+            else:
+                result = _how_far(step, view) or NOT_RUN
+                journal.add(StepFinished(step=step.id, outcome="failed", result=result, withheld="stopped first"))
+
+
+def _how_far(step: Step, view: View) -> str:
+    if not any(other.parent == step.id for other in view.turn.steps):
+        return ""
+    jobs = "".join(f" {job.title}: {job.progress}." for job in view.task.jobs if job.step == step.id)
+    return f"The code was stopped part-way.{jobs} To go on, run the same code again: nothing done is repeated."

@@ -13,6 +13,7 @@ from typing import Any
 from sidekick_core.errors import SidekickError
 
 PART_LENGTH = 8000
+WHOLE = -1  # in the place of a part's number, for code, which has room for all
 PASSAGE_LENGTH = 500
 GAP = "…"
 
@@ -49,6 +50,8 @@ def excerpt(
         where = _where([passages[index].text for index in chosen.intersection(ranked)], parts or parts_of(text, limit))
         more = f"Weaker matches: part={part + 1} of {len(pages)}." if part < len(pages) else "No more match."
         return f"{shown}\n[Only passages that match “{find}”, from a text of {len(text):,} characters.{where} {more}]"
+    if part == WHOLE:
+        return text
     parts = parts_of(text, limit)
     shown = parts[_index(part, len(parts))]
     if len(parts) == 1:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from langchain_core.tools import ToolException
 
-from sidekick_core.abilities import Ability, check_arguments
+from sidekick_core.abilities import Ability
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.approvals.batches import batch_covering, may_batch
 from sidekick_core.conversation.approvals.rules import allowance, rule_for
@@ -84,7 +84,7 @@ class Consent:
         """The card as an edit leaves it. One that could not run is refused, while the user can still mend it."""
         try:
             ability = self._abilities[step.tool]
-            check_arguments(ability.tool, args)
+            ability.check_arguments(args)
             card = await self.card(ability, Call(step.id, step.tool, args), args)
         except (ToolException, SidekickError, KeyError) as error:
             raise SidekickError(f"That edit cannot be used. {error}") from None

@@ -11,11 +11,11 @@ from langchain_core.tools import ToolException
 from langsmith import tracing_context
 from pydantic import ValidationError
 
-from sidekick_core.abilities import Ability, OutcomeUnknown, Result, check_arguments
+from sidekick_core.abilities import Ability, OutcomeUnknown, Result
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.approvals.rules import by_rule
 from sidekick_core.conversation.journal import Journal
-from sidekick_core.conversation.open_steps import finish_unknown
+from sidekick_core.conversation.open_steps import close_open_steps, finish_unknown
 from sidekick_core.conversation.view import Step
 from sidekick_core.door.calls import Call, Declined, Waiting, Withheld
 from sidekick_core.door.consent import UNASKED, Consent, revealed
@@ -115,13 +115,13 @@ class Door:
         if MALFORMED in call.args:
             return Result("Not run: the arguments were cut off or not valid JSON. Call it again.")
         try:
-            check_arguments(ability.tool, call.args | call.unrecorded)
+            ability.check_arguments(call.args)
             if not step.launched:  # else it is run again after a crash, and its gate would see its own work
                 await self.consent.obtain(ability, call, step)
             if self._must_queue(ability, step):
                 raise Waiting
             revealed(self._journal, ability, step.final_args)  # a placeholder with no value fails before the mark
-            if (ability.acts or step.asked) and not step.launched:
+            if (ability.acts or step.asked) and not (step.launched or ability.runs_code):  # code marks its own
                 self._journal.add(e.StepLaunched(step=step.id, effect=ability.effect_of(step.final_args)))
             # Each call runs in a task of its own, so this reaches no other.
             by_rule.set(bool(step.decided and step.decided.rule not in ("", UNASKED)))
@@ -186,7 +186,7 @@ class Door:
             shown, facts.links = shorten(text, _EVENT_OF_CODE), facts.links[:_LINKS_OF_CODE]
         else:
             longest = self.abilities[step.tool].longest_result if step.tool in self.abilities else len(text)
-            rest = f"\n[Cut from {len(text):,} characters. For the rest: read_result(result={step.place}, find, part).]"
+            rest = f"\n[Cut from {len(text):,} characters. For the rest: read_result(number={step.place}, find, part).]"
             shown = shorten(text, longest, gap=rest)
         outcome: e.Outcome = "done" if result.succeeded else "failed"
         finished = e.StepFinished(step=step.id, outcome=outcome, result=shown, facts=facts, withheld=withheld)
@@ -194,6 +194,8 @@ class Door:
             if shown != text:
                 finished.is_cut = True
                 journal.keep_result(step.id, text)
+            if step.tool in self.abilities and self.abilities[step.tool].runs_code:
+                close_open_steps(journal, under=step.id)
             journal.add(finished)
 
     def _advice_on_repeats(self, step: Step) -> str:

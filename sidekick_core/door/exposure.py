@@ -17,6 +17,7 @@ from sidekick_core.settings import Settings
 
 NO_SITE = ""  # the origin of facts, files, mail and the results of tools
 _CODE_LENGTH = 6
+_RETELLERS = ("run_python", "extract", "read_result")
 
 
 class Origin:
@@ -113,6 +114,8 @@ class Exposure:
     def _note_origin(self, step: Step) -> None:
         self._unread.append(step)
         link = Link.parse(step.facts.sources[0].location) if step.facts.sources else Link("")
+        if step.tool == "read_result":
+            return
         is_page = bool(step.facts.sources) and step.facts.sources[0].location.startswith(("http://", "https://"))
         if step.tool == "web_search" and not step.facts.private:
             self._found_by_search |= {found.site for found in links_in(step.result)}
@@ -160,7 +163,7 @@ class Exposure:
     def _shows_own_work(self, step: Step) -> bool:
         """Code can print anything, and so can a file that the worker made."""
         places = [*(text for _, text in _strings(step.args)), step.result, *(s.location for s in step.facts.sources)]
-        return step.tool == "run_python" or any(path in text for path in self._made_files for text in places)
+        return step.tool in _RETELLERS or any(path in text for path in self._made_files for text in places)
 
 
 def _strings(value: object, name: str = "") -> Iterator[tuple[str, str]]:

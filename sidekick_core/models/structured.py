@@ -34,6 +34,7 @@ async def ask_for(
     model: BaseChatModel,
     messages: Sequence[BaseMessage],
     record: Callable[[AIMessage], None],
+    who: str = "evaluator",
 ) -> Reply:
     """The first message is the system's. It gains the shape, since Ollama enforces a schema without showing it."""
     told = SystemMessage(f"{messages[0].text}\n\nReply with JSON alone: {outline(schema)}")
@@ -46,4 +47,4 @@ async def ask_for(
         return kind.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
     except ValidationError as error:
         why = _WHY_NOT.get(ending_of(reply), "did not reply in the form asked for")
-        raise SidekickError(f"The evaluator {why}.") from error
+        raise SidekickError(f"The {who} {why}.") from error

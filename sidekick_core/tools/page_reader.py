@@ -13,7 +13,7 @@ from sidekick_core.abilities import Ability, Outbound, result
 from sidekick_core.conversation.events import Args, Source
 from sidekick_core.documents.formats import kind_of
 from sidekick_core.documents.isolation import CONVERSION_SECONDS
-from sidekick_core.documents.passages import excerpt, parts_of
+from sidekick_core.documents.passages import WHOLE, excerpt, parts_of
 from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, download
@@ -59,6 +59,8 @@ def _portion(page: "WebPage", find: str, part: int) -> str:
     """The parts of an article come first, and those of the rest of its page after them."""
     from sidekick_core.documents.html_article import count_records
 
+    if part == WHOLE:
+        return "\n\n".join(filter(None, [page.text, page.rest]))
     article, rest = parts_of(page.text), parts_of(page.rest) if page.rest else []
     if find.strip() or not rest:
         return excerpt(page.everything if find.strip() else page.text, find=find, part=part, parts=article + rest)
@@ -113,7 +115,7 @@ def page_reader_ability() -> Ability:
             except TimeoutError:
                 raise SidekickError(f"{url} took too long to read. {TRY_THE_BROWSER}") from None
             cache[url] = read
-        return await asyncio.to_thread(_report, *read, find, max(part, 1))
+        return await asyncio.to_thread(_report, *read, find, part or 1)
 
     return Ability(
         StructuredTool.from_function(coroutine=fetch_page, response_format="content_and_artifact"),

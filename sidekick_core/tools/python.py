@@ -3,11 +3,12 @@
 import asyncio
 import re
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Any
 
 import psutil
 from langchain_core.messages import ToolMessage
-from langchain_core.tools import StructuredTool
+from langchain_core.tools import InjectedToolArg, StructuredTool
 from pydantic_monty import Monty, MontyCrashedError, MontyError, MontyRuntimeError, MontySyntaxError, ResourceLimits
 from tzlocal import get_localzone_name
 
@@ -16,6 +17,7 @@ from sidekick_core.conversation.events import Args, Effect, Source
 from sidekick_core.documents.tables.numbers import text_without_noise
 from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.detection import without_cut_end, without_cut_start
+from sidekick_core.tools.python_calls import Bridge, Calls, Halted, Trail
 from sidekick_core.tools.python_files import RunFiles
 from sidekick_core.workspace.sandbox import MEGABYTE, Sandbox
 
@@ -31,7 +33,9 @@ DESCRIPTION = (
     "Run Python (stdlib only, no state; Path.rename and unlink work). Built in: "
     "read_table(path, sheet=None) -> typed dicts; write_table(csv_or_xlsx, dicts), where a cell may be "
     "formula('=SUM(B2:B9)'); chart(png_path, 'bar'|'line'|'pie'|'scatter', x, y, title). "
-    "read_file tells how to change a workbook or fill a PDF form."
+    "read_file tells how to change a workbook or fill a PDF form. Every tool is a function here, which returns its "
+    "whole text or raises. Loop as `for x in each(items, title)`: one approval covers all; a rerun repeats nothing. "
+    "extract(text_or_file, {'rent': 'monthly, a number'}) -> dict has a model read one text or picture."
 )
 
 # Amounts are floats, because models add to 0.0 and multiply by 1.19, and Decimal refuses both. So that they still
@@ -114,34 +118,66 @@ class _Output:
 class _Run:
     def __init__(self, sandbox: Sandbox) -> None:
         self.files, self.output, self.error = RunFiles(sandbox), _Output(), ""
+        self.bridge: Bridge | None = None
+        self.trail: Trail = []
+        self.policy: Any = {"sleep": "zero", "timezone": get_localzone_name() or "utc"}
         self._worker: psutil.Process | None = None
         self._stopped = False
 
     def execute(self, code: str) -> None:
         limits = ResourceLimits(max_feed_duration_secs=MAX_SECONDS, max_memory=MAX_MEMORY, max_suspensions=2_000_000)
-        policy: Any = {"sleep": "zero", "timezone": get_localzone_name() or "utc"}
+        prelude, functions = (self.bridge.prelude, self.bridge.functions) if self.bridge else ("", {})
         try:
             # With a floor of one, the pool would replace a worker that Stop killed, and leave that one a zombie.
-            with Monty(min_processes=0) as pool, pool.checkout(limits=limits, os_policy=policy) as session:
-                session.feed_run(_PRELUDE)
+            with Monty(min_processes=0) as pool, pool.checkout(limits=limits, os_policy=self.policy) as session:
+                session.feed_run(_PRELUDE + prelude)
                 self._worker = psutil.Process(session.worker_pid)
                 if self._stopped:
                     return
-                value = session.feed_run(
-                    code,
-                    external_lookup=self.files.functions,
-                    os=self.files,
-                    print_callback=self.output.add,
-                )
+                try:
+                    value = session.feed_run(
+                        code,
+                        external_lookup=self.files.functions | functions,
+                        os=self.files,
+                        print_callback=self.output.add,
+                    )
+                finally:
+                    with suppress(MontyError, RuntimeError):  # the interpreter may be gone
+                        self.trail = session.feed_run("_trail") if prelude else []
                 if value is not None:  # turned into text in there, where the limits hold
                     session.feed_run("print(_last)", inputs={"_last": value}, print_callback=self.output.add)
         except (MontyRuntimeError, MontySyntaxError) as error:
-            self.error = _explained(error)
+            self.error = _explained(error, _PRELUDE + prelude)
         except MontyCrashedError as error:
             limit = f"{MAX_SECONDS} seconds" if error.timed_out else f"{MAX_MEMORY // MEGABYTE} MB of memory"
             self.error = f"The code was ended, most likely for taking more than {limit}."
         except MontyError as error:
             self.error = str(error)
+
+    async def carry_out(self, code: str, calls: Calls | None) -> str:
+        """Returns the account of its loops. A pause for approval raises, and the code is later run again."""
+        try:
+            async with asyncio.timeout(MAX_SECONDS_WITH_FILES) as deadline:
+                if calls:
+                    now = datetime.fromtimestamp(calls.begin(code, self.files)).astimezone()
+                    self.policy |= {"datetime": now, "random_start": {"seed": calls.parent}}
+                    self.bridge = Bridge(calls, code, deadline, self.stop)
+                await asyncio.to_thread(self.execute, code)
+        except TimeoutError:
+            self.error = f"The code and its file work were ended after {MAX_SECONDS_WITH_FILES} seconds."
+        finally:
+            self.stop()
+            if self.bridge:
+                self.bridge.close()
+        if not (calls and self.bridge):
+            return ""
+        if interruption := self.bridge.interruption:
+            if not isinstance(interruption, Halted):
+                await calls.finish_reading()
+                raise interruption
+            self.error = str(interruption)
+        await calls.finish_reading()
+        return calls.end(self.trail, self.error, halted=bool(interruption))
 
     def stop(self) -> None:
         self._stopped = True
@@ -150,9 +186,9 @@ class _Run:
                 self._worker.kill()
 
 
-def _explained(error: MontyRuntimeError | MontySyntaxError) -> str:
+def _explained(error: MontyRuntimeError | MontySyntaxError, prelude: str) -> str:
     fault = error.display("type-msg")[:1500]
-    own = [frame for frame in error.traceback() if frame.source_line and frame.source_line not in _PRELUDE.splitlines()]
+    own = [frame for frame in error.traceback() if frame.source_line and frame.source_line not in prelude.splitlines()]
     place = f"Line {own[-1].line}: {str(own[-1].source_line).strip()[:200]}\n" if own else ""
     return "\n".join([place + fault, *(advice for sign, advice in _ADVICE.items() if re.search(sign, fault))])
 
@@ -177,6 +213,8 @@ def _changes(effects: list[Effect]) -> str:
 
 
 def _wording(args: Args) -> str:
+    if re.search(r"\beach\(", args.get("code", "")):
+        return "Working through a list"
     for call, words in _DOINGS.items():
         if re.search(call, args.get("code", "")):
             return words
@@ -185,17 +223,17 @@ def _wording(args: Args) -> str:
 
 
 def python_ability(sandbox: Sandbox) -> Ability:
-    async def run_python(code: str) -> tuple[str, Args]:
+    async def run_python(code: str, calls: Annotated[Any, InjectedToolArg] = None) -> tuple[str, Args]:
         run = _Run(sandbox)
         files = run.files
         try:
-            async with asyncio.timeout(MAX_SECONDS_WITH_FILES):
-                await asyncio.to_thread(run.execute, code)
-        except TimeoutError:
-            run.error = f"The code and its file work were ended after {MAX_SECONDS_WITH_FILES} seconds."
+            loops = await run.carry_out(code, calls)
         finally:
-            run.stop()
+            if calls:
+                calls.abandon()
         if not run.error:
+            if calls and files.has_changes:
+                calls.mark_saving()
             try:
                 await asyncio.to_thread(files.save)
             except SidekickError as error:
@@ -206,12 +244,13 @@ def python_ability(sandbox: Sandbox) -> Ability:
             f"Error: {run.error}" if run.error else "",
             *(f"[{account[:2500]}]" for account in files.accounts[:12]),
             str(run.output),
+            loops,
             _changes(files.effects) or "[No file was changed.]" * files.has_changes,
         ]
         text, facts = result(
             "\n".join(filter(None, lines)) or "The code ran, but printed nothing and ended on no value.",
             sources=[Source(location=name) for name in files.read],
-            private=files.private,
+            private=files.private or bool(calls and calls.has_read_private),
             files=saved,
             effects=files.effects,
             images=[name for name in files.charts if name in saved],

@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 
 from sidekick_core.agent.middleware.types import ModelHandler
 from sidekick_core.conversation.events import Noticed
+from sidekick_core.conversation.jobs import Job
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
 from sidekick_core.door.calls import Withheld
@@ -17,6 +18,7 @@ from sidekick_core.prompts import prompt
 from sidekick_core.settings import Settings
 
 MOST_CALLS_BY_CODE = 50_000
+_ITEMS_TO_GO_BY = 5
 NO_PRICE = "This model's price is unknown, so the cap in dollars cannot be applied. Set SIDEKICK_PRICES to apply it."
 
 
@@ -26,6 +28,8 @@ class Budget(AgentMiddleware):
         self._max_calls = settings.count("SIDEKICK_MAX_CALLS", 30)
         self._max_tool_calls = settings.count("SIDEKICK_MAX_TOOL_CALLS", 100)
         self._max_dollars = settings.number("SIDEKICK_MAX_DOLLARS", 0)
+        self._max_job_dollars = settings.number("SIDEKICK_MAX_JOB_DOLLARS", 2)
+        self._warned: set[str] = set()
         given_rates(settings)  # a mistyped price is refused before anything is spent
 
     @property
@@ -35,9 +39,29 @@ class Budget(AgentMiddleware):
     @property
     def is_spent(self) -> bool:
         spent = self._journal.view.task.spent
+        return self.calls_left <= 0 or spent.tool_calls >= self._max_tool_calls or bool(self.why_jobs_must_stop())
+
+    def why_jobs_must_stop(self) -> str:
+        spent = self._journal.view.task.spent
         # Room is kept for the wrap-up and the evaluator.
         dear = self._dollar_cap and spent.dollars and spent.dollars + 3 * spent.dearest_call >= self._dollar_cap
-        return self.calls_left <= 0 or spent.tool_calls >= self._max_tool_calls or bool(dear)
+        if dear or 0 < self._max_job_dollars <= spent.dollars_by_code or spent.calls_by_code >= MOST_CALLS_BY_CODE:
+            return "The code was ended, since this task's budget is used up. The user can choose Keep going."
+        return ""
+
+    def warn_if_dear(self, job: Job) -> None:
+        left = job.counts["not_reached"]
+        ended = len(job.items) - left
+        if job.id in self._warned or not job.dollars or ended < _ITEMS_TO_GO_BY:
+            return
+        spent, to_come = self._journal.view.task.spent, job.dollars / ended * left
+        caps = [(self._max_job_dollars, spent.dollars_by_code), (self._dollar_cap, spent.dollars or 0)]
+        if passed := [cap for cap, so_far in caps if 0 < cap < so_far + to_come]:
+            self._warned.add(job.id)
+            cost = f"“{job.title}” looks set to cost about ${job.dollars + to_come:,.2f}."
+            self._journal.add(
+                Noticed(text=f"{cost} It will stop at the cap of ${min(passed):,.2f}, and can then go on.")
+            )
 
     @property
     def _dollar_cap(self) -> float:
@@ -66,7 +90,7 @@ class Budget(AgentMiddleware):
         return response
 
     def check(self, step: Step) -> None:
-        if step.rank > (MOST_CALLS_BY_CODE if step.parent else self._max_tool_calls):
+        if step.rank > (MOST_CALLS_BY_CODE + 1_000 if step.parent else self._max_tool_calls):  # an item may finish
             raise Withheld("Not run: this task's budget of tool calls is used up.", "the budget was used up")
 
     def _steps_so_far(self, said: str = "") -> AIMessage:

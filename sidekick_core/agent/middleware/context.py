@@ -22,13 +22,13 @@ SUMMARISE_AT = 100_000
 SUMMARISE_AT_MESSAGES = 200  # bounds the time that each step spends on the history
 PROMPT_AND_REPLY = 4_000
 SMALLEST_ROOM = 1_000
-CLEARED = "[Old result cleared to save room. If it only read something, call it again when needed.]"
+CLEARED = "[Old result cleared to save room.]"
 
 count_tokens = partial(count_tokens_approximately, tokens_per_image=1_500)
 
 
-def _cut_to_fit(text: str, characters: int) -> str:
-    note = "\n[… cut to fit the context; ask for less, for example with `find` …]\n"
+def _cut_to_fit(text: str, characters: int, way_back: str = "") -> str:
+    note = f"\n[… cut to fit the context …]{way_back}\n"
     return shorten(text, characters, keep_end=characters // 4, gap=note)
 
 
@@ -74,7 +74,8 @@ class Context(AgentMiddleware):
         for at in unread:
             share = self._room * 2 // len(unread)  # half the room, at four characters a token
             if isinstance(content := messages[at].content, str) and len(content) > share:
-                messages[at] = messages[at].model_copy(update={"content": _cut_to_fit(content, share)})
+                cut = _cut_to_fit(content, share, self._ways_back(messages).get(at, ""))
+                messages[at] = messages[at].model_copy(update={"content": cut})
         return len(unread)
 
     def _clear_old_results(self, messages: list[AnyMessage], unread: int) -> None:
@@ -85,6 +86,19 @@ class Context(AgentMiddleware):
                 trigger=self._clear_at, keep=keep, placeholder=CLEARED, exclude_tools=[*actions, "write_todos"]
             )
             edit.apply(messages, count_tokens=count_tokens)
+        for at, way_back in self._ways_back(messages).items():
+            if messages[at].content == CLEARED:
+                messages[at] = messages[at].model_copy(update={"content": CLEARED + way_back})
+
+    def _ways_back(self, messages: list[AnyMessage]) -> dict[int, str]:
+        """How to have each result again, by its place among the messages."""
+        steps, ways, calling = self._journal.view.steps, {}, ""
+        for at, message in enumerate(messages):
+            if not isinstance(message, ToolMessage):
+                calling = message.id or ""
+            elif step := steps.get(f"{calling}:{message.tool_call_id}"):
+                ways[at] = f" read_result(number={step.place}) has it."
+        return ways
 
     def _summariser(self) -> SummarizationMiddleware:
         trigger = min(SUMMARISE_AT, self._room * 8 // 10)

@@ -15,6 +15,7 @@ from sidekick_core.conversation.open_steps import NOT_RUN
 from sidekick_core.conversation.view import Step
 from sidekick_core.door.calls import Call, Waiting, Withheld
 from sidekick_core.door.door import Door, change_course
+from sidekick_core.jobs.code_calls import CodeCalls, JobBudget
 
 _FALLS_WITH_EARLIER = "Not run, since an earlier call that it follows did not succeed or is not finished."
 _OVERTAKEN = "Not run, since the user has just said more. Read that, and call it again if it still fits."
@@ -43,8 +44,9 @@ def _with_advice_on_repeats(result: ToolResult, request: ToolCallRequest) -> Too
 
 
 class Steps(AgentMiddleware):
-    def __init__(self, journal: Journal, door: Door) -> None:
+    def __init__(self, journal: Journal, door: Door, budget: JobBudget) -> None:
         self._journal, self._door, self._abilities = journal, door, door.abilities
+        self._budget, self._paused_code = budget, set[str]()
         self._settled: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
     def begin(self) -> None:
@@ -59,7 +61,8 @@ class Steps(AgentMiddleware):
             return _with_advice_on_repeats(await handler(request), request)  # housekeeping, such as the plan
         try:
             obstacle = await self._obstacle(message, request) if call["name"] in self._abilities else None
-            step, images = await self._door.run(Call(key, call["name"], call["args"], _injected(request)), obstacle)
+            injected = self._injected(request, key)
+            step, images = await self._door.run(Call(key, call["name"], call["args"], injected), obstacle)
         except Waiting:
             interrupt({"type": "waiting", "step": key})
             raise
@@ -102,9 +105,11 @@ class Steps(AgentMiddleware):
         step = self._journal.view.steps.get(key)
         return step.outcome if step else None
 
-
-def _injected(request: ToolCallRequest) -> e.Args:
-    """A user's tool may take LangChain's `ToolRuntime`."""
-    tool = request.tool
-    wanted = getattr(tool and tool.args_schema, "model_fields", {})
-    return {"runtime": request.runtime} if tool and "runtime" in wanted and "runtime" not in tool.args else {}
+    def _injected(self, request: ToolCallRequest, key: str) -> e.Args:
+        if not (ability := self._abilities.get(request.tool_call["name"])):
+            return {}
+        if ability.runs_code:
+            return {"calls": CodeCalls(self._journal, self._door, self._budget, key, self._paused_code)}
+        # A user's tool may take LangChain's ToolRuntime.
+        takes_runtime = "runtime" in getattr(ability.tool.args_schema, "model_fields", {})
+        return {"runtime": request.runtime} if takes_runtime and "runtime" not in ability.parameters else {}

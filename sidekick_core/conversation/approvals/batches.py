@@ -33,7 +33,9 @@ def batch_covering(journal: Journal, step: Step, card: Approval) -> str:
     for approved in job.approvals:
         first = approved.card
         # An approval ends with its run of the code, and covers each item once.
-        if not (first and first.batch and approved.parent == step.parent and step.item in first.batch.rows):
+        if not (first and first.batch and approved.parent == step.parent):
+            continue
+        if step.item not in first.batch.rows and step.item != approved.item:
             continue
         pairs = _pairs(job.items[approved.item - 1].cells, item.cells)
         used = (other.card for other in item.steps if other is not step and other.launched and other.card)

@@ -57,7 +57,13 @@ def ability_for(tool: BaseTool, *, safe: bool | Callable[[], bool], label: str =
         )
 
     return Ability(
-        tool, lambda _: f"Using {label}", gate, reveals=tuple(tool.args), reads=True, acts=True, effect=lambda _: effect
+        tool,
+        lambda _: f"Using {label}",
+        gate,
+        reveals=tuple(tool.args),
+        reads=True,
+        acts=not only_reads,
+        effect=lambda _: effect,
     )
 
 

@@ -102,7 +102,10 @@ async def test_old_results_are_cleared_past_fifty_thousand_tokens(api, model, op
     await open_sidekick(tools=[read_chapter]).run_turn("Read", "", [])
     requests = model.worker_requests
     assert CLEARED not in requests[7].results
-    assert requests[-1].results[0] == CLEARED and "Chapter 10" in requests[-1].last_result
+    assert (
+        requests[-1].results[0] == f"{CLEARED} read_result(number=1) has it."
+        and "Chapter 10" in requests[-1].last_result
+    )
     assert sum(not later.extends(earlier) for earlier, later in itertools.pairwise(requests)) == 1
 
 

@@ -127,7 +127,7 @@ async def test_a_copy_of_a_private_file_is_private_but_the_workers_own_writing_i
     await run("open('copy.txt', 'w').write(open('mine.txt').read())")
     await run("open('own.txt', 'w').write('plan')")
     assert (await run("open('copy.txt').read()")).artifact["private"]
-    assert "private" not in (await run("open('own.txt').read()")).artifact
+    assert (await run("open('own.txt').read()")).artifact["private"] is False
 
 
 @pytest.mark.parametrize("name", ["out/t.csv", "t.tsv", "t.xlsx"])
