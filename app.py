@@ -14,6 +14,7 @@ from sidekick_app.page.files import files_panel
 from sidekick_app.page.rendering import render
 from sidekick_app.page.settings.connections import accounts
 from sidekick_app.page.settings.errands import errands_panel
+from sidekick_app.page.settings.folders import folders_panel
 from sidekick_app.page.settings.memory import memory_panel
 from sidekick_app.page.settings.model import model_setup
 from sidekick_app.page.settings.phone import phone_setup
@@ -62,6 +63,7 @@ with access.GuardedBlocks(title="Sidekick", fill_width=True) as ui, gr.Row(elem_
         chat.build()
         with gr.Column(elem_id="settings"):
             model_setup.build()
+            folders_panel.build()
             accounts.MAIL.build()
             accounts.CALENDAR.build()
             phone_setup.build()

@@ -26,6 +26,7 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.memory.facts import list_facts, remembered
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.plan import settled
+from sidekick_core.workspace.folders import note_on_folders
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -153,7 +154,7 @@ class Sidekick:
             request=message.strip(),
             criteria=criteria,
             attachments=await asyncio.to_thread(attach, attachments) if attachments else [],
-            background="\n\n".join(filter(None, [remembered(), background])),
+            background="\n\n".join(filter(None, [remembered(), note_on_folders(), background])),
             facts=list(list_facts().values()),
             background_is_public=background_is_public,
             unasked=list(unasked),

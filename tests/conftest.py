@@ -47,6 +47,14 @@ def sandbox():
 
 
 @pytest.fixture
+def granted(tmp_path, monkeypatch):
+    """A folder of the user's that may be changed."""
+    (folder := tmp_path.resolve() / "Documents").mkdir()
+    monkeypatch.setenv("SIDEKICK_FOLDERS", str(folder))
+    return folder
+
+
+@pytest.fixture
 def site(monkeypatch):
     """`site(routes)` or `site(a_server)` gives a loopback site that the worker is allowed to visit."""
     servers = []

@@ -4,6 +4,7 @@ const $ = (selector) => element.querySelector(selector);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 const AWAY = "Sidekick is not answering. Check that it is still running.";
+const MOST_IN_A_FOLDER = 2000; // as in workspace/attachments.py
 const BROKEN = "That went wrong inside Sidekick. Try again, or reload the page.";
 
 /** Call one of the part's server functions. A refusal or a lost connection throws an Error worded for the user. */
@@ -96,27 +97,56 @@ function download(name, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** Gives the upload's path on the server. */
-async function uploadFile(file) {
+/** An item is a File, a folder as `{ name, files: { path within it: File } }`, or `{ name, kept }` once it is in the sandbox. */
+function checkSize(item) {
   const limit = window.gradio_config.max_file_size ?? Infinity;
-  if (file.size > limit) throw new Error(`${file.name} is over the limit of ${limit / 2 ** 20} MB.`);
-  const { path } = await upload(file).catch(() => Promise.reject(new Error(`${file.name} could not be uploaded.`)));
-  return path;
+  const files = item.files ? Object.values(item.files) : [item];
+  const large = files.find((file) => file.size > limit);
+  if (large) throw new Error(`${large.name} is over the limit of ${limit / 2 ** 20} MB.`);
+  if (files.length > MOST_IN_A_FOLDER) throw new Error(`${item.name} holds too many files to copy. Grant it as a folder in Settings.`);
 }
 
-/** `take` gets the files that are chosen in the part's file input, or dropped on `area`, which lights up under them. */
+/** Gives the items as page/uploads.py takes them. The server removes the uploads, so call this just before it. */
+async function uploadAll(items) {
+  const send = async (file) => (await upload(file).catch(() => Promise.reject(new Error(`${file.name} could not be uploaded.`)))).path;
+  const sent = [];
+  items.forEach(checkSize);
+  for (const item of items) {
+    const uploads = {};
+    for (const [path, file] of Object.entries(item.files ?? {})) uploads[path] = await send(file);
+    sent.push(item.files ? { folder: item.name, uploads } : item.kept ? { kept: item.name } : { upload: await send(item) });
+  }
+  return sent;
+}
+
+async function dropped(entry, files = {}) {
+  const reader = entry.createReader();
+  for (let batch; Object.keys(files).length <= MOST_IN_A_FOLDER && (batch = await new Promise((...to) => reader.readEntries(...to))).length; ) {
+    for (const inner of batch.filter(({ name }) => !name.startsWith("."))) {
+      if (inner.isDirectory) await dropped(inner, files);
+      else files[inner.fullPath] = await new Promise((...to) => inner.file(...to));
+    }
+  }
+  return { name: entry.name, files };
+}
+
+/** `take` gets the items that are chosen in the part's file input, or dropped on `area`, which lights up under them. */
 function onFiles(area, take) {
   $("input[type=file]").addEventListener("change", ({ target }) => {
-    take([...target.files]);
+    if (!target.files.length) return;
+    const chosen = [...target.files];
+    const files = Object.fromEntries(chosen.map((file) => [file.webkitRelativePath, file]).filter(([path]) => !path.includes("/.")));
+    take(target.webkitdirectory ? [{ name: chosen[0].webkitRelativePath.split("/")[0], files }] : chosen);
     target.value = "";
   });
+  const itemOf = (item) => (item.webkitGetAsEntry()?.isDirectory ? dropped(item.webkitGetAsEntry()) : item.getAsFile());
   for (const name of ["dragover", "dragleave", "drop"]) {
     window.addEventListener(name, (event) => {
       const under = event.target.closest?.(area);
       if (!under || !event.dataTransfer.types.includes("Files")) return;
       event.preventDefault();
       under.toggleAttribute("data-receiving", name === "dragover");
-      if (name === "drop") take([...event.dataTransfer.files]);
+      if (name === "drop") Promise.all([...event.dataTransfer.items].map(itemOf)).then((items) => take(items.filter(Boolean)));
     });
   }
 }

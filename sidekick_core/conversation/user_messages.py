@@ -8,6 +8,7 @@ from sidekick_core.conversation.events import Answered, Steered, TaskStarted
 from sidekick_core.conversation.journal import Status
 from sidekick_core.conversation.view import View
 from sidekick_core.errors import SidekickError
+from sidekick_core.workspace.attachments import take_in
 from sidekick_core.workspace.sandbox import Sandbox
 
 MAX_MESSAGE = 100_000
@@ -23,11 +24,8 @@ def check_message(message: str, criteria: str, view: View, status: Status) -> No
 
 
 def attach(files: Sequence[str | PathLike[str]]) -> list[str]:
-    """Copy files into the sandbox, and return their names there."""
-    paths = [Path(file).expanduser() for file in files]
-    if missing := [str(path) for path in paths if not path.is_file()]:
-        raise SidekickError(f"There is no file to attach at {', '.join(missing)}.")
-    return [Sandbox.current().add(path.name, path) for path in paths]
+    """Bring files and folders within the worker's reach, and return their names there."""
+    return take_in(Sandbox.current(), [Path(file).expanduser() for file in files])
 
 
 def as_event(task: TaskStarted, view: View, status: Status, same_task: bool) -> TaskStarted | Answered | Steered:

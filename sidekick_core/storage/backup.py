@@ -90,19 +90,19 @@ def replace_rows(database: Database, folder: Path) -> None:
     with closing(read_only(folder / FILE_NAME)) as saved:
         tables, present = _tables(saved.execute(_TABLES).fetchall()), _tables(database.query(_TABLES))
         database.query("PRAGMA defer_foreign_keys = ON")
-        for table in present:
+        # The files are not restored, so an older history would make Undo skip what has happened to them since.
+        for table in present.keys() - {"file_histories"}:
             database.query(f'DELETE FROM "{table}"')
         for table, definition in tables.items():
             if table not in present:  # LangGraph makes its tables at the first run
                 database.query(definition)
             for row in saved.execute(f'SELECT * FROM "{table}"'):
-                database.query(f'INSERT INTO "{table}" VALUES ({", ".join("?" * len(row))})', row)
+                database.query(f'INSERT OR IGNORE INTO "{table}" VALUES ({", ".join("?" * len(row))})', row)
 
 
 def move_files(folder: Path, home: Path) -> None:
     """All but the database. A file that the backup lacks stays, and so does the past of a file in the sandbox."""
     with explained(home), FileLock(home / "versions.lock"), FileLock(home / "logins.lock"):
-        # The sandbox is not restored, so an older history would make Undo skip what has happened since.
         current = set(home.glob("versions/*"))
         for name in (name for name in _files(folder) if (home / name).parent not in current):
             (home / name).parent.mkdir(parents=True, exist_ok=True)

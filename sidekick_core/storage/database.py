@@ -133,6 +133,6 @@ def _open(home: Path) -> Database:
         return _opened(home)
 
 
-def database() -> Database:
-    """The database of the current SIDEKICK_HOME, opened once for the process."""
-    return _open(Settings.current().home)
+def database(home: Path | None = None) -> Database:
+    """The database of a home, by default the current SIDEKICK_HOME, opened once for the process."""
+    return _open(home or Settings.current().home)

@@ -19,6 +19,7 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.detection import without_cut_end, without_cut_start
 from sidekick_core.tools.python_calls import Bridge, Calls, Halted, Trail
 from sidekick_core.tools.python_files import RunFiles
+from sidekick_core.tools.python_sandbox import WORKING_FOLDER
 from sidekick_core.workspace.sandbox import MEGABYTE, Sandbox
 
 MAX_SECONDS = 30
@@ -139,6 +140,7 @@ class _Run:
                         code,
                         external_lookup=self.files.functions | functions,
                         os=self.files,
+                        cwd=WORKING_FOLDER,
                         print_callback=self.output.add,
                     )
                 finally:

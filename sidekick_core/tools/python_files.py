@@ -1,8 +1,9 @@
 """The functions that model-written code has for tables, charts and forms. Each loads its libraries on first use."""
 
+import io
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
+from zipfile import ZipFile
 
 from sidekick_core.documents.formats import NOT_TEXT, kind_of, suffix_of
 from sidekick_core.errors import SidekickError
@@ -12,6 +13,12 @@ from sidekick_core.tools.python_sandbox import RunSandbox
 
 def _sheet_count(rows: Any) -> int:
     return len(rows) if isinstance(rows, dict) else 1
+
+
+def _has_objects(workbook: bytes) -> bool:
+    """Charts, pictures and notes are all drawings."""
+    parts = ZipFile(io.BytesIO(workbook)).namelist() if workbook.startswith(b"PK") else []
+    return any(part.startswith(("xl/drawings/", "xl/pivotTables/")) for part in parts)
 
 
 class RunFiles(RunSandbox):
@@ -35,35 +42,36 @@ class RunFiles(RunSandbox):
         from sidekick_core.documents.tables.write import table_file
 
         name, notes = self.name(path), list[str]()
-        if name not in self.written and (name in self.read or self._would_lose_sheets(name, rows)):
-            self._check_rewrite(name, rows)
+        if name not in self.written and (origin := self._on_disk(name)):
+            self._check_rewrite(name, origin, rows)
         self.put(name, table_file(name, rows, formats, notes))
+        self.made_by[name] = "table"
         self._tell(*(f"{name}: {note}" for note in notes))
 
-    def _would_lose_sheets(self, name: str, rows: Any) -> bool:
+    def _check_rewrite(self, name: str, origin: str, rows: Any) -> None:
+        """Rows hold only part of a file, unless write_table made all of it and they are not read back from it."""
         from sidekick_core.documents.tables.workbook import sheets_of
 
-        if suffix_of(name) == ".xlsx" and (origin := self._on_disk(name)):
-            with suppress(SidekickError):  # a damaged one may be replaced
-                return len(sheets_of(self._sandbox.read(origin), name)) > _sheet_count(rows)
-        return False
-
-    def _check_rewrite(self, name: str, rows: Any) -> None:
-        """Rows that are read and written back hold only part of their file."""
-        from sidekick_core.documents.tables.workbook import sheets_of
-
-        if kind_of(data := self.content(name), name) != "xlsx":
-            self._tell(
-                f"{name} was written anew, in write_table's style. write_file's replace changes one value alone."
-            )
+        data, was_read = self._sandbox.read(origin), origin in self.read
+        if suffix_of(name) != ".xlsx":
+            if was_read:
+                self._tell(
+                    f"{name} was written anew, in write_table's style. write_file's replace changes one value alone."
+                )
             return
-        sheets = sheets_of(data, name)
-        if len(sheets) > _sheet_count(rows) or any(s.markup.has_formulas for s in sheets):
+        try:
+            sheets = sheets_of(data, name)
+        except SidekickError:  # a damaged one may be replaced
+            return
+        is_own = not was_read and self._sandbox.origin_of(origin, data) == "table"
+        has_more = any(sheet.markup.has_formulas for sheet in sheets) or _has_objects(data)
+        if len(sheets) > _sheet_count(rows) or (has_more and not is_own):
             raise SidekickError(
-                f"write_table would replace all of {name}, and lose its formulas or its other sheets. "
+                f"write_table would replace all of {name}, and lose its formulas, charts, notes or other sheets. "
                 'Use set_cells(path, {"B2": value}, sheet), or write to a new name.'
             )
-        self._tell(f"{name} was written anew, without its former formats. set_cells would keep them.")
+        if not is_own:
+            self._tell(f"{name} was written anew, without its former formats. set_cells would keep them.")
 
     def set_cells(self, path: Any, cells: Any, sheet: Any, to: Any) -> None:
         from sidekick_core.documents.workbooks.editing import with_cells

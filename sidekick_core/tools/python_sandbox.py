@@ -14,8 +14,11 @@ from sidekick_core.documents.formats import NOT_TEXT, kind_of, suffix_of
 from sidekick_core.documents.reading import to_text
 from sidekick_core.documents.text_edits import rewritten
 from sidekick_core.errors import SidekickError
+from sidekick_core.workspace.folders import granted_folders
 from sidekick_core.workspace.sandbox import MEGABYTE, Sandbox, check_size
+from sidekick_core.workspace.versions import Origin
 
+WORKING_FOLDER = "/sandbox"  # what code takes the sandbox for. Any other absolute path is the real one
 MAX_WRITTEN_FILES = 500
 MAX_WRITTEN_BYTES = 200 * MEGABYTE
 
@@ -30,6 +33,8 @@ class RunSandbox:
         self._origins: dict[str, str] = {}  # where on the disk a moved file still is
         self._removals: list[tuple[str, str]] = []  # in order: each path and where it goes, "" for nowhere
         self._emptied: set[str] = set()
+        self._new_folders: set[str] = set()
+        self.made_by: dict[str, Origin] = {}
         self.written: dict[str, bytearray] = {}
         self.effects: list[Effect] = []  # of what has been saved
         self.charts: list[str] = []
@@ -59,15 +64,16 @@ class RunSandbox:
                 moved = Effect(kind="file", action="move", target=to, content=f"from {name}")
                 self.effects.append(moved if to else Effect(kind="file", action="delete", target=name))
             for name, data in contents.items():
-                sandbox.write(name, data, authored=not self.private)
+                sandbox.write(name, data, self.made_by.get(name, ""))
                 self.effects.append(Effect(kind="file", action="write", target=name))
-            for folder in self._emptied:
-                for parent, _, _ in os.walk(sandbox.resolve(folder), topdown=False):
-                    with suppress(OSError):
-                        os.rmdir(parent)  # noqa: PTH106
+            for folder in sorted(self._emptied, reverse=True):
+                with suppress(OSError):
+                    sandbox.resolve(folder).rmdir()
 
     def _finished(self, name: str) -> bytes:
         data, origin = bytes(self.written[name]), self._on_disk(name)
+        if origin and origin not in self._digests:
+            self._sandbox.check_seen(origin)
         if not origin or not (name in self._as_text or origin in self._digests):
             return data
         old = self._sandbox.read(origin)
@@ -84,7 +90,7 @@ class RunSandbox:
             case "os.getenv":
                 return args[1]
             case "Path.unlink" | "Path.rmdir" | "Path.rename":
-                self._sandbox.check_removable(str(args[0]).lstrip("/"))
+                self._sandbox.check_removable(_as_named(args[0]))
         if name == "open" or name.startswith("Path."):
             return self._file_call(name.removeprefix("Path."), self.name(args[0]), args[1:], kwargs)
         return NOT_HANDLED
@@ -96,9 +102,9 @@ class RunSandbox:
             case "is_symlink":
                 return False
             case "resolve" | "absolute":
-                return str(PurePosixPath("/", name))
+                return str(PurePosixPath(WORKING_FOLDER, name))
             case "mkdir":
-                return None  # folders are made with their first file
+                return self._note_folders_of(f"{name}/file")  # on the disk, they are made with their first file
             case "open":
                 return self._open(name, args[0])
             case "read_bytes":
@@ -120,14 +126,13 @@ class RunSandbox:
             case "stat":
                 return self._stat(name)
             case "iterdir":
-                return [PurePosixPath("/", name, entry.path) for entry in self._scan(name, 1)[1:]]
+                return [PurePosixPath(WORKING_FOLDER, name, entry.path) for entry in self._scan(name, 1)[1:]]
             case "scan":
                 return self._scan(name, options.get("max_depth"))
         return NOT_HANDLED
 
     def name(self, path: Any) -> str:
-        """The code's root folder is the sandbox."""
-        return self._sandbox.name_of(str(path.path if isinstance(path, MontyFileHandle) else path).lstrip("/"))
+        return self._sandbox.name_of(_as_named(path))
 
     def _on_disk(self, name: str) -> str:
         is_there = name not in self._gone and self._sandbox.resolve(name).is_file()
@@ -137,24 +142,30 @@ class RunSandbox:
         return name in self.written or bool(self._on_disk(name))
 
     def _is_folder(self, name: str) -> bool:
-        holds_new_file = any(path.startswith(f"{name}/") for path in [*self.written, *self._origins])
-        return name == "." or holds_new_file or (name not in self._emptied and self._sandbox.resolve(name).is_dir())
+        is_on_disk = name not in self._emptied and self._sandbox.resolve(name).is_dir()
+        return name == "." or name in self._new_folders or is_on_disk
+
+    def _note_folders_of(self, name: str) -> None:
+        self._new_folders.update(map(str, PurePosixPath(name).parents))
 
     def _require(self, name: str, is_there: bool) -> None:
         if not is_there:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
 
-    def _files_in(self, folder: str) -> list[str]:
-        on_disk = (entry.path for entry in self._sandbox.entries(folder) if entry.path not in self._gone)
-        names = dict.fromkeys([*on_disk, *self._origins, *self.written])
-        return [name for name in names if PurePosixPath(name).is_relative_to(folder)]
+    def _inside(self, folder: str, depth: int | None = None) -> dict[str, bool]:
+        """Each path under a folder, relative to it, and whether it is a folder."""
+        start, gone = "" if folder == "." else f"{folder.rstrip('/')}/", self._gone | self._emptied
+        found = {name: entry.is_dir() for name, entry in self._sandbox.walk(folder, depth) if name not in gone}
+        found |= dict.fromkeys(self._new_folders - {"."}, True) | dict.fromkeys([*self._origins, *self.written], False)
+        inside = (name for name in found if name.startswith(start) and (start or not os.path.isabs(name)))  # noqa: PTH117
+        return {name.removeprefix(start): found[name] for name in inside if name != start}
 
     def _open(self, name: str, mode: str) -> MontyFileHandle:
         if mode.startswith("r"):
             self._require(name, self.is_file(name))
         elif mode.startswith("w") or not self.is_file(name):
             self.put(name, b"")
-        return MontyFileHandle(f"/{name}", mode)
+        return MontyFileHandle(str(PurePosixPath(WORKING_FOLDER, name)), mode)
 
     def _put_text(self, name: str, text: str, *, append: bool) -> int:
         if suffix_of(name) in (".docx", *NOT_TEXT):
@@ -185,21 +196,34 @@ class RunSandbox:
         check_size(name, len(self.written[name]) + len(data))
         self.written[name] += data
         self._as_text.discard(name)
+        self.made_by.pop(name, None)
+        self._note_folders_of(name)
 
     def _rename(self, name: str, to: str) -> None:
         if name == "." or not self._is_folder(name):
             return self._remove(name, to)
         if PurePosixPath(to).is_relative_to(name):
             raise SidekickError(f"{name} cannot be moved into itself.")
-        for inner in self._files_in(name):
-            self._remove(inner, self.name(to + inner.removeprefix(name)))
-        return self._emptied.add(name)
+        self._sandbox.check_name(f"{to}/file")
+        for path in self._sandbox.resolve(name).rglob("*"):  # files move one by one, and these would stay behind
+            if path.is_symlink() or (path.name.startswith(".") and path.name != ".DS_Store"):
+                raise SidekickError(f"{name} holds the hidden file or link {path.name}, so only the user can move it.")
+        for inner, is_folder in (inside := self._inside(name)).items():
+            if not is_folder:
+                self._remove(f"{name}/{inner}", self.name(f"{to}/{inner}"))
+        return self._drop_folders({name, *(f"{name}/{inner}" for inner in inside if inside[inner])})
 
     def _remove_folder(self, name: str) -> None:
         self._require(name, name != "." and self._is_folder(name))
-        if self._files_in(name):
+        if self._inside(name, 1):
             raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), name)
-        self._emptied.add(name)
+        self._drop_folders({name})
+
+    def _drop_folders(self, names: set[str]) -> None:
+        if roots := [name for name in names if self._sandbox.resolve(name) in dict(granted_folders())]:
+            raise SidekickError(f"{roots[0]} is a granted folder, so it stays where it is.")
+        self._emptied |= names
+        self._new_folders -= names
 
     def _remove(self, name: str, to: str) -> None:
         if self._is_folder(name):
@@ -209,7 +233,10 @@ class RunSandbox:
             return
         if to:
             self._sandbox.check_writable(to, 0)
-            if self.is_file(to):
+            self._note_folders_of(to)
+            if self.is_file(to) and to.casefold() != name.casefold():
+                if not self._sandbox.resolve(to).is_relative_to(self._sandbox.root):
+                    raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), to)
                 self.accounts.append(f"{name} took the place of another {to}, which the user can bring back.")
             self.written.pop(to, None)
         if origin := self._on_disk(name):
@@ -221,7 +248,9 @@ class RunSandbox:
         if (content := self.written.pop(name, None)) is not None and to:
             self.written[to] = content
             self.charts = [to if chart == name else chart for chart in self.charts]
-        self._as_text = {to if each == name else each for each in self._as_text - {to}}
+        self._as_text.discard(to)
+        if name in self._as_text:
+            self._as_text ^= {name, to}
 
     def _stat(self, name: str) -> StatResult:
         if self._is_folder(name):
@@ -234,18 +263,23 @@ class RunSandbox:
 
     def _scan(self, folder: str, depth: int | None) -> list[ScanEntry]:
         self._require(folder, self._is_folder(folder))
-        found = {"": True}
-        for name in self._files_in(folder):
-            parts = PurePosixPath(name).relative_to(folder).parts
-            found |= {"/".join(parts[:end]): end < len(parts) for end in range(1, len(parts[:depth]) + 1)}
-        return [ScanEntry(path, is_folder, not is_folder, False) for path, is_folder in sorted(found.items())]
+        self.private = True
+        found = [("", True), *sorted(self._inside(folder, depth).items())]
+        return [
+            ScanEntry(path, is_dir, not is_dir, False) for path, is_dir in found if not depth or path.count("/") < depth
+        ]
 
     def content(self, name: str) -> bytes:
         if name in self.written:
             return bytes(self.written[name])
         self._require(name, self.is_file(name))
-        data = self._sandbox.read(origin := self._on_disk(name))
+        data = self._sandbox.read(origin := self._on_disk(name), seen=True)
         if origin not in self._digests:
             self._digests[origin] = hashlib.sha256(data).digest()
-            self.private |= not self._sandbox.versions(origin).is_authored(data)
+            self.private |= self._sandbox.origin_of(origin, data) != "web"
         return data
+
+
+def _as_named(path: Any) -> str:
+    text = str(path.path if isinstance(path, MontyFileHandle) else path)
+    return "." if text == WORKING_FOLDER else text.removeprefix(f"{WORKING_FOLDER}/")

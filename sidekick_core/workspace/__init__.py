@@ -1,1 +1,1 @@
-"""The sandbox and its versions."""
+"""The files that the worker can reach, and the history that undoes its changes."""

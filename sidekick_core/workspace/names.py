@@ -4,9 +4,8 @@ import itertools
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 UNPORTABLE = re.compile(
     r'[<>:"|?*\x00-\x1f\u202a-\u202e\u2066-\u2069]|[. ]+$|^(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)', re.IGNORECASE
@@ -18,29 +17,28 @@ def spelled(name: str) -> str:
     return re.sub(r"[\x00-\x1f\udc80-\udcff]", lambda found: f"%{ord(found[0]) & 0xFF:02X}", name)
 
 
-def located(root: Path, written: str) -> Path | None:
-    """Where a spelled path leads, or None if it names a drive or cannot be a path."""
+def located(root: Path, written: str, drives: Collection[str] = ()) -> Path | None:
+    """Where a spelled path leads, or None if it cannot be a path or names a drive that is not in `drives`."""
     if "\0" in written or re.search(r"[\ud800-\udfff]", written):
         return None
     # Elsewhere than on Windows, a backslash or a colon may be part of a name.
     if os.name != "nt" and os.path.lexists(literal := _walked(root, written)):
         return literal
     # On Windows, merely resolving a network path would contact its server.
-    return None if PureWindowsPath(written).drive else _walked(root, written.replace("\\", "/"))
+    if (drive := PureWindowsPath(written).drive) and drive.lower() not in drives:
+        return None
+    return _walked(root, re.sub(r"^~(?=/|$)", lambda _: Path.home().as_posix(), written.replace("\\", "/")))
 
 
 def _walked(path: Path, written: str) -> Path:
-    for part in PurePosixPath(written).parts:
-        if ("%" in part or not part.isascii()) and not os.path.lexists(path / part):
-            with suppress(OSError):  # a Mac stores é as two characters, and nobody types it so
-                wanted = _composed(part)
-                part = next((each.name for each in path.iterdir() if _composed(spelled(each.name)) == wanted), part)
-        path /= part
+    if written.isascii() and "%" not in written:
+        return path / written
+    for part in PurePath(written).parts:
+        raw = re.sub(r"%([0189A-F][\dA-F])", lambda code: bytes.fromhex(code[1]).decode(errors="surrogateescape"), part)
+        # A Mac stores é as two characters, and nobody types it so.
+        forms = (part, raw, unicodedata.normalize("NFD", raw), unicodedata.normalize("NFC", raw))
+        path /= next((form for form in forms if os.path.lexists(path / form)), part)
     return path
-
-
-def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
 
 
 def safe_name(name: str) -> str:

@@ -1,20 +1,26 @@
-"""The one folder that the worker reads and writes. Every path is checked here, and every change can be undone."""
+"""Reads and changes files in the sandbox and the granted folders, so that every change can be undone."""
 
-import itertools
+import errno
+import hashlib
 import os
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 
-from sidekick_core.atomic import UNFINISHED, replacing
+from sidekick_core.atomic import replacing
 from sidekick_core.errors import SidekickError
 from sidekick_core.settings import Settings
-from sidekick_core.workspace.names import UNPORTABLE, located, numbered, safe_name, spelled
-from sidekick_core.workspace.versions import Versions
+from sidekick_core.workspace.folders import Folder, granted_folders, stamp_of
+from sidekick_core.workspace.migration import take_over
+from sidekick_core.workspace.names import numbered, safe_name, spelled
+from sidekick_core.workspace.reach import Entry, OutOfReach, Reach, explained
+from sidekick_core.workspace.versions import Change, Histories, History, Origin, Place, Version, copy, lock_of
 
 MEGABYTE = 1024 * 1024
 MAX_FILE_BYTES = 50 * MEGABYTE
@@ -31,225 +37,295 @@ def size_in_words(size: int) -> str:
     return f"{size / 1024:.0f} kB" if size < MEGABYTE else f"{size / MEGABYTE:.1f} MB"
 
 
-@contextmanager
-def _explained(doing: str) -> Iterator[None]:
-    """The system's own message would show the full path."""
-    try:
-        yield
-    except OSError as error:
-        advice = " If another program has it open, close it there." if isinstance(error, PermissionError) else ""
-        raise SidekickError(f"Could not {doing}: {error.strerror}.{advice}") from error
-
-
 @dataclass(frozen=True)
-class Entry:
-    path: str
-    size: int
-    modified: float
-
-
-@dataclass(frozen=True)
-class Sandbox:
-    root: Path
-    home: Path
+class Sandbox(Reach):
+    _seen: dict[Path, str] = field(default_factory=dict, compare=False)  # each file as this worker last knew it
 
     @classmethod
     def current(cls) -> "Sandbox":
         settings = Settings.current()
-        return cls(settings.sandbox.resolve(), settings.home.resolve())
+        return cls(settings.sandbox.resolve(), settings.home)
 
     @property
     def lock(self) -> FileLock:
         """Held by every change, in any process. Hold it from reading a file until its edited form is written."""
-        return Versions(self.home, self.root).lock
+        return lock_of(self.home)
 
-    def resolve(self, relative: str) -> Path:
-        """The real place of a path, after following links."""
-        if place := located(self.root, relative):
-            path = Path(os.path.realpath(place))
-            is_ours = self.home.is_relative_to(self.root) and path.is_relative_to(self.home)
-            if path.is_relative_to(self.root) and not is_ours:
-                return path
-        raise SidekickError(f"{relative} is outside the sandbox. Use a relative path, such as notes/trip.md.")
+    # Reading
 
-    def name_of(self, relative: str) -> str:
-        """The one spelling of a path that listings and the journal use."""
-        return self._name(self.resolve(relative))
-
-    def versions(self, relative: str) -> Versions:
-        return Versions(self.home, self.resolve(relative))
-
-    def entries(self, folder: str = "") -> Iterator[Entry]:
-        """Every file under a folder, but for hidden ones and links that lead out."""
-        for parent, folders, names in os.walk(self.resolve(folder)):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            self._sweep(Path(parent), names)
-            for name in sorted(name for name in names if not name.startswith(".")):
-                relative = self._name(Path(parent, name))
-                try:
-                    if (path := self.resolve(relative)).is_file():
-                        status = path.stat()
-                        yield Entry(relative, status.st_size, status.st_mtime)
-                except (SidekickError, OSError):
-                    continue
-
-    def deleted(self) -> Iterator[Entry]:
-        """The files that `undo` would bring back, each with the time of its deletion."""
-        for versions in Versions.of_deleted(self.home):
-            if versions.file.is_relative_to(self.root) and (earlier := versions.earlier()):
-                yield Entry(self._name(versions.file), earlier[0].path.stat().st_size, earlier[0].replaced_at)
-
-    def read(self, relative: str) -> bytes:
-        path = self.resolve(relative)
-        with _explained(f"read {relative}"):
-            self._require_file(relative)
-            check_size(relative, path.stat().st_size)
+    def read(self, name: str, *, seen: bool = False) -> bytes:
+        """`seen` says that the worker gets the content, and so may write over it."""
+        with explained(f"read {name}"):
+            check_size(name, (path := self._require_file(name)).stat().st_size)
+            if seen:
+                self._seen[path] = stamp_of(path)
             return path.read_bytes()
 
-    def read_as_of(self, relative: str, moment: float) -> bytes:
+    def read_as_of(self, name: str, moment: float) -> bytes:
         """What the path held at that time, whatever has been written over it since."""
-        versions = self.versions(relative)
-        with _explained(f"read {relative}"), self.lock:
-            if moment < versions.history().complete_since:
-                raise SidekickError(f"That version of {relative} is no longer kept.")
-            later = [version for version in versions.earlier() if version.replaced_at > moment]
-            return later[-1].path.read_bytes() if later else self.read(relative)
+        with explained(f"read {name}"), self.lock:
+            histories = self._histories.at(self._place(self.resolve(name)))
+            covering = [each for each in histories if each.complete_since <= moment]
+            if histories and not covering:
+                raise SidekickError(f"That version of {name} is no longer kept.")
+            versions = (version for each in covering for version in self._histories.earlier(each))
+            later = [version for version in versions if version.replaced_at > moment]
+            return min(later, key=lambda each: each.replaced_at).path.read_bytes() if later else self.read(name)
 
-    def write(self, relative: str, data: bytes, *, authored: bool = False) -> str:
-        """Replace or create a file in one step. `authored` says that all of it is the worker's own writing."""
-        path, versions = self.resolve(relative), self.versions(relative)
-        with _explained(f"write {relative}"), self.lock:
-            self.check_writable(relative, len(data))
-            if not path.is_file() or path.stat().st_size != len(data) or path.read_bytes() != data:
-                self._replace(versions, data)
-                if authored:
-                    versions.note_authored(data)
-        return self.name_of(relative)
+    def origin_of(self, name: str, data: bytes) -> Origin:
+        known = [change for change in self.history(name).undo if change.origin]
+        return next((change.origin for change in known if change.digest == _digest(data)), "")
 
-    def check_writable(self, relative: str, size: int) -> None:
-        check_size(relative, size)
-        path = self.resolve(relative)
-        if path == self.root or path.is_dir() or relative.endswith(("/", "\\")):
-            raise SidekickError(f"{relative or '.'} is a folder. Give a file's name; its folders are made on need.")
-        parts = path.relative_to(self.root).parts
-        # The Files panel would not show it, and other programs obey files such as .env and .git/config.
-        if any(part.startswith(".") for part in parts):
-            raise SidekickError(f"{relative} would be a hidden file. Choose a name that does not start with a dot.")
-        if not path.exists() and any(UNPORTABLE.search(part) for part in parts):
-            raise SidekickError(f'{relative} is not a valid name on every system. Leave out < > : " | ? *.')
+    def history(self, name: str) -> History:
+        return self._history(self.resolve(name))
 
-    def check_removable(self, relative: str) -> None:
-        if any(part.startswith(".") for part in self.resolve(relative).relative_to(self.root).parts):
-            raise SidekickError(f"{relative} is a hidden file, so it is left alone.")
-        if (place := located(self.root, relative)) and place.is_symlink():
-            raise SidekickError(f"{relative} is a link to {self.name_of(relative)}, so it is left alone.")
+    def earlier(self, name: str) -> list[Version]:
+        """Newest first."""
+        return self._histories.earlier(self.history(name))
 
-    def add(self, name: str, data: bytes | Path, folder: str = "") -> str:
+    def deleted(self) -> Iterator[Entry]:
+        """The files that `undo` would bring back, each with the time of its deletion, the latest first."""
+        for history in self._histories.where("deleted"):
+            with suppress(OutOfReach, OSError):
+                size = self._histories.file(history, (last := history.undo[-1]).version).stat().st_size
+                yield Entry(self._name(self._path(history.place)), size, last.at, history=history.id)
+
+    def changed_in_folders(self) -> Iterator[Entry]:
+        """The files in granted folders that have a history, the last one changed first."""
+        for history in self._histories.where("NOT deleted AND name LIKE '/%'"):
+            with suppress(OutOfReach, OSError):
+                status = (path := self._path(history.place)).stat()
+                yield Entry(self._name(path), status.st_size, status.st_mtime)
+
+    # Changing
+
+    def check_writable(self, name: str, size: int) -> None:
+        check_size(name, size)
+        self.check_name(name)
+
+    def check_seen(self, name: str) -> None:
+        """Refuse to replace what the user has changed since it was read, or an unread file in a folder of theirs."""
+        stamp = stamp_of(path := self.resolve(name))
+        if stamp and self._seen.get(path, stamp) != stamp:
+            raise SidekickError(f"{name} has been changed since you last saw it. Read it again, and keep that change.")
+        if stamp and path not in self._seen and not path.is_relative_to(self.root):
+            raise SidekickError(f"There is already a file {name}. Choose another name, or read it before replacing it.")
+
+    def write(self, name: str, data: bytes, origin: Origin = "") -> str:
+        """Replace or create a file in one step."""
+        path = self.resolve(name)
+        with explained(f"write {name}"), self.lock:
+            self.check_writable(name, len(data))
+            stamp = stamp_of(path)
+            if not _holds(path, data):
+                self._write(path, data, origin)
+            if not stamp or self._seen.get(path) == stamp:
+                self._seen[path] = stamp_of(path)
+        return self._name(path)
+
+    def add(self, name: str, data: bytes | Path, folder: str = "", origin: Origin = "") -> str:
         """Take in a file from outside under a safe name, numbered if that name holds something else."""
-        with _explained(f"add {(plain := safe_name(name))}"):
+        with explained(f"add {(plain := safe_name(name))}"), self.lock:
             if isinstance(data, Path):
                 check_size(plain, data.stat().st_size)
                 data = data.read_bytes()
-            with self.lock:
-                for path in map(self.resolve(folder).joinpath, numbered(plain)):
-                    if not os.path.lexists(path):
-                        self.check_writable(self._name(path), len(data))
-                        self._replace(Versions(self.home, path), data)
-                        break
-                    is_plain_file = path.is_file() and not path.is_symlink()
-                    if is_plain_file and path.stat().st_size == len(data) and path.read_bytes() == data:
-                        break
+            check_size(plain, len(data))
+            paths = map(self.resolve(folder).joinpath, numbered(plain))
+            path = next(path for path in paths if not os.path.lexists(path) or _holds(path, data))
+            if not path.exists():
+                self._write(path, data, origin)
         return self._name(path)
 
-    def delete(self, relative: str) -> None:
-        versions = self.versions(relative)
-        with _explained(f"delete {relative}"), self.lock:
-            self.check_removable(relative)
-            self._require_file(relative)
-            versions.keep_present()
-            versions.note_deleted()
-            versions.file.unlink()
+    def delete(self, name: str) -> None:
+        with explained(f"delete {name}"), self.lock:
+            self.check_removable(name)
+            self._delete(path := self._require_file(name), self._history(path))
 
-    def move(self, relative: str, to: str) -> str:
-        """The file takes its versions along. It never replaces another."""
-        source, target = self.versions(relative), self.versions(to)
-        with _explained(f"move {relative}"), self.lock:
-            self.check_removable(relative)
-            self._require_file(relative)
-            self.check_writable(to, 0)
-            if source.file != target.file:
-                self._move(source, target)
-                with target.changing() as history:
-                    history.undo.append(source.file.relative_to(self.root).as_posix())
-        return self._name(target.file)
+    def move(self, name: str, to: str) -> str:
+        """The file takes its history along. It never replaces another."""
+        with explained(f"move {name}"), self.lock:
+            self.check_removable(name)
+            self.check_name(to)
+            source, target = self._require_file(name), self.resolve(to)
+            if source != target:
+                history = self._history(source)
+                history.undo.append(Change(kind="move", place=history.place, new_folders=_missing_folders(target)))
+                self._move(source, target, history)
+        return self._name(target)
 
-    def undo(self, relative: str) -> str:
-        """Take back the last change, move or deletion that has not been taken back. Gives the file's path then."""
-        with _explained(f"undo the change to {relative}"), self.lock:
-            versions = self._also_of_deleted(relative)
-            if not (steps := versions.history().undo):
-                raise SidekickError(f"{relative} has no change left to undo.")
-            if isinstance(steps[-1], str):
-                self._move(versions, versions := Versions(self.home, self.root / steps[-1]))
-            elif version := next((each for each in versions.earlier() if each.number == steps[-1]), None):
-                self._replace(versions, version.path.read_bytes(), undoable=False)
+    # Taking back
+
+    def undo(self, name: str, deleted: str = "") -> str:
+        """Take back a file's last change, move or deletion, and give its path then. `deleted` is an `Entry.history`."""
+        with explained(f"undo the change to {name}"), self.lock:
+            is_there = not deleted and (place := self._located(name)) and place.exists()
+            history = self.history(name) if is_there else self._deleted(name, deleted)
+            if not history.undo or history.undo[-1].kind == "create":
+                raise SidekickError(f"{name} has no change left to undo.")
+            return self._undo(history)
+
+    def changes(self, names: Collection[str], start: float, end: float) -> list[tuple[str, Change]]:
+        """What was done in that time to the files that then had these names, and can be undone. The last is first."""
+        found = [
+            (history.id, change)
+            for history in self._histories.where("changed >= ?", start)
+            if any(
+                spelled(each.place.path) in names or spelled(each.place.name) in names
+                for each in (history, *history.undo)
+            )
+            for change in history.undo
+            if start <= change.at <= end
+        ]
+        return sorted(found, key=lambda pair: pair[1].at)[::-1]
+
+    def undo_all(self, changes: list[tuple[str, Change]]) -> list[str]:
+        """Take back `changes`, and say why any file was left as it is. A new file goes among the deleted."""
+        refusals: dict[str, str] = {}
+        for identity, change in changes:
+            with self.lock:
+                for history in [] if identity in refusals else self._histories.where("id = ?", identity):
+                    try:
+                        with explained(f"undo the change to {(name := self._name(self._path(history.place)))}"):
+                            if change not in history.undo[-1:]:
+                                raise SidekickError(f"{name} has been changed again since.")
+                            self._undo(history)
+                    except SidekickError as error:
+                        refusals[identity] = str(error)
+        return list(refusals.values())
+
+    def erase(self, name: str, deleted: str = "") -> None:
+        """Destroy a deleted file with all its versions. This is for the user alone: it cannot be undone."""
+        with explained(f"erase {name}"), self.lock:
+            self._histories.erase(self._deleted(name, deleted))
+
+    def _undo(self, history: History) -> str:
+        change, path = history.undo.pop(), self._path(history.place)
+        name = self._name(path)
+        self._changeable(path)
+        if change.kind != "delete" and not path.is_file():
+            raise SidekickError(f"{name} is no longer there.")
+        if change.digest and change.digest != _digest(self.read(name)):
+            raise SidekickError(f"{name} has been changed outside Sidekick since, and Undo would overwrite that.")
+        folders = path.parents[: change.new_folders]
+        if change.kind == "create":
+            self._delete(path, history)
+        elif change.kind == "move":
+            self._changeable(former := self._path(change.place))
+            self._move(path, path := former, history)
+        else:
+            if change.kind == "write":
+                self._histories.keep(history, path)
             else:
-                raise SidekickError("That version is no longer kept.")
-            with versions.changing() as history:
-                history.undo = steps[:-1]
-        return self._name(versions.file)
+                if os.path.lexists(path):
+                    path = next(each for each in map(path.with_name, numbered(path.name)) if not os.path.lexists(each))
+                self._make_room(path, history)
+            with self._histories.saving(history, path):
+                copy(self._histories.file(history, change.version), path)
+        with suppress(OSError):  # something else is in there by now
+            for folder in folders:
+                folder.rmdir()
+        return self._name(path)
 
-    def erase(self, relative: str) -> None:
-        """Remove a file, present or deleted, with all its versions. This is for the user alone: it cannot be undone."""
-        with _explained(f"erase {relative}"), self.lock:
-            if (versions := self._also_of_deleted(relative)).file.exists():
-                self.check_removable(relative)
-                versions.file.unlink()
-            versions.erase()
-
-    def _name(self, path: Path) -> str:
-        return spelled(path.relative_to(self.root).as_posix())
-
-    def _require_file(self, relative: str) -> None:
-        if (path := self.resolve(relative)).is_dir():
-            raise SidekickError(f"{relative or '.'} is a folder, not a file.")
-        if not path.is_file():
-            names = ", ".join(entry.path for entry in itertools.islice(self.entries(), 20))
-            raise SidekickError(f"There is no file {relative}. The sandbox holds: {names or 'nothing'}.")
-
-    def _also_of_deleted(self, relative: str) -> Versions:
-        """An odd name is resolved by looking at the disk, where a deleted file no longer is."""
-        ours = (each for each in Versions.of_deleted(self.home) if each.file.is_relative_to(self.root))
-        return next((each for each in ours if self._name(each.file) == relative), None) or self.versions(relative)
-
-    def _move(self, source: Versions, target: Versions) -> None:
-        is_there = os.path.lexists(target.file)
-        is_other_case = is_there and target.file.samefile(source.file) and source.file.stat().st_nlink == 1
-        if is_there and not is_other_case:
-            raise SidekickError(f"There is already a file {self._name(target.file)}. Rename or delete that one first.")
-        if not is_there and target.earlier():  # a deleted file had this name, and stays restorable under another
-            others = (Versions(self.home, target.file.with_name(name)) for name in numbered(target.file.name))
-            target.hand_to(aside := next(each for each in others if not (each.file.exists() or each.earlier())))
-            aside.note_deleted()
-        target.file.parent.mkdir(parents=True, exist_ok=True)
-        source.file.rename(target.file)
-        source.hand_to(target)
-
-    def _replace(self, versions: Versions, data: bytes, *, undoable: bool = True) -> None:
-        path = versions.file
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._sweep(path.parent, os.listdir(path.parent))  # noqa: PTH208 (a Path for each name is slow)
-        with replacing(path, private=False) as draft:
+    def _write(self, path: Path, data: bytes, origin: Origin) -> None:
+        change = Change(kind="create", place=self._place(path), digest=_digest(data), origin=origin)
+        if path.exists():
+            history = self._history(_unprotected(path))
+            change.kind, change.version = "write", self._histories.keep(history, path)
+        else:
+            history, change.new_folders = History(place=change.place), _missing_folders(path)
+            self._make_room(path, history)
+        history.undo.append(change)
+        with self._histories.saving(history, path), replacing(path, private=False) as draft:
             draft.write(data)
-            if existed := path.is_file():
+            if change.kind == "write":
                 shutil.copymode(path, draft.name)
-                versions.keep_present(undoable=undoable)
-        if not existed:
-            versions.note_created()
 
-    def _sweep(self, folder: Path, names: Iterable[str]) -> None:
-        """Every write holds the lock, so an unfinished file that outlasts it was left by a kill."""
-        for name in names:
-            if name.startswith(UNFINISHED):
-                with suppress(OSError), self.lock:
-                    (folder / name).unlink()
+    def _delete(self, path: Path, history: History) -> None:
+        version = self._histories.keep(history, _unprotected(path))
+        history.undo.append(Change(kind="delete", place=history.place, version=version))
+        with self._histories.saving(history, path):
+            path.unlink()
+
+    def _move(self, source: Path, target: Path, history: History) -> None:
+        is_other_case = target.exists() and target.samefile(source) and source.stat().st_nlink == 1
+        if os.path.lexists(target) and not is_other_case:
+            raise SidekickError(f"There is already a file {self._name(target)}. Rename or delete that one first.")
+        self._make_room(target, history)
+        with self._histories.saving(history, source):
+            try:
+                source.rename(target)
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+                copy(source, target)
+                source.unlink()
+        if source in self._seen:
+            self._seen[target] = self._seen.pop(source)
+
+    def _make_room(self, path: Path, arriving: History) -> None:
+        """Ready a free name for a file. What is kept of one that vanished from there goes among the deleted."""
+        if (left := self._history(path)).id != arriving.id and left.versions:
+            left.undo.append(Change(kind="delete", place=left.place, version=max(left.versions)))
+            self._histories.save(left)
+        elif left.id != arriving.id and left.undo:
+            self._histories.erase(left)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        arriving.place, arriving.complete_since = left.place, time.time()
+
+    # Histories, and the places that they speak of
+
+    @property
+    def _histories(self) -> Histories:
+        return _histories_of(self.root, self.home)
+
+    def _history(self, path: Path) -> History:
+        place = self._place(path)
+        present = (each for each in self._histories.at(place) if not each.is_deleted)
+        return next(present, None) or History(place=place)
+
+    def _deleted(self, name: str, identity: str) -> History:
+        for entry in self.deleted():
+            if entry.history == identity or (not identity and entry.path == name):
+                return self._histories.where("id = ?", entry.history)[0]
+        raise SidekickError(f"{name} is no longer among the deleted files.")
+
+    def _place(self, path: Path) -> Place:
+        root = (self.folder_of(path) or Folder(self.root, True)).root
+        name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+        return Place(path=path.as_posix(), name=name if root == self.root else f"/{root.name}/{name}")
+
+    def _path(self, place: Place) -> Path:
+        """Where a place is today. A granted folder that has moved is known by its name."""
+        paths = [self.root / place.name]
+        if place.name.startswith("/"):
+            _, folder, rest = place.name.split("/", 2)
+            paths = [Path(place.path), *(root / rest for root, _ in granted_folders() if root.name == folder)]
+        for path in paths:
+            if self.folder_of(real := Path(os.path.realpath(path))):
+                return real
+        raise OutOfReach(f"{spelled(place.path)} is no longer in a granted folder.")
+
+
+@cache
+def _histories_of(root: Path, home: Path) -> Histories:
+    sandbox = Sandbox(root, home)
+    take_over(home, root, (Path(entry) for _, entry in sandbox.walk()), sandbox._place)
+    return Histories(home)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and not path.is_symlink() and path.stat().st_size == len(data) and path.read_bytes() == data
+
+
+def _missing_folders(path: Path) -> int:
+    return sum(not folder.exists() for folder in path.parents)
+
+
+def _unprotected(path: Path) -> Path:
+    if not os.access(path, os.W_OK):
+        raise SidekickError(f"{spelled(path.name)} is marked read-only, so it is left alone.")
+    return path

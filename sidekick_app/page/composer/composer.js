@@ -28,25 +28,24 @@ function showWhatGoDoes() {
   $(".new-task").hidden = ["new", "working", "paused"].includes(status) || answers || !box("request").value.trim();
 }
 
-function attach(files) {
-  for (const file of files) {
+function attach(items) {
+  for (const item of items) {
+    try {
+      checkSize(item);
+    } catch (error) {
+      tell(message, error.message);
+      continue;
+    }
     const chip = $("template").content.firstElementChild.cloneNode(true);
-    const remove = () => uploads.delete(chip) && chip.remove();
     chip.dataset.conversation = shown;
-    chip.querySelector("span").textContent = file.name;
-    Object.assign(chip.querySelector("button"), { ariaLabel: `Remove ${file.name}`, onclick: remove });
+    chip.querySelector("span").textContent = item.name;
+    Object.assign(chip.querySelector("button"), { ariaLabel: `Remove ${item.name}`, onclick: () => detach(chip) });
     attachments.append(chip);
-    const uploading = uploadFile(file);
-    uploads.set(chip, uploading);
-    uploading.then(
-      () => chip.classList.remove("uploading"),
-      (error) => {
-        remove();
-        tell(message, error.message);
-      },
-    );
+    uploads.set(chip, item);
   }
 }
+
+const detach = (chip) => uploads.delete(chip) && chip.remove();
 
 function request() {
   if (box("request").value.trim()) return box("request").value;
@@ -60,17 +59,19 @@ const actions = {
     const typed = { request: request(), criteria: box("criteria").value };
     const chips = [...uploads.keys()].filter((chip) => !chip.hidden);
     try {
-      const uploaded = await Promise.all(chips.map((chip) => uploads.get(chip)));
+      for (const chip of chips) chip.classList.add("uploading");
+      const uploaded = await uploadAll(chips.map((chip) => uploads.get(chip)));
       const sent = await call("send", { conversation, ...typed, attachments: uploaded, same });
       for (const [id, text] of Object.entries(typed)) {
         const typedSince = unsent(`${id}-${conversation}`);
         keepUnsent(`${id}-${conversation}`, "");
         keepUnsent(`${id}-${sent.conversation}`, typedSince === text ? "" : typedSince);
       }
-      chips.forEach((chip) => uploads.delete(chip) && chip.remove());
+      chips.forEach(detach);
       if (!conversation && !shown) announce("open-conversation", { id: sent.conversation });
       else showUnsent();
     } finally {
+      for (const chip of chips) chip.classList.remove("uploading");
       announce("acted");
     }
   },
@@ -139,7 +140,14 @@ listen("example", (example) => {
   write("criteria", example.criteria);
   box("request").focus();
 });
-listen("attach", ({ files }) => attach(files));
+listen("attach", ({ names }) => attach(names.map((name) => ({ name, kept: true }))));
+listen("file-moved", ({ path, to }) => {
+  for (const [chip, item] of uploads) {
+    if (!item.kept || item.name !== path) continue;
+    if (to) item.name = chip.querySelector("span").textContent = to;
+    else detach(chip);
+  }
+});
 listen("refused", (refusal) => tell(message, refusal.message));
 listen("model", () => tell(message));
 listen("changed", (now) => {

@@ -28,27 +28,17 @@ function save({ name, base64 }) {
   download(name, new Uint8Array(text.length).map((_, index) => text.charCodeAt(index)));
 }
 
-async function add(files) {
-  const added = [];
-  const faults = [];
-  for (const file of files) {
-    tell(status(), `Adding ${file.name}…`);
-    try {
-      added.push((await call("add", { upload: await uploadFile(file) })).path);
-      announce("attach", { files: [file] });
-    } catch (error) {
-      faults.push(error.message);
-    }
-  }
-  await refresh();
-  const success = added.length ? [`Added ${added.join(", ")} for your next request.`] : [];
-  tell(status(), [...success, ...faults].join(" "), faults.length ? "bad" : "");
+async function add(items) {
+  tell(status(), "Adding…");
+  const { names } = await call("add", { items: await uploadAll(items) }).finally(refresh);
+  announce("attach", { names });
+  tell(status(), `Added ${names.length > 3 ? `${names.length} files` : names.join(", ")} for your next request.`);
 }
 
 /** The row that had the keyboard is gone by now. */
-async function report(words) {
+async function report(words, tone) {
   await refresh();
-  tell(status(), words);
+  tell(status(), words, tone);
   ($(".deleted summary") ?? $("[data-do=choose]")).focus();
 }
 
@@ -57,7 +47,8 @@ const actions = {
   open: (path) => open(path),
   compare: (path) => open(path, latest()),
   close: () => dialog.close(),
-  choose: () => $("input[type=file]").click(),
+  choose: () => Object.assign($("input[type=file]"), { webkitdirectory: false }).click(),
+  chooseFolder: () => Object.assign($("input[type=file]"), { webkitdirectory: true }).click(),
   download: async (path) => save(await call("download", { path })),
   downloadAll: async () => save(await call("download_all")),
   async restore(path) {
@@ -67,6 +58,7 @@ const actions = {
   },
   async undo(path) {
     const undone = await call("undo", { path, latest: latest() });
+    announce("file-moved", { path, to: undone.path });
     await open(undone.path);
     tell(status(), undone.path === path ? "Undone. What it replaced is kept under Changes." : "It has its earlier name again.");
   },
@@ -78,11 +70,16 @@ const actions = {
   },
   async delete(path) {
     await call("delete", { path });
+    announce("file-moved", { path });
     dialog.close();
     await report(`${path} is now under Deleted, where you can restore it.`);
   },
-  bringBack: async (path) => report(`${(await call("undo", { path })).path} is back.`),
-  askToErase(_, button) {
+  bringBack: async (path, button) => report(`${(await call("undo", { path, deleted: button.value })).path} is back.`),
+  async undoTask(_, button) {
+    const { left } = await call("undo_task", { conversation: shownFor, task: Number(button.value) });
+    await report(left ? `The rest is undone, but: ${left}` : "Every change of that task is undone.", left ? "bad" : "");
+  },
+  ask(_, button) {
     const question = button.parentNode.querySelector(".question");
     question.hidden = false;
     question.querySelector("button").focus();
@@ -91,8 +88,8 @@ const actions = {
     button.parentNode.hidden = true;
     button.parentNode.previousElementSibling.focus();
   },
-  async erase(path) {
-    await call("erase", { path });
+  async erase(path, button) {
+    await call("erase", { path, deleted: button.value });
     await report(`${path} and its versions are erased.`);
   },
 };
@@ -110,14 +107,19 @@ dialog.addEventListener("change", ({ target }) => {
 dialog.addEventListener("submit", (event) => {
   event.preventDefault();
   const asked = { path: dialog.firstElementChild.dataset.path, to: $(".renaming input").value };
-  attempt(status(), async () => open((await call("rename", asked)).path), $(".renaming button"));
+  async function rename() {
+    const { path: to } = await call("rename", asked);
+    announce("file-moved", { path: asked.path, to });
+    await open(to);
+  }
+  attempt(status(), rename, $(".renaming button"));
 });
 dialog.addEventListener("keydown", (event) => event.key === "Escape" && event.stopPropagation());
 dialog.addEventListener("close", () => {
   looks++;
   refresh();
 });
-onFiles("#files-pane", add);
+onFiles("#files-pane", (items) => attempt(status(), () => add(items)));
 
 listen("open-file", ({ path }) => attempt(status(), () => open(path)));
 listen("changed", ({ conversation = "" }) => {

@@ -36,8 +36,8 @@ _ON_WORKBOOKS = (
 def read_file(
     sandbox: Sandbox, path: str, find: str = "", part: int = 1, encoding: str = "", page: int = 0
 ) -> CallToolResult:
-    data, name = sandbox.read(path), sandbox.name_of(path)
-    facts = {"sources": [Source(location=name)], "private": not sandbox.versions(name).is_authored(data)}
+    data, name = sandbox.read(path, seen=True), sandbox.name_of(path)
+    facts = {"sources": [Source(location=name)], "private": sandbox.origin_of(name, data) != "web"}
     if (kind := kind_of(data, name)) == "image":
         encoded, media_type = encoded_picture(data, name)
         picture = ImageContent(type="image", data=encoded, mimeType=media_type)

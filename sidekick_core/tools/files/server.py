@@ -24,7 +24,7 @@ def _tool(function: Callable[..., Any], description: str, required: list[str], *
     return Tool(
         name=function.__name__,
         description=description,
-        inputSchema={"type": "object", "properties": properties, "required": required},
+        inputSchema={"type": "object", "properties": properties} | ({"required": required} if required else {}),
         annotations=ToolAnnotations(readOnlyHint=function is not write_file),
     )
 
@@ -32,7 +32,7 @@ def _tool(function: Callable[..., Any], description: str, required: list[str], *
 _TOOLS: dict[Callable[..., CallToolResult], Tool] = {
     read_file: _tool(
         read_file,
-        "Read a document or picture. find: only matching passages. page: see a PDF page.",
+        "Read a document or picture. find: matching passages. page: see a PDF page.",
         ["path"],
         path="string",
         find="string",
@@ -48,7 +48,7 @@ _TOOLS: dict[Callable[..., CallToolResult], Tool] = {
         content="string",
         replace="string",
     ),
-    list_files: _tool(list_files, "List the sandbox's files.", [], folder="string"),
+    list_files: _tool(list_files, "List or find files.", [], folder="string", find="string"),
 }
 
 
@@ -89,6 +89,10 @@ async def file_abilities(server: McpServer) -> list[Ability]:
             effect=lambda args: Effect(kind="file", action="write", target=args["path"]),
         ),
         Ability(
-            tools["list_files"], lambda _: "Looking through your files", reveals=("folder",), reads=True, offline=True
+            tools["list_files"],
+            lambda _: "Looking through your files",
+            reveals=("folder", "find"),
+            reads=True,
+            offline=True,
         ),
     ]

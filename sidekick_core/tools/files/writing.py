@@ -41,16 +41,18 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", enc
         with sandbox.lock:
             old = sandbox.read(name)
             data = _edited(old, name, replace, content, encoding)
-            sandbox.write(path, data, authored=sandbox.versions(name).is_authored(old))
+            sandbox.write(path, data)
         if data == old:
             raise SidekickError(f"{name} is unchanged: the new text comes to the same as the old.")
         size = f"{word_count(to_text(data, name))} words" if suffix in _PROSE else "one passage"
     elif suffix in (".pdf", ".docx"):
         data, size = _document(sandbox, name, content)
-        sandbox.write(path, data, authored=True)
+        sandbox.check_seen(name)
+        sandbox.write(path, data)
     else:
         with sandbox.lock:
-            sandbox.write(path, data := _text_file(sandbox, name, content, encoding), authored=True)
+            sandbox.check_seen(name)
+            sandbox.write(path, data := _text_file(sandbox, name, content, encoding))
         size = f"{word_count(content)} words" if suffix in _PROSE else size_in_words(len(data))
     said = f"{'Updated' if existed else 'Created'} {name} ({size}).{' The user can undo this.' * existed}"
     said += " read_file with page= shows how it looks." * (suffix == ".pdf")

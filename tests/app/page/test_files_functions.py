@@ -25,7 +25,7 @@ def test_a_tab_cannot_name_a_file_outside(tmp_path):
     (outside := tmp_path / "diary.txt").write_bytes(b"x")
     for function in (files_panel.look, files_panel.download, files_panel.restore, files_panel.add):
         with pytest.raises(SidekickError, match=r"outside the sandbox|not uploaded"):
-            function({"path": "../diary.txt", "upload": str(outside)})
+            function({"path": "../diary.txt", "items": [{"upload": str(outside)}]})
 
 
 def test_one_change_deep_in_a_long_file_is_found():
@@ -44,10 +44,11 @@ def test_a_stale_tab_neither_undoes_twice_nor_erases_a_file_that_is_back(sandbox
     for content in (b"1", b"2"):
         sandbox.write("a.txt", content)
     files_panel.delete({"path": "a.txt"})
-    files_panel.undo({"path": "a.txt"})
+    asked = {"path": "a.txt", "deleted": next(sandbox.deleted()).history}
+    files_panel.undo(asked)
     for function in (files_panel.undo, files_panel.erase):
         with pytest.raises(SidekickError, match="no longer among the deleted"):
-            function({"path": "a.txt"})
+            function(asked)
     assert sandbox.read("a.txt") == b"2"
 
 

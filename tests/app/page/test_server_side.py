@@ -118,10 +118,10 @@ async def test_a_stale_click_does_not_land_on_the_next_card():
 
 async def test_only_uploads_can_be_attached(model, tmp_path, sandbox_dir):
     (tmp_path / "private.txt").write_text("private")
-    asked = {"conversation": "", "request": "Read it", "criteria": "", "attachments": [str(tmp_path / "private.txt")]}
+    asked = {"conversation": "", "request": "Read it", "criteria": "", "attachments": [{"upload": "private.txt"}]}
     with pytest.raises(SidekickError, match="not uploaded here"):
         await composer.send(asked)
-    assert not list(sandbox_dir.iterdir())
+    assert not list(sandbox_dir.iterdir()) and (tmp_path / "private.txt").exists()
 
 
 def test_pictures_come_only_from_the_sandbox(tmp_path):

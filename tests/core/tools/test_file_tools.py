@@ -72,16 +72,12 @@ async def test_the_definitions_are_small(abilities, sandbox):
     assert len(json.dumps([convert_to_openai_tool(ability.tool) for ability in every], separators=(",", ":"))) < 1180
 
 
-async def test_only_the_workers_own_unchanged_writing_is_not_private(read, write, sandbox):
+async def test_a_write_and_a_read_report_the_files_one_name(read, write):
     assert facts(await write("./notes/a.md", "Plan")) == {
         "files": ["notes/a.md"],
         "effects": [{"kind": "file", "action": "write", "target": "notes/a.md"}],
     }
-    assert facts(await read("./notes/a.md")) == {"sources": [{"location": "notes/a.md"}]}
-    (sandbox.root / "notes/a.md").write_bytes(b"Plan, and my salary")
-    assert facts(await read("notes/a.md"))["private"]
-    await write("notes/a.md", "Idea", replace="Plan")
-    assert facts(await read("notes/a.md"))["private"]
+    assert facts(await read("./notes/a.md")) == {"sources": [{"location": "notes/a.md"}], "private": True}
 
 
 async def test_an_edit_changes_one_place_or_nothing(write, sandbox):
@@ -89,7 +85,7 @@ async def test_an_edit_changes_one_place_or_nothing(write, sandbox):
     assert "occurs 2 times" in (await write("a.txt", "2", replace="two")).text
     await write("a.txt", "1\n2", replace="one\ntwo")
     assert sandbox.read("a.txt") == b"1\r\n2\r\ntwo more\r\n"
-    assert len(sandbox.versions("a.txt").earlier()) == 1
+    assert len(sandbox.earlier("a.txt")) == 1
 
 
 async def test_mistakes_come_back_as_errors_that_say_what_to_do(read, write, abilities, sandbox):

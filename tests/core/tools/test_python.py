@@ -65,7 +65,7 @@ async def test_code_has_no_network_environment_or_outside_files(run, sandbox, tm
     monkeypatch.setenv("FAVOURITE", "plum")
     (outside := tmp_path / "outside.csv").write_bytes(b"fruit\nplum\n")
     (sandbox.root / "link.csv").symlink_to(outside)
-    assert (await run("import os\nos.environ, os.getenv('FAVOURITE'), os.listdir('..')")).text == "({}, None, [])"
+    assert (await run("import os\nos.environ, os.getenv('FAVOURITE'), os.listdir('.')")).text == "({}, None, [])"
     for code in (
         "import socket",
         "open('link.csv').read()",
@@ -105,7 +105,7 @@ async def test_pythons_own_writes_keep_one_earlier_version(run, sandbox):
     sandbox.write("log.txt", b"old\n")
     message = await run("with open('log.txt', 'a') as f:\n    for n in range(3): f.write(f'{n}\\n')")
     assert sandbox.read("log.txt") == b"old\n0\n1\n2\n"
-    assert [version.path.read_bytes() for version in sandbox.versions("log.txt").earlier()] == [b"old\n"]
+    assert [version.path.read_bytes() for version in sandbox.earlier("log.txt")] == [b"old\n"]
     assert message.artifact["files"] == ["log.txt"]
 
 
@@ -122,14 +122,6 @@ async def test_a_failed_run_changes_nothing_but_reports_what_it_read(run, sandbo
     assert message.artifact == {"sources": [{"location": "mine.txt"}], "private": True}
 
 
-async def test_a_copy_of_a_private_file_is_private_but_the_workers_own_writing_is_not(run, sandbox):
-    sandbox.write("mine.txt", b"secret")
-    await run("open('copy.txt', 'w').write(open('mine.txt').read())")
-    await run("open('own.txt', 'w').write('plan')")
-    assert (await run("open('copy.txt').read()")).artifact["private"]
-    assert (await run("open('own.txt').read()")).artifact["private"] is False
-
-
 @pytest.mark.parametrize("name", ["out/t.csv", "t.tsv", "t.xlsx"])
 async def test_a_written_table_reads_back_the_same(run, name):
     rows = "[{'Text': '=1+1', 'Id': '007', 'Sum': 1.234, 'Day': date(2024, 1, 2)},"
@@ -138,6 +130,13 @@ async def test_a_written_table_reads_back_the_same(run, name):
         f"from datetime import date\nrows = {rows}\nwrite_table({name!r}, rows)\nread_table({name!r}) == rows"
     )
     assert message.text.endswith(f"True\n[Saved {name}]")
+
+
+async def test_a_workbook_with_formulas_is_replaced_unread_only_if_write_table_made_it(run, sandbox):
+    sandbox.write("theirs.xlsx", saved(workbook(Costs=[["A"], [1], ["=A2*2"]])))
+    assert "Use set_cells" in (await run("write_table('theirs.xlsx', [{'A': 1}])")).text
+    for _ in range(2):
+        assert "Saved own.xlsx" in (await run("write_table('own.xlsx', [{'A': formula('=1+1')}])")).text
 
 
 async def test_text_never_becomes_a_formula_and_long_numbers_keep_their_digits(run, sandbox):

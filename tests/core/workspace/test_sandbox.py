@@ -12,7 +12,7 @@ from sidekick_core.workspace.sandbox import MAX_FILE_BYTES, Sandbox
 
 
 def kept(sandbox, name):
-    return [version.path.read_bytes() for version in sandbox.versions(name).earlier()]
+    return [version.path.read_bytes() for version in sandbox.earlier(name)]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_a_move_replaces_neither_a_file_nor_a_deleted_one(sandbox):
         sandbox.move("a.txt", "b.txt")
     sandbox.delete("b.txt")
     sandbox.move("a.txt", "b.txt")
-    assert (sandbox.read("b.txt"), sandbox.read(sandbox.undo("b (2).txt"))) == (b"a", b"b")
+    assert (sandbox.read("b.txt"), sandbox.read(sandbox.undo("b.txt", next(sandbox.deleted()).history))) == (b"a", b"b")
 
 
 def test_hidden_files_and_links_are_not_removed(sandbox):
@@ -146,7 +146,7 @@ def test_hidden_files_and_links_are_not_removed(sandbox):
     (sandbox.root / ".env").write_bytes(b"x")
     (sandbox.root / "link.txt").symlink_to("a.txt")
     for name in (".env", "link.txt"):
-        for remove in (sandbox.delete, sandbox.erase, lambda path: sandbox.move(path, "b.txt")):
+        for remove in (sandbox.delete, lambda path: sandbox.move(path, "b.txt")):
             with pytest.raises(SidekickError, match="left alone"):
                 remove(name)
 
@@ -159,21 +159,13 @@ def test_erasing_leaves_no_copy_under_any_former_name(sandbox):
     assert list((sandbox.home / "versions").iterdir()) == list(sandbox.deleted()) == []
 
 
-def test_old_versions_expire_but_never_the_first_the_newest_or_those_of_the_first_release(sandbox):
-    def age(name):
-        for version in sandbox.versions(name).earlier():
-            os.utime(version.path, (0, 0))
-
-    for name in ("released.txt", "new.txt"):
+def test_old_versions_expire_but_never_the_first_or_the_newest(sandbox, monkeypatch):
+    with monkeypatch.context() as long_ago:
+        long_ago.setattr(time, "time", lambda: 1.0)
         for number in range(15):
-            sandbox.write(name, b"%d" % number)
-        age(name)
-    (sandbox.versions("released.txt").earlier()[0].path.parent / "history.json").unlink()
-    for name in ("released.txt", "new.txt"):
-        sandbox.write(name, b"now")
-    assert list(map(int, kept(sandbox, "new.txt"))) == [*range(14, 4, -1), 0]
-    assert len(kept(sandbox, "released.txt")) == 15
-    assert [sandbox.read(sandbox.undo("released.txt")) for _ in range(2)] == [b"14", b"13"]
+            sandbox.write("a.txt", b"%d" % number)
+    sandbox.write("a.txt", b"now")
+    assert list(map(int, kept(sandbox, "a.txt"))) == [*range(14, 4, -1), 0]
 
 
 def test_a_file_is_read_as_it_was_and_a_later_namesake_is_not_taken_for_it(sandbox):
@@ -183,6 +175,8 @@ def test_a_file_is_read_as_it_was_and_a_later_namesake_is_not_taken_for_it(sandb
         moments.append(time.time())
         time.sleep(0.02)
     assert [sandbox.read_as_of("c.png", moment) for moment in moments] == [b"1", b"2", b"3"]
+    sandbox.delete("c.png")
+    assert sandbox.read_as_of("c.png", moments[1]) == b"2"
     sandbox.erase("c.png")
     sandbox.write("c.png", b"4")
     with pytest.raises(SidekickError, match="no longer kept"):
@@ -204,7 +198,13 @@ def test_any_name_is_listed_read_and_restored(sandbox):
 
 
 def test_what_a_kill_left_behind_is_swept_up(sandbox):
-    for act in (lambda: list(sandbox.entries()), lambda: sandbox.write("a.txt", b"x")):
-        (left := sandbox.root / ".sidekick-unfinished-1f").write_bytes(b"half")
-        act()
-        assert not left.exists()
+    for name in ("old", "in-use"):
+        (sandbox.root / f".sidekick-unfinished-{name}").write_bytes(b"half")
+    os.utime(sandbox.root / ".sidekick-unfinished-old", (0, 0))
+    assert list(sandbox.entries()) == []
+    assert [path.name for path in sandbox.root.iterdir()] == [".sidekick-unfinished-in-use"]
+
+
+def test_a_name_is_found_however_its_accents_are_stored(sandbox):
+    (sandbox.root / "cafe\u0301.txt").write_bytes(b"from a Mac")
+    assert sandbox.read("caf\u00e9.txt") == b"from a Mac"
