@@ -105,8 +105,6 @@ def _results(
 ) -> Iterator[Decimal]:
     for first, second in combinations(operands + given, 2):
         yield from (first + second, abs(first - second))
-    for size in (3, 4, 5):
-        yield from map(Decimal, map(sum, combinations(operands, size)))
     for operand in operands[:2]:
         yield from (result for times in _EVERYDAY for result in (operand * times, round(operand / times, 2)))
     for operand in operands + given:
@@ -117,13 +115,8 @@ def _results(
 
 
 def _series(amounts: list[Amount], known: dict[int, Decimal], settled: dict[int, Decimal]) -> Iterator[list[int]]:
-    """Runs that people add up, both ways: all amounts, a column, and the first or the last of each line."""
-    lines = [amount.line for amount in amounts]
-    places: dict[object, set[int]] = {
-        "all": set(known),
-        "first": {index for index in known if lines[index - 1 : index] != [lines[index]]},
-        "last": {index for index in known if lines[index + 1 : index + 2] != [lines[index]]},
-    }
+    """Runs that people add up, both ways: all amounts, and each column."""
+    places: dict[object, set[int]] = {"all": set(known)}
     for index in known:
         if (column := amounts[index].column) is not None and column < _MOST_COLUMNS:
             places.setdefault(column, set()).add(index)
