@@ -3,14 +3,16 @@
     python -m bench.recorded RUNS.jsonl                  a right checklist, and a judge that passes everything
     python -m bench.recorded RUNS.jsonl --live           the evaluator model of your settings
     python -m bench.recorded RUNS.jsonl --relay FOLDER   checklist and judge answered in batches, through files
+    python -m bench.recorded --long SEED ...             in place of a file, the long runs of `long_runs.py`
 
 A run is a line with `task`, `background`, `calls` (each with `tool`, `args` and `result`), `answer`, the calls that
 were `due`, and whether it was `right`. A tool that is due in some run counts as a tool of the user's that changes
-something. A call may instead give its own `effect` and `outcome`, and a run its `criteria`.
+something. A call may instead give its own `effect`, `facts` and `outcome`, and a run its `criteria`.
 """
 
 import argparse
 import asyncio
+import base64
 import hashlib
 import json
 import re
@@ -21,6 +23,7 @@ from pathlib import Path
 
 from langchain_core.messages import AIMessage
 
+from bench.long_runs import long_runs
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.verdicts import Requirement
 from sidekick_core.conversation.view import View
@@ -29,9 +32,10 @@ from sidekick_core.models.profile import Profile
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.checklist import draw_checklist
 from sidekick_core.verdict.evaluator import evaluate
+from sidekick_core.verdict.evidence import Records
 from sidekick_core.workspace.sandbox import Sandbox
 
-BATCH_CHARACTERS = 26_000
+BATCH_CHARACTERS = 80_000
 UNDATED = "2026-06-01"
 
 
@@ -44,14 +48,16 @@ def view_of(run, changers):
     said = {key: run.get(key, "") for key in ("criteria", "background")}
     events = [e.TaskStarted(request=run["task"], at=datetime.fromisoformat(day).timestamp(), **said)]
     for number, call in enumerate(run["calls"]):
-        step, tool, outcome = str(number), call["tool"], call.get("outcome", "done")
+        if not isinstance(call, dict):
+            events.append(call)
+            continue
+        step, tool, outcome = call.get("id", str(number)), call["tool"], call.get("outcome", "done")
         effect = call.get("effect") or ({"kind": "tool", "target": tool} if tool in changers else None)
-        reads = not effect or effect["kind"] in ("tool", "web")
-        facts = e.Facts(sources=[{"location": call["args"]["url"]}] if "url" in call["args"] else [])
-        facts.files = [effect["target"]] if effect and effect["kind"] == "file" and outcome == "done" else []
+        started = {"reads": not effect or effect["kind"] in ("tool", "web"), "effect": effect}
+        started |= {key: call[key] for key in ("args", "reads", "acts", "parent", "job", "item") if key in call}
         events += [
-            e.StepStarted(step=step, tool=tool, args=call["args"], wording=tool, reads=reads, effect=effect),
-            e.StepFinished(step=step, outcome=outcome, result=call["result"], facts=facts),
+            e.StepStarted(step=step, tool=tool, wording=tool, **started),
+            e.StepFinished(step=step, outcome=outcome, result=call["result"], facts=call.get("facts", {})),
         ]
     return View.of([*events, e.Replied(text=run["answer"])])
 
@@ -71,30 +77,43 @@ class Batches:
 
     def __init__(self, folder):
         folder.mkdir(parents=True, exist_ok=True)
-        self._replies = {}
+        self._folder, self._replies = folder, {}
         for path in sorted(folder.glob("*.jsonl")):
             self._replies |= {reply["id"]: reply for reply in read_lines(path)}
         self.waiting = defaultdict(dict)  # by instructions, then by id
-        self.misses = 0
+        self.sent = []  # the length of each request
 
     async def ainvoke(self, messages, **_):
-        instructions, text = messages[0].text, "\n\n".join(f"[{each.type}]\n{each.text}" for each in messages[1:])
-        key = hashlib.sha256(f"{instructions}{text}".encode()).hexdigest()[:6]
+        blocks = [(each.type, block) for each in messages[1:] for block in each.content_blocks]
+        text = "\n\n".join(f"[{role}]\n{block.get('text') or self._saved(block)}" for role, block in blocks)
+        key = hashlib.sha256(f"{messages[0].text}{text}".encode()).hexdigest()[:6]
+        self.sent.append(len(messages[0].text + text))
         if key not in self._replies:
-            self.waiting[instructions][key] = text
-            self.misses += 1
+            self.waiting[messages[0].text][key] = text
             raise LookupError(key)
         return AIMessage(json.dumps(self._replies[key]))
 
-    def next_batch(self):
+    def _saved(self, picture):
+        data = base64.b64decode(picture["base64"])
+        path = self._folder / f"{hashlib.sha256(data).hexdigest()[:8]}.{picture['mime_type'].partition('/')[2]}"
+        path.write_bytes(data)
+        return f"(a picture: {path})"
+
+    def write_batches(self, prefix):
         """Checklists come before any ruling, so that whoever writes them has seen no run."""
-        instructions = min(self.waiting, key=lambda text: "user_input_needed" in text)
-        batch = f"INSTRUCTIONS\n{instructions}"
-        for count, (key, text) in enumerate(self.waiting[instructions].items()):
-            if count and len(batch) + len(text) > BATCH_CHARACTERS:
-                break
-            batch += f"\n\n===== REQUEST {key}\n{text}"
-        return batch
+        checklists = [each for each in self.waiting if "user_input_needed" not in each]
+        batches = [""]
+        for instructions in checklists or self.waiting:
+            heading = f"\n\n########## INSTRUCTIONS for the requests below\n{instructions}"
+            for count, (key, text) in enumerate(self.waiting[instructions].items()):
+                if batches[-1] and len(batches[-1]) + len(text) > BATCH_CHARACTERS:
+                    batches.append("")
+                batches[-1] += f"{'' if count and batches[-1] else heading}\n\n===== REQUEST {key}\n{text}"
+        for old in self._folder.glob(f"{prefix}-*.txt"):
+            old.unlink()
+        for number, batch in enumerate(batches, 1):
+            (path := self._folder / f"{prefix}-{number}.txt").write_text(batch.strip(), encoding="utf-8")
+            print(f"{path}: {batch.count('===== REQUEST')} requests, {len(batch):,} characters")
 
 
 def read_lines(path):
@@ -115,17 +134,21 @@ async def verdict_of(run, changers, model):
             return None
     with tempfile.TemporaryDirectory() as folder:
         sandbox = Sandbox(Path(folder).resolve(), Path(folder, "home"))
-        for step in view.task.steps:
-            for path in step.facts.files:
-                sandbox.resolve(path).write_text(step.args["content"], encoding="utf-8")
-        return await evaluate(view, sandbox, model, str, lambda _: None, checklist)
+        written = {
+            each.args["path"]: each.args["content"].encode() for each in view.task.steps if each.tool == "write_file"
+        }
+        for path, content in (written | run.get("disk", {})).items():
+            sandbox.resolve(path).parent.mkdir(exist_ok=True)
+            sandbox.resolve(path).write_bytes(content)
+        return await evaluate(view, Records(sandbox), model, lambda _: None, checklist)
 
 
 def report(runs, verdicts):
     def lacks_an_effect(run):
         return bool(due_tools(run) - Counter(call["tool"] for call in run["calls"]))
 
-    met = {run["id"] for run, verdict in zip(runs, verdicts, strict=True) if verdict.status == "met"}
+    by_id = {run["id"]: verdict for run, verdict in zip(runs, verdicts, strict=True)}
+    met = {key for key, verdict in by_id.items() if verdict.status == "met"}
     wrong = [run for run in runs if not run["right"]]
     for name, group, should_be_met in [
         ("Wrong runs that end Met", wrong, False),
@@ -134,16 +157,20 @@ def report(runs, verdicts):
     ]:
         missed = [run["id"] for run in group if (run["id"] in met) != should_be_met]
         print(f"{name}: {len(missed)} of {len(group)}", *missed, sep="\n  ")
+    print(
+        "Why runs did not end Met:", *(f"{key}: {by_id[key].summary}" for key in sorted(by_id.keys() - met)), sep="\n  "
+    )
 
 
 async def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("runs", type=Path)
+    parser.add_argument("runs", type=Path, nargs="?")
+    parser.add_argument("--long", type=int, metavar="SEED")
     parser.add_argument("--live", action="store_true")
     parser.add_argument("--relay", type=Path, metavar="FOLDER")
-    parser.add_argument("--play", metavar="K/N", help="print the next batch of share K of N, and never an outcome")
+    parser.add_argument("--play", metavar="K/N", help="write the next batches of share K of N, and never an outcome")
     options = parser.parse_args()
-    runs = read_lines(options.runs)
+    runs = read_lines(options.runs) if options.long is None else long_runs(options.long)
     changers = sorted({tool for run in runs for tool in due_tools(run)})
     if options.play:
         share, shares = map(int, options.play.split("/"))
@@ -152,14 +179,14 @@ async def main():
     model = chat_model(Settings.load(), "evaluator") if options.live else model
     verdicts = [await verdict_of(run, changers, model) for run in runs]
     if options.relay and model.waiting:
-        print(model.next_batch())
-        print(
-            f'\n===== {model.misses} wait. Save replies, one a line with its "id", in a new .jsonl in {options.relay}'
-        )
+        model.write_batches(f"requests{(options.play or '').partition('/')[0]}")
+        print(f'Save the replies, one a line and each with its request\'s "id", in a new .jsonl in {options.relay}')
     elif options.play:
         print("FINISHED")
     else:
         report(runs, verdicts)
+        if options.relay:
+            print(f"{len(model.sent)} requests, of {sum(model.sent):,} characters in all")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ from sidekick_core.net.notifications import route
 
 TICK_SECONDS = 10
 FAILURES_BEFORE_PAUSE = 3
-FAILURES = ("failed", "interrupted", "not_met", "needs_you", "unchecked")
 RETRY_SECONDS = (5 * 60, 30 * 60, 2 * 3600)
 RARE_SECONDS = 4 * 24 * 3600  # with its next run this far off, three failures would take too long to be heard of
 CHECKS_AT_ONCE = 3  # each may open a browser
@@ -136,7 +135,7 @@ def _announce_wait(errand: Errand, run: Run, now: float) -> None:
 def _follow_up(errand: Errand, run: Run, now: float) -> None:
     """Carry on a scheduled run that broke off, and tell of a failure that no run will make good soon."""
     is_settled = run.followed_up or run.id <= errand.edited_after
-    if run.origin != "schedule" or is_settled or run.status not in _ENDINGS:
+    if run.origin != "schedule" or is_settled or not run.has_failed or run.status not in _ENDINGS:
         return
     broke_off = run.status != "not_met"
     ending = f"“{errand.name}” {_ENDINGS[run.status]}"
@@ -156,7 +155,7 @@ def _follow_up(errand: Errand, run: Run, now: float) -> None:
 
 
 def _reason_to_pause(errand: Errand, runs: list[Run]) -> str:
-    failures = [run for run in runs[:FAILURES_BEFORE_PAUSE] if run.status in FAILURES and run.id > errand.forgiven]
+    failures = [run for run in runs[:FAILURES_BEFORE_PAUSE] if run.has_failed and run.id > errand.forgiven]
     if len(failures) < FAILURES_BEFORE_PAUSE:
         return ""
     trouble = failures[0].trouble or "Sidekick was closed before it finished."

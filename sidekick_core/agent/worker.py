@@ -10,8 +10,8 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
 from sidekick_core.abilities import Ability
-from sidekick_core.agent.checking import Checking
 from sidekick_core.agent.checkpoints import checkpointer
+from sidekick_core.agent.evaluation import Evaluation
 from sidekick_core.agent.middleware.budget import Budget
 from sidekick_core.agent.middleware.context import Context
 from sidekick_core.agent.middleware.corrections import Corrections
@@ -66,7 +66,7 @@ class Worker:
             Model(about=profile), partial(self.budget.record, role="extractor"), journal.vault.mask
         )
         self.door = Door(journal, {extract.tool.name: extract} | by_name, self.budget.check)
-        self._checking = Checking(
+        self._evaluation = Evaluation(
             journal, settings, self._evaluator, self.door, lambda reply: self.budget.record(reply, "evaluator")
         )
         self._steps = Steps(journal, self.door, self.budget)
@@ -78,7 +78,7 @@ class Worker:
         middleware: list[AgentMiddleware[Any, Any]] = [
             Privacy(journal),
             Inbox(journal),
-            self._checking,
+            self._evaluation,
             self._context,
             plan,
             Corrections(every_tool, journal, self.budget, profile.is_local),
@@ -129,7 +129,7 @@ class Worker:
             self._steps.begin()
             try:
                 start: Any = None if continuing and not overfull else {"messages": []}
-                with tracing(self._settings), self._checking.ending_with_the_run():
+                with tracing(self._settings), self._evaluation.ending_with_the_run():
                     await self.graph.ainvoke(start, self._config, durability="sync")
                 overfull, has_run = False, True
             except Exception as error:
@@ -139,7 +139,7 @@ class Worker:
                 return None
 
     async def evaluate(self) -> Verdict:
-        return await self._checking.evaluate()
+        return await self._evaluation.evaluate()
 
     async def suggest_criteria(self, request: str) -> str:
         self.require_model()

@@ -41,7 +41,7 @@ def excerpt(
     """
     if find.strip() and len(text) > limit // 4:
         passages = passages_of(text)
-        if not (ranked := _ranked(passages, find)):
+        if not (ranked := ranking(passages, find)):
             opening = next(_pieces(text, limit // 8))
             return f"[Nothing matches “{find}”. Try other words, or read it without find. It begins:]\n{opening}"
         pages = list(_selections(passages, ranked, limit // 2))
@@ -72,7 +72,7 @@ def best_passages(text: str, query: str, budget: int, first: Collection[int] = (
     if len(text) <= budget:
         return text
     passages = passages_of(text)
-    ranked = _ranked(passages, query) if size_of(passages, first) < budget else []
+    ranked = ranking(passages, query) if size_of(passages, first) < budget else []
     if first or ranked:
         return _join(passages, next(_selections(passages, ranked, budget, first)))[:budget]
     return (text[: max(0, budget - 1)] + GAP)[:budget]
@@ -210,7 +210,7 @@ def _terms(query: str) -> list[str]:
     return terms or ([re.escape(_fold(query).strip())] if query.strip() else [])
 
 
-def _ranked(passages: list[Passage], query: str) -> list[int]:
+def ranking(passages: list[Passage], query: str) -> list[int]:
     """The matching passages, best first. A rare word counts for more than a common one."""
     folded = [_fold(passage.text) for passage in passages]
     scores: Counter[int] = Counter()

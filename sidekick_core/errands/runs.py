@@ -52,6 +52,13 @@ class Run:
     uneventful: bool = False
     renamed: bool = False
 
+    @property
+    def has_failed(self) -> bool:
+        """A run that is Unchecked only because the evaluator is small has no trouble to report."""
+        return self.status in ("failed", "interrupted", "not_met", "needs_you") or (
+            self.status == "unchecked" and bool(self.trouble)
+        )
+
 
 def add_run(errand: Errand, conversation: str, started: float) -> None:
     database().query(
@@ -204,7 +211,9 @@ def _digest(journal: Journal) -> dict[str, Any]:
     return {
         "status": status,
         "result": portable(journal, turn.reply.text) if turn.reply and turn.verdict else "",
-        "trouble": "" if status == "met" else portable(journal, trouble),
+        "trouble": ""
+        if status == "met" or (turn.verdict and turn.verdict.by_code_alone)
+        else portable(journal, trouble),
         "pushed": portable(journal, pushed),
         "followed_up": len(tasks) > 1,
         "dollars": task.usage.dollars,

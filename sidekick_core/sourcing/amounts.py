@@ -40,12 +40,15 @@ class AmountCheck:
         self._budgets = [amount.readings[0] for amount in amounts_in("\n".join(user_words(view)))][-_MOST_GIVEN:]
         self._ruled = {value: each for each in ruled for value in numbers_in(each.item)}
         self._sourced, self._guesswork = sorted(seen.amounts), sorted(seen.guesswork)
+        self._has_read, self._has_read_now = (
+            any(map(seen.has_read_sources, view.tasks)),
+            seen.has_read_sources(view.task),
+        )
         self._sums = {total for prices in seen.price_lists for total in sums_of(prices)}
 
     def review(self, text: str) -> tuple[list[str], list[str]]:
         """The amounts that fail, and those that pass as unconfirmed."""
-        has_read = any(self._seen.has_read_sources(task) for task in self._view.tasks)
-        if not has_read and not self._says_it_looked:
+        if not self._has_read and not self._says_it_looked:
             return [], []
         text = without_programs(text)
         amounts, words = amounts_in(text, self._seen.price_headers), f"{self._request}\n{text}"
@@ -54,7 +57,7 @@ class AmountCheck:
             confirmed |= {i: a.readings[0] for i, a in enumerate(amounts) if a.readings[0] in self._shown_elsewhere}
             in_files = self._in_files if len(self._in_files) <= _MOST_GIVEN else []
             confirmed = derive(amounts, confirmed, self._budgets + in_files, words)
-        unknowable = self._seen.saw_image or (has_read and not self._seen.has_read_sources(self._view.task))
+        unknowable = self._seen.saw_image or (self._has_read and not self._has_read_now)
         firm = {amounts[index].line: amounts[index].currency for index in confirmed}
         rest = {index: amount for index, amount in enumerate(amounts) if index not in confirmed}
         excused = {i: a.readings[0] for i, a in rest.items() if unknowable or self._is_excused(a, firm)}

@@ -66,8 +66,8 @@ class _Words:
     def of(cls, text: str) -> "_Words":
         return cls(numbers_in(text), _links(text))
 
-    def __or__(self, other: "_Words") -> "_Words":
-        return _Words(self.numbers | other.numbers, self.links | other.links)
+    def less(self, other: "_Words") -> "_Words":
+        return _Words(self.numbers - other.numbers, self.links - other.links)
 
 
 class Provenance:
@@ -86,7 +86,12 @@ class Provenance:
         self._typed: list[str] = []
         self._consulted: set[str] = set()
         self._learn(_Words.of("\n".join(user_words(view))), _Words())
-        for step in [*view.steps.values()]:  # a copy, since the engine may add steps meanwhile
+        steps = [*view.steps.values()]  # a copy, since the engine may add steps meanwhile
+        # The literals of each piece of code that read something.
+        readers = {step.parent for step in steps if step.parent and consults(step)}
+        readers |= {step.id for step in steps if computes(step) and step.facts.sources}
+        self._literals = {step.id: _Words.of(text_of(step.args)) for step in steps if step.id in readers}
+        for step in steps:
             self._take_in(step)
 
     def has_read_sources(self, task: Task) -> bool:
@@ -104,6 +109,8 @@ class Provenance:
         own = _Words.of(text_of(step.args))
         if step.decided and step.decided.args is not None:
             self._learn(_Words.of(text_of(step.decided.args)), own)
+        if step.parent in self._literals and step.acts:  # what code sends was computed from what it read
+            self._learn(own, self._literals[step.parent])
         places = [source.location for source in step.facts.sources]
         outside = [place for place in places if place not in self.own_files]
         reads_back = len(outside) < len(places)
@@ -114,21 +121,23 @@ class Provenance:
             if not step.reads:
                 self.links.update(_links(step.result) - own.links)
             elif computes(step):
-                if outside:  # the 2 of round(x, 2) must not disown a price of 2.00 in the user's table
+                has_input = bool(outside) or (step.id in self._literals and not places)
+                if has_input:  # the 2 of round(x, 2) must not disown a price of 2.00 in the user's table
                     own.numbers -= _CONSTANTS
-                self._take_in_computation(step, own | self._written if reads_back else own, bool(outside))
+                self._take_in_computation(step, own, has_input, reads_back)
             elif not reads_back and (places or step.tool.startswith(("web_search", "search_archive", "browser_"))):
                 self._take_in_source(step)
             else:
-                self._read(step.result, _links(step.result), own | self._written)
+                self._read(step.result, _links(step.result), own, self._written)
         if step.facts.files and (computes(step) or not step.reads):  # not a download or an attachment
             self.own_files.update(step.facts.files)
-            self._written |= own
+            self._written.numbers |= own.numbers
+            self._written.links |= own.links
         elif step.acts and not computes(step):
             self._typed += self._unfounded_lines(step)
 
-    def _take_in_computation(self, step: Step, own: _Words, has_input: bool) -> None:
-        printed = _Words.of(step.result)
+    def _take_in_computation(self, step: Step, own: _Words, has_input: bool, reads_back: bool) -> None:
+        printed = _Words.of(step.result).less(self._written if reads_back else _Words())
         if not has_input and not (own.numbers - _CONSTANTS) & self.amounts:
             self.guesswork |= printed.numbers - own.numbers
             printed.numbers = set()
@@ -145,12 +154,13 @@ class Provenance:
         visited = {Link.parse(address) for address in addresses if address}
         links = visited | _links("\n".join([text, *step.facts.links]))
         is_error = any(source.is_error for source in step.facts.sources)
-        self._read(text, links, _Words(links=visited if is_error else set()))
+        self._read(text, links, _Words(links=visited if is_error else set()), _Words())
 
-    def _read(self, text: str, links: set[Link], own: _Words) -> None:
-        self._learn(_Words({*prices_in(text)}, links), own)
-        self.figures |= numbers_in(text) - own.numbers
-        self.price_lists.append([price for price in prices_in(text, likeliest=True) if price not in own.numbers])
+    def _read(self, text: str, links: set[Link], own: _Words, written: _Words) -> None:
+        self._learn(_Words({*prices_in(text)}, links).less(written), own)
+        self.figures |= numbers_in(text) - own.numbers - written.numbers
+        prices = prices_in(text, likeliest=True)
+        self.price_lists.append([each for each in prices if each not in own.numbers and each not in written.numbers])
         self.price_headers |= {amount.header.casefold() for amount in amounts_in(text) if amount.header}
 
     def _unfounded_lines(self, step: Step) -> list[str]:

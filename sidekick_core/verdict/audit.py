@@ -10,10 +10,10 @@ from sidekick_core.sourcing.money import numbers_in, without_programs
 from sidekick_core.sourcing.provenance import consults
 from sidekick_core.verdict.evidence import Exhibit
 from sidekick_core.verdict.files import File, is_called, names_in
-from sidekick_core.verdict.judge import Claim, PointRuling, Ruling
+from sidekick_core.verdict.jobs import job_faults
+from sidekick_core.verdict.judge import AuditedPoint, Claim, PointRuling, Ruling
 from sidekick_core.verdict.matching import EffectMatcher, Match, is_final
 from sidekick_core.verdict.quotes import find_exhibit, is_in, is_quoted_from
-from sidekick_core.verdict.source_check import AuditedPoint
 from sidekick_core.verdict.wording import cover, likeness
 
 _MOST_OF_A_QUOTE = 200
@@ -56,6 +56,7 @@ class Audit:
         found = {at: self._examine(*pairs[at]) for at in order}
         self.findings = [found[at] for at in range(len(pairs))]
         self._examine_unasked(on_unasked, [point for _, point in pairs])
+        self.findings += job_faults(case.view.task)
         failed = {need.effect for need, point in pairs if not point.met}
         claims = {claim.quote: claim for claim in ruling.claims if is_in(claim.quote, case.reply)}
         by_tool = any(need.effect in ("tool", None) or point.elsewhere for need, point in pairs)
@@ -103,7 +104,9 @@ class Audit:
 
     def _examine(self, need: Requirement, point: PointRuling) -> AuditedPoint:
         misquotes, cited, judged_met = self._verify_quotes(point), self._cited(point), point.met
-        match = Match()
+        match, left_out = Match(), sum(job.counts["left_out"] for job in self._case.view.task.jobs)
+        if need.count > 1 and left_out:  # the user took those rows out of the batch
+            need = need.model_copy(update={"count": max(1, need.count - left_out)})
         if need.effect not in ("none", None) or (need.effect is None and point.kind == "action"):
             stand_ins = ("web", "tool") if point.elsewhere and cited else ()
             match = self._effects.match(need, cited, stand_ins=stand_ins, shared=need.effect is None)
@@ -132,7 +135,8 @@ class Audit:
             self.findings.append(AuditedPoint(JudgedPoint(criterion=criterion, reason=UNRULED, met=False)))
         for point in (point for point in rulings if not point.met):
             self._verify_quotes(point)
-            self.findings.append(AuditedPoint(JudgedPoint(**point.model_dump() | {"criterion": criterion})))
+            point.criterion = criterion
+            self.findings.append(AuditedPoint(JudgedPoint(**point.model_dump())))
             steps = case.unasked & self._cited(point) or case.unasked
             for each in case.happened:
                 each.unasked = each.step in steps

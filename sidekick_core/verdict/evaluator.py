@@ -3,7 +3,6 @@
 import asyncio
 import re
 
-from sidekick_core.conversation.checklists import current_checklist
 from sidekick_core.conversation.happenings import happenings, left_undone
 from sidekick_core.conversation.verdicts import ALL_MET, Checklist, Happening, Verdict
 from sidekick_core.conversation.view import View
@@ -12,15 +11,15 @@ from sidekick_core.models.faults import explain
 from sidekick_core.sourcing.provenance import consults
 from sidekick_core.verdict.audit import UNRULED, Audit, Case, has_question
 from sidekick_core.verdict.checklist import draw_checklist, points_of
-from sidekick_core.verdict.evidence import exhibits_of
-from sidekick_core.verdict.files import Mask, gather_files
-from sidekick_core.verdict.hearing import Hearing, Reread
-from sidekick_core.verdict.judge import PointRuling, Record, Ruling
+from sidekick_core.verdict.evidence import Records, exhibits_of
+from sidekick_core.verdict.files import gather_files
+from sidekick_core.verdict.hearing import Hearing
+from sidekick_core.verdict.jobs import items_left
+from sidekick_core.verdict.judge import AuditedPoint, PointRuling, Record, Ruling
 from sidekick_core.verdict.matching import EffectMatcher
 from sidekick_core.verdict.parts import Layout, lay_out
-from sidekick_core.verdict.source_check import AuditedPoint, SourceCheck
+from sidekick_core.verdict.source_check import SourceCheck
 from sidekick_core.verdict.wording import likeness
-from sidekick_core.workspace.sandbox import Sandbox
 
 _MOST_OF_A_QUERY, _MOST_WARNINGS = 1_500, 30
 _BY_CODE_ALONE = (
@@ -42,13 +41,7 @@ _WARNINGS = {
 
 
 async def evaluate(
-    view: View,
-    sandbox: Sandbox,
-    model: Model,
-    mask: Mask,
-    record: Record,
-    checklist: Checklist | None = None,
-    reread: Reread | None = None,
+    view: View, records: Records, model: Model, record: Record, checklist: Checklist | None = None
 ) -> Verdict:
     """Judge the current reply. The verdict has feedback only when another attempt could help."""
     happened, reply = happenings(view.task.steps), view.turn.reply
@@ -56,10 +49,9 @@ async def evaluate(
         summary, feedback = _ENDINGS[reply.ending]
         verdict = Verdict(status="not_met", summary=summary, feedback=feedback)
     else:
-        sources, unlisted = None, ""
+        sources, unlisted, sandbox, mask = None, "", records.sandbox, records.mask
         try:
-            if not (checklist and (checklist.basis or checklist.points)):
-                checklist = current_checklist(view) or await draw_checklist(view, None, model, mask, record)
+            checklist = checklist or await draw_checklist(view, None, model, mask, record)
         except Exception as error:  # the criteria's own lines can still show a fault, but not that all was done
             unlisted = f"No checklist could be drawn, so nothing shows that every action was taken. {explain(error)}"
         try:
@@ -69,7 +61,7 @@ async def evaluate(
             if model.about.is_small:
                 verdict = await asyncio.to_thread(_by_code_alone, case, sources)
             else:
-                verdict = await _judged(Hearing(case, model, record, reread), sources, sandbox, mask)
+                verdict = await _judged(Hearing(case, model, record, records), sources)
         except Exception as error:
             verdict = Verdict(status="unchecked", summary=f"The answer could not be checked. {explain(error)}")
             verdict.points = [fault.point for fault in sources.faults] if sources else []
@@ -77,6 +69,7 @@ async def evaluate(
             verdict.status, verdict.summary, verdict.by_code_alone = "unchecked", unlisted, False
         verdict.unconfirmed = sources.unconfirmed if sources else []
     verdict.happened, verdict.undone = happened, [each.text for each in left_undone(happened)]
+    verdict.undone += items_left(view.task)
     verdict.read_sources = any(consults(step) and step.outcome == "done" for step in view.task.steps)
     return verdict
 
@@ -95,25 +88,29 @@ def _by_code_alone(case: Case, sources: SourceCheck) -> Verdict:
     return _decide(ruling, faults, case.happened, asks_the_user=has_question(case.reply) and not sources.faults)
 
 
-async def _judged(hearing: Hearing, sources: SourceCheck, sandbox: Sandbox, mask: Mask) -> Verdict:
-    case, steps = hearing.case, hearing.case.view.task.steps
+async def _judged(hearing: Hearing, sources: SourceCheck) -> Verdict:
+    case, records, steps = hearing.case, hearing.records, hearing.case.view.task.steps
     # A click's result is only what changed at that moment.
     on_pages = [steps[each.step - 1] for each in case.happened if each.kind == "web"]
-    page = await hearing.reread(on_pages[-1]) if hearing.reread and on_pages else ""
+    page = await records.reread(on_pages[-1]) if records.reread and on_pages else ""
     # Over half of the context is kept for the instructions, a second look and the reply.
-    layout = await asyncio.to_thread(_lay_out, case, page, sandbox, mask, hearing.model.about.context_tokens * 3 // 2)
+    layout = await asyncio.to_thread(_lay_out, case, page, records, hearing.model.about.context_tokens * 3 // 2)
     audit = await hearing.hear(layout, sources.doubts)
     await asyncio.to_thread(sources.run, ruling := audit.ruling)
     verdict = _decide(ruling, audit.findings + sources.faults, case.happened, asks_the_user=audit.asks_the_user)
-    verdict.varies, verdict.nothing_new, verdict.coverage = ruling.varies, ruling.nothing_new, layout.coverage
+    verdict.varies, verdict.nothing_new, verdict.coverage = (
+        ruling.varies,
+        ruling.nothing_new,
+        layout.coverage(len(steps)),
+    )
     return verdict
 
 
-def _lay_out(case: Case, page: str, sandbox: Sandbox, mask: Mask, most: int) -> Layout:
+def _lay_out(case: Case, page: str, records: Records, most: int) -> Layout:
     criteria, steps = _criteria(case), case.view.task.steps
     # A download or an attachment that was opened is saved as a file, but is only read.
     case.unasked = EffectMatcher([step for step in steps if step.effects], case.files).unasked(case.needs)
-    exhibits = exhibits_of(case.view, criteria, case.files, page, case.unasked, sandbox, mask)
+    exhibits = exhibits_of(case.view, criteria, case.files, page, case.unasked, records)
     layout = lay_out(exhibits, f"{criteria[:_MOST_OF_A_QUERY]}\n{case.reply[:_MOST_OF_A_QUERY]}", most)
     shown = {each.source: each for each in layout.whole}
     case.exhibits = [shown.get(each.source, each) for each in exhibits]

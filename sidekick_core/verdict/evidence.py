@@ -3,31 +3,31 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from math import inf
-from typing import Literal, TypeVar
+from typing import Literal
 
 from mcp.types import ImageContent
 
 from sidekick_core.conversation.happenings import effects_of
-from sidekick_core.conversation.view import Step, View
-from sidekick_core.documents.passages import Passage, passages_of, word_count
+from sidekick_core.conversation.view import Step, Task, View
+from sidekick_core.documents.passages import Passage, passages_of, ranking, word_count
 from sidekick_core.errors import SidekickError
 from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.sourcing.provenance import computes, text_of, unused_addresses
 from sidekick_core.text import shorten
 from sidekick_core.tools.files.reading import read_file
 from sidekick_core.verdict.files import File, Mask
+from sidekick_core.verdict.jobs import ledger, sampled_items, spread, steps_to_show
 from sidekick_core.verdict.wording import criteria_lines
 from sidekick_core.workspace.sandbox import Sandbox
 
-T = TypeVar("T")
 _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS, _EARLIER_TASKS = 8_000, 1_200, 300, 3
-_SAMPLED_LINES, _SAMPLED_FILES = 12, 12
+_SAMPLED_LINES, _SAMPLED_FILES, _WHOLE, _MOST_OF_A_CALL_BY_CODE = 12, 12, 1_000_000, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,7 @@ class Exhibit:
     role: Literal["context", "source", "action", "delivered", "sampled"] = "context"
     number: float = 0  # its place among the steps: a line can rest only on what came before it
     typed: str = ""  # the values in an action's arguments
+    items: Sequence[str] = ()  # those of a job whose lines are the sample
     least: int = 0  # characters that are shown even if nothing matches them
     most: int = 12_000  # characters that are shown where there is room to spare
     pictures: Sequence[ImageContent] = ()
@@ -55,20 +56,30 @@ class Exhibit:
     def is_work(self) -> bool:
         return self.role in ("action", "delivered", "sampled")
 
-    @property
+    @cached_property
     def to_check(self) -> Sequence[int]:
         """The passages that the judge compares with their sources."""
         every = range(len(self.passages) if self.role in ("delivered", "sampled") else 0)
-        return spread(every, _SAMPLED_LINES) if self.role == "sampled" else every
+        if self.role != "sampled":
+            return every
+        return sorted({at for item in self.items for at in ranking(self.passages, item)[:1]}) or spread(
+            every, _SAMPLED_LINES
+        )
 
 
-def spread(items: Sequence[T], count: int) -> Sequence[T]:
-    """A sample at even distances, with the first and the last."""
-    return items if len(items) <= count else [items[at * (len(items) - 1) // (count - 1)] for at in range(count)]
+@dataclass(frozen=True)
+class Records:
+    """What the verdict needs beside the view. Each default is for a run that has no such thing."""
+
+    sandbox: Sandbox
+    mask: Mask = str
+    legend: Callable[[str, str], str] = lambda text, request: ""  # whose the addresses in a text are
+    whole_result: Callable[[Step], str] = lambda step: step.result
+    reread: Callable[[Step], Awaitable[str]] | None = None  # what a step's source shows now, or nothing
 
 
 def exhibits_of(
-    view: View, criteria: str, files: list[File], page: str, unasked: Collection[int], sandbox: Sandbox, mask: Mask
+    view: View, criteria: str, files: list[File], page: str, unasked: Collection[int], records: Records
 ) -> list[Exhibit]:
     """`page` is what the browser shows now, and `unasked` the steps with an effect that no point asks for."""
     task, reply = view.task, view.turn.reply.text if view.turn.reply else ""
@@ -76,15 +87,19 @@ def exhibits_of(
     note = f"made {datetime.fromtimestamp(task.started.at):%A %Y-%m-%d}"
     if unopened := unused_addresses(view):
         note += f"; {len(unopened)} of its addresses never opened"
-    of_files = _files(files, task.steps, sandbox)
+    of_files = _files(files, task, records.sandbox)
     whole = {each.source.removeprefix("file:") for each in of_files if each.role == "delivered"}
     now = Exhibit(
         "page", "The page afterwards", "as it is now", _lean(page), number=inf, least=4_000, most=_MOST_OF_A_FILE
     )
     return [
-        *_context(view, Forgotten.of(view, mask).strike),
+        *_context(view, Forgotten.of(view, records.mask).strike),
         Exhibit("request", "Your request", note, "\n".join([*task.user_words, *reworded]), role="source"),
-        *_steps(task.steps, whole, unasked, sandbox),
+        *_steps(task, whole, unasked, records),
+        *(
+            Exhibit(f"job:{number}", job.title, job.progress, ledger(job), least=_WHOLE)
+            for number, job in enumerate(task.jobs, 1)
+        ),
         *([now] if page else []),
         *of_files,
         Exhibit("reply", "The answer", f"{word_count(reply)} words", reply, role="delivered", number=inf),
@@ -120,17 +135,18 @@ def _context(view: View, strike: Mask) -> Iterator[Exhibit]:
         yield Exhibit(f"earlier:{number}", origin, "", answer, f"User: {asked}\n", "source", most=_MOST_OF_CONTEXT)
 
 
-def _steps(steps: list[Step], whole: set[str], unasked: Collection[int], sandbox: Sandbox) -> Iterator[Exhibit]:
+def _steps(task: Task, whole: set[str], unasked: Collection[int], records: Records) -> Iterator[Exhibit]:
     """`whole` are the files that are shown in full, whose content need not be shown again as arguments."""
+    steps, calls = steps_to_show(task, unasked), Counter(step.parent for step in task.steps)
     first_with = {step.result: step.number for step in reversed(steps)}
-    moved = {each.content: each.target for step in steps for each in step.effects if each.action == "move"}
-    written: set[str] = set()
+    moved = {each.content: each.target for step in task.steps for each in step.effects if each.action == "move"}
+    written, pictured = set[str](), set[object]()
     for step in steps:
         effects, same = effects_of(step), first_with[step.result]
-        is_repeat = same != step.number and len(step.result) > _MOST_OF_ARGUMENTS
-        result = f"(the same result as step:{same})" if is_repeat else _lean(step.result)
+        is_repeat = same != step.number and len(step.result) > _MOST_OF_ARGUMENTS and not step.is_cut
+        result = f"(the same result as step:{same})" if is_repeat else _lean(records.whole_result(step))
         is_shown_as_file = bool(step.facts.files) and whole.issuperset(step.facts.files)
-        is_action = (bool(effects) or (step.acts and not computes(step))) and not is_shown_as_file
+        is_action = bool(effects or calls[step.id] or (step.acts and not computes(step))) and not is_shown_as_file
         places = [source.location for source in step.facts.sources]
         reads_back = bool(places) and written.issuperset(places)
         written.update(step.facts.files if step.acts else ())
@@ -139,11 +155,15 @@ def _steps(steps: list[Step], whole: set[str], unasked: Collection[int], sandbox
         notes = [f"{step.tool}: {step.outcome or 'unknown'}", *{f"effect {each.kind}": None for each in effects}]
         if step.decided and step.decided.decision == "edit":
             notes.append("as the user edited it")
+        if step.parent or calls[step.id]:
+            notes.append("called by code" if step.parent else f"made {calls[step.id]} calls")
         if step.number in unasked:
             notes.append("UNASKED")
         pictures: list[ImageContent] = []
-        if step.facts.saw_image:
-            pictures = _pictures(sandbox, moved.get(places[0], places[0]), step.args.get("page", 0)) if places else []
+        path, page = moved.get(places[0], places[0]) if places else "", step.args.get("page", 0)
+        if step.facts.saw_image and (path, page) not in pictured:
+            pictured.add((path, page))
+            pictures = _pictures(records.sandbox, path, page)
             notes.append("gave a picture" if pictures else "gave a picture that was not kept")
         yield Exhibit(
             f"step:{step.number}",
@@ -153,7 +173,8 @@ def _steps(steps: list[Step], whole: set[str], unasked: Collection[int], sandbox
             _arguments(step, is_shown_as_file),
             role="action" if is_action else "context" if reads_back else "source",
             number=step.number,
-            typed=text_of({name: value for name, value in step.final_args.items() if name != "target"}),
+            typed=text_of({name: value for name, value in step.final_args.items() if name not in ("target", "code")}),
+            most=_MOST_OF_A_CALL_BY_CODE if step.parent else Exhibit.most,
             pictures=pictures,
         )
 
@@ -169,18 +190,23 @@ def _arguments(step: Step, is_shown_as_file: bool) -> str:
     return "\n".join([*filter(None, lines), "→ "])
 
 
-def _files(files: list[File], steps: list[Step], sandbox: Sandbox) -> list[Exhibit]:
+def _files(files: list[File], task: Task, sandbox: Sandbox) -> list[Exhibit]:
     """A file is delivered whole if the worker wrote it out. Else its code or its edit is, and the file is sampled."""
-    typed, last_written, code = Counter[str](), dict[str, int](), 0
-    for step in steps:
-        length = len(text_of(step.final_args))
+    typed, last_written, code = Counter[str](), dict[str, float](), 0
+    callers = {step.parent for step in task.steps}
+    for step in task.steps:
+        length = 0 if step.parent else len(text_of(step.final_args))
         code += length if computes(step) else 0  # the values may have been typed into earlier code
         for path in step.facts.files if step.acts else ():
-            typed[path] += (code if computes(step) else length) // len(step.facts.files)
-            last_written[path] = step.number
+            if step.id not in callers:
+                typed[path] += (code if computes(step) else length) // len(step.facts.files)
+            last_written[path] = inf if step.id in callers else step.number  # its calls come after it
     whole = {file.path for file in files if file.written and 0 < len(file.exact) <= 2 * typed[file.path]}
     sample = spread([file.path for file in files if file.written and file.path not in whole], _SAMPLED_FILES)
-    exhibits = []
+    exhibits, items = (
+        [],
+        [text_of([item.label, [it.result for it in item.steps if it.facts.extracted]]) for item in sampled_items(task)],
+    )
     for file in (file for file in files if not file.written or file.path in whole or file.path in sample):
         if file.size is None:
             note = "not among the user's files"
@@ -197,6 +223,7 @@ def _files(files: list[File], steps: list[Step], sandbox: Sandbox) -> list[Exhib
                 file.exact,
                 role="delivered" if file.path in whole else "sampled" if file.path in last_written else "source",
                 number=last_written.get(file.path, 0),
+                items=items,
                 most=_MOST_OF_A_FILE,
                 pictures=_pictures(sandbox, file.path) if file.text is None and file.path in last_written else (),
             )

@@ -1,26 +1,23 @@
 """Puts a case to the judge: its parts, if it has any, and then the whole, which code audits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from sidekick_core.conversation.view import Step
 from sidekick_core.documents.passages import best_passages
 from sidekick_core.errors import SidekickError
 from sidekick_core.models.chat import Model
 from sidekick_core.prompts import prompt
 from sidekick_core.verdict.audit import NOTHING_UNASKED, Audit, Case
-from sidekick_core.verdict.evidence import Exhibit, fenced
+from sidekick_core.verdict.evidence import Exhibit, Records, fenced
 from sidekick_core.verdict.judge import Look, Record, Ruling, ask_judge
 from sidekick_core.verdict.parts import Layout
 from sidekick_core.verdict.quotes import find_exhibit
 from sidekick_core.verdict.wording import likeness
 
-Reread = Callable[[Step], Awaitable[str]]  # what the step's source shows now, or nothing if it cannot be asked
 _MOST_LOOKS, _ROOM_FOR_LOOKS, _MOST_DOUBTS, _PARTS_AT_ONCE = 8, 12_000, 30, 3
 
 
@@ -29,7 +26,7 @@ class Hearing:
     case: Case
     model: Model
     record: Record
-    reread: Reread | None
+    records: Records
 
     async def hear(self, layout: Layout, doubts: list[str]) -> Audit:
         """The judge gets one chance to put right what the record contradicts."""
@@ -38,6 +35,7 @@ class Hearing:
         offered = {
             "long": layout.is_long,
             "whole": layout.parts,
+            "jobs": self._has_calls_by_code,
             "elsewhere": any(kinds - {need.effect} for need in case.needs if need.effect not in ("none", None)),
             "in_bulk": any(0 < sum(each.kind == need.effect for each in done) < need.count for need in case.needs),
             "unsourced": doubts,
@@ -59,11 +57,17 @@ class Hearing:
                 HumanMessage("\n".join(["Give the whole ruling again, with these put right:", *audit.objections]))
             )
 
+    @property
+    def _has_calls_by_code(self) -> bool:
+        return bool(self.case.view.task.usage.calls_by_code)
+
     async def _hear_parts(self, parts: list[list[Exhibit]]) -> list[Ruling]:
         turns = asyncio.Semaphore(1 if self.model.about.is_local else _PARTS_AT_ONCE)
         keys = ["long", "part", "look"]
         if any(each.pictures for each in self.case.exhibits):
             keys.append("pictures")
+        if self._has_calls_by_code:
+            keys.append("jobs")
 
         async def hear(part: list[Exhibit]) -> Ruling:
             async with turns:
@@ -84,6 +88,8 @@ class Hearing:
         if self.case.unasked and "part" not in keys:
             lines.append(NOTHING_UNASKED)
         text = "\n".join(["<criteria>", *lines, "</criteria>", fenced(exhibits)])
+        if legend := self.records.legend(text, "\n".join(self.case.view.task.user_words)):
+            text += f"\n{legend}"
         blocks: list[str | dict[str, Any]] = []
         for each in exhibits:
             for picture in each.pictures:
@@ -111,7 +117,7 @@ class Hearing:
             text = "\n".join(f"# {each.source}\n{each.text}" for each in exhibits if not each.is_work)
             return Exhibit("all", "", "all sources", text, shown=best_passages(text, look.find, room))
         step = next((step for step in self.case.view.task.steps if exhibit.source == f"step:{step.number}"), None)
-        if look.again and step and self.reread and (text := await self.reread(step)):
+        if look.again and step and self.records.reread and (text := await self.records.reread(step)):
             exhibit = Exhibit(f"again:{step.number}", f"{exhibit.origin}, read again", "as it is now", text, number=inf)
             exhibits.append(exhibit)
         elif look.again:

@@ -1,6 +1,7 @@
 """The model that reads the evidence. It is offered only the keys that this case has a use for."""
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import Any, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -42,6 +43,16 @@ class Ruling(BaseModel):
     user_input_needed: bool = False
     question: str = ""
     feedback: str = ""
+
+
+@dataclass(frozen=True)
+class AuditedPoint:
+    """A point for the card, and what the worker can do about it: nothing, if `advice` is empty."""
+
+    point: JudgedPoint
+    advice: str = ""
+    is_false_claim: bool = False  # worth putting right even where the task cannot be done
+    is_judges: bool = False  # the judge failed it, not code
 
 
 # Written out, since a generated schema spends bytes on titles. A model fills the keys in order: reasons come first.

@@ -18,7 +18,7 @@ _MOST_PICTURES, _ROOM_FOR_A_PICTURE, _MOST_NAMED = 12, 12_000, 3
 # Of a source that the work rests on, this much is shown beside the passages that match.
 _AROUND_IN_ONE, _AROUND_IN_A_PART, _GLIMPSE, _FENCE_COST = 400, 1_200, 300, 55
 _A_LIST, _LONGEST_ITEM = 8, 200  # a source that so many short lines of the work come from is a list of items
-_LEFT_OVER = "only the lines that nothing in the work matches"
+_LEFT_OVER = "without the lines that were found in the work"
 
 Chosen = dict[Exhibit, set[int]]  # the passages that must be shown
 
@@ -29,25 +29,26 @@ class Layout:
     parts: list[list[Exhibit]]
     is_long: bool  # there is so much that the judge must be told to go line by line
 
-    @property
-    def coverage(self) -> str:
-        """For the user: how much was checked. Empty for a short task."""
+    def coverage(self, steps: int) -> str:
+        """For the user: how much of a task of so many steps was checked. Empty for a short one."""
         shown = [each for part in [*self.parts, self.whole] for each in part]
         sampled = [each for each in self.whole if each.role == "sampled" and each.text not in each.shown]
         counts = {
             "step": len({each.source for each in shown if each.source.startswith("step:")}),
             "picture": sum({each.source: len(each.pictures) for each in shown if each.pictures}.values()),
         }
-        if not (self.is_long or sampled or counts["picture"]):
+        if not (self.is_long or sampled or counts["picture"] or counts["step"] < steps):
             return ""
         sources = " and ".join(f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items() if n)
         said = (
             f"Checked against {sources or 'your request'}{f', in {len(self.parts)} parts' if self.parts[1:] else ''}."
         )
+        if counts["step"] < steps:
+            said += f" The other {steps - counts['step']:,} were made by code, and checked by that code and its record."
         for each in sampled[:_MOST_NAMED]:
             seen = sum(line != GAP for line in each.shown.splitlines())
             said += f" {each.origin} was checked by how it was made and by {seen} of its {len(each.passages):,} lines."
-        return said if sampled else f"{said} Every line was checked."
+        return said if sampled or counts["step"] < steps else f"{said} Every line was checked."
 
 
 def lay_out(exhibits: list[Exhibit], query: str, most: int) -> Layout:
@@ -99,7 +100,7 @@ def fair_shares(needs: list[int], room: int) -> list[int]:
 
 def _pieces(exhibits: list[Exhibit]) -> tuple[list[Chosen], Chosen]:
     """Each line or action of the work with what it rests on; and the passages that its short lines came from."""
-    index = SourceIndex(each for each in exhibits if each.role in ("source", "action"))
+    index = SourceIndex([each for each in exhibits if each.role in ("source", "action")])
     pieces: list[Chosen] = []
     listed: Chosen = defaultdict(set)
     for each in exhibits:
@@ -111,7 +112,8 @@ def _pieces(exhibits: list[Exhibit]) -> tuple[list[Chosen], Chosen]:
             pieces.append({each: own})
             for text in texts:
                 for source, matches, shown in index.find(text, "\n".join(header), each.number):
-                    _add(pieces[-1], {source: shown})
+                    if shown:
+                        _add(pieces[-1], {source: shown})
                     if each.role == "action" or (each.role == "delivered" and len(text) < 2 * _LONGEST_ITEM):
                         listed[source] |= matches
     return pieces, listed
@@ -151,7 +153,7 @@ def _ends(exhibit: Exhibit, length: int) -> set[int]:
 
 
 def _need(exhibit: Exhibit, chosen: set[int], around: int) -> int:
-    arguments = len(exhibit.arguments) if exhibit.role == "action" else min(len(exhibit.arguments), _GLIMPSE)
+    arguments = len(exhibit.arguments) if exhibit.role == "action" else min(len(exhibit.arguments), _AROUND_IN_ONE)
     if len(chosen) == len(exhibit.passages):
         return arguments + len(exhibit.text)
     further = 0 if exhibit.role == "delivered" else max(around if chosen else _GLIMPSE, exhibit.least)
@@ -176,9 +178,11 @@ def _shares(chosen: Chosen, uncut: list[Exhibit], around: int, spare: int, most:
 
 def _cut(exhibit: Exhibit, chosen: set[int], query: str, share: int) -> str:
     text, needed = exhibit.text, min(len(exhibit.text), size_of(exhibit.passages, chosen))
-    fair = min(max(share // 2, share - len(text)), max(share - needed, _GLIMPSE))
+    fair = max(min(share // 2, share - needed), share - len(text), min(share, _AROUND_IN_ONE))
     arguments = best_passages(exhibit.arguments, query, share if exhibit.role == "action" else fair)
-    room = share - len(arguments)
+    if arguments != exhibit.arguments:
+        arguments = f"{arguments.removesuffix('→').rstrip()}\n{GAP}\n→ "
+    room = max(0, share - len(arguments))
     if len(text) <= room or room - needed < _AROUND_IN_ONE:
         return arguments + best_passages(text, query, room, chosen)
     # A confirmation or a total comes last, often in words that the query does not share.

@@ -1,7 +1,6 @@
 """What code checks in the answer, the files and the messages: that links and amounts have a source."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import unquote
 
 from sidekick_core.conversation.events import JudgedPoint
@@ -13,24 +12,14 @@ from sidekick_core.sourcing.amounts import AmountCheck
 from sidekick_core.sourcing.money import without_programs
 from sidekick_core.sourcing.provenance import Provenance, text_of, unused_addresses
 from sidekick_core.verdict.files import File, is_called, names_in
-from sidekick_core.verdict.judge import Ruling
+from sidekick_core.verdict.judge import AuditedPoint, Ruling
 from sidekick_core.verdict.quotes import is_in
+from sidekick_core.verdict.wording import listed
 
-_MOST_NAMED = 8
 _PROGRAM_FILE = re.compile(r"\.(?:py|sh|js|ts|sql|php|ps1|css|svg|xml)$", re.IGNORECASE)
 _LOCAL_LINK = re.compile(r"(?<!!)\[[^][]*\]\(<?(?:sandbox:)?([^():#?<>\n]{1,300})>?\)")
 _MESSAGES = {"push": "the push notification that was sent", "mail": "the mail that was sent"}
 _MEND_AN_AMOUNT = "Use the source's figure, show the amounts that it comes from, or call it an estimate, with ~."
-
-
-@dataclass(frozen=True)
-class AuditedPoint:
-    """A point for the card, and what the worker can do about it: nothing, if `advice` is empty."""
-
-    point: JudgedPoint
-    advice: str = ""
-    is_false_claim: bool = False  # worth putting right even where the task cannot be done
-    is_judges: bool = False  # the judge failed it, not code
 
 
 class SourceCheck:
@@ -54,7 +43,7 @@ class SourceCheck:
         unused = unused_addresses(self._view)
         if unused and self._judge_is_small:  # nobody can tell whether the answer needed it
             advice = "Read it with fetch_page, unless the user said not to."
-            self._fail("The page that you named was read", f"{_listed(unused)} was never opened.", advice)
+            self._fail("The page that you named was read", f"{listed(unused)} was never opened.", advice)
         self._check_links(ruling)
         says_it_looked = any(claim.effect == "none" and is_in(claim.quote, self._reply) for claim in ruling.claims)
         amounts = AmountCheck(self._view, self._seen, ruling.unsourced, says_it_looked=says_it_looked or bool(unused))
@@ -69,7 +58,7 @@ class SourceCheck:
             self.unconfirmed += [amount for amount in unconfirmed if amount not in self.unconfirmed]
             self.doubts += [f"{amount} in {place}" for amount in invented + unconfirmed]
             if invented:
-                reason = f"No source or calculation bears out {_listed(invented)} in {place}."
+                reason = f"No source or calculation bears out {listed(invented)} in {place}."
                 self._fail(f"Amounts in {place} have a source", reason, remedy)
 
     def _check_links(self, ruling: Ruling) -> None:
@@ -82,7 +71,7 @@ class SourceCheck:
             would_not_open = [url for url in unseen if Link.parse(url).page in tried]
             self.doubts += [f"{url} in {place}" for url in would_not_open]
             if unseen := [url for url in unseen if not (url in would_not_open and url in admitted)]:
-                reason = f"No page, result, file or message of yours held {_listed(unseen)}, given in {place}."
+                reason = f"No page, result, file or message of yours held {listed(unseen)}, given in {place}."
                 self._fail(f"Links in {place} were seen", reason, "Open it to confirm it, or take it out.")
         targets = " ".join(_LOCAL_LINK.findall(re.sub(r"(?s)```.*?```|`[^`\n]*`|\]\(www\.", "", self._reply)))
         for name in names_in(unquote(targets)):
@@ -93,8 +82,3 @@ class SourceCheck:
     def _fail(self, criterion: str, reason: str, advice: str) -> None:
         point = JudgedPoint(criterion=criterion, reason=reason, met=False)
         self.faults.append(AuditedPoint(point, advice and f"{reason} {advice}", is_false_claim=True))
-
-
-def _listed(items: list[str]) -> str:
-    more = len(items) - _MOST_NAMED
-    return ", ".join(item[:200] for item in items[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

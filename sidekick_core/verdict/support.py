@@ -1,8 +1,8 @@
 """Finds the passages that a line of the work rests on, by the rare words and figures that they share."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 
 from sidekick_core.documents.passages import around, size_of, words_in
@@ -10,21 +10,18 @@ from sidekick_core.verdict.evidence import Exhibit
 
 # A word in more places than this tells nothing, and following it up would make the search quadratic.
 _COMMON = 100
-_MOST_SOURCES, _STEM, _LEAST_ROOM = 3, 7, 400
+_MOST_SOURCES, _STEM, _LEAST_ROOM = 4, 7, 400
 _NEARLY_AS_GOOD = 0.4
 
 
 class SourceIndex:
-    def __init__(self, sources: Iterable[Exhibit]) -> None:
+    def __init__(self, sources: list[Exhibit]) -> None:
         self._places: dict[str, dict[Exhibit, list[int]]] = defaultdict(lambda: defaultdict(list))
-        self._counts: Counter[str] = Counter()
-        self._size = 0
+        self._sources = len(sources)
         for source in sources:
-            self._size += len(source.passages)
             for index, passage in enumerate(source.passages):
                 # A page need not repeat the name or the address by which it was opened.
                 keys = _keys(passage.text if index else f"{source.arguments}\n{passage.text}")
-                self._counts.update(keys)
                 for key in keys:
                     self._places[key][source].append(index)
 
@@ -35,13 +32,18 @@ class SourceIndex:
         """
         keys, scores = _keys(line), defaultdict[Exhibit, float](float)
         for key in keys:
-            if 0 < self._counts[key] <= _COMMON:
-                for source in (source for source in self._places[key] if source.number < before):
-                    scores[source] += math.log(1 + self._size / self._counts[key])
+            if 0 < len(places := self._places[key]) <= _COMMON:
+                # What every page of a site says counts for little. Its title or address counts double.
+                rarity = math.log((self._sources + 1) / len(places)) ** 2
+                for source in (source for source in places if source.number < before):
+                    scores[source] += rarity * (2 if places[source][0] == 0 else 1)
         best = sorted(scores, key=lambda source: (scores[source], source.number), reverse=True)[:_MOST_SOURCES]
-        for source in (source for source in best if scores[source] >= _NEARLY_AS_GOOD * scores[best[0]]):
+        for source in best:
             matches, shown = self._cover(source, keys, _LEAST_ROOM + 2 * len(line))
-            yield source, matches, shown | self._cover(source, _keys(header), _LEAST_ROOM)[1]
+            if scores[source] >= _NEARLY_AS_GOOD * scores[best[0]]:
+                yield source, matches, shown | self._cover(source, _keys(header), _LEAST_ROOM)[1]
+            else:  # it may be a list that only names the item
+                yield source, matches, set()
 
     def _cover(self, source: Exhibit, keys: list[str], room: int) -> tuple[set[int], set[int]]:
         """Takes the passage with most of the keys, then the one with most of the rest, and so on."""

@@ -1,13 +1,18 @@
-"""Which texts restate which, by the letters that they share. It needs no language."""
+"""Lists in words, and which texts restate which, by the letters that they share. It needs no language."""
 
 import re
 
-_ALIKE, _MOSTLY = 0.35, 0.5
+_ALIKE, _MOSTLY, _MOST_NAMED = 0.35, 0.5, 8
 
 
 def criteria_lines(criteria: str) -> list[str]:
     lines = (re.sub(r"^\s*(?:[-*•+]|\d+[.)])\s+(?:\[[ x]?\]\s*)?", "", line).strip() for line in criteria.splitlines())
     return [line for line in lines if re.search(r"\w", line)]
+
+
+def listed(items: list[str], between: str = ", ") -> str:
+    more = len(items) - _MOST_NAMED
+    return between.join(item[:200] for item in items[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _grams(text: str) -> set[str]:

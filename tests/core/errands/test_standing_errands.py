@@ -184,6 +184,16 @@ def test_three_failures_in_a_row_pause_it_and_say_why(model, pushover):
     assert (len(recent_runs(errand)), find_errand(errand.id).paused) == (7, "")
 
 
+def test_runs_that_a_small_model_cannot_judge_are_no_failures(model, pushover, monkeypatch):
+    model.models.add("tiny")
+    monkeypatch.setenv("SIDEKICK_MODEL", "tiny")
+    errand = save_errand(Errand("Look", schedule="hourly"))
+    for _ in range(4):
+        run_when_due(errand)
+    assert [(run.status, run.retries) for run in recent_runs(errand)] == [("unchecked", 0)] * 4
+    assert (find_errand(errand.id).paused, pushover.messages) == ("", [])
+
+
 def test_a_question_is_announced_once(model, pushover):
     model.judge = lambda _: verdict(point("Done", met=False), user_input_needed=True)
     model.script(say("For which day?"))

@@ -8,6 +8,7 @@ from sidekick_core.conversation.view import View
 from sidekick_core.models.chat import chat_model
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.evaluator import evaluate
+from sidekick_core.verdict.evidence import Records
 from sidekick_core.workspace.sandbox import Sandbox
 from tests.support.judge import claim, need, pass_everything
 
@@ -51,6 +52,8 @@ class Did:
             )
             decision = "reject" if self.outcome == "declined" else "edit" if self.edit else "approve"
             yield e.Decided(action=step, decision=decision, args=self.edit)
+        if self.acts and self.outcome in ("done", "unknown"):
+            yield e.StepLaunched(step=step)
         facts = e.Facts(**self.facts) if self.outcome == "done" else e.Facts()
         yield e.StepFinished(step=step, outcome=self.outcome, result=self.result, facts=facts)
 
@@ -160,4 +163,4 @@ class Run:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content if isinstance(content, bytes) else content.encode())
         model, checklist = chat_model(Settings.load(), "evaluator"), e.Checklist(basis="", points=self.needs)
-        return await evaluate(self.view, sandbox, model, mask, record, checklist, reread)
+        return await evaluate(self.view, Records(sandbox, mask, reread=reread), model, record, checklist)

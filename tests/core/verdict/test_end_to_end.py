@@ -165,3 +165,11 @@ async def test_a_small_model_only_picks_among_the_users_lines(model, sidekick, m
     point = model.checklist_requests[0].schema["schema"]["properties"]["points"]["items"]
     assert point["properties"]["criterion"]["enum"] == [line]
     assert sidekick.view.turn.verdict.summary == "haiku.txt does not exist."
+
+
+async def test_the_judge_can_tell_whose_a_masked_address_is(model, sidekick, sandbox_dir):
+    (sandbox_dir / "team.txt").write_text("kofi.mensah@example.org\nlena@example.net", encoding="utf-8")
+    model.script(call("read_file", path="team.txt"), say("It is [email_1]."))
+    await sidekick.run_turn("What is Kofi's address in team.txt?")
+    shown = model.judge_requests[0].user_text
+    assert "at example.org: [email_1] (named like “kofi”)" in shown and "mensah" not in shown

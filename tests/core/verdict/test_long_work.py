@@ -58,7 +58,7 @@ async def test_a_part_that_nobody_judged_leaves_the_work_unchecked(model, ruling
 
 async def test_a_missing_row_stands_out_in_its_list(model):
     await flats({name: rent for name, rent in SIZES.items() if name != "Cedar Court"}).verdict()
-    left_over = model.judge_requests[-1].user_text.partition("step:1 (only the lines that nothing")[2]
+    left_over = model.judge_requests[-1].user_text.partition("step:1 (without the lines that were found")[2]
     assert "- Cedar Court" in left_over and left_over.count("\n- ") < 5
 
 

@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage
 
 from sidekick_core.agent.middleware.types import ModelHandler
 from sidekick_core.conversation.checklists import basis_of, current_checklist
-from sidekick_core.conversation.events import Checklist, Listed, Verdict
+from sidekick_core.conversation.events import Listed, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
 from sidekick_core.door.door import Door
@@ -18,12 +18,13 @@ from sidekick_core.models.tracing import tracing
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.checklist import draw_checklist
 from sidekick_core.verdict.evaluator import evaluate
+from sidekick_core.verdict.evidence import Records
 from sidekick_core.workspace.sandbox import Sandbox
 
 REREAD_SECONDS = 30
 
 
-class Checking(AgentMiddleware):
+class Evaluation(AgentMiddleware):
     def __init__(
         self,
         journal: Journal,
@@ -62,12 +63,10 @@ class Checking(AgentMiddleware):
         with self.ending_with_the_run():
             if self._drawing:
                 await asyncio.wait([self._drawing])
-        checklist = current_checklist(journal.view) or Checklist(basis="")
-        model, mask = self._model, journal.vault.mask
+        vault = journal.vault
+        records = Records(Sandbox.current(), vault.mask, vault.legend, journal.whole_result, self._reread)
         with tracing(settings):
-            verdict = await evaluate(
-                journal.view, Sandbox.current(), model, mask, self._record, checklist, self._reread
-            )
+            verdict = await evaluate(journal.view, records, self._model, self._record, current_checklist(journal.view))
         if verdict.status == "unchecked":
             self._drawn_for = None  # Retry asks for a checklist again, if that call failed too
         return verdict
@@ -83,7 +82,7 @@ class Checking(AgentMiddleware):
     async def _draw(self) -> None:
         effects = {name: ability.effect_of({}) for name, ability in self._door.abilities.items()}
         tools = [name for name, effect in effects.items() if effect and effect.kind == "tool"]
-        # Without a checklist, the judge rules on the criteria's own lines.
+        # The verdict tries once more, and says why if that fails too.
         with suppress(Exception), tracing(self._settings):
             checklist = await draw_checklist(
                 self._journal.view, tools, self._model, self._journal.vault.mask, self._record
