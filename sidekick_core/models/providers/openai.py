@@ -39,6 +39,10 @@ class Responses(ChatOpenAI):
         for item in payload["input"]:
             if item.get("type") == "function_call_output":
                 item["output"] = texts.get(item["call_id"], item["output"])
+            elif item.get("role") == "user" and isinstance(item["content"], list):
+                for part in item["content"]:
+                    if part["type"] == "input_image":
+                        part.setdefault("detail", "auto")  # the API requires it, and LangChain leaves it out
         # It sends a conversation's requests to the machine that has their beginning in its cache.
         opening = next((message.text for message in input_ if message.type == "human"), "")
         payload["prompt_cache_key"] = f"{zlib.crc32(opening.encode(errors='replace')):08x}"
