@@ -59,7 +59,7 @@ def changes(before: bytes, after: bytes, name: str) -> Markup:
         return _shown("nothing", f"The versions cannot be compared. {error}")
     if old == new:
         return _shown(
-            "nothing", "The text is the same in both versions." + " They differ in format." * (before != after)
+            "nothing", "The text is the same in both versions." + (" They differ in format." if before != after else "")
         )
     # Comparing takes the square of the length at worst, so it starts at the first difference and is bounded.
     start = max(0, shared_start(old, new) - CONTEXT_LINES)
@@ -89,7 +89,10 @@ def _workbook(data: bytes, name: str) -> Markup:
     from sidekick_core.documents.workbooks.text import displayed_rows
 
     sheets = sheets_of(data, name)
-    tables = (_table(s.name + " (hidden)" * s.hidden, displayed_rows(s, MAX_ROWS + 1)) for s in sheets[:MAX_SHEETS])
+    tables = (
+        _table(f"{s.name} (hidden)" if s.hidden else s.name, displayed_rows(s, MAX_ROWS + 1))
+        for s in sheets[:MAX_SHEETS]
+    )
     others = [sheet.name for sheet in sheets[MAX_SHEETS:]]
     return Markup().join([*tables, _shown("about_sheets", others, bool(sheets[0].formats))])
 
