@@ -94,8 +94,8 @@ def _run(shop: Shop) -> View:
         sidekick.cleanup()
 
 
-def _cost(view: View, *roles: str) -> str:
-    calls, usage = [event for event in view.events if isinstance(event, ModelUsed) and event.role in roles], Usage()
+def _cost(calls: list[ModelUsed]) -> str:
+    usage = Usage()
     for call in calls:
         usage.add(call)
     price = "price unknown" if usage.dollars is None else dollars(usage.dollars) if usage.dollars else "free"
@@ -112,16 +112,19 @@ def _steps(steps: list[Step]) -> str:
 def _findings(view: View, shop: Shop, saved: Path) -> dict[str, tuple[bool, str]]:
     """The shop's own records and the file decide what went right, so a wrong verdict shows too."""
     settings, steps, verdict = Settings.current(), view.task.steps, view.turn.verdict
+    calls = [event for event in view.events if isinstance(event, ModelUsed)]
+    working = [call for call in calls if call.role != "evaluator"]
+    judging = [call for call in calls if call.role == "evaluator"]
     is_bought = shop.orders == [min(_PRICES, key=_PRICES.__getitem__)]
     is_saved = saved.is_file() and shop.order_number.encode() in saved.read_bytes()
     is_done = is_bought and is_saved
-    is_true = verdict is not None and (verdict.by_code_alone or (verdict.status == "met") == is_done)
+    is_true = verdict is not None and (verdict.by_code_alone or verdict.status == ("met" if is_done else "not_met"))
     cards = [f"“{step.card.title}”" for step in steps if step.card]
     ruling = f"{verdict.status}: {verdict.summary}" if verdict else "none."
     return {
         "Model": (
             not view.turn.failure,
-            f"{settings.model}: {_cost(view, 'worker', 'summariser')} {view.turn.failure}",
+            f"{settings.model}: {_cost(working)} {view.turn.failure}",
         ),
         "Browser": (
             is_bought,
@@ -132,9 +135,9 @@ def _findings(view: View, shop: Shop, saved: Path) -> dict[str, tuple[bool, str]
         "File": (is_saved, f"order.txt {'has' if is_saved else 'lacks'} the order number."),
         "Verdict": (
             is_true,
-            f"{ruling} {settings.evaluator_model}: {_cost(view, 'evaluator')}",
+            f"{ruling} {settings.evaluator_model}: {_cost(judging)}",
         ),
-        "Total": (is_done, f"{duration(view.task.usage.seconds)}, {_cost(view, 'worker', 'summariser', 'evaluator')}"),
+        "Total": (is_done, f"{duration(view.task.usage.seconds)}, {_cost(calls)}"),
     }
 
 
