@@ -1,14 +1,13 @@
 """Which addresses the worker may reach: public ones and those in SIDEKICK_ALLOW_HOSTS, but never Sidekick's own page.
 
-The rule is applied to what a name resolves to. Use `connect`, or connect to an address that `check_host` returned,
-since a second look-up may give another answer.
+The rule is applied to what a name resolves to. Connect to an address that `check_host` returned, since a
+second look-up may give another answer.
 """
 
 import os
 import re
 import socket
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
@@ -113,17 +112,6 @@ def check_url(url: str) -> list[str]:
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise SidekickError(f"“{url}” is not a web address. Give one that starts with https:// or http://.")
     return check_host(parts.hostname, port)
-
-
-def connect(host: str, port: int, timeout: float | None) -> socket.socket:
-    """A connection to an address that passed the rule. Raises SidekickError if refused, OSError if unreachable."""
-    if not (addresses := check_host(host, port)):
-        raise not_found(host)
-    *others, last = ipv4_first(addresses)
-    for address in others:
-        with suppress(OSError):
-            return socket.create_connection((address, port), timeout)
-    return socket.create_connection((last, port), timeout)
 
 
 def ipv4_first(addresses: list[str]) -> list[str]:

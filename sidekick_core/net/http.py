@@ -7,12 +7,16 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar
 
 import requests
 from requests.adapters import HTTPAdapter
+from urllib3 import PoolManager
+from urllib3.connection import HTTPConnection, HTTPSConnection
 
 T = TypeVar("T")
+_session: contextvars.ContextVar["Session"] = contextvars.ContextVar("session")
 
 
 def request(method: str, url: str, *, seconds: float, **options: Any) -> requests.Response:
@@ -25,20 +29,25 @@ def request(method: str, url: str, *, seconds: float, **options: Any) -> request
 
 
 class Session(requests.Session):
-    """For one use of `within`. It trusts the system's certificates as well as those of `requests`."""
+    """For one use of `within`. It trusts the system's certificates as well as those of `requests`.
 
-    def __init__(self) -> None:
+    Given `pools`, it takes its connections from there and leaves them open for the next session.
+    """
+
+    def __init__(self, pools: PoolManager | None = None) -> None:
         super().__init__()
-        self._sockets: list[socket.socket] = []
+        self.address = ""  # if set, the IP address to connect to, whatever the URL's host would be looked up as
+        self._socket: socket.socket | None = None
         self._ended = False
         self._ending = threading.Lock()
         for scheme in ("http://", "https://"):
-            self.mount(scheme, _Adapter(self._watched_socket))
+            self.mount(scheme, _Adapter(pools))
 
     def within(self, seconds: float, exchange: Callable[[], T]) -> T:
         outcome: Future[T] = Future()
 
         def work() -> None:
+            _session.set(self)
             try:
                 with self:
                     outcome.set_result(exchange())
@@ -47,53 +56,65 @@ class Session(requests.Session):
 
         # On a thread of its own, since nothing can interrupt the look-up of a name.
         threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+        is_done = False
         try:
-            if wait([outcome], seconds).done:
-                return outcome.result()
+            is_done = bool(wait([outcome], seconds).done)
         finally:
-            self._cut_off()
-        raise (requests.ReadTimeout if self._sockets else requests.ConnectTimeout)(f"No answer in {seconds:g} s.")
+            self._end(cut_off=not is_done)
+        if is_done:
+            return outcome.result()
+        raise (requests.ReadTimeout if self._socket else requests.ConnectTimeout)(f"No answer in {seconds:g} s.")
 
-    def open_socket(self, host: str, port: int, usual: Callable[[], socket.socket]) -> socket.socket:
-        return usual()
-
-    def _watched_socket(self, host: str, port: int, usual: Callable[[], socket.socket]) -> socket.socket:
-        opened = self.open_socket(host, port, usual)
+    def watch(self, opened: socket.socket) -> None:
+        """Keeps a copy of the socket that a request is about to use, by which it can be cut off."""
         with self._ending:
             if self._ended:
-                opened.close()
                 raise TimeoutError
-            self._sockets.append(socket.fromfd(opened.fileno(), opened.family, opened.type))  # TLS takes the original
-        return opened
+            if self._socket:
+                self._socket.close()
+            self._socket = socket.socket(fileno=socket.dup(opened.fileno()))
 
-    def _cut_off(self) -> None:
+    def _end(self, cut_off: bool) -> None:
         with self._ending:
             self._ended = True
-        for opened in self._sockets:
-            with opened, suppress(OSError):
-                opened.shutdown(socket.SHUT_RDWR)
+        if self._socket:
+            with self._socket, suppress(OSError):
+                if cut_off:
+                    self._socket.shutdown(socket.SHUT_RDWR)
+
+
+class _Watched(HTTPConnection):
+    def connect(self) -> None:
+        if isinstance(self, HTTPSConnection):
+            import truststore
+
+            self.ssl_context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        super().connect()
+
+    def request(self, *args: Any, **kwargs: Any) -> None:
+        if self.is_closed:
+            self.connect()
+        _session.get().watch(self.sock)
+        super().request(*args, **kwargs)
+
+
+@cache
+def _watched(usual: type[HTTPConnection]) -> type[HTTPConnection]:
+    return type(usual.__name__, (_Watched,) if usual is HTTPConnection else (_Watched, usual), {})
 
 
 class _Adapter(HTTPAdapter):
-    def __init__(self, open_socket: Callable[[str, int, Callable[[], socket.socket]], socket.socket]) -> None:
+    def __init__(self, pools: PoolManager | None) -> None:
         super().__init__()
-        self._open_socket = open_socket
+        self._kept = pools
 
-    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
-        host, options = super().build_connection_pool_key_attributes(request, verify, cert)
-        if verify and host["scheme"] == "https":
-            import truststore
-
-            options["ssl_context"] = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        return host, options
-
-    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
-        pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
-        usual, open_socket = type(pool).ConnectionCls, self._open_socket
-
-        # urllib3 has no public way to reach a connection's socket before the reply begins.
-        def new_socket(connection: Any) -> socket.socket:
-            return open_socket(connection.host, connection.port, lambda: usual._new_conn(connection))
-
-        pool.ConnectionCls = type(usual.__name__, (usual,), {"_new_conn": new_socket})
+    def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
+        if address := _session.get().address:
+            host, options = self.build_connection_pool_key_attributes(request, verify, cert)
+            name = {"server_hostname": host["host"]} if host["scheme"] == "https" else {}
+            pools = self._kept or self.poolmanager
+            pool: Any = pools.connection_from_host(address, host["port"], host["scheme"], {**options, **name})
+        else:
+            pool = super().get_connection_with_tls_context(request, verify, proxies, cert)
+        pool.ConnectionCls = _watched(type(pool).ConnectionCls)
         return pool

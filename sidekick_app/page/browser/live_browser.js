@@ -43,7 +43,7 @@ function show(next) {
     Object.assign(shown, place);
     Object.assign(screen, { src: `data:image/jpeg;base64,${jpeg}`, hidden: false });
   }
-  const address = URL.parse(view.url);
+  const address = URL.parse(view.asks_sign_in || view.url);
   const rest = address?.host ? address.pathname + address.search : view.url;
   $(".address").replaceChildren(make("b", { textContent: address?.host ?? "" }), rest === "/" ? "" : rest);
   frame.classList.toggle("mine", mine);
@@ -57,7 +57,7 @@ function show(next) {
   setText(".take", view.taken ? "Hand back" : "Take over");
   $(".take").hidden = view.helping && !view.taken;
   $(".take").classList.toggle("primary", view.taken);
-  $(".stay").hidden = view.kept || !address?.host;
+  $(".stay").hidden = view.kept || signsIn || !address?.host;
   $(".question").hidden = !(mine && view.dialog);
   setText(".question p", view.dialog?.message || "Leave this page?");
   $(".question input").hidden = view.dialog?.type !== "prompt";

@@ -87,7 +87,6 @@ def test_a_sites_http_sign_in_is_answered_from_the_page(model, site, open_page):
         form.get_by_label("User name").fill("ada")
         form.get_by_label("Password").fill(PASSWORD)
         page.keyboard.press("Enter")
-        expect(page.locator("#live-browser .address")).to_contain_text("127.0.0.1")
         expect(form).to_be_hidden()
         page.locator("#approve").dispatch_event("click")
         expect(page.locator("#chat")).to_contain_text("Plot 12 is yours")

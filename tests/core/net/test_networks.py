@@ -2,6 +2,7 @@ import pytest
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.download import download
+from sidekick_core.net.politeness import connection_pools
 from tests.support.http import Response
 from tests.support.network import LOGIN
 from tests.support.network import network as network
@@ -45,3 +46,10 @@ def test_a_vpns_stand_in_address_counts_for_a_public_name_only(network):
         with pytest.raises(SidekickError, match="local or private"):
             download(f"http://{host}/")
     assert network.dialled == ["198.19.0.7"]
+
+
+def test_a_certificate_must_be_for_the_name_although_the_address_is_what_is_dialled(network):
+    network.names, pools = {name: ["93.184.216.34"] for name in ("shop.example", "bank.example")}, connection_pools()
+    assert b"Open securely" in download("https://shop.example/", pools).data
+    with pytest.raises(SidekickError, match="no valid security certificate"):
+        download("https://bank.example/", pools)
