@@ -2,15 +2,18 @@
 
 import re
 from collections import deque
+from contextlib import suppress
 from copy import copy
 
-from lxml import html
+from cssselect import SelectorError
+from lxml import etree, html
 
 from sidekick_core.documents.currencies import SIGN
 
 # A folded answer, another tab, or a part of the page that React streamed in later.
 _FOLDED = "//*[@role='tabpanel' or @role='region' or starts-with(@id, 'S:')]"
 _MOST_SPANNING = 30  # columns
+_MOST_STRIKING_RULES = 50
 _INLINE = "self::span or self::b or self::strong or self::em or self::i or self::small"
 
 
@@ -23,8 +26,10 @@ def spell_out_layout(tree: html.HtmlElement) -> None:
         last, first = box.text_content()[-1:], box.getnext().text_content()[:1]
         if last.isalnum() and first.isalnum() and (last.isdigit() or box.tag == box.getnext().tag == "span"):
             box.tail = " "
-    for struck in tree.xpath("//span[contains(@style, 'line-through')]"):
-        struck.tag = "del"
+    for struck in _struck(tree):
+        inner = html.Element("del")
+        inner.text, inner[:], struck.text = struck.text, list(struck), None
+        struck.append(inner)
     for icon in tree.xpath("//*[self::svg or @role='img'][@aria-label][not(self::img)][not(ancestor::a)]"):
         icon.tail = f" {icon.get('aria-label')} {icon.tail or ''}"
     controlled = set(" ".join(tree.xpath("//@aria-controls")).split())
@@ -36,6 +41,21 @@ def spell_out_layout(tree: html.HtmlElement) -> None:
     for table in tree.xpath("//table[.//table or @role='presentation']"):  # a layout, not data
         for element in table.xpath(". | ./tr | ./tr/* | ./*/tr | ./*/tr/*"):
             element.tag = "div"
+
+
+def _struck(tree: html.HtmlElement) -> set[html.HtmlElement]:
+    """What a line runs through, by its own style, a utility class or a rule in the page. Linked styles are not read."""
+    found = set(tree.xpath("//*[contains(@style, 'line-through') or contains(@class, 'line-through')]"))
+    blocks = (block for css in tree.xpath("//style/text()") for block in css.split("}") if "line-through" in block)
+    rules = [re.sub(r"(?s).*\*/", "", block.split("{")[-2][-1000:]) for block in blocks if "{" in block]
+    for selector in list(dict.fromkeys(rules))[:_MOST_STRIKING_RULES]:
+        with suppress(SelectorError, etree.XPathError):
+            found.update(tree.cssselect(selector))
+    return {
+        each
+        for each in found
+        if each.text_content().strip() and not each.xpath("ancestor-or-self::del|ancestor-or-self::s|.//td|.//li|.//p")
+    }
 
 
 def _repeat_spanning_cells(table: html.HtmlElement) -> None:

@@ -3,15 +3,16 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
 from itertools import filterfalse
 from typing import Any
 from urllib.parse import urljoin
 
-import trafilatura
 from lxml import etree, html
 from markdownify import MarkdownConverter
 
-from sidekick_core.documents.html_article import around, declared_kind, may_hold_article, stands_for_the_page
+from sidekick_core.documents.html_article import PRICE, article_of, declared_kind
 from sidekick_core.documents.html_layout import spell_out_layout
 
 _UNSEEN = (
@@ -27,18 +28,43 @@ _PAGER = (
     f".//{_NEXT}|.//a[normalize-space() = '2']"
     "|descendant-or-self::*[contains(translate(concat(@aria-label, @class), 'P', 'p'), 'pagina')]"
 )
+_PUBLISHED = (
+    "//meta[@property='article:published_time' or @name='article:published_time' or @name='citation_publication_date'"
+    " or @name='dcterms.issued' or @name='DC.date.issued' or @name='pubdate']/@content"
+)
+_DATED = "//*[@itemprop='datePublished' or @pubdate]/@*[name()='content' or name()='datetime']"
+_TARGET = re.compile(r"\]\([^)\s]*\)")
 _NUMBERED_PAGE = re.compile(r"\b(?:page|p|start|offset)[=/-]\d", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass
 class WebPage:
     text: str  # the article, or all but the menus of a page that is none
-    everything: str  # for `find`, since opening hours and addresses often stand in a footer
     title: str = ""
     published: str = ""
     links: list[str] = field(default_factory=list)
     needs_scripts: bool = False
-    rest: str = ""  # what surrounds an article
+    is_article: bool = False
+    more: str = ""  # as HTML, since it is slow to convert and seldom wanted: the menus, and all of an article's page
+    has_more_prices: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, [self.text, self.more, *self.links]))
+
+    @cached_property
+    def everything(self) -> str:
+        """For `find`, since opening hours and addresses often stand in a footer."""
+        more = self.more and _markdown(self.more)
+        return more if self.is_article else f"{self.text}\n{more}".strip()
+
+    @cached_property
+    def rest(self) -> str:
+        """What surrounds an article. A short line stays even if the article has it too, as it may be a label."""
+        read = set(map(_letters, self.text.splitlines()))
+        return "\n".join(
+            line for line in self.everything.splitlines() if len(words := _letters(line)) < 40 or words not in read
+        )
 
 
 class _Markdown(MarkdownConverter):
@@ -64,7 +90,7 @@ class _Markdown(MarkdownConverter):
 
 
 def whole_page(markup: str) -> str:
-    return _markdown(_without(_parsed(markup, ""), _UNSEEN))
+    return _markdown(_html(_without(_parsed(markup, ""), _UNSEEN)))
 
 
 def read_page(markup: str, url: str) -> WebPage:
@@ -75,37 +101,44 @@ def read_page(markup: str, url: str) -> WebPage:
         tree.xpath("//body//*[self::div or self::ul or self::tbody or self::main][@id][not(*)][not(normalize-space())]")
     )
     onward = tree.xpath("//meta[translate(@http-equiv, 'REFSH', 'refsh')='refresh']/@content")
-    metadata = trafilatura.extract_metadata(markup, url, extensive=False)
-    title = " ".join(tree.findtext(".//title", "").split()) or metadata.title or ""
-    kind = declared_kind(tree)
+    title = " ".join((tree.findtext(".//title") or tree.xpath("string(//meta[@property='og:title']/@content)")).split())
+    published, kind = _published(tree), declared_kind(tree)
     next_page = next(iter(tree.xpath(f"//{_NEXT}/@href")), "")
-    visible = html.tostring(_without(tree, _UNSEEN), encoding="unicode")
-    furniture = html.Element("div")
-    for element in filterfalse(_is_pager, tree.xpath(_FURNITURE)):
-        element.drop_tree()
-        element.tail = "\n"
-        furniture.append(element)
-    body = _markdown(tree)
-    everything = f"{body}\n{_markdown(furniture)}".strip()
+    menus = ""
+    for element in filterfalse(_is_pager, _without(tree, _UNSEEN).xpath(_FURNITURE)):
+        if tree in element.iterancestors():
+            element.drop_tree()
+            menus += f"<div>{_html(element)}</div>"
+    article = _compact(article_of(tree, url, kind))
+    text = article or _markdown(_html(tree)) or _markdown(menus)
     if onward and (target := re.search(r"url\s*=\s*['\"]?([^'\"\s]+)", onward[0], re.IGNORECASE)):
         with suppress(ValueError):
-            body = f"This page leads on to {urljoin(url, target[1])}\n{body}"
-    length = len(re.sub(r"\]\([^)\s]*\)", "", body))
-    article = _article(visible, url) if kind != "offer" and may_hold_article(body) else ""
-    if not stands_for_the_page(article, body, is_declared=kind == "article"):
-        article = ""
-    text = article or body or everything
+            text = f"This page leads on to {urljoin(url, target[1])}\n{text}"
+    length = len(_TARGET.sub("", text))
     if next_page and next_page not in text:
         text += f"\nNext page: {next_page}"
     return WebPage(
         text=text,
-        rest=around(article, everything) if article else "",
-        everything=everything,
         title=title[:200],
-        published=metadata.date or "",
+        published=published,
         links=[str(link) for link in links],
-        needs_scripts=not length or (scripted and length < (1000 if has_empty_slot else 80)),
+        needs_scripts=not length or (scripted and not article and length < (1000 if has_empty_slot else 80)),
+        is_article=bool(article),
+        more=_html(tree).removesuffix("</body></html>") + menus if article else menus,
+        has_more_prices=bool(article) and len(PRICE.findall(tree.text_content())) > len(PRICE.findall(article)),
     )
+
+
+def _published(tree: html.HtmlElement) -> str:
+    """Only a date that the page declares as that of its publication, never one guessed from its text or address."""
+    linked_data = " ".join(tree.xpath("//script[contains(@type, 'ld+json')]/text()"))
+    linked = re.findall(r'"datePublished"\s*:\s*"([^"]*)', linked_data)
+    for declared in (tree.xpath(_PUBLISHED), linked, tree.xpath(_DATED)):
+        days = {written.strip()[:10].replace("/", "-") for written in declared}
+        if len(days) == 1:  # several are those of a list's items, or of reviews
+            with suppress(ValueError):
+                return date.fromisoformat(days.pop()).isoformat()
+    return ""
 
 
 def _is_pager(element: html.HtmlElement) -> bool:
@@ -117,11 +150,13 @@ def _is_pager(element: html.HtmlElement) -> bool:
     )
 
 
-def _article(markup: str, url: str) -> str:
-    found = trafilatura.extract(
-        markup, url, output_format="markdown", include_links=True, include_comments=False, fast=True
-    )
-    return _compact(found or "")
+def _html(element: html.HtmlElement) -> str:
+    return str(html.tostring(element, encoding="unicode", with_tail=False))
+
+
+def _letters(line: str) -> str:
+    """The same for a line however it was turned into Markdown."""
+    return re.sub(r"[\W_]", "", _TARGET.sub("", line))
 
 
 def _parsed(markup: str, url: str) -> html.HtmlElement:
@@ -148,7 +183,7 @@ def _without(tree: html.HtmlElement, unwanted: str) -> html.HtmlElement:
     return tree
 
 
-def _markdown(tree: html.HtmlElement) -> str:
+def _markdown(markup: str) -> str:
     converter = _Markdown(
         heading_style="atx",
         bullets="-",
@@ -161,9 +196,9 @@ def _markdown(tree: html.HtmlElement) -> str:
         bs4_options="lxml",
     )
     try:
-        return _compact(converter.convert(html.tostring(tree, encoding="unicode")))
+        return _compact(converter.convert(markup))
     except RecursionError:  # hundreds of tags that were never closed
-        return _compact("\n".join(tree.itertext()))
+        return _compact("\n".join(_parsed(markup, "").itertext()))
 
 
 def _compact(markdown: str) -> str:

@@ -16,7 +16,8 @@ from sidekick_core.documents.isolation import CONVERSION_SECONDS
 from sidekick_core.documents.passages import WHOLE, excerpt, parts_of
 from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
-from sidekick_core.net.download import DOWNLOAD_SECONDS, TRY_THE_BROWSER, download
+from sidekick_core.net.download import TRY_THE_BROWSER, Download
+from sidekick_core.net.politeness import connection_pools, download_politely
 from sidekick_core.text import decode, shorten
 
 if TYPE_CHECKING:
@@ -35,10 +36,9 @@ def _address(written: str) -> str:
     return url if re.match(r"[A-Za-z][A-Za-z+-]*:(?!\d)", url) else f"https://{url.lstrip('/')}"
 
 
-def _read(url: str) -> "tuple[list[str], WebPage]":
+def _read(fetched: Download) -> "tuple[list[str], WebPage]":
     from sidekick_core.documents.html_text import WebPage, read_page
 
-    fetched = download(url)
     final = fetched.hops[-1]
     name = unquote(urlsplit(final).path.rpartition("/")[2]) or final
     kind = kind_of(fetched.data, name, fetched.content_type)
@@ -51,18 +51,17 @@ def _read(url: str) -> "tuple[list[str], WebPage]":
     else:
         is_declared = kind == "text" and fetched.charset
         text = decode(fetched.data, declared=fetched.charset) if is_declared else to_text(fetched.data, name)
-        page = WebPage(text, text, title=name)
+        page = WebPage(text, title=name)
     return fetched.hops, page
 
 
 def _portion(page: "WebPage", find: str, part: int) -> str:
     """The parts of an article come first, and those of the rest of its page after them."""
-    from sidekick_core.documents.html_article import count_records
-
     if part == WHOLE:
-        return "\n\n".join(filter(None, [page.text, page.rest]))
-    article, rest = parts_of(page.text), parts_of(page.rest) if page.rest else []
-    if find.strip() or not rest:
+        return f"{page.text}\n\n{page.rest}" if page.is_article else page.text
+    article = parts_of(page.text)
+    rest = parts_of(page.rest) if page.is_article and (find.strip() or part > len(article)) else []
+    if find.strip() or not page.is_article:
         return excerpt(page.everything if find.strip() else page.text, find=find, part=part, parts=article + rest)
     last = len(article) + len(rest)
     if part > last:
@@ -70,7 +69,7 @@ def _portion(page: "WebPage", find: str, part: int) -> str:
     if part < len(article):
         note = f"Part {part} of {len(article)}. Use find, or part={part + 1} for the next."
     elif part == len(article):
-        held = ", which has prices or tables" if count_records(page.rest) else ""
+        held = ", which has prices" if page.has_more_prices else ""
         note = f"End of the article. For the rest of the page{held}: find, or part={part + 1}."
     else:
         note = f"Around the article. {f'More: part={part + 1} of {last}.' if part < last else 'This is the end.'}"
@@ -83,8 +82,9 @@ def _report(hops: list[str], page: "WebPage", find: str, part: int) -> tuple[str
         f"URL: {hops[-1]}",
         f"Published: {page.published}" if page.published else "",
         _portion(page, find, part) or "[The page has no text.]",
-        f"[Scripts may fill in the rest of this page. If something is missing: {TRY_THE_BROWSER}]" * page.needs_scripts,
     ]
+    if page.needs_scripts:
+        lines.append(f"[Scripts may fill in the rest of this page. If something is missing: {TRY_THE_BROWSER}]")
     text = "\n".join(filter(None, lines))
     unshown = [link for link in page.links[:MAX_UNSHOWN_LINKS] if link not in text]
     source = Source(location=hops[-1], title=page.title, published=page.published)
@@ -98,20 +98,22 @@ def _wording(args: Args) -> str:
 
 
 def _size(read: "tuple[list[str], WebPage]") -> int:
-    return min(KEPT_CHARACTERS, sum(map(len, [read[1].text, read[1].rest, read[1].everything, *read[1].links])))
+    return min(KEPT_CHARACTERS, read[1].size)
 
 
 def page_reader_ability() -> Ability:
     # Each conversation has its own, so that a standing errand never reports what its last run saw.
     cache: TTLCache[str, tuple[list[str], WebPage]] = TTLCache(KEPT_CHARACTERS, KEPT_SECONDS, getsizeof=_size)
+    pools = connection_pools()
 
     async def fetch_page(url: str, find: str = "", part: int = 0, fresh: bool = False) -> tuple[str, Args]:
         """Read a web page or linked document. find: keywords, for only the matching passages. fresh: skip the cache."""
         url = _address(url)
         if fresh or not (read := cache.get(url)):
+            fetched = await download_politely(url, pools)
             try:
-                async with asyncio.timeout(DOWNLOAD_SECONDS + CONVERSION_SECONDS):
-                    read = await asyncio.to_thread(_read, url)
+                async with asyncio.timeout(CONVERSION_SECONDS):
+                    read = await asyncio.to_thread(_read, fetched)
             except TimeoutError:
                 raise SidekickError(f"{url} took too long to read. {TRY_THE_BROWSER}") from None
             cache[url] = read

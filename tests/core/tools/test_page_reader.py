@@ -1,10 +1,13 @@
+import asyncio
 import gzip
+import socket
+import threading
 from pathlib import Path
 
 import pytest
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.net import download
+from sidekick_core.net import download, politeness
 from sidekick_core.tools import page_reader
 from sidekick_core.tools.page_reader import page_reader_ability
 from tests.support.documents import pdf, use
@@ -54,7 +57,7 @@ async def test_a_price_beside_an_article_comes_only_on_request(fetch, site):
     first, rest = [(await fetch(url, part=part)).text for part in (0, 2)]
     assert "between the tides and the storms. 4" in first
     assert "Another story" not in first
-    assert first.endswith("rest of the page, which has prices or tables: find, or part=2.]")
+    assert first.endswith("rest of the page, which has prices: find, or part=2.]")
     assert "Another story 19" in rest
     assert "Subscribe for $1 a week" in rest
     assert "tides" not in rest
@@ -145,6 +148,8 @@ async def test_raised_digits_do_not_run_into_a_figure(fetch, site):
 @pytest.mark.parametrize(
     ("body", "shown"),
     [
+        ("<style>.was{text-decoration:line-through}</style><span class=was>$33.00</span> $29", "~~$33.00~~ $29"),
+        (f"<article><h1>Kettle</h1><div class=sidebar>$29.00</div><div>{PROSE}</div></article>", "$29.00"),
         ("<p>£12<small>50</small> <strike>$50</strike><b>$30</b><em>2 left</em>", "£12.50 ~~$50~~ $30 2 left"),
         ("<table><tr><th>A<th>B<tr><td rowspan=2>BA<td>$400<tr><td>$600</table>", "| BA | $400 |\n| BA | $600 |"),
         ("<table><tr><th>A<th>B<tr><td>SSO<td><svg aria-label=Included></svg></table>", "| SSO | Included |"),
@@ -153,7 +158,7 @@ async def test_raised_digits_do_not_run_into_a_figure(fetch, site):
         ("<p>Jobs</p><nav aria-label=Pagination>Page 1 of 12</nav>", "Page 1 of 12"),
         (f"<main><header><span>Berlin</span></header><div>{PROSE}</div><aside>Visa: no</aside></main>", "Visa: no"),
     ],
-    ids=["prices", "rowspan", "icon", "accordion", "streamed", "pager", "job"],
+    ids=["struck", "item", "prices", "rowspan", "icon", "accordion", "streamed", "pager", "job"],
 )
 async def test_what_a_shop_or_a_job_board_shows_is_kept(fetch, site, body, shown):
     assert shown in (await fetch(site({"/": body}).url)).text
@@ -190,12 +195,68 @@ async def test_a_private_address_is_refused_at_every_hop(fetch, site, tmp_path):
         await fetch(f"{allowed.url}/file")
 
 
-async def test_the_address_is_checked_again_on_connecting(fetch, monkeypatch):
-    monkeypatch.setattr(download, "check_url", lambda url: ["127.0.0.1"])
-    with Server({"/": "private"}) as private:
-        with pytest.raises(SidekickError, match="SIDEKICK_ALLOW_HOSTS"):
-            await fetch(private.url)
-        assert private.received == []
+async def test_the_address_that_was_checked_is_the_one_connected_to(fetch, site, monkeypatch):
+    server, look_up, asked = site({"/": "Open today"}), socket.getaddrinfo, []
+    host = server.host.replace("127.0.0.1", "shop.test")
+    monkeypatch.setenv("SIDEKICK_ALLOW_HOSTS", host)
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda name, *a, **k: asked.append(name) or look_up("127.0.0.1", *a, **k)
+    )
+    for _ in range(2):
+        assert "Open today" in (await fetch(f"http://{host}/", fresh=True)).text
+    assert asked == ["shop.test", "127.0.0.1", "shop.test"]  # one look-up for each page, and one connection for both
+    assert server.received[0].headers["Host"] == host
+    monkeypatch.delenv("SIDEKICK_ALLOW_HOSTS")
+    with pytest.raises(SidekickError, match="SIDEKICK_ALLOW_HOSTS"):  # although that connection is still open
+        await fetch(f"http://{host}/", fresh=True)
+
+
+async def test_a_site_gets_only_a_few_requests_at_once(fetch, site, monkeypatch):
+    monkeypatch.setattr(politeness, "AT_ONCE", 2)
+    pairs, under_way, most = threading.Barrier(2), [], []
+
+    def page(request):
+        under_way.append(request)
+        pairs.wait(30)
+        most.append(len(under_way))
+        under_way.pop()
+        return "Flat"
+
+    url = site({"/": page}).url
+    await asyncio.gather(*(fetch(f"{url}/?flat={number}") for number in range(12)))
+    assert max(most) == 2
+
+
+async def test_a_pause_that_a_site_asks_for_is_kept_or_if_too_long_reported(fetch, site, monkeypatch):
+    now, answers = [0], iter([Response("", 429, {"Retry-After": 30}), Response("", 429), "Flat 1"])
+
+    async def sleep(seconds):
+        now[0] += seconds
+
+    monkeypatch.setattr(politeness, "_paused_until", {})
+    monkeypatch.setattr(politeness, "monotonic", lambda: now[0])
+    monkeypatch.setattr(politeness, "sleep", sleep)
+    server = site({"/1": lambda _: next(answers), "/2": Response("", 429, {"Retry-After": 600})})
+    assert "Flat 1" in (await fetch(f"{server.url}/1")).text
+    assert now == [30 + 4]
+    for path in ("2", "3"):
+        with pytest.raises(SidekickError, match="alone for 600 seconds"):
+            await fetch(f"{server.url}/{path}")
+    assert [request.path for request in server.received] == ["/1", "/1", "/1", "/2"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "published"),
+    [
+        ('<script type="application/ld+json">{"datePublished": "2025-02-03T09:00"}</script>', "2025-02-03"),
+        ("<time itemprop=datePublished datetime=2025-02-03></time>", "2025-02-03"),
+        ('<p class=date>Next fair: <time datetime="2025-02-03">3 February 2025</time><footer>© 2024</footer>', ""),
+        ("".join(f"<li><meta itemprop=datePublished content=2025-02-0{day}>A review" for day in (1, 2)), ""),
+    ],
+)
+async def test_a_date_is_given_only_if_the_page_declares_it(fetch, site, markup, published):
+    url = site({"/2021/05/06/fair": f"<p>Fair</p>{markup}"}).url
+    assert (await fetch(f"{url}/2021/05/06/fair")).artifact["sources"][0].get("published", "") == published
 
 
 async def test_redirects_size_and_time_are_limited(fetch, site, monkeypatch):
