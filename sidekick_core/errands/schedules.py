@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
 
 from dateutil.rrule import DAILY, MONTHLY, WEEKLY, YEARLY, rrule
 
@@ -22,7 +23,7 @@ LONGEST_MINUTES = 365 * 24 * 60
 
 _DAY_SETS = {"Every day": (0, 1, 2, 3, 4, 5, 6), "Weekdays": (0, 1, 2, 3, 4), "Weekends": (5, 6)}
 _UNITS = {"week": 7 * 24 * 60, "day": 24 * 60, "hour": 60, "minute": 1}
-_FREQUENCIES = {"day": DAILY, "week": WEEKLY, "month": MONTHLY, "year": YEARLY}
+_FREQUENCIES: dict[str, Any] = {"day": DAILY, "week": WEEKLY, "month": MONTHLY, "year": YEARLY}
 _NTH = {"first": 1, "second": 2, "third": 3, "fourth": 4, "last": -1, "1st": 1, "2nd": 2, "3rd": 3, "4th": 4}
 _CLOCK = r"(\d\d?)(?:[:.](\d\d))? ?(?:([ap])\.?m\.?)?"
 _AND = r"(?:,? and |, ?| & )"
