@@ -2,6 +2,7 @@
 
 from bench.apps.catalogue import APP_ERRANDS
 from bench.errands import calendar, expenses, jobs, mail, paperwork, plain, research, shopping, travel
+from bench.errands.big import BIG_JOBS
 from bench.errands.job_hunt import JobHunt
 
 ERRANDS = {
@@ -16,6 +17,7 @@ SETS = {
     "plain": _PLAIN,
     "plain-practice": [kind for kind in _PLAIN if not kind.held_out],
     JobHunt.name: [JobHunt],
+    "big": BIG_JOBS,
     "apps": APP_ERRANDS,
-    **{kind.name: [kind] for kind in APP_ERRANDS},  # not among ERRANDS, since they install software
+    **{kind.name: [kind] for kind in [*APP_ERRANDS, *BIG_JOBS]},  # not among ERRANDS, since they install software
 }

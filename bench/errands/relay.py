@@ -13,7 +13,7 @@ A_WEEK = 7 * 24 * 3600
 
 
 class Relay(ModelServer):
-    """Several relays may share a judge's channel. Summaries go to whoever plays the worker."""
+    """Several relays may share a judge's channel. Summaries go to the worker's player, extractions to the judge's."""
 
     def __init__(self, worker_channel, judge_channel):
         super().__init__()
@@ -25,7 +25,8 @@ class Relay(ModelServer):
                 for answered in marker.parent.glob("last-*.json"):
                     answered.unlink(missing_ok=True)
             marker.touch()
-        self.worker = self.other = lambda request: self._ask(worker_channel, request)
+        self.worker = lambda request: self._ask(worker_channel, request)
+        self.other = lambda request: self._ask(judge_channel if request.schema else worker_channel, request)
         self.judge = self.checklist = lambda request: self._ask(judge_channel, request)
         self._heartbeat = threading.Thread(target=self._keep_markers_fresh, daemon=True)
         self._heartbeat.start()
