@@ -1,4 +1,4 @@
-"""Big jobs, scripted: `uv run python -m bench.jobs [pages] [kills] [scale]`. `bench.errands big` runs them on a model."""
+"""Big jobs, scripted: `uv run python -m bench.jobs [pages] [kills] [scale]`. A model does `bench.errands big`."""
 
 import asyncio
 import multiprocessing
