@@ -50,7 +50,7 @@ def works_by(model, code):
 
 
 def read_heading(request):
-    line = re.search(r"(?m)^(.+) —\s+((?:.+\n?)+)", request.user_text)
+    line = re.search(r"(?m)^(.+) —\s+(.+)", request.user_text)
     return {
         "values": [
             {"field": f, "quote": line[n], "value": line[n].strip()} for n, f in enumerate(fields_asked(request), 1)

@@ -53,7 +53,9 @@ class PagesToWorkbook(Errand):
         debian_packages("postgresql-doc-15")
         pages, self.purposes = {}, {}
         for path in [*sorted(MANUAL.glob("sql-*.html")), *sorted(MANUAL.glob("app-*.html"))]:
-            if len(pages) < 200 and (line := BeautifulSoup(path.read_bytes(), "xml").select_one("[class=refnamediv] > p")):
+            if len(pages) < 200 and (
+                line := BeautifulSoup(path.read_bytes(), "xml").select_one("[class=refnamediv] > p")
+            ):
                 pages[f"/{path.name}"], self.purposes[path.name] = path.read_bytes(), line.text.partition("—")[2]
         index = "".join(f'<li><a href="{path}">Page {number}</a></li>' for number, path in enumerate(pages, 1))
         self.manual = self.site("manual", pages | {"/": f"<h1>Reference pages</h1><ul>{index}</ul>"})
