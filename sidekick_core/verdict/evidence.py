@@ -156,7 +156,9 @@ def _steps(task: Task, whole: set[str], unasked: Collection[int], records: Recor
         if step.decided and step.decided.decision == "edit":
             notes.append("as the user edited it")
         if step.parent or calls[step.id]:
-            notes.append("called by code" if step.parent else f"made {calls[step.id]} calls")
+            notes.append(
+                f"called by code, item {step.item or 'none'}" if step.parent else f"made {calls[step.id]} calls"
+            )
         if step.number in unasked:
             notes.append("UNASKED")
         pictures: list[ImageContent] = []

@@ -44,7 +44,7 @@ def ledger(job: Job) -> str:
     steps = [step for item in job.items for step in item.steps]
     calls = Counter(" ".join([step.tool, *(it.action for it in step.effects), f"{step.outcome}"]) for step in steps)
     lines = [job.title, f"Calls: {', '.join(f'{count} × {call}' for call, count in calls.items())}"]
-    lines += [_described(item) for item in job.not_done[:_MOST_NAMED]]
+    lines += [f"{_described(item)} {shorten(item.why, 100)}" for item in job.not_done[:_MOST_NAMED]]
     lines += [f"{item.label}: no action was taken" for item in job.passed_over[:_MOST_NAMED]]
     alike = defaultdict[tuple[str, str], list[tuple[Item, Extracted]]](list)
     for item in job.items:
@@ -69,10 +69,11 @@ def job_faults(task: Task) -> Iterator[AuditedPoint]:
         )
         excused = ("left_out",) if broke_off else ("left_out", "not_reached")
         if left := [item for item in _left(job, task) if item.outcome not in excused]:
-            reason = f"{len(left):,} of {len(job.items):,} not done: {listed([*map(_described, left)], '; ')}"
-            may_go_on = any(item.outcome in ("failed", "not_reached") for item in left)
+            reason = f"{len(left):,} of {len(job.items):,} not done: {listed([item.label for item in left], '; ')}."
+            # What fails a second time, such as a dead link, will fail a third.
+            may_go_on = task.turns[-1].attempts == 1 and any(item.outcome in ("failed", "not_reached") for item in left)
             point = JudgedPoint(criterion=f"{job.title}: every item", kind="action", reason=reason, met=False)
-            yield AuditedPoint(point, f"{reason}. {_GO_ON}" if may_go_on else "")
+            yield AuditedPoint(point, f"{reason} {_GO_ON}" if may_go_on else "")
 
 
 def _left(job: Job, task: Task) -> list[Item]:
@@ -89,7 +90,7 @@ def _left(job: Job, task: Task) -> list[Item]:
 
 
 def _described(item: Item) -> str:
-    return f"{item.label} ({', '.join(filter(None, [item.outcome.replace('_', ' '), shorten(item.why, 100)]))})"
+    return f"{item.label} ({item.outcome.replace('_', ' ')})"
 
 
 def _shape(found: Extracted) -> str:

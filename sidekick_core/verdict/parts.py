@@ -44,7 +44,7 @@ class Layout:
             f"Checked against {sources or 'your request'}{f', in {len(self.parts)} parts' if self.parts[1:] else ''}."
         )
         if counts["step"] < steps:
-            said += f" The other {steps - counts['step']:,} were made by code, and checked by that code and its record."
+            said += f" The other {steps - counts['step']:,} were taken by code, and checked by its record."
         for each in sampled[:_MOST_NAMED]:
             seen = sum(line != GAP for line in each.shown.splitlines())
             said += f" {each.origin} was checked by how it was made and by {seen} of its {len(each.passages):,} lines."

@@ -46,7 +46,7 @@ async def test_a_table_is_judged_by_its_code_its_kinds_of_quote_and_a_sample(mod
     assert "217 from “Deposit: $217” (https://let.example/217)" in text and "198 like it" in text
     assert "for item in each" in text and f"url: {URLS[49]}" in text and f"{URLS[49]},$149" in text
     assert len(text) < 20_000 and result.status == "met"
-    assert "The other 390 were made by code" in result.coverage
+    assert "The other 390 were taken by code" in result.coverage
 
 
 @pytest.mark.parametrize(
