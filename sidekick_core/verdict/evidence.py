@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -27,7 +28,7 @@ from sidekick_core.verdict.wording import criteria_lines
 from sidekick_core.workspace.sandbox import Sandbox
 
 _MOST_OF_A_FILE, _MOST_OF_CONTEXT, _MOST_OF_ARGUMENTS, _EARLIER_TASKS = 8_000, 1_200, 300, 3
-_SAMPLED_LINES, _SAMPLED_FILES, _WHOLE, _MOST_OF_A_CALL_BY_CODE = 12, 12, 1_000_000, 1_000
+_SAMPLED_LINES, _SAMPLED_FILES, _MOST_OF_A_CALL_BY_CODE = 12, 12, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +60,10 @@ class Exhibit:
     @cached_property
     def to_check(self) -> Sequence[int]:
         """The passages that the judge compares with their sources."""
-        every = range(len(self.passages) if self.role in ("delivered", "sampled") else 0)
         if self.role != "sampled":
-            return every
-        return sorted({at for item in self.items for at in ranking(self.passages, item)[:1]}) or spread(
-            every, _SAMPLED_LINES
-        )
+            return range(len(self.passages) if self.role == "delivered" else 0)
+        of_items = {at for item in self.items for at in ranking(self.passages, item)[:1]}
+        return sorted(of_items) or spread(range(len(self.passages)), _SAMPLED_LINES)
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def exhibits_of(
         Exhibit("request", "Your request", note, "\n".join([*task.user_words, *reworded]), role="source"),
         *_steps(task, whole, unasked, records),
         *(
-            Exhibit(f"job:{number}", job.title, job.progress, ledger(job), least=_WHOLE)
+            Exhibit(f"job:{number}", job.title, job.progress, ledger(job), least=sys.maxsize)
             for number, job in enumerate(task.jobs, 1)
         ),
         *([now] if page else []),
@@ -142,25 +141,17 @@ def _steps(task: Task, whole: set[str], unasked: Collection[int], records: Recor
     moved = {each.content: each.target for step in task.steps for each in step.effects if each.action == "move"}
     written, pictured = set[str](), set[object]()
     for step in steps:
-        effects, same = effects_of(step), first_with[step.result]
+        same = first_with[step.result]
         is_repeat = same != step.number and len(step.result) > _MOST_OF_ARGUMENTS and not step.is_cut
         result = f"(the same result as step:{same})" if is_repeat else _lean(records.whole_result(step))
         is_shown_as_file = bool(step.facts.files) and whole.issuperset(step.facts.files)
-        is_action = bool(effects or calls[step.id] or (step.acts and not computes(step))) and not is_shown_as_file
+        is_action = bool(effects_of(step) or calls[step.id] or (step.acts and not computes(step)))
         places = [source.location for source in step.facts.sources]
         reads_back = bool(places) and written.issuperset(places)
         written.update(step.facts.files if step.acts else ())
 
         where = f" ({places[0]})" if places and places[0] not in step.wording else ""
-        notes = [f"{step.tool}: {step.outcome or 'unknown'}", *{f"effect {each.kind}": None for each in effects}]
-        if step.decided and step.decided.decision == "edit":
-            notes.append("as the user edited it")
-        if step.parent or calls[step.id]:
-            notes.append(
-                f"called by code, item {step.item or 'none'}" if step.parent else f"made {calls[step.id]} calls"
-            )
-        if step.number in unasked:
-            notes.append("UNASKED")
+        notes = _notes(step, calls[step.id], step.number in unasked)
         pictures: list[ImageContent] = []
         path, page = moved.get(places[0], places[0]) if places else "", step.args.get("page", 0)
         if step.facts.saw_image and (path, page) not in pictured:
@@ -173,12 +164,23 @@ def _steps(task: Task, whole: set[str], unasked: Collection[int], records: Recor
             ", ".join(notes),
             result,
             _arguments(step, is_shown_as_file),
-            role="action" if is_action else "context" if reads_back else "source",
+            role="action" if is_action and not is_shown_as_file else "context" if reads_back else "source",
             number=step.number,
             typed=text_of({name: value for name, value in step.final_args.items() if name not in ("target", "code")}),
             most=_MOST_OF_A_CALL_BY_CODE if step.parent else Exhibit.most,
             pictures=pictures,
         )
+
+
+def _notes(step: Step, calls: int, is_unasked: bool) -> list[str]:
+    notes = [f"{step.tool}: {step.outcome or 'unknown'}", *{f"effect {each.kind}": None for each in effects_of(step)}]
+    applying = {
+        "as the user edited it": step.decided and step.decided.decision == "edit",
+        f"called by code, item {step.item or 'none'}": step.parent,
+        f"made {calls} calls": calls,
+        "UNASKED": is_unasked,
+    }
+    return notes + [note for note, applies in applying.items() if applies]
 
 
 def _arguments(step: Step, is_shown_as_file: bool) -> str:
@@ -205,10 +207,8 @@ def _files(files: list[File], task: Task, sandbox: Sandbox) -> list[Exhibit]:
             last_written[path] = inf if step.id in callers else step.number  # its calls come after it
     whole = {file.path for file in files if file.written and 0 < len(file.exact) <= 2 * typed[file.path]}
     sample = spread([file.path for file in files if file.written and file.path not in whole], _SAMPLED_FILES)
-    exhibits, items = (
-        [],
-        [text_of([item.label, [it.result for it in item.steps if it.facts.extracted]]) for item in sampled_items(task)],
-    )
+    items = [text_of([it.label, [s.result for s in it.steps if s.facts.extracted]]) for it in sampled_items(task)]
+    exhibits = []
     for file in (file for file in files if not file.written or file.path in whole or file.path in sample):
         if file.size is None:
             note = "not among the user's files"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from urllib.parse import unquote
 
 from sidekick_core.conversation.happenings import happenings
@@ -50,13 +51,14 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
     written = [each.target for each in happenings(view.task.steps) if each.kind == "file" and each.took_effect]
     names = names_in(f"{criteria}\n{unquote(reply)}")
     on_disk = [entry.path for entry in sandbox.entries()] if names else []
-    known = [*written, *sorted(on_disk, key=lambda path: path.count("/"))]
-    named = (next((path for path in known if is_called(path, name)), name) for name in names)
+    facts = [step.facts for step in view.steps.values()]
+    touched = {path for each in facts for path in (*each.files, *(source.location for source in each.sources))}
+    in_folders = sorted(path for path in touched if Path(path).is_absolute())  # which the sandbox does not list
+    known = [*written, *sorted(on_disk, key=lambda path: path.count("/")), *in_folders]
+    named = (name if name in touched else next((it for it in known if is_called(it, name)), name) for name in names)
     changed = set(written)
     files = [_read(path, sandbox, mask, path in changed) for path in dict.fromkeys([*named, *written])]
     # A page can get a private file's name into the reply, which must not be enough to send it to a model.
-    facts = [step.facts for step in view.steps.values()]
-    touched = {path for each in facts for path in (*each.files, *(source.location for source in each.sources))}
     asked_about = names_in("\n".join([criteria, *view.task.user_words]))
 
     def is_in_play(file: File) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from sidekick_core.documents.passages import GAP, best_passages, parts_of, size_of
+from sidekick_core.documents.passages import GAP, PASSAGE_LENGTH, best_passages, parts_of, size_of
 from sidekick_core.errors import SidekickError
 from sidekick_core.verdict.evidence import Exhibit
 from sidekick_core.verdict.support import SourceIndex
@@ -40,9 +40,8 @@ class Layout:
         if not (self.is_long or sampled or counts["picture"] or counts["step"] < steps):
             return ""
         sources = " and ".join(f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items() if n)
-        said = (
-            f"Checked against {sources or 'your request'}{f', in {len(self.parts)} parts' if self.parts[1:] else ''}."
-        )
+        in_parts = f", in {len(self.parts)} parts" if len(self.parts) > 1 else ""
+        said = f"Checked against {sources or 'your request'}{in_parts}."
         if counts["step"] < steps:
             said += f" The other {steps - counts['step']:,} were taken by code, and checked by its record."
         for each in sampled[:_MOST_NAMED]:
@@ -75,6 +74,7 @@ def lay_out(exhibits: list[Exhibit], query: str, most: int) -> Layout:
         shown = show(_add(_add(own, support), left_over), [request, *work], _AROUND_IN_ONE, room)
         return Layout(shown, [], is_long=len(pieces) > 2 * _A_LIST or bool(left_over))
 
+    # Too much for one request. Every part has the request, and the whole leaves out the steps that parts have settled.
     always: Chosen = {each: set() for each in exhibits if each.source == "background"}
     always[request] = _ends(request, room // 4)
     parts = [_without_pictures(show(part, work, _AROUND_IN_A_PART)) for part in _packed(pieces, always, room)]
@@ -103,23 +103,29 @@ def _pieces(exhibits: list[Exhibit]) -> tuple[list[Chosen], Chosen]:
     index = SourceIndex([each for each in exhibits if each.role in ("source", "action")])
     pieces: list[Chosen] = []
     listed: Chosen = defaultdict(set)
+
+    def look_up(work: Exhibit, text: str, header: str, *, is_item: bool) -> None:
+        for source, matches, shown in index.find(text, header, work.number):
+            if shown:
+                _add(pieces[-1], {source: shown})
+            if is_item:
+                listed[source] |= matches
+
     for each in exhibits:
-        lines = [
-            ({at, *passage.context}, [passage.text], [each.passages[it].text for it in passage.context if it != at])
-            for at, passage in ((at, each.passages[at]) for at in each.to_check)
-        ]
-        for own, texts, header in [(set(), parts_of(each.typed, 500), [])] if each.role == "action" else lines:
-            pieces.append({each: own})
-            for text in texts:
-                for source, matches, shown in index.find(text, "\n".join(header), each.number):
-                    if shown:
-                        _add(pieces[-1], {source: shown})
-                    if each.role == "action" or (each.role == "delivered" and len(text) < 2 * _LONGEST_ITEM):
-                        listed[source] |= matches
+        if each.role == "action":  # an action is never split between parts
+            pieces.append({each: set()})
+            for text in parts_of(each.typed, PASSAGE_LENGTH):
+                look_up(each, text, "", is_item=True)
+        for at in each.to_check:
+            line, header = each.passages[at], set(each.passages[at].context) - {at}
+            pieces.append({each: {at, *header}})
+            is_item = each.role == "delivered" and len(line.text) < 2 * _LONGEST_ITEM
+            look_up(each, line.text, "\n".join(each.passages[it].text for it in sorted(header)), is_item=is_item)
     return pieces, listed
 
 
 def _packed(pieces: list[Chosen], always: Chosen, room: int) -> Iterator[Chosen]:
+    """The pieces in their order, in parts that each fit the room and begin with `always`."""
     part = _add({}, always)
     for count, piece in enumerate(pieces):
         before = {each: part[each] for each in piece if each in part}
@@ -153,6 +159,7 @@ def _ends(exhibit: Exhibit, length: int) -> set[int]:
 
 
 def _need(exhibit: Exhibit, chosen: set[int], around: int) -> int:
+    """The characters that it takes to show the chosen passages, and so many `around` them."""
     arguments = len(exhibit.arguments) if exhibit.role == "action" else min(len(exhibit.arguments), _AROUND_IN_ONE)
     if len(chosen) == len(exhibit.passages):
         return arguments + len(exhibit.text)

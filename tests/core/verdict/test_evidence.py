@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sidekick_core.verdict.parts import fair_shares
-from tests.core.verdict.runs import Run, page, push, wrote
+from tests.core.verdict.runs import Run, page, push, read, wrote
 
 FILLER = "".join(f"Paragraph {number} is on the history of the harbour and its cranes.\n" for number in range(600))
 
@@ -100,3 +100,9 @@ def test_nobody_is_cut_below_an_equal_share(needs, room):
     shares = fair_shares(needs, room)
     assert sum(shares) == min(room, sum(needs))
     assert all(min(need, room // len(needs)) <= share <= need for need, share in zip(needs, shares, strict=True))
+
+
+async def test_a_file_that_was_read_in_a_granted_folder_is_known_by_its_name(model, granted):
+    (lease := granted / "lease.txt").write_text("Rent is due on the 3rd.", encoding="utf-8")
+    text = await shown(Run("See lease.txt.", read(lease.as_posix(), "Rent")), model)
+    assert "due on the 3rd" in text and "not among" not in text
