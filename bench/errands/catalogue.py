@@ -4,6 +4,7 @@ from bench.apps.catalogue import APP_ERRANDS
 from bench.errands import calendar, expenses, jobs, mail, paperwork, plain, research, shopping, travel
 from bench.errands.big import BIG_JOBS
 from bench.errands.job_hunt import JobHunt
+from bench.errands.sorting import SortDownloads
 
 ERRANDS = {
     kind.name: kind
@@ -18,6 +19,7 @@ SETS = {
     "plain-practice": [kind for kind in _PLAIN if not kind.held_out],
     JobHunt.name: [JobHunt],
     "big": BIG_JOBS,
+    SortDownloads.name: [SortDownloads],
     "apps": APP_ERRANDS,
     **{kind.name: [kind] for kind in [*APP_ERRANDS, *BIG_JOBS]},  # not among ERRANDS, since they install software
 }
