@@ -10,7 +10,7 @@ from sidekick_core.documents.tables.columns import NO_VALUE, unprotected
 from sidekick_core.documents.tables.dates import scan_date
 from sidekick_core.documents.tables.numbers import scan_number
 from sidekick_core.documents.tables.rows import Row
-from sidekick_core.documents.tables.summaries import Shape, joined, says_total, summary_lines
+from sidekick_core.documents.tables.summaries import Shape, joined, says_total, summary_lines, sums_like_records
 from sidekick_core.errors import SidekickError
 
 _HEADER_WITHIN = 60
@@ -64,6 +64,7 @@ class Body(NamedTuple):
     left_out: list[Row]
     joined: list[Row]  # each is now part of the record above it
     doubtful: list[Row]  # records that lack what the others have
+    ambiguous: list[Row]  # records that look like the others and equal their sum
 
 
 def body_of(rows: list[Row], header: Row | None, keep: Collection[int] = ()) -> Body:
@@ -80,15 +81,17 @@ def body_of(rows: list[Row], header: Row | None, keep: Collection[int] = ()) -> 
         records = [row for row in records if row.line not in others]
         doubtful = [row for row in records if shape.is_undated(row) and shape.has_amount(row)]
         if shape.date is None and len(records) > 2 and (lacks := shape.lacks(last := records[-1])):
-            doubtful = [last] * (shape.has_amount(last) and bool(lacks.difference(*map(shape.lacks, records[:-1]))))
+            is_alone = lacks.difference(*map(shape.lacks, records[:-1]))
+            doubtful = [last] if is_alone and shape.has_amount(last) else []
+    sums = sums_like_records(
+        records, shape if width > 1 else Shape(records), [row for row in below if row.line in others]
+    )
+    others |= {row.line for row in sums if says_total(row)}
+    records = [row for row in records if row.line not in others]
     if keep:
         records = sorted(records + [row for row in rows if row.line in keep], key=lambda row: row.line)
-    return Body(records, [row for row in below if row.line in others], further, doubtful)
-
-
-def data_rows(rows: list[Row], header: Row | None) -> tuple[list[Row], list[Row]]:
-    """The rows of data, and the others below the header."""
-    return body_of(rows, header)[:2]
+    ambiguous = [row for row in sums if row.line not in others]
+    return Body(records, [row for row in below if row.line in others], further, doubtful, ambiguous)
 
 
 def check_widths(body: list[Row], header: Row) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -11,8 +10,8 @@ from sidekick_core.documents.tables.columns import Column
 from sidekick_core.documents.tables.dates import ORDERS
 from sidekick_core.documents.tables.delimited import delimited_rows
 from sidekick_core.documents.tables.layout import body_of, check_widths, column_names, find_header, is_labelled_total
+from sidekick_core.documents.tables.numbers import scan_number
 from sidekick_core.documents.tables.rows import MAX_CELLS, Row
-from sidekick_core.documents.tables.summaries import says_total, sums_among, sums_the_rest
 from sidekick_core.documents.tables.workbook import Sheet, sheets_of
 from sidekick_core.errors import SidekickError
 
@@ -35,13 +34,17 @@ def read_table(
     encoding: str = "",
     text: Collection[str] = (),
     keep: Collection[int] = (),
+    totals: Collection[int] | None = None,
+    hidden: bool = True,
 ) -> Table:
     if dates.upper() not in ("", *ORDERS) or decimal not in ("", ".", ","):
         raise SidekickError('dates is "DMY", "MDY" or "YMD", and decimal is "." or ",".')
     notes: list[str] = []
     kind = kind_of(data, name)
+    unseen: set[int] = set()
     if kind == "xlsx":
-        rows = list(_chosen(sheets_of(data, name), sheet, notes).rows())
+        chosen = _chosen(sheets_of(data, name), sheet, notes)
+        rows, unseen = list(chosen.rows()), chosen.markup.hidden_rows()
     elif kind == "text":
         content, note = file_text(data, name, encoding)
         if note:
@@ -54,49 +57,44 @@ def read_table(
 
     header = find_header(rows) if header_row is None else _row_at(rows, header_row)
     keep = {keep} if isinstance(keep, int) else set(keep)
-    body, others, further, doubtful = body_of(rows, header, keep)
+    told = {totals} if isinstance(totals, int) else set(totals or ())
+    body, others, further, doubtful, ambiguous = body_of([row for row in rows if row.line not in told], header, keep)
+    others += [row for row in rows if row.line in told]
+    warnings = []
+    if ambiguous and totals is None:
+        doubt = (
+            f"{_named(ambiguous)} is ambiguous: it looks like the other rows, yet equals their sum. Pass "
+            f"totals={[row.line for row in ambiguous[:50]]} to leave out what is a total, or totals=[] if all is data."
+        )
+        figures = (str(cell) for row in ambiguous for cell in row.cells if scan_number(str(cell)))
+        if any(len(figure) > 1 for figure in figures):  # 1, 2, 3 is no reason to stop
+            raise SidekickError(f"In {name}, {doubt}")
+        warnings.append(f"CHECK, since it was kept: {doubt}")
+    if unseen_rows := [row for row in body if row.line in unseen]:
+        fate = "INCLUDED; hidden=False leaves them out" if hidden else "left out"
+        warnings.append(
+            f"{len(unseen_rows)} row(s), hidden or filtered out in the sheet, are {fate}: {_named(unseen_rows)}."
+        )
+        body = [row for row in body if hidden or row.line not in unseen]
     if not header:
         notes.append("No header row was found; if there is one, pass header_row=its line.")
     elif kind == "text":
         check_widths(body, header)
 
-    def typed() -> tuple[list[Column], list[list[Any]]]:
-        columns = _columns(header, body, name, [text] if isinstance(text, str) else text)
-        mark = decimal or _agreed(column.marks for column in columns)
-        order = _agreed(orders for column in columns if len(orders := column.orders) == 1)
-        return columns, [column.values(mark, order, given_order=dates.upper()) for column in columns]
-
-    columns, values = typed()
-    warnings = []
-    is_labelled = any(c.kind == "text" for c in columns) and not any(isinstance(v[0], date) for v in values if v)
-    places = [place for place in sums_among(values) if body[place].line not in keep] if is_labelled else []
-    if places and places != [len(body) - 1]:
-        sums, after = [body[place] for place in places], body[places[-1] + 1 :]
-        if places[0] == 0 or len(after) < 2:  # they account for the whole table, which is no chance
-            others, lines = sorted(others + sums, key=lambda row: row.line), {row.line for row in sums}
-            body = [row for row in body if row.line not in lines]
-            columns, values = typed()
-            warnings += [f"CHECK {row}: kept, but it follows a total." for row in after if places[0]]
-        else:
-            warnings.append(f"CHECK {_named(sums)}: kept, but equal to a sum of rows above, so maybe a subtotal.")
-    elif body and body[-1].line not in keep and (adds_up := sums_the_rest(values)):
-        # With a date it may be a real payment, of all that was owed.
-        is_dated = any(isinstance(column[-1], date) for column in values)
-        has_label = any(column.kind == "text" for column in columns) or any(type(c[-1]) is str for c in values)
-        if says_total(body[-1]) or (adds_up == "surely" and has_label and not is_dated):
-            others.append(body.pop())
-            columns, values = typed()
-        else:
-            warnings.append(f"CHECK {body[-1]}: kept, but it equals the sum of the rows above, so it may be a total.")
+    columns = _columns(header, body, name, [text] if isinstance(text, str) else text)
+    mark = decimal or _agreed(column.marks for column in columns)
+    order = _agreed(orders for column in columns if len(orders := column.orders) == 1)
+    values = [column.values(mark, order, given_order=dates.upper()) for column in columns]
     if labelled := next(filter(is_labelled_total, reversed(body)), None):
         warnings.append(f"Kept {labelled}, which reads like a total but is not the sum of the rows above.")
-    if doubtful := [row for row in doubtful if row is not labelled and row not in others[-1:]]:
+    if doubtful := [row for row in doubtful if row is not labelled and row not in others]:
         warnings.append(f"CHECK {_named(doubtful)}: kept as data, but lacking a date or a value that the rest have.")
     if left_out := [row for row in rows if header and row.line < header.line and row.line not in keep] + others:
         notes.append(f"Left out {len(left_out)} title, total, balance or remark line(s): {_named(left_out)}.")
     if further:
         notes.append(f"Joined {len(further)} line(s) to the row above: {_named(further)}.")
-    notes += ["If such a line is a row of data, pass keep=[its number]."] * bool(others or further)
+    if others or further:
+        notes.append("If such a line is a row of data, pass keep=[its number].")
     names = [column.name for column in columns]
     types = ", ".join(f"{column.name!r} {column.kind}" for column in columns)
     notes += [note for column in columns for note in column.notes]
@@ -109,7 +107,7 @@ def read_table(
 def _named(rows: list[Row]) -> str:
     if len(rows) <= 8:
         return ", ".join(map(str, rows))
-    lines = ", ".join(str(row.line) for row in rows[3:-3][:30]) + " and more" * (len(rows) > 36)
+    lines = ", ".join(str(row.line) for row in rows[3:-3][:30]) + (" and more" if len(rows) > 36 else "")
     return ", ".join([*map(str, rows[:3]), f"lines {lines}", *map(str, rows[-3:])])
 
 

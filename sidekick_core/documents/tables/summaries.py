@@ -1,11 +1,12 @@
 """Tells a table's records from the lines among them: totals, balances, and the second lines of a description.
 
-Shape and arithmetic decide, in any language. A total lacks what the other rows have, and equals their sum.
+Shape and arithmetic decide, in any language. A total lacks what the other rows have, and equals their sum. A row that
+equals their sum and lacks nothing could be either, so the reader has to ask.
 """
 
 import re
 from collections import Counter
-from decimal import Decimal
+from collections.abc import Callable
 from itertools import combinations, pairwise, takewhile
 from typing import Any
 
@@ -115,7 +116,7 @@ def summary_lines(rows: list[Row], shape: Shape) -> set[int]:
     lines = _balance_lines(rows, odd, shape)
     rows = [row for row in rows if row.line not in lines]
     lines |= _opening_and_closing(rows, odd, shape)
-    return lines | _Totals([row for row in rows if row.line not in lines], odd, shape).lines()
+    return lines | _totals([row for row in rows if row.line not in lines], odd, shape)
 
 
 def _balance_lines(rows: list[Row], odd: dict[int, set[int]], shape: Shape) -> set[int]:
@@ -155,114 +156,105 @@ def _opening_and_closing(rows: list[Row], odd: dict[int, set[int]], shape: Shape
     return set()
 
 
-class _Totals:
-    def __init__(self, rows: list[Row], odd: dict[int, set[int]], shape: Shape) -> None:
-        self._rows, self._odd, self._shape = rows, odd, shape
-
-    def lines(self) -> set[int]:
-        rows, odd, shape, sums = self._rows, self._odd, self._shape, self._sums()
-        tail = {row.line for row in takewhile(lambda row: row.line in odd, reversed(rows))}
-        after_a_sum = {line for line in tail if line > min(sums & tail, default=line)}
-        # A payment with no memo can equal the two before it by chance, so what a total lacks, the rest must have.
-        rest = (row for row in rows if row.line not in sums and row.line not in after_a_sum and row.filled > 1)
-        optional = {column for row in rest for column in odd.get(row.line, ())}
-        totals = {line for line in sums | after_a_sum if odd[line] - optional}
-        if not totals & sums & tail:
-            totals -= after_a_sum
-        for row in (row for row in rows if row.line in odd and shape.has_amount(row)):
-            is_undated, is_at_an_end = shape.is_undated(row), row.line in tail or row is rows[0]
-            has_label_for_date = shape.date is not None and is_undated and _cell(row, shape.date) != ""
-            is_bare = shape.words and all(_cell(row, column) == "" for column in shape.words)
-            if (has_label_for_date and (row.line in sums or (is_bare and is_at_an_end))) or (
-                says_total(row) and (row.line in sums or is_undated or len(odd[row.line]) > 1)
-            ):
-                totals.add(row.line)
-        return totals
-
-    def _sums(self) -> set[int]:
-        """The odd rows that add up those since the last such row, or all above or below, or those of one sign."""
-        found: set[int] = set()
-        if not any(row.line in self._odd and self._shape.has_amount(row) for row in self._rows):
-            return found
-        above, block = ([_Sum() for _ in self._shape.amounts] for _ in range(2))
-        for row in self._rows:
-            amounts = self._amounts(row)
-            if row.line in self._odd and any(self._adds_up(row, amounts, sums) for sums in (block, above)):
-                found.add(row.line)
-                block = [_Sum() for _ in block]
-            else:
-                for amount, total in zip(amounts * 2, above + block, strict=True):
-                    total.add(amount)
-        if (first := self._rows[0]).line in self._odd:
-            for amount, total in zip(amounts := self._amounts(first), above, strict=True):
-                total.add(amount, times=-1)
-            found |= {first.line} if self._adds_up(first, amounts, above) else set()
-        return found
-
-    def _amounts(self, row: Row) -> list[float]:
-        return [self._shape.amount(row, column) for column in self._shape.amounts]
-
-    def _adds_up(self, row: Row, amounts: list[float], sums: list["_Sum"]) -> bool:
-        """The more a row looks like a record, the more of its arithmetic must agree: 1, 2, 3 also adds up."""
-        stands_out = self._shape.is_undated(row) or says_total(row) or _cell(row, self._shape.first) == ""
-        fits = [each.fits(amount, 1 if stands_out else 2) for amount, each in zip(amounts, sums, strict=True) if amount]
-        return any(fits) if stands_out else sum(fits) * 2 > len(fits)
-
-
 class _Sum:
     def __init__(self) -> None:
-        self.all, self._positive, self._count = 0.0, 0.0, 0
+        self.all, self.positive, self.count = 0.0, 0.0, 0
 
     def add(self, amount: float, times: int = 1) -> None:
         self.all += times * amount
-        self._positive += times * max(amount, 0)
-        self._count += times * bool(amount)
-
-    def is_met_by(self, amount: float) -> bool:
-        return self._count > 1 and abs(self.all - amount) < 0.0051
-
-    def fits(self, amount: float, fewest: int) -> bool:
-        totals = (self.all, self._positive, self.all - self._positive)
-        return self._count >= fewest and any(_equal(amount, total) for total in totals)
+        self.positive += times * max(amount, 0)
+        self.count += times * bool(amount)
 
 
-def sums_the_rest(columns: list[list[Any]]) -> str:
-    """Whether a last row that looks like the others adds them up: "surely", "maybe" by chance, or ""."""
-    numeric = [column for column in map(_as_numbers, columns) if len(column) > 2 and column[-1]]
-    summed = [c for c in numeric if sum(map(bool, c[:-1])) > 1 and abs(sum(c[:-1]) - c[-1]) < 0.0051]
-    if not summed:
-        return ""
+def _sums(rows: list[Row], shape: Shape, fits: Callable[[Row, list[tuple[float, _Sum]]], bool]) -> set[int]:
+    """The lines that add up the rows since the last such line, or all above, or in the first line all below.
 
-    def is_no_chance(column: list[float]) -> bool:
-        return _is_precise(column[-1]) or (abs(column[-1]) >= 10 and sum(map(bool, column[:-1])) > 2)
+    `fits` is given a row, and each of its amounts with the sum of that column.
+    """
 
-    return "surely" if len(summed) * 2 >= len(numeric) and any(map(is_no_chance, summed)) else "maybe"
+    def adds_up(row: Row, amounts: list[float], sums: list[_Sum]) -> bool:
+        return fits(row, [(amount, total) for amount, total in zip(amounts, sums, strict=True) if amount])
 
-
-def sums_among(columns: list[list[Any]]) -> list[int]:
-    """The places of rows that look like the others, yet add up their section, all above them or all below."""
-    numeric = [column for column in map(_as_numbers, columns) if sum(map(bool, column)) * 2 > len(column)]
-    votes = Counter(place for column in numeric for place in _sums_in(column))
-    return sorted(place for place, count in votes.items() if count * 2 >= len(numeric))
-
-
-def _sums_in(column: list[float]) -> list[int]:
-    found: list[int] = []
-    above, section = _Sum(), _Sum()
-    for place, amount in enumerate(column):
-        if (above.is_met_by(amount) or section.is_met_by(amount)) and _is_precise(amount):
-            found.append(place)
-            section = _Sum()
+    found: set[int] = set()
+    above = block = [_Sum() for _ in shape.amounts]
+    for row in rows:
+        amounts = [shape.amount(row, column) for column in shape.amounts]
+        if adds_up(row, amounts, above) or (found and adds_up(row, amounts, block)):
+            found.add(row.line)
+            block = [_Sum() for _ in block]
         else:
-            above.add(amount)
-            section.add(amount)
-    above.add(column[0], times=-1)
-    return [0] * (above.is_met_by(column[0]) and _is_precise(column[0])) + found
+            for amount, total in zip(amounts * 2, above + block if found else above, strict=False):
+                total.add(amount)
+    for first in rows[:1]:
+        for amount, total in zip(
+            amounts := [shape.amount(first, column) for column in shape.amounts], above, strict=True
+        ):
+            total.add(amount, times=-1)
+        found |= {first.line} if adds_up(first, amounts, above) else set()
+    return found
+
+
+def _totals(rows: list[Row], odd: dict[int, set[int]], shape: Shape) -> set[int]:
+    """`odd` has the columns that each line lacks."""
+
+    def fits(row: Row, sums: list[tuple[float, _Sum]]) -> bool:
+        """The more a row looks like a record, the more of its arithmetic must agree. It may add up one sign alone."""
+        if row.line not in odd:
+            return False
+        stands_out = shape.is_undated(row) or says_total(row) or _cell(row, shape.first) == ""
+        agreed = sum(
+            total.count > (0 if stands_out else 1)
+            and any(_equal(amount, each) for each in (total.all, total.positive, total.all - total.positive))
+            for amount, total in sums
+        )
+        return agreed > (0 if stands_out else len(sums) / 2)
+
+    candidates = [row for row in rows if row.line in odd and shape.has_amount(row)]
+    sums = _sums(rows, shape, fits) if candidates else set()
+    tail = {row.line for row in takewhile(lambda row: row.line in odd, reversed(rows))}
+    after_a_sum = {line for line in tail if line > min(sums & tail, default=line)}
+    # A payment with no memo can equal the two before it by chance, so what a total lacks, the rest must have.
+    rest = (row for row in rows if row.line not in sums and row.line not in after_a_sum and row.filled > 1)
+    optional = {column for row in rest for column in odd.get(row.line, ())}
+    totals = {line for line in sums | after_a_sum if odd[line] - optional}
+    if not totals & sums & tail:
+        totals -= after_a_sum
+    for row in candidates:
+        is_undated, is_at_an_end = shape.is_undated(row), row.line in tail or row is rows[0]
+        has_label_for_date = shape.date is not None and is_undated and _cell(row, shape.date) != ""
+        is_bare = shape.words and all(_cell(row, column) == "" for column in shape.words)
+        if (has_label_for_date and (row.line in sums or (is_bare and is_at_an_end))) or (
+            says_total(row) and (row.line in sums or is_undated or len(odd[row.line]) > 1)
+        ):
+            totals.add(row.line)
+    return totals
+
+
+def sums_like_records(rows: list[Row], shape: Shape, left_out: list[Row]) -> list[Row]:
+    """The rows that look like the others and equal their sum. Amid a table, a few round figures do so by chance."""
+
+    def fits(row: Row, sums: list[tuple[float, _Sum]], round_too: bool) -> bool:
+        met = [amount for amount, total in sums if total.count > 1 and abs(total.all - amount) < 0.0051]
+        if not met or says_total(row):
+            return bool(met)
+        is_at_an_end = row is rows[0] or row is rows[-1]
+        if not is_at_an_end and (shape.date is not None or not shape.words):  # a subtotal has a label and no date
+            return False
+        if (is_at_an_end and len(rows) > 3 and max(map(abs, met)) >= 10) or any(map(_is_precise, met)):
+            return len(met) * 2 >= len(sums)
+        return len(met) == len(sums) and (round_too or is_at_an_end)
+
+    if not (lines := _sums(rows, shape, lambda row, sums: fits(row, sums, True))):
+        return []
+    # A total that counts every row proves them all to be records.
+    labelled = _sums(rows, shape, lambda row, sums: says_total(row) and fits(row, sums, True))
+    whole = {column: sum(shape.amount(row, column) for row in rows) for column in shape.amounts}
+    if rows[-1].line in labelled or any(_equal(shape.amount(row, c), whole[c]) for row in left_out for c in whole):
+        lines = labelled
+    elif rows[-1].line not in lines:  # round subtotals are believed only if they go on to the end
+        lines = _sums(rows, shape, lambda row, sums: fits(row, sums, False))
+    return [row for row in rows if row.line in lines]
 
 
 def _is_precise(amount: float) -> bool:
     return len(f"{abs(amount):.2f}".replace(".", "").strip("0")) > 2
-
-
-def _as_numbers(column: list[Any]) -> list[float]:
-    return [float(value) if type(value) in (int, float, Decimal) else 0.0 for value in column]

@@ -3,16 +3,15 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from functools import cached_property
 from typing import Any
 
-from python_calamine import PasswordError, SheetTypeEnum, SheetVisibleEnum, load_workbook
+from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
 
 from sidekick_core.documents.currencies import SIGN
-from sidekick_core.documents.formats import damaged, encrypted
+from sidekick_core.documents.formats import explained
 from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.office import Package
 from sidekick_core.documents.tables.numbers import scan_number
@@ -23,18 +22,6 @@ from sidekick_core.errors import SidekickError
 Merges = list[tuple[tuple[int, int], tuple[int, int]]]
 _MAX_AREA = 10 * MAX_CELLS  # calamine sets memory aside for the empty cells too
 _PADDED = re.compile(r'0[0#][0# "\\-]*')  # a postcode's or a telephone number's format, such as 00000-0000
-
-
-@contextmanager
-def _blamed_on(name: str) -> Iterator[None]:
-    try:
-        yield
-    except PasswordError:
-        raise encrypted(name) from None
-    except (SidekickError, KeyboardInterrupt):
-        raise
-    except BaseException as error:  # a panic in Rust is no Exception
-        raise damaged(name) from error
 
 
 @dataclass
@@ -48,7 +35,7 @@ class Sheet:
 
     @cached_property
     def markup(self) -> Markup:
-        with _blamed_on(self._file):
+        with explained(self._file):
             return Markup(self._package.read(sheet_parts(self._package)[self.name]) if self._package else b"")
 
     @cached_property
@@ -66,7 +53,7 @@ class Sheet:
                 f"{self._file} has cells as far out as {address_of(corner)}, which spans more than the limit of "
                 f"{_MAX_AREA:,} cells. The stray ones must be cleared."
             )
-        with _blamed_on(self._file):
+        with explained(self._file):
             grid, merges = _read(self._source, self.name)
             never_computed = {place: self.markup.formula(place) for place in self.markup.never_computed()}
         for (row, column), text in (self.markup.errors() | never_computed).items():
@@ -100,7 +87,8 @@ class Sheet:
         grid, merges = self._content
         merged: dict[int, list[tuple[int, int]]] = {}
         for (top, left), (bottom, right) in merges:
-            merged.setdefault(top + 1, []).extend([(left, bottom + 1)] * (left == right))
+            if left == right:
+                merged.setdefault(top + 1, []).append((left, bottom + 1))
         carried: dict[int, tuple[int, Any]] = {}
         for line, row in enumerate(grid, 1):
             cells = [plain(value) for value in row]
@@ -119,7 +107,7 @@ class Sheet:
 
 
 def sheets_of(data: bytes, name: str) -> list[Sheet]:
-    with _blamed_on(name):
+    with explained(name):
         package = Package(data) if data.startswith(b"PK") else None
         if package and "_rels/.rels" in package and package.main.endswith(".xml"):
             book, formats = load_workbook(io.BytesIO(data)), number_formats(package)

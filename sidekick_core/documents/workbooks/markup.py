@@ -120,6 +120,11 @@ class Markup:
         for place, found in self._cells(rb'([^>]*?\bs="(%s)"[^>]*)' % wanted) if styles else ():
             yield place, styles[int(found[2])]
 
+    def hidden_rows(self) -> set[int]:
+        """By hand or by a filter."""
+        tags = re.findall(rb'<(?:\w+:)?row ([^>]*\bhidden="(?:1|true)"[^>]*)>', self._xml)
+        return {int(line[1]) for tag in tags if (line := re.search(rb'\br="(\d+)"', tag))}
+
     def errors(self) -> dict[Place, str]:
         pattern = rb'([^>]*?\bt="e"[^>]*)>(?:%s)?%s' % (_FORMULA, _VALUE)
         return (

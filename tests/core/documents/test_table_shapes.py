@@ -1,5 +1,6 @@
 """Totals, balances and second lines, told from records by their shape and arithmetic."""
 
+import re
 from datetime import date
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 
 from sidekick_core.documents.tables.read import read_table
 from sidekick_core.documents.tables.write import table_file
+from sidekick_core.errors import SidekickError
+from tests.support.documents import saved, workbook
 
 
 def sample(name):
@@ -66,7 +69,6 @@ EXTRAS = {
     "running balance": "D,W,A,B / 2026-01-01,x,,5.00 / 2026-01-05,a,10.00,15.00 / 2026-01-06,b,-2.50,12.50 / "
     "2026-01-07,c,7.25,19.75",
     "no dates": "W,K,A / a,x,10.00 / b,y,-2.50 / c,x,7.25 / Σύνολο,,14.75",
-    "same shape": "W,A / a,10.00 / b,-2.50 / c,7.25 / Σύνολο,14.75",
 }
 
 
@@ -82,10 +84,10 @@ def test_lines_that_would_count_twice_are_left_out(text):
     [
         ("D,W,A / 2026-01-05,a,5.00 / ,b,5.00 / ,c,10.00 / 2026-01-06,d,1.00", True),  # a date stands for its day
         (f"D,W,A / {DAYS} / ,pending,3.00", True),
-        (f"D,W,A / {DAYS} / 2026-01-08,refund,14.75", True),
         ("D,W,A,B / Pending,x,3.10, / 2026-01-06,b,1.00,6.00 / 2026-01-05,a,2.00,5.00", True),
         ("N,W,Memo,A / 1,a,x,5.10 / 2,b,y,6.20 / 3,c,,7.30 / 4,d,z,1.00", False),
         ("W,A / a,1 / b,2 / c,3", True),
+        ("W,N,A / tea,1,2.50 / jam,1,3.00 / ham,2,4.00", False),
         ("W,Memo,A / a,x,5 / b,y,5 / c,,10 / d,z,2 / e,,3 / f,x,4", False),
         ("W,D,A / Ann,2026-01-05,5 / Bob,, / Cy,2026-01-06,7 / Di,,", False),
         ("D,Task / 2026-01-05,Shop / ,Cook / 2026-01-06,Wash", False),
@@ -97,7 +99,7 @@ def test_a_record_that_only_resembles_one_is_kept(text, warns):
 
 
 def test_a_line_that_was_left_out_can_be_kept():
-    assert len(read(EXTRAS["same shape"], keep=[5]).rows) == len(read(EXTRAS["no date"], keep=[5]).rows) == 4
+    assert len(read(EXTRAS["no date"], keep=[5]).rows) == 4
 
 
 @given(st.lists(st.integers(1, 10**6), min_size=1, max_size=8), st.text("αβ合계x", min_size=1), st.booleans())
@@ -116,17 +118,30 @@ def test_headings_and_text_that_look_like_formulas_survive_a_round_trip(name):
 
 
 @pytest.mark.parametrize(
-    "rows",
+    ("rows", "lines"),
     [
-        "Yhteensä,1811.45 / a,1250.10 / b,230.50 / c,310.75 / d,20.10",
-        "a,1250.10 / b,230.50 / Väli,1480.60 / c,310.75 / d,20.10 / Väli,330.85 / Yhteensä,1811.45",
+        ("Chair,120.50 / Lamp,45.25 / Desk,165.75", [4]),
+        ("a,10 / b,20 / c,30", [4]),
+        ("2026-01-05,10.00 / 2026-01-06,-2.50 / 2026-01-07,7.50", [4]),
+        ("a,120.10 / b,30.50 / c,150.60 / d,7.25 / e,9.10", [4]),
+        ("Yhteensä,1811.45 / a,1250.10 / b,230.50 / c,310.75 / d,20.10", [2]),
+        ("a,100 / b,200 / Väli,300 / c,250 / d,450 / Väli,700 / Yhteensä,1000", [4, 7, 8]),
     ],
 )
-def test_totals_that_lack_no_cell_are_found_wherever_they_stand(rows):
-    table = read(f"Erä,Summa / {rows}")
-    assert [row["Erä"] for row in table.rows] == [*"abcd"] and "Yhteensä" in table.account
+def test_a_row_that_looks_like_the_others_and_equals_their_sum_is_asked_about(rows, lines):
+    text, count = f"Erä,Summa / {rows}", rows.count(" / ") + 1
+    with pytest.raises(SidekickError, match=re.escape(f"totals={lines}")):
+        read(text)
+    assert len(read(text, totals=[]).rows) == len(read(text, keep=lines).rows) == count
+    assert len(read(text, totals=lines).rows) == count - len(lines)
 
 
-def test_a_lone_sum_among_the_rows_is_kept_and_named():
-    table = read("Erä,Summa / a,120.10 / b,30.50 / c,150.60 / d,7.25 / e,9.10")
-    assert len(table.rows) == 5 and "CHECK line 4" in table.account
+def test_a_total_that_counts_such_a_row_settles_it():
+    assert len(read("Item,Cost / Chair,120.50 / Lamp,45.25 / Desk,165.75 / Total,331.50").rows) == 3
+
+
+def test_hidden_rows_are_named_and_can_be_left_out():
+    book = workbook(Costs=[["Item", "Cost"], ["a", 5], ["b", 70], ["c", 9]])
+    book["Costs"].row_dimensions[3].hidden = True
+    assert "are INCLUDED; hidden=False leaves them out: line 3" in read_table(saved(book), "t.xlsx").account
+    assert [row["Cost"] for row in read_table(saved(book), "t.xlsx", hidden=False).rows] == [5, 9]
