@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from datetime import timedelta
+from decimal import ROUND_HALF_UP, Decimal
 from itertools import islice
 from typing import Any
 
@@ -18,10 +20,13 @@ def workbook_text(data: bytes, name: str, *, exact: bool = False) -> str:
     for sheet in sheets:
         lines.append(f"## {sheet.name}{' (hidden)' if sheet.hidden else ''}")
         has_header, notes = False, _notes(package, sheet.name) if package else []
+        hidden = sheet.markup.hidden_rows()
         for row in sheet.rows():
             cells = _exactly(sheet, row) if exact else (" ".join(str(cell).split()) for cell in row.cells)
             escaped = " | ".join(cell.replace("|", r"\|") for cell in cells)
             lines.append(f"| {escaped} | row {row.line}" if exact else f"| {escaped} |")
+            if row.line in hidden:
+                lines[-1] += " (hidden)"
             if not has_header and (has_header := row.filled > 1):  # a lone cell above it is a title
                 lines.append("|" + "-|" * len(row.cells))
             while notes and notes[-1][0] <= row.line:
@@ -76,6 +81,27 @@ def displayed_rows(sheet: Sheet, most: int) -> list[Row]:
     ]
 
 
+def _duration(length: timedelta, with_seconds: bool) -> str:
+    minutes, seconds = divmod(round(abs(length.total_seconds())), 60)
+    shown = f"{'-' if length < timedelta() else ''}{minutes // 60}:{minutes % 60:02}"
+    return f"{shown}:{seconds:02}" if with_seconds else shown
+
+
+def _rounded(value: float, code: str) -> tuple[float, str]:
+    """The figure to show, and a format that only lays it out: IronCalc rounds halves down, and loses a carry."""
+    literal = r'"[^"]*"|[\\_*].|\[[^\]]*\]'
+    sections = re.sub(literal, "", code).split(";")
+    section = sections[1] if value < 0 and len(sections) > 1 else sections[0]
+    places = len(found[1]) if (found := re.search(r"\.([0#?]+)", section)) else 0
+    figure = Decimal(f"{value:.15g}").scaleb(2 * section.count("%"))
+    if re.search("[eE][-+]", section):
+        places -= figure.adjusted()
+    elif thousands := re.search(r"[0#?](,+)(?![0#?,])", section):
+        places -= 3 * len(thousands[1])
+    rounded = figure.scaleb(places).to_integral_value(ROUND_HALF_UP).scaleb(-places)
+    return float(rounded), re.sub(f"({literal})|%", lambda found: found[1] or '"%"', code)
+
+
 class _Formatter:
     def __init__(self) -> None:
         import ironcalc
@@ -85,12 +111,16 @@ class _Formatter:
     def __call__(self, value: Any, code: str) -> str:
         if type(value) is bool:
             return str(value).upper()
+        if isinstance(value, timedelta):
+            return _duration(value, with_seconds="s" in code or not code)
         # IronCalc draws no fractions.
         if type(value) not in (int, float) or not re.search("[0#]", code) or re.search(r"[?#0]/[?\d]", code):
             return str(value)
-        self._model.update_cell_with_number(0, 1, 1, value)
+        rounded, code = _rounded(value, re.sub(r"\[\$([^\]-]*)[^\]]*\]", r'"\1"', code))
+        sign = "-" if rounded < 0 and ";" not in code else ""  # IronCalc would drop that of -1
+        self._model.update_cell_with_number(0, 1, 1, -rounded if sign else rounded)
         style = self._model.get_cell_style(0, 1, 1)
-        style["num_fmt"] = re.sub(r"\[\$([^\]-]*)[^\]]*\]", r'"\1"', code)
+        style["num_fmt"] = code
         self._model.set_cell_style(0, 1, 1, style)
         shown = self._model.get_formatted_cell_value(0, 1, 1).strip()
-        return str(value) if shown.startswith("#") else shown
+        return str(value) if shown.startswith("#") else sign + shown

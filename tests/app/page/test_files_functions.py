@@ -1,6 +1,7 @@
 import base64
 import io
 import os
+import re
 import sys
 import zipfile
 
@@ -59,6 +60,16 @@ def test_a_workbook_is_previewed_in_its_own_formats_and_names_the_sheets_left_ou
     shown = file_previews.preview(saved(book), "a.xlsx")
     assert all(f">{text}</t" in shown for text in ("2024", "5.0%", "CHF 1,234.50", "007", "1.25"))
     assert "Not shown: 2 more sheets (S11, S12)" in shown
+
+
+def test_a_preview_rounds_as_a_spreadsheet_does():
+    cases = [(0.0097, "0.0%", "1.0%"), (0.999, "0.00", "1.00"), (12.495, "0.00", "12.50"), (0.29, "0.0%", "29.0%")]
+    cases += [(-999.995, "#,##0.00;(#,##0.00)", "(1,000.00)"), (-0.66, "0", "-1"), (37.5 / 24, "[h]:mm", "37:30")]
+    book = workbook(First=[[value] for value, _, _ in cases])
+    for line, (_, code, _) in enumerate(cases, 1):
+        book["First"].cell(line, 1).number_format = code
+    shown = re.findall(r"<t[dh][^>]*>([^<]+)</t", file_previews.preview(saved(book), "a.xlsx"))
+    assert shown == [right for _, _, right in cases]
 
 
 @pytest.mark.slow
