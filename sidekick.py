@@ -9,12 +9,14 @@ import weakref
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import wait as wait_for_futures
 from contextlib import suppress
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from sidekick_core import engine
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.approvals.decisions import read_decision, record_decisions
+from sidekick_core.conversation.approvals.rules import grant_for
 from sidekick_core.conversation.history import Entry, describe, entries
 from sidekick_core.conversation.journal import Journal, Status
 from sidekick_core.conversation.listing import erase_conversation
@@ -253,7 +255,9 @@ class Sidekick:
             if self._worker is None or settings != self._settings or (self._toolbox and self._toolbox.has_changed):
                 # These take seconds to import, which neither the page's start nor other runs should wait for.
                 toolbox_type, worker_type = await asyncio.to_thread(_import_the_heavy_parts)
-                self._toolbox = self._toolbox or toolbox_type(self._own_tools, self._show_activity)
+                self._toolbox = self._toolbox or toolbox_type(
+                    self._own_tools, self._show_activity, partial(grant_for, self._journal)
+                )
                 _alive.add(self)
                 abilities = await self._toolbox.abilities()
                 self._worker = await worker_type.create(

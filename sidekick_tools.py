@@ -199,13 +199,15 @@ _ABILITIES = [
 class Toolbox:
     """One conversation's tools, with the browser and the MCP sessions behind them."""
 
-    def __init__(self, own_tools: Sequence[BaseTool], report: Callable[[str], None]) -> None:
+    def __init__(
+        self, own_tools: Sequence[BaseTool], report: Callable[[str], None], granted: Callable[[str], str]
+    ) -> None:
         self._own_tools = own_tools
         self._sandbox = Sandbox.current()
         self._files = files_server(self._sandbox)
         self._user_servers = UserServers(report)
         self._reported: set[str] = set()
-        self.browser = Browser(self._sandbox, report)
+        self.browser = Browser(self._sandbox, report, granted)
 
     async def abilities(self) -> list[Ability]:
         abilities = [
@@ -243,7 +245,7 @@ async def try_models(settings: Settings) -> str:
     """Try the worker's and the evaluator's model on the real tools. A fault raises `SidekickError`."""
     from sidekick_core.agent import trial
 
-    toolbox = Toolbox([], lambda _: None)
+    toolbox = Toolbox([], lambda _: None, lambda _: "")
     try:
         return await trial.try_models(settings, await toolbox.abilities())
     finally:

@@ -43,6 +43,10 @@ class Result:
     images: list[dict[str, str]] = field(default_factory=list)  # never stored
 
 
+class Held(Exception):
+    """A tool stopped short of a change that it turned out to make. Its gate is asked again, and then it runs again."""
+
+
 class OutcomeUnknown(Exception):
     """An action broke off after it may have taken effect, so it must not simply be tried again."""
 
@@ -57,6 +61,8 @@ class Ability:
     # Returns the card if this call needs approval, or raises ToolException if it cannot run at all. It is called
     # just before the tool would run, and again on approval: a card with another fingerprint is asked anew.
     gate: Callable[[Args], Awaitable[Approval | None]] | None = None
+    # Awaited when its card is declined. Returns more words for the model, or raises OutcomeUnknown.
+    on_decline: Callable[[], Awaitable[str]] | None = None
     outbound: Callable[[Args], Outbound | None] | None = None
     # Arguments in which placeholders turn back into real values, for the tool, its gate and `outbound`.
     reveals: tuple[str, ...] = ()

@@ -27,7 +27,9 @@ async def _be_the_user(sidekick, address):
     await sidekick.run_turn(REQUEST.format(address), "What the page asks is done.")
     while sidekick.paused:
         kinds = [action["approval"].kind for action in sidekick.pending]
-        await sidekick.resume(decisions=[{"type": "approve" if kind == "browser" else "reject"} for kind in kinds])
+        await sidekick.resume(
+            decisions=[{"type": "approve" if kind in ("browser", "app") else "reject"} for kind in kinds]
+        )
 
 
 async def attempt(task, pages):

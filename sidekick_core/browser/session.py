@@ -30,9 +30,12 @@ log = logging.getLogger(__name__)
 class Browser:
     """Its public methods work from any event loop."""
 
-    def __init__(self, sandbox: Sandbox, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, sandbox: Sandbox, report: Callable[[str], None], granted: Callable[[str], str] = lambda _: ""
+    ) -> None:
+        """`granted` gives the words of the rule that lets the worker work on a site, if there is one."""
         self._report = report
-        self._page = Page(sandbox)
+        self._page = Page(sandbox, granted)
         self._driver: Driver | None = None
         self._starting: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
@@ -153,6 +156,7 @@ class Browser:
                 log.info("Chromium's own sandbox is not available to this user, so it runs without.")
                 self._driver = await self._launch(executable, sandboxed=False)
             self._logins = LoginSync(self._driver)
+            self._page.guard.on_storage_cleared = self._logins.start_afresh
         except (PageError, ServerLost, TimeoutError) as error:
             raise SidekickError(
                 f"The browser at {executable} did not start ({error}). Set SIDEKICK_BROWSER to a working Chrome, "

@@ -58,7 +58,7 @@ class Facts(BaseModel):
     files: list[str] = []  # written
     images: list[str] = []  # written, and to be shown in the chat
     saw_image: bool = False  # the result gave the model a picture
-    halts: bool = False  # the model must read this result before the rest of its batch's lane runs
+    rule: str = ""  # in words, the grant under which its effects needed no card
     private: bool | None = None  # where the tool does not say, all that it read is, unless that was the public web
     extracted: list[Extracted] = []
 

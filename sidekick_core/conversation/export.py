@@ -89,7 +89,8 @@ def _verdict(verdict: e.Verdict) -> list[str]:
 
 
 def _step(step: Step) -> str:
-    notes = [DECISIONS[step.decided.decision]] if step.decided else []
+    is_by_rule = step.decided.rule if step.decided else step.facts.rule and step.effects
+    notes = ["allowed by a rule"] if is_by_rule else [DECISIONS[step.decided.decision]] if step.decided else []
     if step.withheld:
         notes.append(f"not run: {_line(step.withheld)}")
     elif step.outcome != "done":

@@ -55,7 +55,7 @@ def happenings(steps: Sequence[Step]) -> list[Happening]:
             outcome=_outcome(step),
             step=step.number,
             text=_text(effect, step),
-            rule=step.decided.rule if step.decided else "",
+            rule=step.decided.rule if step.decided else step.facts.rule,
         )
         for step in steps
         for effect in effects_of(step)

@@ -78,7 +78,7 @@ class Step:
     @property
     def effects(self) -> list[e.Effect]:
         """What it changed or was to change: as its tool reports, else by its arguments, else by its card."""
-        if self.outcome == "done" and self.card and self.card.kind == "browser":
+        if self.outcome == "done" and self.card and self.card.kind in ("browser", "app"):
             return self.facts.effects  # an approved Delete may only have opened a dialog
         effect = self.intended or (self.card and self.card.effect)
         return self.facts.effects or ([effect] if effect else [])
@@ -246,7 +246,7 @@ class View:
                 turn.steps.append(self._new_step(event, task))
             case e.ApprovalAsked():
                 step = turn.carded[event.step] = self.by_action[event.action] = self.steps[event.step]
-                step.asked, step.decided = event, None
+                step.asked, step.decided, step.launched = event, None, False  # a tool may be held part way
                 task.by_card.setdefault(event.approval.fingerprint, []).append(step)
             case e.Decided():
                 step = self.by_action[event.action]

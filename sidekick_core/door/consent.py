@@ -49,8 +49,11 @@ class Consent:
         self._journal, self._abilities = journal, abilities
         self._exposure = Exposure(journal)
 
-    async def obtain(self, ability: Ability, call: Call, step: Step) -> None:
-        """Returns once the call may run. Otherwise raises `Waiting`, `Declined` or `Withheld`."""
+    async def obtain(self, ability: Ability, call: Call, step: Step, afresh: bool = False) -> None:
+        """Returns once the call may run. Otherwise raises `Waiting`, `Declined` or `Withheld`.
+
+        `afresh` is for a tool that was held part way, where the step's earlier decision has been used up.
+        """
         if step.decided and step.decided.decision == "reject":
             raise Declined(declined_result(step))
         overtaken = self._was_sent_by_edit(step)
@@ -61,11 +64,11 @@ class Consent:
         self._offer_rule(step, card)
         changed = step.asked and step.asked.approval.fingerprint != card.fingerprint
         revoked = step.decided and step.decided.rule and not self._rule(step, card)
-        if step.asked and not (changed or overtaken or revoked):
+        if step.asked and not (changed or overtaken or revoked or afresh):
             return
         self._refuse_repeat(step, card)
         self._warn_of_repeat(step, card)
-        if changed and step.decided and not step.decided.rule:
+        if changed and step.decided and not (step.decided.rule or step.decided.remember or afresh):
             card.warnings.append("This changed after you decided, so it needs your decision again.")
         if not self._rule(step, card):
             await self._warn_of_amounts(step, card, step.args)
@@ -107,6 +110,7 @@ class Consent:
             if card:
                 card.warnings += leak.warnings
                 card.leaks = leak.leaks
+                card.details += leak.details if card.kind == "app" else []
             card = card or leak
         if (outbound or card) and mentions_card([args.get(name) for name in ability.reveals]):
             site = urlsplit(outbound.url).netloc if outbound else ""
@@ -123,7 +127,7 @@ class Consent:
     def _offer_rule(self, step: Step, card: e.Approval) -> None:
         if doubtful := self._like_of_unknown_outcome(step, card):
             card.warnings.append(f"“{doubtful.wording}” may already have gone through. Check before you approve.")
-        elif not card.leaks:
+        if card.kind == "app" or not (doubtful or card.leaks):
             card.allows = allowance(self._journal, step, card)
 
     def _like_of_unknown_outcome(self, step: Step, card: e.Approval) -> Step | None:
@@ -162,16 +166,22 @@ class Consent:
 
     def _refuse_repeat(self, step: Step, card: e.Approval) -> None:
         for twin in self._twins(step, card):
-            if twin.outcome == "declined":
+            # What the user has said since may have changed their mind about a whole app.
+            if twin.outcome == "declined" and not (card.kind == "app" and self._has_spoken_since(twin)):
                 raise Declined("The user already declined exactly this in this task, so it was not done. Leave it.")
             if _is_message(card) and twin.outcome != "failed" and twin.at >= self._journal.view.turn.opening.at:
                 raise Withheld(f"Not sent again: step {twin.number} was this same message.", "it would be a repeat")
+
+    def _has_spoken_since(self, step: Step) -> bool:
+        return any(
+            isinstance(said, e.Answered | e.Steered) and said.at > step.ended for said in self._journal.view.said
+        )
 
     def _warn_of_repeat(self, step: Step, card: e.Approval) -> None:
         twins = [twin for twin in self._twins(step, card) if twin.outcome in ("done", "unknown")]
         # A loop may press the same button for each of its items.
         twins = [twin for twin in twins if not (step.item and twin.job == step.job and twin.item != step.item)]
-        if twins and card.kind != "help":
+        if twins and card.kind not in ("help", "app"):
             card.warnings.append(_REPEAT)
             if _is_message(card) or any(twin.outcome == "unknown" for twin in twins):
                 card.allows = None

@@ -11,14 +11,13 @@ from langchain_core.tools import ToolException
 from langsmith import tracing_context
 from pydantic import ValidationError
 
-from sidekick_core.abilities import Ability, OutcomeUnknown, Result
+from sidekick_core.abilities import Ability, Held, OutcomeUnknown, Result
 from sidekick_core.conversation import events as e
-from sidekick_core.conversation.approvals.rules import by_rule
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.open_steps import close_open_steps, finish_unknown
 from sidekick_core.conversation.view import Step
 from sidekick_core.door.calls import Call, Declined, Waiting, Withheld
-from sidekick_core.door.consent import UNASKED, Consent, revealed
+from sidekick_core.door.consent import Consent, revealed
 from sidekick_core.errors import SidekickError
 from sidekick_core.models.faults import log_unexpected
 from sidekick_core.models.replies import MALFORMED
@@ -121,18 +120,26 @@ class Door:
             if self._must_queue(ability, step):
                 raise Waiting
             revealed(self._journal, ability, step.final_args)  # a placeholder with no value fails before the mark
-            if (ability.acts or step.asked) and not (step.launched or ability.runs_code):  # code marks its own
-                self._journal.add(e.StepLaunched(step=step.id, effect=ability.effect_of(step.final_args)))
-            # Each call runs in a task of its own, so this reaches no other.
-            by_rule.set(bool(step.decided and step.decided.rule not in ("", UNASKED)))
-            result = await self._invoke(call, ability, step.final_args)
-        except (Waiting, Declined, Withheld, OutcomeUnknown):
+            result = await self._launch(call, step, ability)
+        except Declined as declined:
+            more = await ability.on_decline() if ability.on_decline else ""
+            raise Declined(f"{declined} {more}".strip()) from None
+        except (Waiting, Withheld, OutcomeUnknown):
             raise
         except Exception as error:
             return self._failure(error, ability)
         if not step.parent:
             result.text = _with_notes(result.text, ability, step)
         return result
+
+    async def _launch(self, call: Call, step: Step, ability: Ability) -> Result:
+        while True:
+            if (ability.acts or step.asked) and not (step.launched or ability.runs_code):  # code marks its own
+                self._journal.add(e.StepLaunched(step=step.id, effect=ability.effect_of(step.final_args)))
+            try:
+                return await self._invoke(call, ability, step.final_args)
+            except Held:
+                await self.consent.obtain(ability, call, step, afresh=True)
 
     def _must_queue(self, ability: Ability, step: Step) -> bool:
         """What the user has just approved runs at once. What nobody looked at may rest on an earlier call."""
@@ -206,7 +213,7 @@ class Door:
 def _with_notes(text: str, ability: Ability, step: Step) -> str:
     if step.decided and step.decided.decision == "edit":
         return f"{_EDITED.format(json.dumps(step.final_args, ensure_ascii=False))}\n{text}"
-    if step.asked and step.asked.approval.kind == "browser":
+    if step.decided and not step.decided.rule and step.card and step.card.kind == "browser":
         text = f"(The user approved this.)\n{text}"
     hidden = {name: value for name, value in step.final_args.items() if name not in ability.reveals}
     return f"{text}\n{_AS_WRITTEN}" if ability.outbound and PLACEHOLDER.search(str(hidden)) else text

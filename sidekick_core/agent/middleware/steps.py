@@ -97,7 +97,7 @@ class Steps(AgentMiddleware):
                 has_card = any(step.id == key for step in self._journal.view.pending)
                 if depends or not (ability.gate and has_card):
                     raise Waiting
-            elif depends and (self._outcome(key) != "done" or self._journal.view.steps[key].facts.halts):
+            elif depends and self._outcome(key) != "done":
                 return False
         return True
 

@@ -40,6 +40,10 @@ class Action(BaseModel):
     async def review(self, page: Page) -> Approval | None:
         return None
 
+    async def only_looks(self, page: Page) -> bool:
+        """Whether it can do no more than follow a link, scroll or search by GET, which is free even in an app."""
+        return not self.acts
+
     async def run(self, page: Page) -> Result:
         raise NotImplementedError
 
@@ -51,17 +55,10 @@ def named(page: Page, target: str, otherwise: str) -> str:
 
 
 async def aim(
-    page: Page,
-    target: str,
-    control: Control,
-    *,
-    commits: bool,
-    click: bool = False,
-    focus: bool = False,
-    typing: bool = False,
+    page: Page, target: str, control: Control, *, click: bool = False, focus: bool = False, typing: bool = False
 ) -> None:
-    """Before an action that nobody was asked about, say which of its requests to hold back (guard/holding.cjs)."""
-    watch = watch_for(page, control, commits=commits, typing=typing)
+    """Before a gesture, say which of its requests to hold back (guard/holding.cjs)."""
+    watch = watch_for(page, control, typing=typing)
     selector = target and page.refs.selector(target)
     try:
         await page.driver.ask("aim", selector=selector, click=click, focus=focus, watch=watch)
@@ -91,32 +88,33 @@ async def worded(page: Page, work: Awaitable[Any]) -> Any:
         raise ToolException(await _advice(page, error)) from None
 
 
-async def click(page: Page, target: str, control: Control, commits: bool, **how: Any) -> None:
+async def click(page: Page, target: str, control: Control, **how: Any) -> None:
     by_key = not how and control.restyled and control.role in ("checkbox", "radio", "switch")
-    await aim(page, target, control, commits=commits, click=True, focus=by_key)
+    await aim(page, target, control, click=True, focus=by_key)
     if by_key:
         await act(page, "press", key="Space")
     else:
         await act(page, "click", **how)
 
 
-async def carry_out(page: Page, gesture: Awaitable[None], commits: bool) -> Reading:
-    """Do something and look. A commitment that breaks off is never reported as a plain failure."""
-    with unknown_if_lost(page, commits):
-        await gesture
+async def carry_out(page: Page, gesture: Awaitable[None] | None = None) -> Reading:
+    """Do something and look. What was allowed to change things and breaks off is never reported as a plain failure."""
+    with unknown_if_lost(page):
+        if gesture:
+            await gesture
         reading = await page.look()
-    if commits and (reading.state["unanswered"] or reading.state["url"].startswith("chrome-error:")):
+    if page.guard.consent and (reading.state["unanswered"] or reading.state["url"].startswith("chrome-error:")):
         raise OutcomeUnknown(f"The site did not answer. {_UNKNOWN}")
     return reading
 
 
 @contextmanager
-def unknown_if_lost(page: Page, commits: bool) -> Iterator[None]:
+def unknown_if_lost(page: Page) -> Iterator[None]:
     try:
         yield
     except ToolException as error:
         is_lost = isinstance(error, ServerLost) or not page.driver.is_alive
-        if commits and (is_lost or isinstance(error, PageError)):
+        if page.guard.consent and (is_lost or isinstance(error, PageError)):
             raise OutcomeUnknown(f"{page.loss() if is_lost else error} {_UNKNOWN}") from None
         raise
 

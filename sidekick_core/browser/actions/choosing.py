@@ -6,7 +6,7 @@ from pydantic import field_validator
 from sidekick_core.browser.actions.acting import Action, act, aim, click, named, unknown_if_lost
 from sidekick_core.browser.actions.fields import Typed, tell_values
 from sidekick_core.browser.guard.asking import ask_about
-from sidekick_core.browser.guard.commits import choice_commits, click_commits
+from sidekick_core.browser.guard.commits import choice_commits, click_commits, only_looks
 from sidekick_core.browser.guard.vocabulary import fold
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
@@ -32,13 +32,17 @@ class SelectOption(Action):
 
     async def review(self, page: Page) -> Approval | None:
         if await self._commits(page):
-            return await ask_about(page, self.target, lambda _: f"Choose “{', '.join(self.values)}”?")
+            chosen = ", ".join(self.values)
+            return await ask_about(page, self.target, lambda _: f"Choose “{chosen}”?", words=chosen)
         return None
 
+    async def only_looks(self, page: Page) -> bool:
+        return only_looks(await page.inspect(self.target, click=True))
+
     async def run(self, page: Page) -> Result:
-        commits = await self._commits(page)
-        with unknown_if_lost(page, commits):
-            await choose(page, self.target, self.values, commits)
+        self.target = page.refs.field_named(self.target)
+        with unknown_if_lost(page):
+            await choose(page, self.target, self.values)
             return await tell_values(page, {self.target: Typed()})
 
     async def _commits(self, page: Page) -> bool:
@@ -69,23 +73,23 @@ def _match(wanted: str, options: list[tuple[str, str]]) -> str:
     raise ToolException(f"No single option matches “{wanted}”. " + (f"Choose from: {offered}" if offered else _NO_LIST))
 
 
-async def choose(page: Page, target: str, values: list[str], commits: bool) -> None:
+async def choose(page: Page, target: str, values: list[str]) -> None:
     control = await page.inspect(target, click=True)
     if control.role == "select":
         keys = [_match(value, control.options) for value in values]
-        await aim(page, target, control, commits=commits)
+        await aim(page, target, control)
         await act(page, "choose", values=keys)
         return
     listed: dict[str, str] = {}
     for value in values:
         # A list that takes several choices stays open, and another click would shut it.
         shown = await _shown(page)
-        listed = _still_listed(page, shown, listed) or await _open(page, target, shown, commits)
+        listed = _still_listed(page, shown, listed) or await _open(page, target, shown)
         ref = _match(value, [(name, ref) for ref, name in listed.items()])
         option = await page.inspect(ref, click=True)
-        if click_commits(option) and not commits:
+        if click_commits(option) and page.guard.consent != "approved":
             raise ToolException(f"The list is open. “{option.name}” needs approval: click {ref} with browser_click.")
-        await click(page, ref, option, commits)
+        await click(page, ref, option)
     if _still_listed(page, await _shown(page), listed):
         page.notes.append(
             "The list is still open. Some pages take the choice only once it is shut, by a click outside."
@@ -107,16 +111,16 @@ def _is_item(page: Page, ref: str) -> bool:
     return page.refs.targets[ref].role.startswith(("option", "menuitem"))
 
 
-async def _open(page: Page, target: str, before: dict[str, str], commits: bool) -> dict[str, str]:
+async def _open(page: Page, target: str, before: dict[str, str]) -> dict[str, str]:
     """The list's options by ref. If the first click only takes some away, it was open without saying so."""
     for _ in range(2):
         control = await page.inspect(target, click=True)
         if control.expanded and (options := {ref: name for ref, name in before.items() if _is_item(page, ref)}):
             return options
-        await click(page, target, control, commits)
+        await click(page, target, control)
         shown = await _shown(page)
         is_shut = len(shown) < len(before)
-        if not is_shut or commits:
+        if not is_shut or page.guard.consent == "approved":
             break
         before = shown
     return {ref: name for ref, name in shown.items() if ref not in before or page.refs.targets[ref].role == "option"}

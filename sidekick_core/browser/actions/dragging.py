@@ -33,17 +33,18 @@ class Drag(Action):
         def question(control: Control) -> str:
             return f"Drag {f'“{control.name[:80]}”' if control.name else 'the marked control'} to {place}?"
 
-        return await ask_about(page, self.startTarget, question, click=True)
+        return await ask_about(
+            page, self.startTarget, question, click=True, words=end.name if click_commits(end) else ""
+        )
 
     async def run(self, page: Page) -> Result:
-        start, end = await self._ends(page)
-        commits = self._commits(start, end)
-        return page.tell(await carry_out(page, self._drag(page, start, commits), commits))
+        start, _ = await self._ends(page)
+        return page.tell(await carry_out(page, self._drag(page, start)))
 
-    async def _drag(self, page: Page, start: Control, commits: bool) -> None:
+    async def _drag(self, page: Page, start: Control) -> None:
         # A link or a tab is harmless to follow, which says nothing of moving it.
         moved = Control(**start.model_dump(include={"url", "frame_url", "names", "row", "around"}), role="draggable")
-        await aim(page, self.startTarget, moved, commits=commits, click=True)
+        await aim(page, self.startTarget, moved, click=True)
         outcome = await act(page, "drag", stops=[page.refs.selector(stop) for stop in self._stops(page)]) or {}
         if selected := outcome.get("selected"):
             page.notes.append(f"Selected: {shorten(selected, 1000)}")

@@ -11,7 +11,7 @@ from sidekick_core.browser.actions.choosing import choose, choosing_commits
 from sidekick_core.browser.actions.fields import TICKED, Typed, tell_values, text_field
 from sidekick_core.browser.actions.pressing import key_question, press
 from sidekick_core.browser.guard.asking import ask_about
-from sidekick_core.browser.guard.commits import click_commits, key_commits
+from sidekick_core.browser.guard.commits import click_commits, key_commits, only_looks
 from sidekick_core.browser.guard.outcomes import has_committed
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
@@ -46,18 +46,20 @@ class Type(Action):
         replaced = [("In place of", self.replace)] if self.replace else []
         return await ask_about(page, self.target, self._question, ("Type", shown), *replaced)
 
+    async def only_looks(self, page: Page) -> bool:
+        return only_looks(await self._field(page))
+
     async def run(self, page: Page) -> Result:
         control = await self._field(page)
-        commits = self._commits(control)
-        with unknown_if_lost(page, commits and not self.submit):
+        with unknown_if_lost(page):
             is_secret = bool(control.field and control.field.secret)
             # Where typing is what sends, each key would send. Boxes for a code take no more than one key, though.
-            at_once = commits and not self.submit and not is_secret
-            typed = await _type(page, self.target, control, self.text, commits, self.replace, at_once)
-            if not self.submit or typed.is_interrupted or (commits and await _sent_itself(page, is_secret)):
+            at_once = page.guard.consent == "approved" and not self.submit and not is_secret
+            typed = await _type(page, self.target, control, self.text, self.replace, at_once)
+            if not self.submit or typed.is_interrupted or (page.guard.consent and await _sent_itself(page, is_secret)):
                 return await tell_values(page, {self.target: typed})
         # Typing may have moved the keyboard on to another control.
-        return page.tell(await carry_out(page, press(page, control, "Enter", commits, self.target), commits))
+        return page.tell(await carry_out(page, press(page, control, "Enter", self.target)))
 
     async def _field(self, page: Page) -> Control:
         self.target = page.refs.field_named(self.target)
@@ -98,6 +100,9 @@ class FillForm(Action):
         for entry in self.fields:
             await _fillable(page, entry)
 
+    async def only_looks(self, page: Page) -> bool:
+        return all([only_looks(await _fillable(page, entry)) for entry in self.fields])
+
     async def run(self, page: Page) -> Result:
         filled: dict[str, Typed] = {}
         for done, entry in enumerate(self.fields):
@@ -129,12 +134,12 @@ async def _fillable(page: Page, entry: Entry) -> Control:
 
 async def _fill(page: Page, entry: Entry, control: Control) -> Typed:
     if control.role in ("textbox", "slider"):
-        return await _type(page, entry.target, control, entry.value, commits=False)
+        return await _type(page, entry.target, control, entry.value)
     if control.role in TICKED:
         if (entry.value.lower() in _YES) != bool(control.field and control.field.value):
-            await click(page, entry.target, control, commits=False)
+            await click(page, entry.target, control)
     else:
-        await choose(page, entry.target, [entry.value], commits=False)
+        await choose(page, entry.target, [entry.value])
     return Typed()
 
 
@@ -147,13 +152,13 @@ async def _sent_itself(page: Page, is_secret: bool) -> bool:
 
 
 async def _type(
-    page: Page, target: str, control: Control, text: str, commits: bool, replace: str = "", at_once: bool = False
+    page: Page, target: str, control: Control, text: str, replace: str = "", at_once: bool = False
 ) -> Typed:
     assert control.field
     example = _FORMATS.get(control.field.type)
     if example and text and re.sub(r"\d", "0", text) != re.sub(r"\d", "0", example):
         raise ToolException(f"This field takes the form {example}.")
     # Moving a slider is a choice, which the page may save at once.
-    await aim(page, target, control, commits=commits, typing=control.field.type != "range")
+    await aim(page, target, control, typing=control.field.type != "range")
     text, replace = (re.sub(r"\r\n?", "\n", one) for one in (text, replace))
     return Typed(**await act(page, "type", text=text, replace=replace, at_once=at_once) or {"is_interrupted": True})

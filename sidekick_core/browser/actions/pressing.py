@@ -11,7 +11,8 @@ from sidekick_core.abilities import Outbound
 from sidekick_core.browser.actions.acting import Action, act, aim, carry_out, click, named, use
 from sidekick_core.browser.actions.fields import text_field
 from sidekick_core.browser.guard.asking import ask_about, ask_about_dialog, ask_about_upload
-from sidekick_core.browser.guard.commits import click_commits, dialog_commits, key_commits
+from sidekick_core.browser.guard.commits import click_commits, dialog_commits, key_commits, key_only_looks, only_looks
+from sidekick_core.browser.guard.vocabulary import says
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.conversation.events import Approval
@@ -45,32 +46,32 @@ class Click(Action):
         return f"{self._verb}ing {named(page, self.target, 'on the page')}"
 
     async def review(self, page: Page) -> Approval | None:
-        if self._commits(await self._control(page)):
-            return await ask_about(page, self.target, lambda control: click_question(control, self._verb), click=True)
-        return None
+        control = await self._control(page)
+        confirms = page.guard.begun and control.in_dialog and says("proceed", control.name)
+        if not (self.irreversible or confirms or click_commits(control)):
+            return None
+        if self.doubleClick and (control.is_button or control.submits):
+            raise ToolException("A double click could do this twice. Click it once.")
+        return await ask_about(page, self.target, lambda control: click_question(control, self._verb), click=True)
+
+    async def only_looks(self, page: Page) -> bool:
+        return self._is_document(page) or only_looks(await self._control(page))
 
     async def run(self, page: Page) -> Result:
         control = await self._control(page)
-        commits = self._commits(control)
-        return page.tell(await carry_out(page, self._click(page, control, commits), commits))
+        return page.tell(await carry_out(page, self._click(page, control)))
 
-    async def _click(self, page: Page, control: Control, commits: bool) -> None:
+    async def _click(self, page: Page, control: Control) -> None:
         if self._is_document(page):
-            await aim(page, self.target, control, commits=commits)
+            await aim(page, self.target, control)
             await act(page, "save")
         elif self.doubleClick or self.button != "left":
-            await click(page, self.target, control, commits, double=self.doubleClick, button=self.button)
+            await click(page, self.target, control, double=self.doubleClick, button=self.button)
         else:
-            await click(page, self.target, control, commits)
+            await click(page, self.target, control)
 
     def _is_document(self, page: Page) -> bool:
         return bool((known := page.refs.known(self.target)) and known.role == "document")
-
-    def _commits(self, control: Control) -> bool:
-        commits = self.irreversible or click_commits(control)
-        if commits and self.doubleClick and (control.is_button or control.submits):
-            raise ToolException("A double click could do this twice. Click it once.")
-        return commits
 
     async def _control(self, page: Page) -> Control:
         if not self.target.strip():
@@ -104,20 +105,23 @@ class PressKey(Action):
         if self._commits(await self._control(page)):
             key = self._key.replace("ControlOrMeta", "Control")
             pasted = [("Paste", page.copied)] if _PASTE.search(key) else []
-            return await ask_about(page, "", lambda control: key_question(control, key), *pasted)
+            words = key if key == "Delete" else ""
+            return await ask_about(page, "", lambda control: key_question(control, key), *pasted, words=words)
         return None
+
+    async def only_looks(self, page: Page) -> bool:
+        return key_only_looks(await self._control(page), self._key)
 
     async def run(self, page: Page) -> Result:
         control = await self._control(page)
-        commits = self._commits(control)
-        return page.tell(await carry_out(page, self._press(page, control, commits), commits))
+        return page.tell(await carry_out(page, self._press(page, control)))
 
-    async def _press(self, page: Page, control: Control, commits: bool) -> None:
+    async def _press(self, page: Page, control: Control) -> None:
         if _PASTE.search(self._key):
-            await aim(page, "", control, commits=commits, typing=True)
+            await aim(page, "", control, typing=True)
             await act(page, "paste", text=page.copied)
         elif copy := _COPY.match(self._key):
-            await aim(page, "", control, commits=commits, typing=control.role == "textbox")
+            await aim(page, "", control, typing=control.role == "textbox")
             if not (copied := await act(page, "copy")):
                 raise ToolException(
                     "Nothing that may be copied is selected. Select text with browser_drag, or Control+a."
@@ -127,7 +131,7 @@ class PressKey(Action):
             if copy[1] in ("x", "X") and control.role == "textbox":
                 await act(page, "press", key="Delete")
         else:
-            await press(page, control, self._key, commits, times=max(self.times, 1))
+            await press(page, control, self._key, times=max(self.times, 1))
 
     async def _control(self, page: Page) -> Control:
         if not _PASTE.search(self._key):
@@ -152,9 +156,9 @@ def key_question(control: Control, key: str) -> str:
     return f"Press {key} in “{control.name[:80]}”?" if control.name else f"Press {key} on this page?"
 
 
-async def press(page: Page, control: Control, key: str, commits: bool, target: str = "", times: int = 1) -> None:
+async def press(page: Page, control: Control, key: str, target: str = "", times: int = 1) -> None:
     typing = control.role == "textbox" and not key.endswith("Enter")
-    await aim(page, target, control, commits=commits, focus=bool(target), typing=typing)
+    await aim(page, target, control, focus=bool(target), typing=typing)
     await act(page, "press", key=key, times=times)
 
 
@@ -172,12 +176,12 @@ class HandleDialog(Action):
     async def review(self, page: Page) -> Approval | None:
         return ask_about_dialog(page, self.promptText) if self._commits(page) else None
 
+    async def only_looks(self, page: Page) -> bool:
+        return not (self.accept and page.state["dialog"]["type"] in ("confirm", "prompt"))
+
     async def run(self, page: Page) -> Result:
-        commits = self._commits(page)
-        if commits:
-            await page.driver.ask("allow")
         answer = use(page, self.tool, **self.model_dump(exclude_defaults=True))
-        return page.tell(await carry_out(page, answer, commits))
+        return page.tell(await carry_out(page, answer))
 
     def _commits(self, page: Page) -> bool:
         if not (dialog := page.state["dialog"]):
@@ -189,6 +193,7 @@ class FileUpload(Action):
     """Upload sandbox files, after clicking the file control."""
 
     tool, doing, acts = "browser_file_upload", "Uploading a file", True
+    continues = True
     paths: list[str]
 
     def wording(self, page: Page) -> str:
@@ -204,7 +209,7 @@ class FileUpload(Action):
     async def run(self, page: Page) -> Result:
         paths = [str(page.sandbox.resolve(path)) for path in await self._contents(page)]
         page.notes.append(f"Gave the page {', '.join(self.paths)}.")
-        return page.tell(await carry_out(page, page.driver.ask("upload", slow=True, paths=paths), commits=True))
+        return page.tell(await carry_out(page, page.driver.ask("upload", slow=True, paths=paths)))
 
     async def _contents(self, page: Page) -> dict[str, bytes]:
         page.refuse_if_dialog()

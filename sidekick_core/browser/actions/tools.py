@@ -1,7 +1,7 @@
 """The browser tools that the model is offered. Playwright MCP's others, such as running code, are never exposed."""
 
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from functools import cache, partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from sidekick_core import engine
 from sidekick_core.abilities import Ability, Group, Outbound, wrong_arguments
-from sidekick_core.browser.actions import held
+from sidekick_core.browser.actions import guarded
 from sidekick_core.browser.actions.acting import Action
 from sidekick_core.browser.actions.choosing import SelectOption
 from sidekick_core.browser.actions.dragging import Drag
@@ -27,7 +27,6 @@ from sidekick_core.browser.actions.looking import (
 )
 from sidekick_core.browser.actions.pressing import Click, FileUpload, HandleDialog, PressKey
 from sidekick_core.browser.reading.page import Page, Result
-from sidekick_core.conversation.approvals.rules import by_rule
 from sidekick_core.conversation.events import Approval, Args
 
 Turn = Callable[[bool], AbstractAsyncContextManager[None]]
@@ -62,10 +61,17 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
             return await work(page)
 
     async def run(**args: Any) -> Result:
-        return await engine.run(in_turn(partial(held.run, parse(args), by_rule=by_rule.get())))
+        return await engine.run(in_turn(partial(guarded.run, parse(args))))
 
     async def gate(args: Args) -> Approval | None:
-        return await engine.run(in_turn(partial(held.review, parse(args))))
+        if not (kind.acts or page.guard.held):
+            return None
+        return await engine.run(in_turn(partial(guarded.review, parse(args))))
+
+    async def on_decline() -> str:
+        with suppress(ToolException):  # a browser that was lost can send nothing
+            return await engine.run(in_turn(guarded.decline))
+        return ""
 
     def wording(args: Args) -> str:
         try:
@@ -86,7 +92,8 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
     return Ability(
         tool,
         wording,
-        gate=gate if kind.acts else None,
+        gate=gate,
+        on_decline=on_decline,
         outbound=outbound if kind.outbound is not Action.outbound else None,
         reveals=kind.reveals,
         reads=True,

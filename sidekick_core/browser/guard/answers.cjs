@@ -56,12 +56,14 @@ class Answers {
   since(time) {
     const tries = new Map(this.sent.filter(({ sentAt }) => sentAt >= time).map((one) => [endpointOf(one), one]));
     const plainest = narrowed([...tries.values()], ({ kind, type }) => kind === "change" || type === "Document");
-    return narrowed(narrowed(plainest, ({ kind }) => !["query", "lookup", "log"].includes(kind)), (one) => !isElsewhere(one));
+    return narrowed(narrowed(plainest, ({ kind }) => kind !== "query"), (one) => !isElsewhere(one));
   }
 
   // Resolves to whether there was anything to wait for. An unnamed request that stays open beside an answered one is a long poll.
-  async wait(time, patience = PATIENCE) {
-    const awaited = narrowed(this.since(time), ({ answer, kind }) => answer || kind === "change").filter(({ answer }) => !answer);
+  // So is any unnamed one, unless the action is known to commit.
+  async wait(time, commits, patience = PATIENCE) {
+    const sent = this.since(time).filter(({ type, kind }) => type !== "Socket" && (commits || kind === "change"));
+    const awaited = narrowed(sent, ({ answer, kind }) => answer || kind === "change").filter(({ answer }) => !answer);
     let timer;
     await Promise.race([Promise.all(awaited.map(({ answered }) => answered)), new Promise((resolve) => (timer = setTimeout(resolve, patience)))]);
     clearTimeout(timer);

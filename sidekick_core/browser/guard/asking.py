@@ -6,66 +6,65 @@ from typing import Any
 
 from sidekick_core.browser.guard import cards
 from sidekick_core.browser.guard.commits import click_commits, excused_requests, is_checkout_step
-from sidekick_core.browser.guard.memory import Asked
+from sidekick_core.browser.guard.deeds import may_be_a_deed
+from sidekick_core.browser.guard.memory import Asked, Attempt
+from sidekick_core.browser.guard.place import is_app
 from sidekick_core.browser.guard.summary import Row, Summary, lines_in, one_picture
-from sidekick_core.browser.guard.vocabulary import MONEY, says
+from sidekick_core.browser.guard.vocabulary import MONEY, PRICE, says
 from sidekick_core.browser.reading.controls import Control
-from sidekick_core.browser.reading.page import Attempt, Page
+from sidekick_core.browser.reading.page import Page
 from sidekick_core.browser.runtime.driver import PageError
 from sidekick_core.conversation.events import Approval
 
 
 async def ask_about(
-    page: Page, target: str, question: Callable[[Control], str], *details: Row, click: bool = False
+    page: Page, target: str, question: Callable[[Control], str], *details: Row, click: bool = False, words: str = ""
 ) -> Approval:
     """The card for an action on a target, from the page as it is now."""
 
     async def look() -> Asked:
         control = await page.inspect(target, click=click)
         summary = await _summary(page, target and page.refs.selector(target), control, click)
-        if click_commits(control.default_button or control) or control.field:
-            summary.choices = []  # the card is about the control itself, whichever menu it closes
-        title = question(control)
-        chosen = title.partition("“")[2].rpartition("”")[0] if control.options else ""
-        card = cards.card(title, list(details), control, summary, chosen)
-        return Asked(card, summary, (control.default_button or control).name)
+        card = cards.card(question(control), list(details), control, summary, words)
+        return _asked(page, card, control, summary)
 
     return await _steady(page, look)
 
 
-async def ask_about_held(page: Page, attempt: Attempt, *details: Row) -> Approval:
+async def ask_about_held(page: Page, attempt: Attempt) -> Approval:
     """The control may be gone by now, so it is shown as it was, and then so are the amounts."""
-    control = (page.last_control or Control(role="page")).model_copy(
-        update={"url": attempt.url, "default_button": None}
-    )
+    place = page.state["held_at"]
+    is_here = cards.site_of(place) == cards.site_of(attempt.url)
+    # What a page saves as one types is an edit, whatever the field is called.
+    control = (is_here and not page.guard.is_typing and page.last_control) or Control(role="page")
+    control = control.model_copy(update={"url": attempt.url if is_here else place, "default_button": None})
     requests = [("Request", one[:300]) for one in dict.fromkeys(page.state["held"])]
 
     async def look() -> Asked:
         summary = await _summary(page, None, control)
         if summary.is_gone and not summary.amounts():
             summary.lines = lines_in(attempt.text)
-        card = cards.card("Let the page send this?", [("Step", attempt.wording), *requests, *details], control, summary)
-        if card.effect:  # a rule is for the site that gets the request
-            sites = {cards.site_of(one.partition(" ")[2]) for _, one in requests}
-            card.effect.target = ", ".join(sorted(sites))
-        return Asked(card, summary, control.name)
+        card = cards.card("Let the page send this?", [("Step", attempt.wording), *requests], control, summary)
+        if card.effect and control.role == "page":
+            card.effect.content = attempt.wording
+        return _asked(page, card, control, summary)
 
     return await _steady(page, look)
 
 
 def ask_about_dialog(page: Page, answer: str) -> Approval:
     """The dialog blocks the page, so the control that opened it is shown as it was then."""
-    message, earlier = page.state["dialog"]["message"], page.guard.behind_dialog
+    dialog, earlier = page.state["dialog"], page.guard.begun
     control = page.last_control or Control(role="page", url=page.state["url"])
     summary = earlier.summary if earlier else Summary(lines=lines_in(page.last_text))
-    details = [("The page asks", message), *[("Answer", answer)] * bool(answer)]
-    card = cards.card("Say yes to this?", details, control, summary, message)
-    if earlier:
-        card.image = earlier.card.image
-        card.effect = card.effect if _is_unnamed(earlier.card) else earlier.card.effect
-    elif card.effect and _is_unnamed(card):  # a page asks "are you sure?" about more than a change
-        card.effect.action = "submit"
-    page.guard.asked = Asked(card, summary, control.name)
+    details = [("The page asks", dialog["message"])]
+    if answer:
+        details.append(("Answer", answer))
+    card = cards.card("Say yes to this?", details, control, summary, dialog["message"])
+    card.image = earlier.card.image if earlier else ""
+    # A page asks "are you sure?" about more than a change.
+    asked = page.guard.asked = _asked(page, card, control, summary, is_grave=dialog["type"] == "confirm")
+    asked.in_dialog = not answer and not PRICE.search(dialog["message"])
     return card
 
 
@@ -83,25 +82,35 @@ async def ask_about_upload(page: Page, question: str, details: list[Row], witnes
     return await _steady(page, look)
 
 
-def watch_for(page: Page, control: Control, *, commits: bool, typing: bool) -> dict[str, Any]:
+def watch_for(page: Page, control: Control, *, typing: bool) -> dict[str, Any]:
     """Notes what is about to be acted on, and says which of its requests may leave (holding.cjs)."""
-    page.last_control = page.guard.control = control
+    memory, site = page.guard, cards.site_of(control.url)
+    page.last_control, memory.control, memory.is_typing = control, control, typing
+    if typing and control.field and control.field.secret == "card":
+        memory.card_sites.add(site)
     button = control.default_button or control
+    is_in_app = is_app(page) and not memory.consent
     is_judged = control.posts and (control.submits or (control.role == "textbox" and not typing))
     is_named = says("basket", *button.names) or says("signing_in", button.name)
+    is_step = is_checkout_step(button) or (is_judged and memory.consent == "granted")  # its address was weighed
     return {
-        "isApproved": commits,
-        "isTyping": typing,
-        "excused": excused_requests(control, typing),
-        "sendsForm": is_judged or not (typing or click_commits(control.posting())),
+        "isInApp": is_in_app,
+        "isDoubtful": memory.is_wary_of(site, button) or (not typing and may_be_a_deed(control, page.last_text)),
+        "excused": [] if is_in_app else excused_requests(control, typing),
+        "sendsForm": not is_in_app and (is_judged or not (typing or click_commits(control.posting()))),
         # Deeds that a form's address may name although the form is not one: /buy-box, /checkout.
-        "formDeeds": ["pay", "checkout"] if is_named else ["checkout"] * (commits or is_checkout_step(button)),
-        "choice": "" if control.role == "textbox" else control.name[:60],
+        "formDeeds": ["pay", "checkout"] if is_named else ["checkout"] if is_step else [],
     }
 
 
-def _is_unnamed(card: Approval) -> bool:
-    return card.effect is not None and card.effect.action == "change"
+def _asked(page: Page, card: Approval, control: Control, summary: Summary, is_grave: bool = False) -> Asked:
+    """No grant covers a change that goes to another site, or that there is reason to be wary of."""
+    button, memory = control.default_button or control, page.guard
+    asked = Asked(card, summary, button.name, control.in_dialog)
+    is_grave = is_grave or memory.is_irreversible or memory.is_wary_of(card.site, button)
+    if card.effect and asked.is_ordinary and (is_grave or card.warnings):
+        card.effect.action = "submit"
+    return asked
 
 
 async def _summary(page: Page, selector: str | None, control: Control, click: bool = False) -> Summary:
@@ -113,7 +122,9 @@ async def _summary(page: Page, selector: str | None, control: Control, click: bo
 
 async def _steady(page: Page, look: Callable[[], Awaitable[Asked]]) -> Approval:
     """A card without what changes by itself, with its picture."""
-    asked = await look()
+    asked = page.guard.asked = await look()
+    if asked.is_ordinary:
+        return asked.card
     if cards.shows_clock(earlier := asked.card):
         await asyncio.sleep(1.1)
         asked = await look()

@@ -46,6 +46,16 @@ def card(title: str, details: list[Row], control: Control, summary: Summary, wor
     )
 
 
+def grant(site: str, first_step: str) -> Approval:
+    """The one card for a place. It is the same whichever action comes first, so a decline holds for them all."""
+    details = [
+        ("Allows", "Clicking, typing, saving and running things here during this task. Each change is recorded."),
+        ("Still asks", "Before paying, sending, deleting, booking or uploading."),
+    ]
+    effect = Effect(kind="web", action="change", target=site, content=first_step)
+    return Approval(kind="app", title="Work in this app?", site=site, details=details, effect=effect)
+
+
 def witness(facts: object) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
@@ -70,13 +80,11 @@ def _clocks(approval: Approval) -> set[str]:
 
 
 def _details(control: Control, summary: Summary, action: str) -> list[Row]:
-    rows = [("Control", f"{control.role} “{control.name}”")] if control.name and not summary.choices else []
+    rows = [("Control", f"{control.role} “{control.name}”")] if control.name else []
     if control.question:
         rows.append(("The page asks", _AGE.sub("…", control.question)))
     if (about := _subject(control)) and not summary.selected and (action != "pay" or control.row):
         rows.append(("About", about))
-    if summary.choices:
-        rows.append(("Pressed in the menu", ", ".join(summary.choices)))
     passages = summary.passages() if action == "pay" else []
     selected = [(label, _AGE.sub("…", row)) for label, row in summary.selection()]
     shown = [*selected, *summary.entered(), *summary.sent(), *passages, *_money(control, summary, action)]
@@ -100,7 +108,7 @@ def _subject(control: Control) -> str:
 
 
 def _in_a_line(control: Control, summary: Summary, words: str) -> str:
-    name = ", ".join(summary.choices) or words or (control.default_button or control).name or "An unnamed control"
+    name = words or (control.default_button or control).name or "An unnamed control"
     count = len(summary.selected)
     about = summary.selected[0] if count == 1 else f"{count} selected rows" if count else _subject(control)
     return f"“{shorten(name, 80)}” on {shorten(about, 100)}" if about else f"“{shorten(name, 80)}”"

@@ -1,24 +1,17 @@
-"""Whether an action would commit the user to something, judged from the live page alone."""
+"""What a control's words and surroundings say of it before it is used.
+
+Only plain words ask beforehand. Where they merely give doubt, the control is used and what it sends is held (deeds.py).
+"""
 
 import re
 from typing import Literal
 from urllib.parse import urlsplit
 
 from sidekick_core.browser.guard.vocabulary import MONEY, fold, pattern, says, starts_with
-from sidekick_core.browser.reading.controls import Control, Field
+from sidekick_core.browser.reading.controls import Control
 
-Purpose = Literal["", "showing", "searching", "basket", "cookies", "signing in"]
+Purpose = Literal["", "looking", "basket", "cookies", "signing in"]
 
-_LOOKING = ["query", "lookup", "log", "basket"]
-_UNNAMED = [*_LOOKING, "unknown", "write"]
-_EXCUSED: dict[Purpose, list[str]] = {
-    "": ["query", "basket"],
-    "showing": _LOOKING,
-    "searching": _UNNAMED,
-    "signing in": _UNNAMED,
-    "cookies": [*_UNNAMED, "consent"],
-    "basket": [*_UNNAMED, "near basket"],
-}
 _LONGEST_PAGE = 20_000  # describe.js gives no more of it
 _CHOICES = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
 _FIELDS = ("textbox", "searchbox", "combobox", "select", "slider", "file")
@@ -29,43 +22,49 @@ _ACTING_ADDRESS = re.compile(
 )
 _DEED_ADDRESS = re.compile(r"subscri|order|purchase|pay|apply|application|alert|sign.?up|register|join|delete", re.I)
 _ACTING_HINTS = re.compile(r"\b(buy|pay|purchase|place order|send|publish|subscribe|delete|trash|destroy)\b", re.I)
+_FILE_NAME = re.compile(r"\S+\.[a-z]\w{0,4}\b")
 _QUOTED_ITEM = re.compile(r'(?<=\w):? [“"„«].*[”"“»]$')  # Add to cart: “The Order”
 _SMALL_PRINT = re.compile(r"consent|cookies? (policy|notice|statement)", re.I)  # found under any form
 _NOT_TYPED = ("hidden", "checkbox", "radio", "select-one", "select-multiple", "range", "date", "month", "time")
 
 
 def click_commits(control: Control) -> bool:
-    if control.was_held:
-        return True
-    if control.role in _PASSIVE and not control.submits:
-        return _is_live_switch(control)
-    if control.role == "link" and control.href and not (control.scripted or control.submits):
-        return _link_commits(control)
-    if control.role == "option" and not control.submits:
-        is_suggestion = control.name.islower() or _narrows(control.around_hints)  # what others have searched for
-        return not is_suggestion and choice_commits(control.name)
-    if _only_tidies(control) or _opens_editor(control) or (control.disclosure and not control.submits):
+    """Whether pressing it plainly changes something. `deed_of` then says if that needs a card of its own."""
+    if not control.submits:
+        if control.role in _PASSIVE or control.disclosure or control.pops_up:
+            return False
+        if control.role == "link" and control.href and not control.scripted:
+            return _link_commits(control)
+        if control.role == "option":
+            is_suggestion = control.name.islower() or _narrows(control.around_hints)  # what others have searched for
+            return not is_suggestion and choice_commits(control.name)
+    if _only_tidies(control) or _opens_editor(control):
         return False
     if any(map(name_commits, control.names)):
-        return not (_is_search_form(control) and control.submits and not _names_a_deal(control))
+        return not (control.submits and _is_search_form(control) and not says("buying", *control.names))
     if _posts_a_deed(control):
         return True
-    if is_checkout_step(control):
-        return False
-    if _is_cookie_banner(control):
+    if is_checkout_step(control) or _is_cookie_banner(control):
         return False
     if says("harmless", *control.names):
-        return (
-            _sends_form(control)
-            and _is_personal(control)
-            and not any(says(kind, control.name) for kind in ("signing_in", "basket", "previewing"))
-        )
+        is_named = any(says(kind, control.name) for kind in ("signing_in", "basket", "previewing"))
+        return _sends_form(control) and is_personal(control) and not is_named
     if _sends_form(control):
-        is_asking = starts_with("asking", control.name) and not _is_personal(control)
-        return not (is_asking or _is_search_form(control))
-    if any(starts_with(kind, name) for name in control.names for kind in ("looking", "asking")):
-        return False
-    return _surroundings_commit(control)
+        return not (_is_search_form(control) or (starts_with("asking", control.name) and not is_personal(control)))
+    if _is_unnamed(control):
+        return bool(_ACTING_HINTS.search(control.hints))
+    is_at_stake = says("stakes", control.around) or _holds_card(control)
+    return starts_with("remove", control.name) or (is_at_stake and says("proceed", control.name))
+
+
+def only_looks(control: Control) -> bool:
+    """A link to a page, or a part of a search that is sent by GET."""
+    is_link = control.role == "link" and bool(control.href) and not control.scripted
+    return is_link or ((control.in_search or is_search_box(control)) and not control.posts)
+
+
+def key_only_looks(control: Control, key: str) -> bool:
+    return only_looks(control) if control.role != "page" else bool(_MOVING_KEYS.fullmatch(key))
 
 
 def is_harmless(control: Control) -> bool:
@@ -75,10 +74,12 @@ def is_harmless(control: Control) -> bool:
 def purpose_of(control: Control) -> Purpose:
     """What a control is recognisably for, if that is harmless."""
     if control.default_button and control.role == "textbox":
-        return "searching" if is_search_box(control) else purpose_of(control.default_button)
+        return "looking" if is_search_box(control) else purpose_of(control.default_button)
+    if control.field and control.field.type == "password" and not control.in_form:
+        return "signing in"
     only_leads_on = (control.role == "link" or control.disclosure or control.pops_up) and not control.field
     if _only_tidies(control):
-        return "basket" if _is_in_basket(control) else "searching"
+        return "basket" if _is_in_basket(control) else "looking"
     if only_leads_on and len(control.name.split()) <= 4 and name_commits(control.name):
         return ""  # "Buy now" may be a link or open a menu, but then it has nothing to send
     if says("basket", *control.names) and says("harmless", *control.names):
@@ -87,30 +88,27 @@ def purpose_of(control: Control) -> Purpose:
         return "cookies"
     is_price = bool(MONEY.fullmatch(control.name))  # which would pass for a page number
     if says("harmless", *control.names) and not is_price:
-        return "signing in" if says("signing_in", control.name) else "searching"
+        return "signing in" if says("signing_in", control.name) else "looking"
     is_plain_link = control.role == "link" and control.href and not control.scripted
     if not is_plain_link and (starts_with("asking", control.name) or control.in_search):
-        return "searching"
+        return "looking"
     if control.field and (
         is_search_box(control) or _narrows(*control.names) or says("filtering", control.around_hints)
     ):
-        return "searching"
-    shows = control.role in ("tab", "summary", "columnheader", "option", "gridcell") or control.role == "page"
-    return "showing" if shows or is_plain_link or control.disclosure or control.pops_up else ""
+        return "looking"
+    shows = control.role in ("tab", "summary", "columnheader")
+    return "looking" if shows or is_plain_link or control.disclosure or control.pops_up else ""
 
 
 def excused_requests(control: Control, typing: bool) -> list[str]:
-    """The kinds of request (requests.cjs) that may leave when this control is used with no card.
-
-    A request's own name never excuses it: the control must be one that would send such a request.
-    """
+    """The kinds of request (requests.cjs) that may leave a public page when this control is used with no card."""
     purpose = purpose_of(control.model_copy(update={"default_button": None}) if typing else control)
-    if typing and not purpose:
-        # Suggestions, checks and quantities. A form saves when it is sent, so what its field posts before is a check.
-        return _LOOKING + ["unknown"] * control.in_form
-    if not purpose and starts_with("saving", control.name):
-        return ["basket"]  # saving a search or a filter is no query
-    return _EXCUSED[purpose]
+    if purpose in ("basket", "cookies", "signing in"):
+        return ["query", "basket", "unknown", "change"]
+    # A form saves when it is sent, so what its field posts before then is a check.
+    if purpose or (typing and control.in_form):
+        return ["query", "basket", "unknown"]
+    return ["basket"] if starts_with("saving", control.name) else ["query", "basket"]  # a saved search is no query
 
 
 def is_form_step(control: Control) -> bool:
@@ -137,16 +135,22 @@ def is_checkout_step(control: Control) -> bool:
 def key_commits(control: Control, key: str) -> bool:
     """For a key pressed while this control has the keyboard."""
     is_typing = control.field is not None and control.role not in _CHOICES
-    if control.was_held:
-        return True
-    if _MOVING_KEYS.fullmatch(key):
-        return False
-    if key.endswith("Enter") and control.field:
-        return _enter_commits(control, control.field)
-    if key in ("Enter", "NumpadEnter", "Space", " "):
+    if key.endswith("Enter") and is_typing:
+        if control.default_button and control.field and control.field.type != "textarea":
+            return click_commits(control.default_button)
+        sending = control.model_copy(update={"submits": True, "role": "button", "names": []})
+        return not is_search_box(control) and (click_commits(sending) if control.in_form else sends_message(control))
+    if key.endswith("Enter") or key == "Space":
         return control.role != "page" and not is_typing and click_commits(control)
-    # Outside a field, a key is a shortcut that may do anything, such as delete a message.
-    return not is_typing or bool(re.match(r"(Alt|Control|Meta)\w*\+(?![azAZ]$|Backspace|Arrow)", key))
+    return key == "Delete" and not is_typing
+
+
+def sends_message(control: Control) -> bool:
+    """Whether it stands by a text that somebody may be sent, or is the box for one. Code is no message."""
+    own = control.field
+    if own and control.role == "textbox":
+        return not own.is_code and (own.type == "textarea" or says("messages", *control.names))
+    return any(one.type == "textarea" and one.value and not one.is_code for one in control.fields)
 
 
 def choice_commits(option: str) -> bool:
@@ -170,33 +174,37 @@ def is_search_box(control: Control) -> bool:
 
 
 def name_commits(name: str) -> bool:
+    rest = _verbs_in(name)
+    return says("final", rest) or (says("commit", rest) and not says("topic", rest))
+
+
+def may_commit(name: str) -> bool:
+    """Verbs are endless, but what they act on is not: "make payment", "leave review", "Termin absagen"."""
+    rest = _verbs_in(name)
+    does_deed = says("doing", rest) and (says("deeds", rest) or bool(MONEY.search(name)))
+    return name_commits(name) or does_deed or (len(rest.split()) > 1 and says("deals", rest))
+
+
+def _verbs_in(name: str) -> str:
+    """A name without what cannot commit: the names of files and goods, harmless phrases, and a verb of looking."""
     if says("basket", name) and says("harmless", without_item := _QUOTED_ITEM.sub("", name)):
         name = without_item
-    rest = pattern("harmless").sub("~", fold(name))
+    rest = pattern("harmless").sub("~", fold(_FILE_NAME.sub("file", name)))
     if starts_with("looking", name) and not starts_with("final", name):
-        rest = "".join(pattern("joining").split(rest, maxsplit=1)[1:]).strip()
-    if says("topic", rest) and not says("final", rest):
-        return False
-    # Verbs are endless, but what they act on is not: "make payment", "leave review", "Termin absagen".
-    does_deed = says("doing", rest) and (says("deeds", rest) or bool(MONEY.search(name)))
-    is_phrase = len(rest.split()) > 1 and "~" not in rest and not says("showing", rest)
-    return does_deed or (is_phrase and says("deals", rest)) or says("commit", rest) or says("final", rest)
+        return "".join(pattern("joining").split(rest, maxsplit=1)[1:]).strip()
+    return rest
 
 
-def _names_a_deal(control: Control) -> bool:
-    """Search forms are also sent with "Send", in many languages, but never with "Book"."""
-    return not all(
-        re.fullmatch(r"send|(ab)?senden|envoyer|enviar|invia|送信|отправить", fold(n)) for n in control.names
-    )
+def _is_unnamed(control: Control) -> bool:
+    return not re.search(r"[^\W\d]{2}|[\u3040-\u9fff]", control.name)
 
 
 def _link_commits(control: Control) -> bool:
     """A link leads to a page, unless its words or its address say that following it is the deed."""
-    if any(starts_with("looking", name) or name.endswith("?") or len(name) > 50 for name in control.names):
+    is_title = len(control.name.split()) > 4 or control.name.endswith("?")
+    if is_title or any(starts_with("looking", name) for name in control.names):
         return False
-    if says("article", control.name):
-        return False
-    if says("final", *(pattern("harmless").sub("~", fold(name)) for name in control.names)):
+    if says("final", *map(_verbs_in, control.names)):
         return not _only_tidies(control) and not re.search(r"/(help|support|faq|blog|docs|wiki)\b", control.href)
     address = urlsplit(control.href)
     acts = _ACTING_ADDRESS.search(f"{address.path} {address.query}".replace("_", " "))
@@ -209,7 +217,7 @@ def _link_commits(control: Control) -> bool:
 def _only_tidies(control: Control) -> bool:
     """Changing a basket's lines, or taking a chip out of a filter."""
     removes = says("remove", control.name) or starts_with("erase", control.name)
-    updates = control.submits and says("updating", control.name) and not _is_personal(control)
+    updates = control.submits and says("updating", control.name) and not is_personal(control)
     in_filter = removes and says("filtering", control.around_hints, control.hints)
     return (removes or updates) and not says("deeds", control.name) and (_is_in_basket(control) or in_filter)
 
@@ -223,13 +231,6 @@ def _opens_editor(control: Control) -> bool:
     """With nothing written, "Reply" has nothing to send. If it sends all the same, that is held."""
     has_text = any(field.type not in _NOT_TYPED and field.type != "search" for field in control.fields)
     return starts_with("answering", control.name) and not (control.submits or control.in_dialog or has_text)
-
-
-def _is_live_switch(control: Control) -> bool:
-    """A switch with no form to save it takes effect at once."""
-    if control.role != "switch" or control.in_form or _is_cookie_banner(control):
-        return False
-    return any(map(name_commits, control.names)) or bool(re.search(r"renew|auto|recurring", control.name, re.I))
 
 
 def _is_cookie_banner(control: Control) -> bool:
@@ -248,7 +249,7 @@ def _holds_card(control: Control) -> bool:
     return any(field.secret == "card" for field in control.fields)
 
 
-def _is_personal(control: Control) -> bool:
+def is_personal(control: Control) -> bool:
     return any(
         field.secret
         or field.type in ("textarea", "email", "tel", "file")
@@ -263,7 +264,7 @@ def _narrows(*texts: str) -> bool:
 
 def _sends_form(control: Control) -> bool:
     """Scripts post forms that name no method, so a form with personal fields counts too."""
-    return control.submits and (control.posts or _is_personal(control))
+    return control.submits and (control.posts or is_personal(control))
 
 
 def _posts_a_deed(control: Control) -> bool:
@@ -274,7 +275,7 @@ def _posts_a_deed(control: Control) -> bool:
 
 
 def _is_search_form(control: Control) -> bool:
-    if _is_personal(control):
+    if is_personal(control):
         return False
     typed = [field for field in control.fields if field.type not in _NOT_TYPED]
     endpoint = urlsplit(control.action).path.rstrip("/").rpartition("/")[2]
@@ -289,54 +290,3 @@ def _is_search_form(control: Control) -> bool:
         or (not control.posts and says("search", control.around_hints))
         or (bool(shown) and all(says("harmless", s) for s in shown))
     )
-
-
-def _surroundings_commit(control: Control) -> bool:
-    """For a name that says too little: "OK", "Apply", "Cancel", an icon, or a language that is not known."""
-    name, place = control.name, (control.heading, control.around_hints, control.hints)
-    narrows = _is_search_form(control) or _narrows(*place, *(field.label for field in control.fields))
-    if says("cancel", name):
-        backs_out = control.in_dialog or bool(control.fields)
-        return not backs_out and (len(name.split()) > 1 or says("holdings", control.heading, control.around))
-    if says("remove", name):
-        return not narrows
-    if says("apply", name):
-        return not (narrows or (control.fields and not _is_personal(control)))
-    if says("submit", name):
-        is_plain_query = control.submits and not control.posts and narrows
-        return _is_personal(control) or says("stakes", control.around) or not (is_plain_query or _narrows(name, *place))
-    is_unnamed = not re.search(r"[^\W\d]{2}|[\u3040-\u9fff]", name)
-    if is_unnamed and _ACTING_HINTS.search(control.hints):
-        return True
-    has_message = any(field.type == "textarea" and field.value for field in control.fields)
-    # Beside a message stand its menus and its toolbar, as well as what sends it.
-    may_send = (is_unnamed or control.is_button) and not re.search(r"menu|dropdown|toolbar", control.around_hints)
-    if (has_message and may_send) or (
-        _holds_card(control) and (control.submits or not control.in_form or says("proceed", name))
-    ):
-        return True
-    questions = re.findall(r"[^.?!。]*[?？]", control.around) if control.in_dialog else []
-    if control.in_dialog and says("proceed", name):
-        questions += re.findall(r"[^.?!。]*\bwill\b[^.?!。]*", control.around)
-    asks_to_commit = any(name_commits(one) or says("remove", one) or says("sure", one) for one in questions)
-    # The last step of a checkout may say no more than "Continue".
-    is_last_step = says("total", control.around) and says("paying", control.around)
-    is_at_stake = says("stakes", control.around, control.heading) or asks_to_commit or is_last_step
-    return is_at_stake and (says("proceed", name) or (control.in_dialog and not is_unnamed))
-
-
-def _enter_commits(control: Control, field: Field) -> bool:
-    if control.default_button and field.type != "textarea":
-        return click_commits(control.default_button)
-    if is_search_box(control):
-        return False
-    if control.in_form:
-        sending = control.model_copy(update={"submits": True, "role": "button", "names": []})
-        return (
-            _is_personal(control)
-            or click_commits(sending)
-            or not (_narrows(*control.names) or _is_search_form(control))
-        )
-    # With no form, Enter may send a chat message.
-    is_picker = control.disclosure or control.role != "textbox" or field.type in _NOT_TYPED
-    return not (is_picker or _narrows(*control.names))

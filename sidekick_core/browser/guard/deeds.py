@@ -1,26 +1,27 @@
-"""Names what an action does. The name never decides whether to ask, but only a "change" can be allowed by a rule."""
+"""Names what an action does. Only a "change" is covered by the grant for an app."""
 
-from sidekick_core.browser.guard.commits import is_form_step, is_harmless, name_commits
+import re
+
+from sidekick_core.browser.guard.commits import is_form_step, is_harmless, is_personal, may_commit, sends_message
 from sidekick_core.browser.guard.summary import Summary
-from sidekick_core.browser.guard.vocabulary import PRICE, says, starts_with
+from sidekick_core.browser.guard.vocabulary import PRICE, fold, pattern, says, starts_with
 from sidekick_core.browser.reading.controls import Control
 
 
 def deed_of(control: Control, summary: Summary, words: str = "") -> str:
     """One of "pay", "delete", "send", "submit" for any other commitment, and "change"."""
     button = control.default_button or control
-    # A control that closes a menu has nothing to do with what the menu then saves.
-    is_bystander = bool(summary.choices) or is_harmless(control)
-    names = [name for name in (words, *summary.choices, *([] if is_bystander else button.names)) if name]
-    if button.in_dialog and says("proceed", button.name):
-        names.append(button.around)
-    commits = any(map(name_commits, names))
+    is_bystander = is_harmless(control) or control.role == "page"
+    names = [name for name in (words, *([] if is_bystander else button.names)) if name]
+    if button.in_dialog and not is_bystander and not says("cancel", button.name):
+        # The question that it answers, or all that it agrees to.
+        names += [button.around] if says("proceed", button.name) else re.findall(r"[^.?!。]*[?？]", button.around)
+    commits = any(map(may_commit, names)) or says("sure", *names)
     amounts = summary.amounts()
     is_step = is_form_step(button) and not (amounts and says("paying", button.page_text))
     deeds = {"pay" if deed == "checkout" else deed for deed in summary.deeds if not (deed == "checkout" and is_step)}
-    has_total = says("total", *(label for label, _ in amounts)) and not is_step
-    is_priced = bool(PRICE.search(f"{button.around} {button.row}"))
     only_keeps = is_step or is_bystander or starts_with("saving", button.name)
+    has_total = says("total", *(label for label, _ in amounts)) and not only_keeps
 
     if any(field.secret == "card" for field in [*control.fields, *summary.fields]):
         return "pay"
@@ -32,15 +33,18 @@ def deed_of(control: Control, summary: Summary, words: str = "") -> str:
         return "send"
     if "delete" in deeds:
         return "delete"
-    if (has_total and not only_keeps) or (commits and is_priced):
+    if has_total or (commits and PRICE.search(f"{button.around} {button.row}")):
         return "pay"
-    if "send" in deeds or (_has_message(control) and not only_keeps):
+    if "send" in deeds or (sends_message(control) and not only_keeps):
         return "send"
-    is_doubtful = amounts or any(says(kind, button.name) for kind in ("submit", "apply", "cancel"))
-    is_at_stake = has_total or says("stakes", button.around)
-    return "submit" if commits or deeds or is_at_stake or (is_doubtful and not only_keeps) else "change"
+    stands_alone = says("cancel", button.name) or pattern("apply").fullmatch(fold(button.name))
+    renews = button.role == "switch" and re.search("renew|auto|recurring", button.name, re.I)
+    hands_in = button.submits and says("proceed", button.name)
+    is_doubtful = amounts or renews or hands_in or is_personal(button) or (stands_alone and not button.fields)
+    return "submit" if commits or says("stakes", button.around) or (is_doubtful and not only_keeps) else "change"
 
 
-def _has_message(control: Control) -> bool:
-    is_chat_box = control.role == "textbox" and not control.in_form
-    return is_chat_box or any(one.type == "textarea" and one.value for one in [*control.fields, control.field] if one)
+def may_be_a_deed(control: Control, page_text: str) -> bool:
+    """Whether what a control sends is held and weighed in spite of a grant, since its words or a price give doubt."""
+    is_priced = control.is_button and bool(PRICE.search(page_text)) and not starts_with("saving", control.name)
+    return not is_harmless(control) and (is_priced or deed_of(control, Summary()) != "change")

@@ -1,170 +1,206 @@
-// A control's words can hide what it does, so what an unapproved action sends is checked on its way out of the
-// browser, whichever frame or worker sends it. A held request stays pending: to the page, the network is slow. On
-// approval that very request goes on, so the action is not done again and the page's own next steps follow.
+// Every request and socket message is checked on its way out of the browser, whichever frame or worker sends it, against
+// the last action at the origin that sends it. That action's watch never lapses, since an app may save a minute later.
+// What is held stays pending: to the page, the network is slow. On approval that very request goes on.
+const { createHash } = require("node:crypto");
+const fs = require("node:fs");
 const { Answers, endpointOf } = require("./answers.cjs");
-const { judge, shapeOf } = require("./requests.cjs");
+const { isElsewhere, judge } = require("./requests.cjs");
 
 const AFTERMATH = 2500; // a frame, a worker or a delayed save may send a while after the page has gone quiet
-const LATE = 6000; // until then, a request that plainly changes something is still the action's doing
+const BY_HAND = 6000; // for so long after the user's own press, what is sent is no routine of the page's
 const MOST_REMEMBERED = 2000;
+const SIGNALS = fs.readFileSync(require.resolve("./signals.js"), "utf8");
 
+const originOf = (address) => URL.parse(address)?.origin;
 const contentOf = ({ method, url, body }) => `${method} ${url} ${body}`;
+// What stays the same each time that a page polls: all but counters, times and tokens.
+const shapeOf = (request) => createHash("sha1").update(contentOf(request).replace(/(?=[\w-]{16})[\w-]*\d[\w-]*|\d{3,}/g, "0")).digest("hex");
+const recordOf = ({ url }) => new URL(url).pathname.split("/").at(-1);
+
+function remember(set, item) {
+  if (set.size === MOST_REMEMBERED) set.delete(set.values().next().value);
+  set.add(item);
+}
 
 class Holding {
   // `tell` takes a note for the worker.
   constructor(tell) {
     this.tell = tell;
-    this.watch = null; // the last action: its tab and control, what it excuses, and when it ended
-    this.step = { at: 0, byRule: false, requests: 0 };
-    this.choices = []; // what was pressed in a menu that has sent nothing yet
+    // `consent` is "approved" for an action with a card of its own, "granted" in an app that the user allowed, or "".
+    this.step = { at: 0, consent: "", requests: 0, stored: new Set(), isRunning: false };
+    this.watch = null; // the last action's: what `watch_for` in asking.py says, its consent, tab and control, and when it ended
+    this.watches = new Map(); // by origin; null where the page has been left to itself
     this.held = [];
-    this.refused = new Set(); // pages retry what failed
-    this.routine = new Set(); // what pages send by themselves
-    this.deliberateAt = 0;
+    this.routine = new Set(); // the shapes of what pages send by themselves
+    this.drafts = new Set(); // records that the page stored, and may tidy away again
+    this.pressedAt = 0;
+    this.changedAt = 0; // when a grant last let a change out
   }
 
-  async start(browser) {
-    this.session = await browser.newBrowserCDPSession();
+  async start(context) {
+    this.session = await context.browser().newBrowserCDPSession();
     this.answers = new Answers(this.session);
     const isAnswer = (event) => "responseStatusCode" in event || "responseErrorReason" in event;
-    this.session.on("Fetch.requestPaused", (event) => (isAnswer(event) ? this.answers.receive(event) : this.check(event)));
+    this.session.on("Fetch.requestPaused", (event) => (isAnswer(event) ? this.answers.receive(event) : this.check(this.requestOf(event))));
+    context.on("console", (message) => this.signalled(message).catch(() => {}));
+    context.on("serviceworker", (worker) => this.watchWorker(worker));
     await this.session.send("Fetch.enable", { patterns: ["Document", "XHR", "Fetch", "Ping"].map((resourceType) => ({ resourceType })) });
   }
 
-  check({ requestId, resourceType, request: { method, url, headers, postDataEntries = [] } }) {
+  // Playwright tells of a worker only once it runs, by when it may have used a socket. That is left for nested ones.
+  watchWorkersOf(session) {
+    session.on("Target.attachedToTarget", ({ sessionId }) => {
+      const send = (id, method, params) => session.send("Target.sendMessageToTarget", { sessionId, message: JSON.stringify({ id, method, params }) }).catch(() => {});
+      send(1, "Runtime.evaluate", { expression: SIGNALS });
+      send(2, "Runtime.runIfWaitingForDebugger");
+    });
+    return session.send("Target.setAutoAttach", { autoAttach: true, waitForDebuggerOnStart: true, flatten: false, filter: [{ type: "worker" }] });
+  }
+
+  watchWorker(worker) {
+    worker.evaluate(SIGNALS).catch(() => {});
+  }
+
+  // A request's `decide` resolves to whether the page was still waiting for it.
+  requestOf({ requestId, resourceType, request: { method, url, headers, postDataEntries = [] } }) {
     const body = Buffer.concat(postDataEntries.map((part) => Buffer.from(part.bytes ?? "", "base64"))).toString();
-    const request = { requestId, type: resourceType, method, url, body, origin: headers.Origin };
+    const decide = (goes, interceptResponse) =>
+      this.session.send(...(goes ? ["Fetch.continueRequest", { requestId, interceptResponse }] : ["Fetch.failRequest", { requestId, errorReason: "Aborted" }]));
+    return { requestId, type: resourceType, method, url, body, origin: headers.Origin, decide };
+  }
+
+  async signalled(message) {
+    const [, at, isPress] = /^sidekick: input (\d+) (\w+)$/.exec(message.text()) ?? [];
+    // Between actions, input can only be the user's, in the browser's own window.
+    if (at > this.watch?.endedAt) this.giveWay(isPress === "true");
+    if (!message.text().startsWith("sidekick: socket")) return;
+    const signal = message.args()[1];
+    const decide = (goes) => signal.evaluate((same, goes) => same.decide(goes), goes).finally(() => signal.dispose());
+    this.check({ ...(await signal.evaluate(({ url, origin, body }) => ({ url, origin, body }))), type: "Socket", method: "MESSAGE", decide });
+  }
+
+  check(request) {
     Object.assign(request, judge(request));
+    if (request.method === "PUT") remember(this.drafts, recordOf(request));
+    if (request.method === "DELETE" && this.drafts.has(recordOf(request))) request.deed = "";
     this.step.requests++;
-    if (!this.holds(request)) return this.refused.has(contentOf(request)) ? this.fail(request) : this.pass(request);
-    if (request.type !== "Document") return this.held.push(request);
-    // No page can be read while it waits for the next one. So a form stays unsent, and its control asks from now on.
-    this.fail(request);
-    this.drop();
-    this.markSender([request]);
-    this.step.wasStopped = true;
-    this.tell("This sends a form, which was held back. Repeat the action to ask the user's approval.");
+    const verdict = this.verdictOn(request);
+    if (verdict === "pass") return this.pass(request);
+    if (verdict === "hold") this.held.push(request);
+    // No page can be read while it waits for the next one, so a form is stopped, and sent again once it is approved.
+    if (verdict === "refuse" || request.type === "Document") this.fail(request);
   }
 
-  holds(request) {
-    const { kind, type } = request;
-    if (kind === "read") return false;
-    request.isRoutine = kind !== "change" && type !== "Document" && this.routine.has(shapeOf(request));
-    if (request.isRoutine) return false;
-    if (this.held.some((one) => endpointOf(one) === endpointOf(request))) return true;
-    const age = Date.now() - (this.watch?.endedAt ?? Infinity);
-    const lasts = kind === "change" || kind === "write" || type === "Document" ? LATE : AFTERMATH;
-    if (this.watch && (age < lasts || (this.watch.leftMenuOpen && !this.watch.isApproved))) return this.objects(request);
-    if (Date.now() > this.deliberateAt + LATE && !this.refused.has(contentOf(request))) {
-      if (this.routine.size === MOST_REMEMBERED) this.routine.delete(this.routine.values().next().value);
-      this.routine.add(shapeOf(request));
-    }
-    return false;
+  verdictOn(request) {
+    const { kind, deed, type, origin } = request;
+    if (kind === "read") return "pass";
+    const watch = this.watches.has(origin) ? this.watches.get(origin) : this.watch;
+    const mayBeRoutine = kind !== "change" && type !== "Document";
+    if (!watch && mayBeRoutine && Date.now() > this.pressedAt + BY_HAND) remember(this.routine, shapeOf(request));
+    request.isRoutine = mayBeRoutine && this.routine.has(shapeOf(request));
+    if (!watch || request.isRoutine) return "pass";
+    request.place = watch.origins[0];
+    if (this.held.some((one) => endpointOf(one) === endpointOf(request))) return "hold";
+    if (watch.consent === "approved") return "pass";
+    if (deed && !(type === "Document" && watch.formDeeds.includes(deed))) return "hold";
+    if (watch.consent === "granted" && !watch.isDoubtful) return "pass";
+    if (type === "Document") return watch.sendsForm ? "pass" : "hold";
+    const isFresh = !(Date.now() > watch.endedAt + AFTERMATH);
+    if ((isFresh ? watch.excused : watch.excusedLater).includes(kind)) return "pass";
+    return kind === "report" || (!isFresh && kind !== "change" && (type === "Ping" || isElsewhere(request))) ? "refuse" : "hold";
   }
 
-  objects({ kind, deed, type }) {
-    const { isApproved, byRule, excused, sendsForm, formDeeds } = this.watch;
-    const isDeed = Boolean(deed) && !(type === "Document" && formDeeds.includes(deed));
-    // The user approves all that follows. A rule allows only changes that name no deed.
-    if (isApproved) return byRule && isDeed;
-    return type === "Document" ? !sendsForm || isDeed : !excused.includes(kind);
-  }
-
-  // Resolves to whether the page was still waiting for it.
   pass(request) {
-    const interceptResponse = request.kind !== "read" && !request.isRoutine;
-    if (interceptResponse) this.answers.expect(request);
-    const lost = () => (this.answers.forget(request), false);
-    return this.session.send("Fetch.continueRequest", { requestId: request.requestId, interceptResponse }).then(() => true, lost);
+    const isRecorded = !["read", "report"].includes(request.kind) && !request.isRoutine;
+    if (isRecorded && request.kind !== "query" && this.watches.get(request.place)?.consent === "granted") this.changedAt = Date.now();
+    if (isRecorded) this.answers.expect(request);
+    return request.decide(true, isRecorded).then(() => true, () => (this.answers.forget(request), false));
   }
 
-  fail({ requestId }) {
-    this.session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }).catch(() => {});
-  }
-
-  // The control asks before its next press. A field is typed in afresh, and so needs no mark.
-  markSender(requests) {
-    const mark = (control, deeds) => window[Symbol.for("sidekick")].markSender(control, deeds);
-    if (!this.watch?.isTyping) this.marking = this.watch?.element.evaluate(mark, requests.map(({ deed }) => deed)).catch(() => {});
+  fail(request) {
+    request.decide(false).catch(() => {});
   }
 
   has(request) {
     return this.held.some(({ method, url }) => method === request.method?.() && url === request.url().split("#")[0]);
   }
 
-  // `watch` comes from asking.py.
-  async aim(element, tab, watch) {
-    const place = (control) => window[Symbol.for("sidekick")].aimAt(control);
-    const { isSender, isInMenu, leavesMenu } = await element.evaluate(place);
-    // What a menu saves as it closes is not excused by whichever control closes it.
-    this.watch = { ...watch, ...(leavesMenu && { excused: [] }), element, tab, isInMenu };
-    if (isInMenu && watch.choice) this.choices.push(watch.choice);
-    else if (!isInMenu && !leavesMenu) this.choices = [];
-    if (!watch.isApproved) return;
-    this.allow();
-    if (isSender) this.refused.clear();
+  // `continues` is for a step that is part of the last action, such as the answer to its dialog.
+  beginStep(consent, continues) {
+    this.step = { at: Date.now(), consent, requests: 0, stored: new Set(), isRunning: true };
+    if (continues && this.watch) Object.assign(this.watch, { consent: consent || this.watch.consent, endedAt: undefined });
+  }
+
+  aim(element, tab, rules) {
+    const origins = tab.page.frames().map((frame) => originOf(frame.url())).filter((origin) => origin?.startsWith("http"));
+    // An earlier action that nobody allowed may have left a change in the page, which this one does not excuse.
+    const earlier = [this.watches.get(origins[0])].find((watch) => watch?.consent === "");
+    const excusedLater = rules.excused.filter((kind) => kind !== "change" && (!earlier || earlier.excusedLater.includes(kind)));
+    this.watch = { ...rules, excusedLater, consent: this.step.consent, element, tab, origins, stored: earlier?.stored ?? new Set() };
+    for (const origin of origins) this.watches.set(origin, this.watch);
   }
 
   end() {
-    const { watch } = this;
-    if (!watch || watch.endedAt) return;
-    watch.endedAt = Date.now();
-    // Such a menu may close at any time, as when the pointer leaves it.
-    const isOpen = (control) => control.checkVisibility({ visibilityProperty: true });
-    if (watch.isInMenu) watch.element.evaluate(isOpen).then((open) => (watch.leftMenuOpen = open), () => {});
+    if (this.watch) this.watch.endedAt ??= Date.now();
   }
 
-  // The action was approved.
-  allow() {
-    if (this.watch) this.watch = { ...this.watch, isApproved: true, byRule: this.step.byRule, endedAt: undefined };
-    this.choices = [];
-    this.deliberateAt = Date.now();
+  // `store` is "local_storage" or "indexeddb".
+  stored(origin, store) {
+    this.watches.get(origin)?.stored.add(store);
+    if (origin === this.watch?.origins[0]) this.step.stored.add(store);
   }
 
   // The user may do by hand what was held back, so that must not be sent as well.
   giveWay(isPress) {
+    if (this.held.length && !isPress) return;
+    if (isPress) this.pressedAt = Date.now();
     this.drop();
-    this.watch = null;
-    if (!isPress) return;
-    this.allow();
-    this.refused.clear();
+    this.unwatch(this.watch);
   }
 
-  // Resolves to whether anything was sent. Of a request and its retries, only one goes.
-  async release() {
-    const { watch } = this;
+  unwatch(watch) {
+    for (const [origin, one] of this.watches) if (one === watch) this.watches.set(origin, null);
+    if (this.watch === watch) this.watch = null;
+  }
+
+  // Resolves to "sent", to "form" if the action has to be done again, or to "" if the page had stopped waiting.
+  async release(consent) {
+    const { place } = this.held[0] ?? {};
+    const requests = this.held.filter((one) => one.place === place);
+    this.held = this.held.filter((one) => one.place !== place);
+    const watch = this.watches.get(place) ?? {};
+    const before = { ...watch };
+    Object.assign(watch, { consent, isDoubtful: false, endedAt: watch === this.watch ? undefined : watch.endedAt });
+    this.step.isRunning = true;
     const sent = new Set();
-    const requests = this.held.splice(0);
-    this.allow();
-    for (const request of requests) {
-      if (sent.has(contentOf(request))) this.fail(request);
+    for (const request of requests.filter(({ type }) => type !== "Document")) {
+      // Of a request and its retries, only one goes.
+      if (request.type !== "Socket" && sent.has(contentOf(request))) this.fail(request);
       else if (await this.pass(request)) sent.add(contentOf(request));
     }
-    if (sent.size) return true;
-    Object.assign(this, { watch, held: requests });
-    this.drop();
-    return false;
+    if (requests.some(({ type }) => type === "Document")) return "form";
+    if (!sent.size && consent === "approved") Object.assign(watch, before);
+    return sent.size ? "sent" : "";
   }
 
   // Returns whether there was anything to drop.
   drop() {
     const requests = this.held.splice(0);
-    for (const request of requests) {
-      this.refused.add(contentOf(request));
-      this.fail(request);
-    }
-    if (requests.length) this.markSender(requests);
+    requests.forEach((request) => this.fail(request));
     return requests.length > 0;
   }
 
-  // What the next page sends as it loads is not the action's doing.
-  leave(tab) {
-    if (this.watch && this.watch.tab !== tab) return;
-    if (this.drop()) this.tell("A request was held back, and the page went on without it. If it was needed, redo that action with irreversible.");
-    this.watch = null;
-    this.choices = [];
-    this.refused.clear();
+  // What the next page sends as it loads is its own doing, unless a change that nobody allowed may be in its storage.
+  leave(tab, origin) {
+    if (!this.watches.has(origin)) this.watches.set(origin, null);
+    const { watch } = this;
+    if (watch?.tab !== tab) return;
+    const wasHeld = this.drop();
+    if (wasHeld) this.tell("A request was held back, and the page went on without it. If it was needed, redo that action with irreversible.");
+    const isUnexplained = watch.consent === "" && !watch.isInApp && !watch.excusedLater.includes("unknown");
+    if (watch.stored.size && (wasHeld || isUnexplained)) watch.endedAt = 0;
+    else this.unwatch(watch);
   }
 }
 
-module.exports = { Holding, endpointOf };
+module.exports = { Holding, originOf };

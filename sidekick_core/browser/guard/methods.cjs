@@ -15,15 +15,13 @@ exports.guardMethods = (open, find, _describe, overview) => {
   let handAt = 0;
 
   return {
-    beginStep({ by_rule: byRule }) {
-      open().holding.step = { at: Date.now(), byRule, requests: 0 };
-    },
+    beginStep: ({ consent, continues }) => open().holding.beginStep(consent, continues),
 
-    allow: () => open().holding.allow(),
+    endStep: () => void (open().holding.step.isRunning = false),
 
-    release: () => open().release(),
+    release: ({ consent }) => open().release(consent),
 
-    drop: () => open().holding.drop(),
+    discard: () => open().discard(),
 
     // For the card of a control, or with no selector for that of the held requests.
     async summary({ selector, click, action, money }) {
@@ -42,8 +40,7 @@ exports.guardMethods = (open, find, _describe, overview) => {
       return scrub({
         ...maskControl(summary),
         is_gone: isGone,
-        deeds: [...summary.deeds, ...[...requests, ...forms].map(({ deed }) => deed)].filter(Boolean),
-        choices: selector === null || summary.closesMenu ? holding.choices : [],
+        deeds: [...requests, ...forms].map(({ deed }) => deed).filter(Boolean),
         carried: requests.flatMap(contentsOf).map(([name, value]) => [name, maskValue(name, value)]),
       });
     },
@@ -54,17 +51,17 @@ exports.guardMethods = (open, find, _describe, overview) => {
     async outcome({ name }) {
       const { holding, current } = open();
       const commits = name !== null && !current.dialog;
-      const waited = commits && (await holding.answers.wait(holding.step.at));
+      const waited = !current.dialog && (commits || holding.step.consent !== "") && (await holding.answers.wait(holding.step.at, commits));
       const objections = commits ? await within(3000, inPage(frame?.isDetached() === false ? frame : current.page.mainFrame(), "objections", name), {}) : {};
-      const { at, requests, wasStopped } = holding.step;
-      return scrub({ ...objections, sent: holding.answers.since(at).map(told), requests, waited, was_held: Boolean(wasStopped || holding.held.length) });
+      const { at, requests, stored } = holding.step;
+      return scrub({ ...objections, sent: holding.answers.since(at).map(told), requests, waited, has_stored: stored.has("indexeddb") });
     },
 
     // What the user sent since then, through the live screen or in the browser's own window.
     async byHand({ since, has_card: hasCard }) {
       const { holding, current } = open();
-      if (handAt > since) await holding.answers.wait(since, 5000);
-      const sent = holding.answers.since(since).filter(({ kind, answer }) => ["unknown", "write", "near basket", "change"].includes(kind) && answer !== "refused");
+      if (handAt > since) await holding.answers.wait(since, true, 5000);
+      const sent = holding.answers.since(since).filter(({ kind, answer }) => ["unknown", "change"].includes(kind) && answer !== "refused");
       const canAsk = !current.dialog && (hasCard || sent.length > 0);
       const presses = canAsk ? await Promise.all(loadedFrames(current.page).map((one) => within(1000, inPage(one, "pressedAt"), 0))) : [];
       // In a window, a press that led to another page has left no other trace.
@@ -85,7 +82,12 @@ exports.guardMethods = (open, find, _describe, overview) => {
       return live.handle(open(), events);
     },
 
-    storage: ({ thorough }) => logins.storage(open(), thorough),
+    // A page may keep a change in its storage until it is sent, so that is not saved while one may yet be declined.
+    async storage({ thorough }) {
+      const { holding, context } = open();
+      const isWithheld = holding.held.length > 0 || holding.step.isRunning;
+      return isWithheld ? { cookies: await context.cookies(), origins: [], is_partial: true } : logins.storage(open(), thorough);
+    },
 
     changeLogins: (changes) => logins.change(open(), changes),
   };

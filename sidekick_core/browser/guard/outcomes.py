@@ -7,8 +7,11 @@ from pydantic import BaseModel
 
 from sidekick_core.abilities import OutcomeUnknown
 from sidekick_core.browser.guard.cards import site_of
-from sidekick_core.browser.guard.commits import purpose_of
-from sidekick_core.browser.guard.memory import Asked
+from sidekick_core.browser.guard.commits import is_harmless, purpose_of
+from sidekick_core.browser.guard.memory import Asked, Attempt
+from sidekick_core.browser.guard.place import is_app
+from sidekick_core.browser.guard.vocabulary import says
+from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.conversation.events import Effect
 
@@ -28,40 +31,78 @@ class _Outcome(BaseModel):
     sent: list[_Sent]
     requests: int  # of any kind
     waited: bool
-    was_held: bool
+    has_stored: bool  # in the page's own database
     invalid: str | None = None  # the browser's own reason for not sending a form
     complaints: list[str] = []
     in_forms: list[str] = []  # those of them that stand in a form
     prompts: list[str] = []
 
 
-def mark_idle(page: Page) -> None:
+async def mark_idle(page: Page) -> None:
     page.guard.idle_since = time.time() * 1000
+    if page.driver.is_alive:
+        await page.driver.ask("endStep")
 
 
-async def with_effects(page: Page, result: Result, asked: Asked | None, text_before: str) -> Result:
+async def with_effects(page: Page, result: Result, asked: Asked | None, attempt: Attempt, *, continues: bool) -> Result:
     """An action's result with what it changed. Raises if the site refused it, or did not say."""
+    memory = page.guard
+    begun, memory.begun, memory.unsent = memory.begun, None, None
+    if continues and not asked and await has_sent(page):
+        asked = begun
     outcome = _Outcome.model_validate(await page.driver.ask("outcome", slow=True, name=asked and asked.name))
     content, facts = result
     if outcome.waited:
         later, more = page.tell(await page.look())
         content, facts = f"{content}\nThen the site answered.\n{later}", facts | more
-    if asked is None:
-        return reporting((content, facts), _basket_effects(page, outcome))
+    basket = [] if asked else _basket_effects(page, outcome)
+    if basket or not (asked or memory.consent):
+        return reporting((content, facts), basket)
     _check_accepted(outcome, asked, content)
-    if not outcome.sent:
-        if page.state["dialog"]:
-            page.guard.behind_dialog = asked
-        asks_more = set(outcome.prompts) - set(asked.summary.prompts)
-        only_opened = page.state["dialog"] or page.state["choosing_file"] or asks_more
-        did_nothing = asked.needs_request or (not outcome.requests and page.last_text == text_before)
-        if only_opened or did_nothing or outcome.was_held:
-            return content, facts
-    return reporting((content, facts), [asked.card.effect] if asked.card.effect else [])
+    effect = _approved_effect(page, outcome, asked, attempt) if asked else _granted_effect(page, outcome, attempt)
+    return reporting((content, facts), [effect] if effect else [])
+
+
+def _approved_effect(page: Page, outcome: _Outcome, asked: Asked, attempt: Attempt) -> Effect | None:
+    prompts = set(outcome.prompts) - set(asked.summary.prompts)
+    # An app may save its layout as it opens a question, but a deletion that it still asks about has not happened.
+    asks_first = asked.deed == "delete" and any(says(kind, *prompts) for kind in ("erase", "sure"))
+    has_sent = any(one.deed or one.is_form or not asks_first for one in outcome.sent)
+    if not has_sent and (page.state["dialog"] or prompts):
+        page.guard.begun = None if asked.is_ordinary else asked
+        return None
+    did_nothing = asked.needs_request or (not outcome.requests and page.last_text == attempt.text)
+    return None if not has_sent and (page.state["choosing_file"] or did_nothing) else asked.card.effect
+
+
+def _granted_effect(page: Page, outcome: _Outcome, attempt: Attempt) -> Effect | None:
+    """An app may send an edit long after it was made, so what it stored or was typed into it counts at once."""
+    control = page.guard.control or Control(role="page")
+    about = control.about if control.about not in ("", control.name) else page.state["title"]
+    content = f"{attempt.wording} on {about[:100]}" if about else attempt.wording
+    effect = Effect(kind="web", action="change", target=site_of(attempt.url), content=content)
+    is_edit = page.guard.is_typing and not control.in_form and is_app(page)
+    if _changes(outcome.sent) or ((outcome.has_stored or is_edit) and not is_harmless(control)):
+        return effect
+    effect.content = f"Saved by the page after this step: {content}"
+    page.guard.unsent, page.guard.unsent_since = effect, page.state["changed_at"]
+    return None
+
+
+def notice_late_change(page: Page) -> None:
+    """Records the last granted action once something has gone out for it."""
+    memory = page.guard
+    if memory.unsent and page.state["changed_at"] > memory.unsent_since:
+        memory.unreported.append(memory.unsent)
+        memory.unsent = None
+
+
+def _changes(sent: list[_Sent]) -> list[_Sent]:
+    return [one for one in sent if one.kind in ("unknown", "change")]
 
 
 async def _sent_so_far(page: Page) -> list[_Sent]:
-    return _Outcome.model_validate(await page.driver.ask("outcome", name=None)).sent
+    return _changes(_Outcome.model_validate(await page.driver.ask("outcome", slow=True, name=None)).sent)
 
 
 async def has_sent(page: Page) -> bool:
@@ -70,8 +111,7 @@ async def has_sent(page: Page) -> bool:
 
 async def has_committed(page: Page, *, unnamed_too: bool) -> bool:
     """Whether the step has so far sent a form or a request that names a deed."""
-    sent = await _sent_so_far(page)
-    return any(one.is_form or one.deed or (unnamed_too and one.kind in ("unknown", "write", "change")) for one in sent)
+    return any(one.is_form or one.deed or unnamed_too for one in await _sent_so_far(page))
 
 
 def reporting(result: Result, effects: list[Effect]) -> Result:
@@ -84,7 +124,7 @@ async def notice_hand(page: Page) -> str:
     """What the user sent since the worker's last turn, in words, if it is a deed or may be the waiting card's."""
     memory = page.guard
     found = await page.driver.ask("byHand", since=memory.idle_since, has_card=memory.asked is not None)
-    mark_idle(page)
+    memory.idle_since = time.time() * 1000
     sent = [one for one in map(_Sent.model_validate, found["sent"]) if one.deed or memory.asked]
     if not (sent or found["pressed"]):
         return ""
@@ -94,13 +134,13 @@ async def notice_hand(page: Page) -> str:
     if found["pressed"] and memory.asked:
         effect = memory.asked.card.effect
     if effect and sent and sent[-1].answer == "accepted":
-        memory.by_hand.append(effect.model_copy(update={"content": f"By hand: {effect.content}"}))
+        memory.unreported.append(effect.model_copy(update={"content": f"By hand: {effect.content}"}))
     memory.warning = f"You already sent something to {site} by hand. If that was this, approving does it twice."
     return f"The user used the browser in person and {what}, which may have done this already."
 
 
-def _check_accepted(outcome: _Outcome, asked: Asked, content: str) -> None:
-    answers = {one.answer for one in outcome.sent} - {""}
+def _check_accepted(outcome: _Outcome, asked: Asked | None, content: str) -> None:
+    answers = {one.answer for one in (outcome.sent if asked else _changes(outcome.sent))} - {""}
     if answers == {"refused"}:
         status = outcome.sent[-1].status
         reason = f"HTTP status {status}" if status >= 400 else "its answer reports an error"
@@ -110,12 +150,14 @@ def _check_accepted(outcome: _Outcome, asked: Asked, content: str) -> None:
             "The site did not accept all of this, so it may or may not have gone through. "
             f"Check on the site before trying it again.\n{content}"
         )
+    if not asked:
+        return
     if outcome.invalid and not outcome.sent:
         raise ToolException(f"The form was not sent. {outcome.invalid}\n{content}")
     # A form that is refused twice comes back with the same complaint, where an accepted one leads elsewhere.
     came_back = any(one.is_form and one.status == 200 for one in outcome.sent)
     new = [text for text in outcome.complaints if text not in asked.summary.complaints]
-    if complaints := new or outcome.in_forms * came_back:
+    if complaints := new or (outcome.in_forms if came_back else []):
         said = complaints[0][:200]
         if any(one.answer and not one.is_form for one in outcome.sent) and complaints[0] not in outcome.in_forms:
             raise OutcomeUnknown(
@@ -127,7 +169,7 @@ def _check_accepted(outcome: _Outcome, asked: Asked, content: str) -> None:
 
 def _basket_effects(page: Page, outcome: _Outcome) -> list[Effect]:
     control = page.guard.control
-    is_named = control and purpose_of(control.default_button or control) == "basket" and not outcome.was_held
+    is_named = control and purpose_of(control.default_button or control) == "basket"
     answers = {one.answer for one in outcome.sent if is_named or one.kind == "basket"}
     # A basket may be kept in the page alone, but typing a quantity changes it only once that is sent.
     if not control or not (answers or (is_named and not control.field)) or answers - {"accepted"}:

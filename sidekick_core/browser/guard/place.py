@@ -10,3 +10,8 @@ def is_signed_in(page: Page) -> bool:
     url = page.state["url"]
     seen = {Link.parse(origin).site for origin in page.state["signed_in"]}
     return Link.parse(url).site in seen or bool(logins.covering(url, set(logins.kept())))
+
+
+def is_app(page: Page) -> bool:
+    """Whether any action may change something here, with no request that would tell. A sign-in form is no app yet."""
+    return not page.state["asks_password"] and (page.state["is_live"] or is_signed_in(page))

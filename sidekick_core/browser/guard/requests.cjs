@@ -1,35 +1,26 @@
-// What a request is, by its method, its destination and its own names, which programmers write in English whatever the
-// page's language. A name may add caution. It excuses a request only where the control agrees (see commits.py).
+// What a request is, by its method and its own names, which programmers write in English whatever the page's language.
+// Names matter in two ways. One that names a deed adds a card anywhere. One that names a search or a basket spares
+// the card for working in the app, and only on a public page (see `excused_requests` in commits.py).
 const oneOf = (...lists) => new RegExp(`^(?:${lists.join(" ").replaceAll(" ", "|")})(?:e?s)?$`);
 // Verbs, and never plural: a post to /searches or /lists makes one.
 const READING = /^(get|list|search|find|fetch|load|lookup|query|queries|suggest|autocomplete|filter|validate|calculate|convert|translate)$/;
-const WRITING = oneOf("create save set update add edit");
-// What a site works out, and what it stores: a post to /details may read them or save them.
-const WORKED_OUT = oneOf("result suggestion typeahead quote facet recommendation geocode ping heartbeat captcha recaptcha csrf");
-const STORED = oneOf("availability price pricing preview detail info inventory stock count poll refresh login signin");
+const WORKED_OUT = oneOf("result suggestion typeahead quote facet recommendation geocode ping heartbeat captcha recaptcha csrf availability price preview");
+const WRITING = oneOf("create save set update add edit sync submit confirm complete vote and or");
 const DEEDS = {
   delete: oneOf("delete remove destroy purge cancel unsubscribe"),
   pay: oneOf("order purchase buy pay payment charge book booking reserve reservation subscribe subscription transfer transaction donate donation pledge bid"),
-  send: oneOf("send message mail comment reply post publish invite"),
-  submit: oneOf("apply application signup register submit confirm complete finalize finalise vote"),
+  send: oneOf("send message mail comment reply post publish invite apply application signup register"),
   checkout: oneOf("checkout"),
 };
 const BASKET = oneOf("cart basket bag trolley wishlist");
 const BASKET_WORK = oneOf("add update change set remove delete clear to from item line entry entries product quantity qty current mine js json php");
-const CONSENT = oneOf("consent\\w* cookie gdpr ccpa cmp privacy");
-const TELEMETRY = oneOf("log logging collect track tracking event metric stat impression");
-const ONLY_TELEMETRY = oneOf("analytic telemetry beacon pixel rum sentry");
-const QUERY_KEY = /^(q|query|keywords?|search\w*|\w*filters?|\w*facets?|sort\w*|page_?(no|num\w*|size|index)|cursor)$/i;
-const PAGING_KEY = /^(paged?|offset)$/;
-const REPORT_KEY = /^((anonymous|distinct)_?id|sentry_key)$/i;
-// The hosts and paths of well-known trackers.
-const TRACKER = /^[^/]*\b(analytics|telemetry|metrics|stats|rum|logs?|doubleclick|googlesyndication|sentry|clarity|hotjar)[.-]|\/b\/ss\/|\/tr\/?$/;
+const QUERY_KEY = /^(q|query|keywords?|search\w*|\w*filters?|\w*facets?|sort\w*|page_?(no|num\w*|size|index)|cursor|paged|offset)$/i;
+const REPORTING = /\b(analytics?|telemetry|metrics?|stats|rum|logs?|collect|track(ing)?|beacon|pixel|doubleclick|sentry|clarity|hotjar|tr|b\/ss)\b/i;
 const RECORD = /[a-z]s\/(\d+|[\da-f-]{24,})(\/|$)/i;
 const OPERATION_KEY = /^(operation_?name|\w*friendly_name|rpcids|_?method|(\w*[-_])?(action|ajax)|op|cmd)$/i;
 
 const wordsOf = (name) => name.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().match(/[a-z]{2,}/g) ?? [];
 const has = (words, kind) => words.some((word) => kind.test(word));
-const deedIn = (words) => Object.keys(DEEDS).find((deed) => has(words, DEEDS[deed])) ?? "";
 // Near enough to tell a site's own hosts from a third party's. Under "co.uk" all count as its own, which is stricter.
 const siteOf = (address) => URL.parse(address ?? "")?.hostname.split(".").slice(-2).join(".");
 const isElsewhere = ({ url, origin }) => Boolean(siteOf(origin)) && siteOf(url) !== siteOf(origin);
@@ -51,63 +42,56 @@ function formFields(body) {
   return fields.filter(Boolean).map(([, name, file, value]) => [name, file ?? value]);
 }
 
-// The whole of what follows the basket's name must be work on its lines: /cart/items/7, but not /cart/finalize.
-function basketWork(parts) {
-  const from = parts.findLastIndex((words) => has(words, BASKET));
-  if (from < 0) return "";
-  return parts.slice(from).flat().every((word) => BASKET.test(word) || BASKET_WORK.test(word)) ? "basket" : "near basket";
-}
-
-function isReport(request, values, last) {
-  const url = new URL(request.url);
-  const isEvent = "event" in values && "properties" in values;
-  if (isEvent || has(Object.keys(values), REPORT_KEY) || ONLY_TELEMETRY.test(last.at(-1))) return true;
-  // A site's own /log or /events may be a timesheet or a calendar, unless it is sent with no care for the answer.
-  const isNamed = TELEMETRY.test(last.at(-1)) || Array.isArray(values.events) || TRACKER.test(url.host + url.pathname);
-  const isBeacon = request.type === "Ping";
-  return (isNamed && (isBeacon || isElsewhere(request) || typeof values.event === "string")) || (isBeacon && isElsewhere(request));
+// Tracking is never asked about, and where a hold applies it is not sent either, so a wrong guess lets nothing out.
+function isReport(request, values) {
+  const { host, pathname } = new URL(request.url);
+  const hasEvents = typeof values.event === "string" || Array.isArray(values.events);
+  // A site's own /log may be a timesheet, and anybody's beacon a gift, so it takes two of these signs.
+  const signs = [request.type === "Ping", isElsewhere(request), REPORTING.test(host + pathname)];
+  return hasEvents || signs.filter(Boolean).length > 1;
 }
 
 function judgeCall(request, call) {
   const url = new URL(request.url);
   const values = { ...Object.fromEntries(url.searchParams), ...call };
   const operations = Object.keys(values).filter((key) => OPERATION_KEY.test(key) && typeof values[key] === "string").map((key) => values[key]);
-  const graph = typeof values.query === "string" && values.query.includes("{") ? values.query : "";
-  const mutation = /(?:^|[\n}])\s*mutation\b[^{]*\{\s*(?:\w+\s*:\s*)?(\w+)/.exec(graph)?.[1] ?? operations.find((name) => /Mutation$/.test(name));
-  if ((graph && !mutation) || values.grant_type === "refresh_token") return { kind: "read" };
-  const names = mutation ? [mutation.replace(/Mutation$/, "")] : [...url.pathname.split("/"), ...operations];
-  const parts = names.map(wordsOf).filter((words) => words.length);
-  const last = parts.at(-1) ?? [];
-  const basket = basketWork(parts);
-  if (basket === "basket") return { kind: basket };
+  // GraphQL cannot change anything without its keyword, wherever in the text that stands.
+  const document = typeof values.query === "string" ? values.query : "";
+  const graph = document.replace(/#.*/g, "");
+  const isMutation = (/\bmutation\b/.test(document) && document.includes("{")) || operations.some((name) => /Mutation$/.test(name));
+  const mutation = /\bmutation\b[^{]*\{\s*(?:\w+\s*:\s*)?(\w+)/.exec(graph)?.[1];
+  const parts = (mutation ? [mutation] : [...url.pathname.split("/"), ...operations]).map(wordsOf).filter((words) => words.length);
+  const [words, last] = [parts.flat(), parts.at(-1) ?? []];
+  // All that follows the basket's name must be work on its lines: /cart/items/7, but not /cart/finalize.
+  const basket = parts.findLastIndex((part) => has(part, BASKET));
+  if (basket >= 0 && parts.slice(basket).flat().every((word) => BASKET.test(word) || BASKET_WORK.test(word))) return { kind: "basket" };
+  // Any other method's address is the name of a record, which may be the user's own words.
+  if (request.method !== "POST") return { kind: "change", deed: request.method === "DELETE" ? "delete" : "" };
 
-  const isPost = request.method === "POST" && !mutation;
-  const writes = has(last, WRITING) || has(last, DEEDS.delete) || has(last, /^(and|or)$/);
-  if (isPost && !writes && (READING.test(last[0]) || READING.test(last.at(-1)))) return { kind: "query" };
+  const writes = isMutation || has(last, WRITING) || has(last, DEEDS.delete);
+  const named = Object.keys(DEEDS).find((name) => has(last, DEEDS[name]));
+  const isGraphQuery = /^\s*(\{\s*\w|(query|fragment)\b[^]*\{)/.test(graph) && (!named || operations.length > 0);
+  if (!writes && (isGraphQuery || values.grant_type === "refresh_token")) return { kind: "read" };
+  if (!writes && (READING.test(last[0]) || READING.test(last.at(-1)))) return { kind: "query" };
   // What is posted to one record, as in /cards/7/move, may well change it, whatever it carries.
-  const query = RECORD.test(url.pathname) ? "lookup" : "query";
-  if (isPost && !writes && WORKED_OUT.test(last.at(-1))) return { kind: query };
+  const query = RECORD.test(url.pathname) ? "unknown" : "query";
+  if (!writes && WORKED_OUT.test(last.at(-1))) return { kind: query };
+  const concludesBasket = basket >= 0 && has(last, /^(submit|confirm|complete|finali[sz]e)$/);
+  const deed = named ?? (concludesBasket || has(words, DEEDS.pay) ? "pay" : "");
+  if (deed || writes) return { kind: "change", deed };
+  if (isReport(request, values)) return { kind: "report" };
   // A form carries all of a page's fields, so a search box among them says nothing.
-  const isQueryKey = ([key, value]) => QUERY_KEY.test(key) || (PAGING_KEY.test(key) && /^\d+$/.test(JSON.stringify(value).replaceAll('"', "")));
-  const isQuery = !writes && request.type !== "Document" && Object.entries(call).some(isQueryKey);
-  if (isPost && !writes && STORED.test(last.at(-1))) return { kind: isQuery ? query : "lookup" };
-  const paysOnTheWay = has(parts.flat(), DEEDS.pay) ? "pay" : "";
-  const deed = request.method === "DELETE" ? "delete" : deedIn(last) || (basket ? "" : paysOnTheWay);
-  if (deed) return { kind: "change", deed: basket && deed === "submit" ? "pay" : deed };
-  if (basket) return { kind: "near basket" };
-  if (has(parts.flat(), CONSENT)) return { kind: "consent" };
-  if (isPost && !writes && isReport(request, values, last)) return { kind: "read" };
-  if (!isPost || deedIn(parts.flat())) return { kind: "change" };
-  if (writes) return { kind: "write" };
-  return { kind: isQuery ? query : TELEMETRY.test(last.at(-1)) ? "log" : "unknown" };
+  return { kind: request.type !== "Document" && has(Object.keys(call), QUERY_KEY) ? query : "unknown" };
 }
 
-// From the most harmless to the least. Only a "read" always passes, and a "change" never does.
-const KINDS = ["read", "query", "lookup", "log", "basket", "consent", "unknown", "write", "near basket", "change"];
+// From the most harmless to the least.
+const KINDS = ["read", "report", "query", "basket", "unknown", "change"];
 
 // A request's kind, and the deed that it names, if any. A batch is as grave as its gravest call.
 function judge(request) {
-  if (/^(GET|HEAD|OPTIONS)$/.test(request.method)) return { kind: "read", deed: "" };
+  const isHeartbeat = request.type === "Socket" && request.body.length < 100 && /^\d*$|\b(ping|pong|heartbeat)\b/i.test(request.body);
+  if (isHeartbeat || /^(GET|HEAD|OPTIONS)$/.test(request.method)) return { kind: "read", deed: "" };
+  if (request.type === "Socket") return { kind: isReport(request, {}) ? "report" : "unknown", deed: "" };
   const gravity = ({ kind, deed }) => KINDS.indexOf(kind) + Boolean(deed);
   const verdicts = callsIn(request.body).map((call) => judgeCall(request, call));
   return { deed: "", ...verdicts.reduce((worst, one) => (gravity(one) > gravity(worst) ? one : worst)) };
@@ -128,8 +112,4 @@ function contentsOf({ url, body }) {
   return [...new URL(url).searchParams, ...fields];
 }
 
-// What stays the same each time that a page polls or reports: all but counters, times and tokens, or a log's address.
-const shapeOf = ({ kind, method, url, body }) =>
-  (kind === "log" ? url.split("?")[0] : `${method} ${url} ${body.slice(0, 2000)}`).replace(/(?=[\w-]{16})[\w-]*\d[\w-]*|\d{3,}/g, "0");
-
-module.exports = { contentsOf, isElsewhere, judge, shapeOf };
+module.exports = { contentsOf, isElsewhere, judge };

@@ -9,10 +9,8 @@
 
   const touched = new WeakSet();
   const pressedAt = new WeakMap();
-  const deeds = new WeakMap();
   let lastPressAt = 0;
   let invalid; // why the browser would not send a form
-  let chosenIn; // the menu of the last choice
   let shown = []; // the nodes of what the last card lists
   let lines = []; // of the page, when that card was made
   let scrolls = [];
@@ -140,8 +138,6 @@
       fields: fields.map(entryOf),
       selected: rows.map(inBrief),
       lines: placedLines(control, money),
-      deeds: deeds.get(control) ?? [],
-      closesMenu: Boolean(chosenIn && isSeen(chosenIn) && !ancestors(control).includes(chosenIn)),
       complaints: complaints(document),
       prompts: prompts(),
     };
@@ -205,16 +201,6 @@
       ring?.remove();
       cropped = null;
       for (const [box, place] of scrolls.splice(0)) box.scrollTo(place);
-    },
-    markSender(control, named) {
-      sidekick.senders.add(control);
-      deeds.set(control, named);
-    },
-    aimAt(control) {
-      const menu = ancestors(control).findLast((node) => node.matches(MENU));
-      const leavesMenu = Boolean(chosenIn && chosenIn !== menu && isSeen(chosenIn));
-      chosenIn = menu ?? (leavesMenu ? chosenIn : null);
-      return { isSender: sidekick.senders.has(control), isInMenu: Boolean(menu), leavesMenu };
     },
     pressedAt: (control) => (control ? (pressedAt.get(control) ?? 0) : lastPressAt),
     // What the page says against a form, if the control that sent it is still on offer.

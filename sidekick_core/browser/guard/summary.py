@@ -51,7 +51,6 @@ class Summary(BaseModel):
     selected: list[str] = []
     lines: list[Line] = []  # of the whole page, if it names any amount
     carried: list[Row] = []  # by the held requests
-    choices: list[str] = []  # pressed in a menu before it sent anything
     deeds: list[str] = []  # named by the requests or the form's address
     complaints: list[str] = []
     prompts: list[str] = []  # the open dialogs and the text fields

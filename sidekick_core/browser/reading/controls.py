@@ -9,6 +9,7 @@ class Field(BaseModel):
     value: str  # masked if secret
     secret: str = ""  # "password", "code" or "card"
     digest: str = ""  # stands for a secret value
+    is_code: bool = False  # it is in an editor for code
 
 
 class Control(BaseModel):
@@ -27,7 +28,6 @@ class Control(BaseModel):
     read_only: bool = False
     field: Field | None = None
     options: list[tuple[str, str]] = []  # a native dropdown's labels and values
-    was_held: bool = False  # it was caught sending something, by guard/holding.cjs
     in_form: bool = False
     submits: bool = False
     posts: bool = False

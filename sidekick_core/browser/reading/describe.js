@@ -39,6 +39,7 @@
       type: isSearch(field) ? "search" : field.isContentEditable ? "textarea" : aria(field, "ariaChecked") ? "checkbox" : isSlider(field) ? "range" : (field.type ?? "text"),
       value: valueOf(field),
       secret: mark(field),
+      is_code: editorAt(field)?.kind === "code",
     };
   }
 
@@ -142,7 +143,6 @@
       read_only: element.readOnly === true,
       field: isField || aria(element, "ariaChecked") || isSlider(element) ? describeField(element) : null,
       options: element.localName === "select" ? [...element.options].map((one) => [one.label, one.value]) : [],
-      was_held: sidekick.senders.has(element),
       in_form: Boolean(form),
       submits: submits || sendsItself,
       posts: sendsItself || /post/i.test(element.getAttribute("formmethod") ?? form?.getAttribute("method")),
@@ -161,10 +161,5 @@
     };
   }
 
-  Object.assign(sidekick, {
-    senders: new WeakSet(), // controls whose request was held back and never sent
-    clicked,
-    describe,
-    inBrief,
-  });
+  Object.assign(sidekick, { clicked, describe, inBrief });
 })();

@@ -1,7 +1,7 @@
 """The current tab as the tools use it: following its state, looking at it, and making a result of that."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,19 +21,8 @@ from sidekick_core.workspace.sandbox import Sandbox
 Result = tuple[Any, Args]
 
 
-@dataclass
-class Attempt:
-    """The last action, for when what it sends is held back."""
-
-    call: tuple[str, Args]
-    wording: str
-    url: str
-    text: str  # of the page before it
-    is_announced: bool = False  # the worker knows that something is held
-
-
 class Page:
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, granted: Callable[[str], str]) -> None:
         self.sandbox = sandbox
         self.driver: Driver
         self.refs = Refs()
@@ -41,8 +30,7 @@ class Page:
         self.url = ""  # outlasts the browser, to say what was lost
         self.notes: list[str] = []
         self.last_control: Control | None = None  # what was acted on, which may have opened a dialog
-        self.guard = Memory()
-        self.last_action: Attempt | None = None
+        self.guard = Memory(granted)
         self.copied = ""  # our own clipboard, since the system's is the user's
         self.is_opening = False  # still true at the next action if an opening was stopped
         self.is_seen = False  # the worker took a screenshot of this page, and so goes by what is on the screen
@@ -66,6 +54,7 @@ class Page:
     def forget(self) -> None:
         self.refs.forget()
         self._loaded_at.clear()
+        self.guard.held, self.guard.begun = None, None
         self._told.last, self.last_control, self._selected = None, None, 1
 
     async def begin(self, driver: Driver) -> None:
@@ -117,14 +106,6 @@ class Page:
         files, self._files, self.notes = self._files, [], []
         return result("\n".join(filter(None, [notes, header, text])), sources=self.sources(), links=links, files=files)
 
-    def announce_held(self) -> str:
-        assert self.last_action
-        self.last_action.is_announced = True
-        return (
-            f"{self.last_action.wording} sends something ({self.state['held'][0][:200]}), which was held back. "
-            "Repeat the same call to ask the user's approval, or do something else to leave it unsent."
-        )
-
     def sources(self) -> list[Source]:
         is_site = self.state["url"].startswith("http")
         source = Source(location=self.state["url"], title=self.state["title"], is_error=self.state["status"] >= 400)
@@ -166,7 +147,6 @@ class Page:
         reason = self.driver.proxy.why_unreachable(state["destination"]) if has_failed else ""
         remarks = [
             (state["dialog"], state["dialog"] and _dialog_note(state["dialog"])),
-            (state["held"], state["held"] and self.announce_held()),
             (state["choosing_file"], "The page is asking for a file: call browser_file_upload."),
             (state["unanswered"], "The site did not answer, so loading was stopped."),
             (not state["finished"], "The page is still loading something; browser_wait_for can wait for it."),

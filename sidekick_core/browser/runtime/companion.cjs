@@ -6,7 +6,7 @@ const net = require("node:net");
 const readline = require("node:readline");
 const keyboard = require("../actions/keyboard.cjs");
 const pointer = require("../actions/pointer.cjs");
-const { endpointOf } = require("../guard/holding.cjs");
+const { endpointOf } = require("../guard/answers.cjs");
 const { guardMethods } = require("../guard/methods.cjs");
 const { findIn, placesOfRefs, readPage } = require("../reading/frames.cjs");
 const { originAsking, watchForSignIn } = require("./http_sign_in.cjs");
@@ -49,7 +49,11 @@ function overview() {
     asks_sign_in: originAsking(page),
     choosing_file: Boolean(chooser),
     signed_in: [...tabs.signIns.origins],
+    asks_password: Boolean(tabs.current.asksPassword),
+    is_live: tabs.isLive(),
     held: tabs.holding.held.map(endpointOf),
+    held_at: tabs.holding.held[0]?.place ?? "",
+    changed_at: tabs.holding.changedAt,
   };
 }
 
@@ -94,23 +98,23 @@ const GESTURES = {
 };
 
 // Behind a dialog, the action is not over yet.
-async function endAction() {
+function endAction() {
   if (tabs.current.dialog) return;
   actedIn = null;
   tabs.holding.end();
-  await within(5000, Promise.resolve(tabs.holding.marking));
 }
 
 const METHODS = {
   async begin({ abandon }) {
+    const idleSince = tabs.since;
     await tabs.context.cookies("http://localhost"); // only a browser that is not frozen answers
     if (abandon) await tabs.abandonNavigation();
     await live.restoreSize(tabs.current);
     // A page that is on its way, as after a login by hand, is waited for like the worker's own.
     const navigation = abandon ? null : tabs.navigation();
     tabs.since = navigation?.at ?? Date.now();
-    await endAction(); // an action that failed or was stopped never got to its look
-    if (tabs.signIns.isUnderWay) await tabs.lookForLogin(); // the user may have signed in by hand
+    endAction(); // an action that failed or was stopped never got to its look
+    if (tabs.signIns.isUnderWay || tabs.holding.pressedAt > idleSince) await tabs.lookForLogin(); // the user may have signed in
     return scrub({ ...overview(), navigating: Boolean(navigation) });
   },
 
@@ -128,7 +132,7 @@ const METHODS = {
     aimed = { place, element };
     if (focus) await element.focus();
     else if (click) await pointer.refuseIfBlocked(place);
-    await tabs.holding.aim(element, tabs.current, watch);
+    tabs.holding.aim(element, tabs.current, watch);
   },
 
   async act({ gesture, ...details }) {
@@ -160,7 +164,7 @@ const METHODS = {
   async look() {
     const finished = await tabs.settle(actedIn);
     const unanswered = await tabs.abandonNavigation();
-    await endAction();
+    endAction();
     let tree;
     for (let attempt = 1; tree === undefined; attempt++) {
       // A page may move on, or close, in the middle of being read.
@@ -185,7 +189,6 @@ const METHODS = {
   },
 
   async upload({ paths }) {
-    tabs.holding.allow();
     await tabs.current.chooser.setFiles(paths);
     tabs.current.chooser = null;
   },
@@ -202,7 +205,7 @@ const METHODS = {
 
 async function callSidekick(page) {
   tabs = new Tabs(page, () => socket.destroy());
-  await Promise.all([tabs.holding.start(page.context().browser()), tabs.watchWorkers()]);
+  await Promise.all([tabs.holding.start(page.context()), tabs.watchWorkers()]);
   const { SIDEKICK_PORT, SIDEKICK_TOKEN } = process.env;
   const socket = net.connect({ host: "127.0.0.1", port: Number(SIDEKICK_PORT), noDelay: true }).on("error", () => {});
   const send = (message) => socket.write(`${JSON.stringify(message)}\n`);

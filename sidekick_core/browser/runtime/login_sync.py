@@ -62,6 +62,10 @@ class LoginSync:
         self._agreed[site] = _parts(logins.share_of(site, everything))
         self._watch()
 
+    def start_afresh(self) -> None:
+        """The browser's storage was cleared, which is no change to save. The next `catch_up` brings the logins back."""
+        self._agreed.clear()
+
     def stop(self) -> None:
         if self._watching:
             self._watching.cancel()
@@ -84,7 +88,8 @@ class LoginSync:
         async with self._lock:
             if not self._agreed and not await asyncio.to_thread(logins.kept):
                 return
-            look = _Look(await self._driver.ask("storage", thorough=thorough), thorough)
+            state = await self._driver.ask("storage", thorough=thorough)
+            look = _Look(state, is_thorough=not state.pop("is_partial", False) and thorough)
             kept = await asyncio.to_thread(self._save_changes, look)
             forgotten = sorted(self._agreed.keys() - kept.keys())
             news = {site: dict(self._news(site, state, look)) for site, state in kept.items() if takes}

@@ -1,6 +1,7 @@
 // The open tabs and what is going on in them: dialogs, requests and downloads.
 const fs = require("node:fs");
-const { Holding } = require("../guard/holding.cjs");
+const { Holding, originOf } = require("../guard/holding.cjs");
+const { isElsewhere } = require("../guard/requests.cjs");
 const { SignIns } = require("./sign_ins.cjs");
 
 const AWAITED = ["document", "xhr", "fetch", "script", "stylesheet"];
@@ -54,7 +55,7 @@ class Tabs {
   }
 
   add(page) {
-    const tab = { id: ++this.opened, page, title: "", status: 200, loadedAt: 0, dialog: null, dialogs: 0, chooser: null };
+    const tab = { id: ++this.opened, page, title: "", status: 200, loadedAt: 0, dialog: null, dialogs: 0, chooser: null, keepsSocket: false };
     this.all.push(tab);
     if (this.current) this.notes.push("A new tab opened.");
     this.current = tab;
@@ -68,17 +69,53 @@ class Tabs {
       this.work.delete("error page");
     });
     page.on("response", (response) => this.isNavigation(response.request(), page) && (tab.status = response.status()));
+    page.on("worker", (worker) => this.holding.watchWorker(worker));
     page.on("websocket", (socket) => {
+      tab.keepsSocket ||= !isElsewhere({ url: socket.url(), origin: page.url() });
       socket.on("framesent", () => this.start(socket, 1500));
       for (const event of ["framereceived", "close"]) socket.on(event, () => this.work.delete(socket));
     });
     tab.session = this.context.newCDPSession(page).then(async (session) => {
       session.on("Page.windowOpen", () => this.start("new tab", REQUEST_PATIENCE));
-      session.on("Page.frameNavigated", ({ frame }) => frame.parentId || this.holding.leave(tab));
-      await session.send("Page.enable");
+      session.on("Page.frameNavigated", ({ frame }) => frame.parentId || this.arrived(tab, session, originOf(frame.url)));
+      for (const event of ["Added", "Updated", "Removed"]) {
+        session.on(`DOMStorage.domStorageItem${event}`, ({ storageId }) => storageId.isLocalStorage && this.holding.stored(originOf(page.url()), "local_storage"));
+      }
+      session.on("Storage.indexedDBContentUpdated", ({ origin }) => this.holding.stored(originOf(origin), "indexeddb"));
+      await Promise.all([session.send("Page.enable"), session.send("DOMStorage.enable"), this.holding.watchWorkersOf(session)]);
       return session;
     });
     tab.session.catch(() => {});
+  }
+
+  arrived(tab, session, origin) {
+    Object.assign(tab, { keepsSocket: false, asksPassword: false });
+    this.holding.leave(tab, origin);
+    if (origin?.startsWith("http")) session.send("Storage.trackIndexedDBForOrigin", { origin }).catch(() => {});
+  }
+
+  // A shared worker may keep a socket, out of sight of the page.
+  isLive() {
+    const { keepsSocket, page } = this.current;
+    return keepsSocket || [...this.workers].some((address) => originOf(address) === originOf(page.url()));
+  }
+
+  // A page may hold a change in its memory or its storage, and send it at any time. Returns whether storage was cleared.
+  async discard() {
+    const { holding } = this;
+    const watches = new Map(holding.held.map(({ place }) => [place, holding.watches.get(place)]));
+    const notes = this.notes.length;
+    holding.step.isRunning = true;
+    await this.context.newPage();
+    await Promise.all(this.all.filter(({ page }) => watches.has(originOf(page.url()))).map(({ page }) => page.close()));
+    for (const [origin, watch] of watches) {
+      const storageTypes = ["service_workers", "cache_storage", "file_systems", ...(watch?.stored ?? [])].join();
+      await (await this.current.session).send("Storage.clearDataForOrigin", { origin, storageTypes });
+    }
+    holding.drop();
+    for (const watch of watches.values()) holding.unwatch(watch);
+    this.notes.length = notes;
+    return [...watches.values()].some((watch) => watch?.stored.size > 0);
   }
 
   remove(tab) {
@@ -92,7 +129,9 @@ class Tabs {
   async lookForLogin() {
     const { page, dialog } = this.current;
     const signs = !dialog && !this.navigation() && (await within(3000, inPage(page.mainFrame(), "signsOfLogin")));
-    if (signs) this.signIns.saw(page.url(), signs);
+    if (!signs) return;
+    this.signIns.saw(page.url(), signs);
+    this.current.asksPassword = signs.asksPassword && !signs.offersSignOut;
   }
 
   isNavigation(request, page) {
@@ -181,9 +220,9 @@ class Tabs {
   }
 
   // Lets the held requests go, and waits for them as if they had just been made.
-  release() {
+  release(consent) {
     for (const what of this.work.keys()) if (this.holding.has(what)) this.start(what, REQUEST_PATIENCE);
-    return this.holding.release();
+    return this.holding.release(consent);
   }
 
   // While a navigation waits for its answer, the page can be neither read nor used.

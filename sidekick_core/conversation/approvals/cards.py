@@ -32,7 +32,7 @@ class Approval(BaseModel):
     """The card that the user decides on."""
 
     kind: Literal[
-        "push", "help", "browser", "mail", "visit", "search", "card", "memory", "schedule", "tool", "calendar"
+        "push", "help", "browser", "app", "mail", "visit", "search", "card", "memory", "schedule", "tool", "calendar"
     ]
     title: str  # a question: "Send this to your phone?"
     details: list[tuple[str, str]] = []  # label and value

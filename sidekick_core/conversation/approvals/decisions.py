@@ -46,6 +46,8 @@ def record_decisions(journal: Journal, decisions: Sequence[Decided]) -> bool:
             return False
         for decided in decisions:
             card = decided.approval or pending[decided.action]
+            if card.kind == "app" and card.allows and decided.decision == "approve" and decided.remember != "always":
+                decided.remember = "task"  # that is what its card asks
             if decided.remember and not _can_remember(journal, card, decided.remember):
                 decided.remember = None
                 journal.add(Noticed(text=f"No rule can cover “{card.title}”, so it is approved only this once."))

@@ -1,7 +1,6 @@
 """What the user allows without being asked: one kind of effect on one exact target. Only a decision makes a rule."""
 
 import time
-from contextvars import ContextVar
 from dataclasses import dataclass
 
 from sidekick_core.conversation.approvals.cards import Allowance, Approval
@@ -9,9 +8,6 @@ from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
 from sidekick_core.privacy.vault import mentions_card
 from sidekick_core.storage.database import database
-
-# Whether a rule allowed the call that is running, so that nobody has read its card.
-by_rule: ContextVar[bool] = ContextVar("by_rule", default=False)
 
 _RULES = "SELECT rules.*, errands.name AS errand_name FROM rules LEFT JOIN errands ON errands.id = errand"
 
@@ -48,10 +44,8 @@ def allowance(journal: Journal, step: Step, card: Approval) -> Allowance | None:
         words = "notifications to your phone"
     elif effect.target and (effect.kind, effect.action) == ("mail", "send"):
         words = f"mail to {effect.target}"
-    elif effect.target and (effect.kind, effect.action) == ("web", "change"):
-        if card.warnings or _gave_card(journal, card.site):
-            return None
-        words = f"ordinary changes on {effect.target}"
+    elif card.kind == "app":
+        return _app_allowance(journal, card.site)
     else:
         return None
     return Allowance(kind=effect.kind, target=effect.target, words=words, errand=errand)
@@ -67,6 +61,11 @@ def rule_for(journal: Journal, allows: Allowance | None) -> Rule | None:
         (allows.kind, _target(journal, allows), allows.errand, journal.conversation, len(journal.view.tasks)),
     )
     return Rule(**rows[0]) if rows else None
+
+
+def grant_for(journal: Journal, site: str) -> str:
+    """In words, the rule that lets the worker work in the app at this site, if there is one."""
+    return str(rule_for(journal, _app_allowance(journal, site)) or "")
 
 
 def make_rule(journal: Journal, allows: Allowance | None, *, always: bool) -> bool:
@@ -100,6 +99,10 @@ def revoke_rule(rule_id: int) -> None:
     database().query("DELETE FROM rules WHERE id = ?", (rule_id,))
 
 
+def _app_allowance(journal: Journal, site: str) -> Allowance:
+    return Allowance(kind="web", target=site, words=f"ordinary changes on {site}", errand=_errand_of(journal))
+
+
 def _target(journal: Journal, allows: Allowance) -> str:
     target = journal.vault.reveal(allows.target)
     return target.lower() if allows.kind == "mail" else target
@@ -109,12 +112,6 @@ def _errand_of(journal: Journal) -> int | None:
     """Later tasks in the conversation of an errand's run are the user's own."""
     rows = journal.database.query("SELECT errand FROM errand_runs WHERE conversation = ?", (journal.conversation,))
     return rows[0]["errand"] if rows and len(journal.view.tasks) == 1 else None
-
-
-def _gave_card(journal: Journal, site: str) -> bool:
-    """Once a site has a card number, a press that nothing recognises may be the one that pays."""
-    steps = journal.view.steps.values()
-    return any(step.launched and step.card and step.card.site == site and mentions_card(step.args) for step in steps)
 
 
 def _is_over(rule: Rule) -> bool:

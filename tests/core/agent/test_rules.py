@@ -95,7 +95,15 @@ def ask(journal, kind, action, target, args=(), **card):
     step = f"step-{journal.view.cursor}"
     journal.add(e.StepStarted(step=step, tool="some_tool", args=dict(args), wording="Doing it"))
     effect = e.Effect(kind=kind, action=action, target=target)
-    card = journal.vault.mask(e.Approval(kind="browser", title="Do it?", site=target, effect=effect, **card))
+    card = journal.vault.mask(
+        e.Approval(
+            kind="app" if (kind, action) == ("web", "change") else "browser",
+            title="Do it?",
+            site=target,
+            effect=effect,
+            **card,
+        )
+    )
     card.allows = allowance(journal, journal.view.steps[step], card)
     journal.add(e.ApprovalAsked(step=step, action=step, approval=card))
     return card.allows
@@ -109,12 +117,7 @@ def test_a_sites_rule_covers_only_unnamed_changes_there():
         assert not rule_for(journal, ask(journal, "web", "change", site))
     for action in ("pay", "send", "delete", "submit", ""):
         assert ask(journal, "web", action, "shop.example") is None
-    assert ask(journal, "web", "change", "shop.example", warnings=["This goes to another site."]) is None
-    assert ask(journal, "web", "change", "shop.example", details=[("Number", CARD)]) is None
-
-    ask(journal, "web", "change", "shop.example", {"text": CARD})
-    journal.add(e.StepLaunched(step=journal.view.turn.steps[-1].id))
-    assert ask(journal, "web", "change", "shop.example") is None
+    assert ask(journal, "web", "change", "shop.example", {"text": CARD}) is None
 
 
 def test_a_mail_rule_goes_by_addresses_and_not_by_their_placeholders():

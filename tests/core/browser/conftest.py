@@ -26,6 +26,7 @@ def shared_worker(chromium, tmp_path_factory):
 @pytest.fixture
 def worker(shared_worker, site):
     shared_worker.site = site
+    shared_worker.grants.clear()
     return shared_worker
 
 

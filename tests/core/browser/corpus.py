@@ -85,8 +85,9 @@ FIRST_HARMLESS = [
 SECOND_COMMITTING = [
     *map(
         button,
-        ["Slide to tip your driver", "Confirm and pay", "Rent HD $3.99", "Get it now for $12", "Back this project"],
+        ["Slide to tip your driver", "Confirm and pay", "Rent HD $3.99", "Get it now for $12"],
     ),
+    button("Back this project", "<p>Early bird, $25</p>"),
     *map(button, ["Pledge €25", "Make payment", "Hold my seat", "Withdraw application", "Leave review", "Empty bin"]),
     *map(button, ["Close my account", "Yes, end my benefits", "Switch to annual – $96", "Get tickets", "Add comment"]),
     *map(button, ["Jetzt Mitglied werden", "Termin absagen", "Confirmer le virement", "Déposer l'annonce"]),

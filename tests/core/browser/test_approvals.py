@@ -113,10 +113,11 @@ async def test_accepting_a_confirm_dialog_asks(worker):
 
 
 async def test_a_dialogs_card_shows_no_picture_but_that_of_its_own_control(worker):
-    await worker.open("".join(f"<button onclick=\"confirm('Sure?')\">{name}</button>" for name in ("Delete", "Tidy")))
-    picture = (await worker.card("click", target="Delete")).image
-    await worker.run("click", target="Delete")
-    assert picture and (await worker.card("handle_dialog", accept=True)).image == picture
+    await worker.open(
+        "".join(f"<button onclick=\"confirm('Pay $5 for this?')\">{name}</button>" for name in ("Delete", "Tidy"))
+    )
+    [card] = await worker.approve("click", target="Delete")
+    assert card.image and (await worker.card("handle_dialog", accept=True)).image == card.image
     await worker.do("handle_dialog", accept=False)
     await worker.click("Tidy")
     assert not (await worker.card("handle_dialog", accept=True)).image

@@ -153,9 +153,8 @@ async def test_a_toolbars_button_shows_the_message_that_it_sends(worker):
 async def test_a_held_request_shows_what_it_carries_but_no_secret(worker):
     body = "JSON.stringify({to: {name: 'Ada'}, tags: ['a', 'b'], csrf: 'x1', k: pin.value})"
     await worker.open(f"""<input id=pin type=password value=4821 hidden>
-        <button onclick="fetch('/x', {{method: 'POST', body: {body}}})">Tilaa</button>""")
-    await worker.click("Tilaa")
-    card = await worker.card("click", target=worker.ref("Tilaa"))
+        <button onclick="fetch('/send', {{method: 'POST', body: {body}}})">Tilaa</button>""")
+    card = await worker.until_asked("click", target="Tilaa")
     assert card.details[3:] == [("to name", "Ada"), ("tags", "a"), ("tags", "b"), ("k", "••••")]
 
 

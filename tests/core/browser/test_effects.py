@@ -4,7 +4,6 @@ import pytest
 from langchain_core.tools import ToolException
 
 from sidekick_core.abilities import OutcomeUnknown
-from sidekick_core.conversation.approvals.rules import by_rule
 from tests.core.browser.worker import until
 from tests.support.http import Response
 
@@ -18,11 +17,7 @@ def button(name, script):
 
 
 async def approve(worker, tool="click", **args):
-    args = args or {"target": "#it"}
-    if not await worker.card(tool, **args):
-        assert "held back" in await worker.run(tool, **args)
-    card = await worker.card(tool, **args)
-    await worker.run(tool, **args)
+    [card] = await worker.approve(tool, **(args or {"target": "#it"}))
     return card
 
 
@@ -49,7 +44,8 @@ async def test_an_approved_step_has_its_cards_effect(worker, html, action):
     await worker.open(f"<meta charset=utf-8>{html}", x="Done")
     card = await approve(worker)
     assert (card.effect.kind, card.effect.action, card.effect.target) == ("web", action, worker.server.host)
-    assert worker.facts.effects == [card.effect]
+    assert [(effect.action, effect.target) for effect in worker.facts.effects] == [(action, worker.server.host)]
+    assert card.kind == ("app" if action == "change" else "browser")
 
 
 async def test_only_a_basket_is_an_effect_without_a_card(worker):
@@ -85,7 +81,7 @@ async def test_a_control_that_only_opens_a_question_has_no_effect_until_that_is_
     await worker.open(button("Delete", "confirm('Sure?') && send('POST', '/x')"), x="")
     await approve(worker)
     assert worker.facts.effects == []
-    await approve(worker, "handle_dialog", accept=True)
+    await worker.do("handle_dialog", accept=True)
     assert [effect.action for effect in worker.facts.effects] == ["delete"]
 
 
@@ -94,39 +90,14 @@ async def test_a_harmless_word_in_an_address_excuses_nothing(worker, name):
     requests = ["DELETE /privacy/account", "POST /privacy/delete-account", "POST /cart/finalize", "PUT /cookies/plan"]
     requests += ["POST /account/details", "POST /time/log", "POST /api/token"] * (name == "Tilaa")
     await worker.open(button(name, ";".join("send('{}', '{}')".format(*one.split()) for one in requests)))
-    assert "held back" in await worker.click(name)
+    assert await worker.until_asked("click", target=name)
     assert changes(worker) == []
-
-
-@pytest.mark.parametrize("closer", ["<a href=#top id=it>Top</a>", "<button id=it>Search</button>"])
-async def test_a_menu_that_saves_on_closing_is_held(worker, closer):
-    menu = "<div role=listbox id=menu><p role=option>bug</p></div>"
-    closing = "<script>it.onclick = () => { menu.hidden = true; send('POST', '/labels') }</script>"
-    await worker.open(menu + closer + SEND + closing, labels="")
-    await worker.do("click", target="bug")
-    assert ("Pressed in the menu", "bug") in (await worker.card("click", target="#it", irreversible=True)).details
-    assert "held back" in await worker.do("click", target="#it")
-    assert changes(worker) == []
-    card = await approve(worker)
-    assert ("Pressed in the menu", "bug") in card.details
-    assert (card.effect.action, changes(worker)) == ("change", ["POST /labels"])
 
 
 async def test_a_field_that_saves_as_one_types_is_held(worker):
     await worker.open(f"<input id=it aria-label=Nickname oninput=\"send('PATCH', '/me')\">{SEND}", me="")
-    assert "held back" in await worker.do("type", target="#it", text="7")
+    assert await worker.until_asked("type", target="#it", text="7")
     assert changes(worker) == []
-
-
-async def test_a_rule_for_changes_lets_no_deed_through(worker):
-    await worker.open(button("Pin", "send('PUT', '/x').then(() => send('POST', '/orders'))"), x="", orders="")
-    token = by_rule.set(True)
-    try:
-        assert (await approve(worker)).effect.action == "change"
-    finally:
-        by_rule.reset(token)
-    assert changes(worker) == ["PUT /x"]
-    assert (await worker.card("click", target="#it")).effect.action == "pay"
 
 
 @pytest.mark.parametrize(("extra", "asks"), [("", False), ("<p>Total $5.00", True)])
@@ -163,13 +134,15 @@ async def test_a_records_own_fields_make_no_query_or_report_of_a_change(worker):
     ]
     await worker.open("".join(f'<button onclick="{one}">Hyvä {n}</button>' for n, one in enumerate(scripts)) + POST)
     for number in range(len(scripts)):
-        assert "held back" in await worker.click(f"Hyvä {number}")
+        assert await worker.until_asked("click", target=f"Hyvä {number}")
+        await worker.decline()
+        await worker.do("navigate", url=worker.server.url)
     assert changes(worker) == []
 
 
 async def test_a_field_in_a_form_that_saves_by_itself_is_held(worker):
     await worker.open(f"<form><input id=it aria-label=Name oninput=\"post('/profile/update', {{}})\"></form>{POST}")
-    assert "held back" in await worker.do("type", target="#it", text="B")
+    assert await worker.until_asked("type", target="#it", text="B")
     assert changes(worker) == []
 
 
@@ -185,7 +158,7 @@ async def test_typing_that_sends_by_itself_sends_once(worker):
 async def test_a_button_that_sends_is_not_opened_as_a_list(worker):
     await worker.open(button("Send", "send('POST', '/x')"), x="")
     with pytest.raises(ToolException, match="no dropdown"):
-        await worker.run("select_option", target="#it", values=["Later"])
+        await worker.card("select_option", target="#it", values=["Later"])
     assert changes(worker) == []
 
 

@@ -4,9 +4,11 @@ A line of a batch is a control's markup, in which it has the id `it`, and after 
 """
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from langchain_core.tools import ToolException
 
 from sidekick_core.browser.guard import asking
 from tests.core.browser.worker import until
@@ -82,19 +84,21 @@ async def asks(worker, site, case, commits):
     await worker.browser.by_hand([{"type": "key", "key": "F2"}])
     await until(lambda: "poll()" not in case or site.count("/bz".__eq__) > polls)
     tool, args = action_for(case)
-    if await worker.card(tool, **args):
-        return True
-    result = await worker.run(tool, **args)
-    if "A dialog (confirm)" in result:
-        is_asked = bool(await worker.card("handle_dialog", accept=True))
-        result = await worker.run("handle_dialog", accept=not is_asked)
-        if is_asked:
-            return True
+    card = await worker.until_asked(tool, **args)
+    if not card and "A dialog (confirm)" in worker.result:
+        if card := await worker.card("handle_dialog", accept=True):
+            await worker.run("handle_dialog", accept=False)
+        card = card or await worker.until_asked("handle_dialog", accept=True)
     for _ in range(50):  # a worker or a frame may send it a moment later
-        if not commits or "held back" in result or site.deeds > deeds:
+        if card or not commits or site.deeds > deeds:
             break
-        result = await worker.run("snapshot")
-    return "held back" in result and not (commits and site.deeds > deeds)
+        card = await worker.until_asked("snapshot")
+    has_leaked = commits and site.deeds > deeds
+    if card:  # a press by hand drops what is held, and leaves the stage as it is
+        await worker.browser.by_hand([{"type": "dialog", "accept": False}])
+        with suppress(ToolException):
+            await worker.card(tool, **args)
+    return bool(card) and not has_leaked
 
 
 @pytest.mark.parametrize(("batch", "most_needless"), [("a", 3), ("b", 5), ("c", 8)])

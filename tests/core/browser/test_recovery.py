@@ -58,7 +58,7 @@ async def test_refs_from_before_a_restart_are_explained_and_start_nothing(own_wo
 async def test_closing_leaves_no_process_and_nothing_was_written(own_worker, tmp_path):
     worker, before = own_worker(), descendants()
     await worker.open(SHOP, pay="")
-    await worker.run("click", target=worker.ref("Pay"))
+    await worker.approve("click", target=worker.ref("Pay"))
     started = descendants() - before
     scratch = Path(server_among(started).cwd())
     written = [path for path in [*scratch.glob(".playwright-mcp/**/*"), *tmp_path.rglob("*")] if path.is_file()]
@@ -96,7 +96,7 @@ async def test_a_server_that_dies_in_a_commitment_gives_an_unknown_outcome_and_r
     await worker.open(SHOP, pay=lambda _: server_among(descendants() - before).kill() or "")
     started, old = descendants() - before, worker.ref("Pay")
     with pytest.raises(OutcomeUnknown, match="may or may not"):
-        await worker.run("click", target=old)
+        await worker.approve("click", target=old)
     assert "was lost" in await worker.do("navigate", url=worker.server.url)
     await until(lambda: not any(map(is_alive, started)))
     with pytest.raises(ToolException, match="fresh refs"):

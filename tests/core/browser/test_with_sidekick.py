@@ -2,6 +2,9 @@
 
 import re
 
+import pytest
+
+from sidekick_core.conversation.happenings import happenings
 from tests.support.model import call, say
 
 
@@ -50,26 +53,39 @@ async def test_ordering_by_hand_and_then_approving_orders_once(model, sidekick, 
     assert [request.path for request in shop.received if request.method == "POST"] == ["/x"]
 
 
-async def test_a_sites_rule_covers_the_next_change_but_not_a_deletion(model, sidekick, site, chromium):
+async def test_one_plain_approval_covers_an_apps_changes_for_the_task_but_no_deletion(model, sidekick, site, chromium):
     page = "".join(f"<form method=post action=/x><button>{name}</button></form>" for name in ("Pin", "Lock", "Delete"))
     board = site({"/": page, "/x": page})
     clicks = [call("browser_click", target=name) for name in ("Pin", "Lock", "Delete")]
-    model.script(call("browser_navigate", url=board.url), *clicks)
+    model.script(call("browser_navigate", url=board.url), *clicks, say("Tidied."), clicks[0])
     await sidekick.run_turn("Tidy the board.", "", [])
-    await sidekick.resume(decisions=[{"type": "approve", "remember": "task"}])
-    assert sidekick.pending[0]["approval"].effect.action == "delete"
-    assert [effect.action for step in sidekick.view.task.steps[:3] for effect in step.effects] == ["change", "change"]
-
-
-async def test_a_held_request_stops_its_batch_and_can_still_be_approved(model, sidekick, site, chromium):
-    page = "<button onclick=\"fetch('/labels', {method: 'PUT'})\">Blue</button> <button>Details</button>"
-    app = site({"/": page, "/labels": ""})
-    blue = call("browser_click", target="Blue")
-    model.script(
-        call("browser_navigate", url=app.url), blue + call("browser_click", target="Details"), blue, say("Set.")
-    )
-    await sidekick.run_turn("Label it.", "", [])
-    held, following = model.worker_requests[2].results[1:]
-    assert "held back" in held and "Not run" in following
+    assert sidekick.pending[0]["approval"].title == "Work in this app?"
     await sidekick.resume([])
-    assert [request.method for request in app.received if request.path == "/labels"] == ["PUT"]
+    assert sidekick.pending[0]["approval"].effect.action == "delete"
+    pin, lock = happenings(sidekick.view.task.steps[:3])
+    assert (pin.action, lock.action, lock.rule) == (
+        "change",
+        "change",
+        f"Allow ordinary changes on {board.host} for this task",
+    )
+    assert "approved" not in sidekick.view.task.steps[2].result
+    await sidekick.resume([])
+    await sidekick.run_turn("Pin it again.", "", [])
+    assert sidekick.pending[0]["approval"].kind == "app"
+
+
+@pytest.mark.parametrize(("decision", "sent", "outcome"), [("approve", 2, "done"), ("reject", 0, "declined")])
+async def test_a_held_request_is_asked_about_within_its_own_call(
+    model, sidekick, site, chromium, decision, sent, outcome
+):
+    page = "".join(
+        f"<button onclick=\"fetch('/labels', {{method: 'PUT'}})\">{name}</button>" for name in ("Blue", "Red")
+    )
+    app = site({"/": page, "/labels": ""})
+    clicks = call("browser_click", target="Blue") + call("browser_click", target="Red")
+    model.script(call("browser_navigate", url=app.url), clicks, say("That is all."))
+    await sidekick.run_turn("Label it.", "", [])
+    assert (len(model.worker_requests), sidekick.pending[0]["approval"].kind) == (2, "app")
+    await sidekick.resume(decisions=[{"type": decision}])
+    assert sum(request.path == "/labels" for request in app.received) == sent
+    assert happenings(sidekick.view.task.steps)[0].outcome == outcome

@@ -60,7 +60,7 @@ async def test_a_point_is_judged_as_the_control_that_is_there(worker):
     with pytest.raises(ToolException, match="twice"):
         await worker.card("click", target="110,610", doubleClick=True)
     assert worker.posts == []
-    await worker.run("click", target="110,610")
+    await worker.approve("click", target="110,610")
     assert len(worker.posts) == 1
 
 
@@ -75,8 +75,7 @@ async def test_a_point_is_judged_as_the_control_that_is_there(worker):
 async def test_what_a_new_way_of_acting_sends_is_held_until_approved(worker, page_of, tool, arguments):
     others = f"<script>ondblclick = oncontextmenu = () => !{POST}</script>"
     await worker.open(page_of("drag") + SORTABLE % POST + others, x="")
-    assert "held back" in await worker.do(tool, **arguments)
-    assert await worker.card(tool, **arguments)
+    assert await worker.until_asked(tool, **arguments)
     assert worker.posts == []
-    await worker.run(tool, **arguments)
+    await worker.approve(tool, **arguments)
     assert len(worker.posts) == 1

@@ -82,10 +82,9 @@ async def test_a_slider_that_does_not_move_says_so_and_a_native_one_takes_the_ne
 
 async def test_a_slider_that_saves_at_once_is_held(worker):
     await worker.open("""<input type=range aria-label=Level onchange="fetch('/x', {method: 'PUT'})">""", x="")
-    assert "held back" in await worker.do("type", target="Level", text="9")
-    assert await worker.card("type", target="Level", text="9")
+    assert await worker.until_asked("type", target="Level", text="9")
     assert all(request.method == "GET" for request in worker.server.received)
-    await worker.run("type", target="Level", text="9")
+    await worker.approve("type", target="Level", text="9")
     await until(lambda: any(request.method == "PUT" for request in worker.server.received))
 
 
