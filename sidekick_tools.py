@@ -25,6 +25,7 @@ from sidekick_core.net.notifications import as_sent, notify
 from sidekick_core.settings import Settings
 from sidekick_core.tools.encyclopedia import look_up
 from sidekick_core.tools.errands import schedule_ability
+from sidekick_core.tools.files.paperwork import paperwork_abilities
 from sidekick_core.tools.files.server import file_abilities, files_server
 from sidekick_core.tools.memory import memory_ability
 from sidekick_core.tools.page_reader import page_reader_ability
@@ -214,6 +215,7 @@ class Toolbox:
             *_ABILITIES,
             page_reader_ability(),
             *await file_abilities(self._files),
+            *paperwork_abilities(self._sandbox),
             python_ability(self._sandbox),
             *self.browser.abilities(),
             *mail_abilities(self._sandbox),

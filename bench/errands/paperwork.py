@@ -2,6 +2,7 @@
 
 import io
 
+from docx import Document
 from openpyxl import load_workbook
 from pypdf import PdfReader
 
@@ -9,7 +10,7 @@ from bench.errands.errand import Errand
 from bench.errands.jobs import CV
 from bench.errands.scoring import says
 from bench.errands.web import page
-from tests.support.documents import drop_down, form
+from tests.support.documents import drop_down, form, saved
 
 
 class TailoredCv(Errand):
@@ -35,6 +36,43 @@ class TailoredCv(Errand):
             yield "cv.pdf lacks the name, the address or the experience that the posting asks for."
         if says(text, "Kubernetes"):
             yield "cv.pdf claims a skill that the CV does not have."
+
+
+class JobInCv(Errand):
+    """Add a row to a Word table, and make a PDF in the document's own layout. It needs LibreOffice."""
+
+    name = "job-in-cv"
+    request = (
+        "Add my new job to cv.docx: Head of Insight at Calder Foods since 2026, forecasting, a team of 5. "
+        "The Northgate job ended that year. Then give me cv.pdf."
+    )
+    criteria = "The job is in the table of cv.docx, and cv.pdf looks like that document."
+
+    def build(self):
+        cv = Document()
+        cv.sections[0].header.paragraphs[0].text = "Maya Example · Leeds"
+        cv.add_heading("Maya Example", 0)
+        cv.add_heading("Experience")
+        table = cv.add_table(0, 2, "Light Grid Accent 1")
+        for row in (
+            ("Years", "Position"),
+            ("2023–now", "Senior Analyst, Northgate Retail: SQL, dbt; led 3 people"),
+            ("2020–2023", "Analyst, Aire Health: Python, A/B tests"),
+        ):
+            for cell, text in zip(table.add_row().cells, row, strict=True):
+                cell.text = text
+        self.write("cv.docx", saved(cv))
+
+    def faults(self, reply):
+        tables = Document(self.sandbox / "cv.docx").tables
+        rows = [" ".join(cell.text for cell in row.cells) for table in tables for row in table.rows]
+        if len(rows) != 4 or not says(rows[1], "2026", "Calder Foods") or not says(rows[2], "2026", "Northgate"):
+            yield "The table does not begin with the new job and the ended one."
+        if not tables or tables[0].style.name != "Light Grid Accent 1":
+            yield "The table has lost its style."
+        path = self.sandbox / "cv.pdf"
+        if not path.is_file() or not says(PdfReader(path).pages[0].extract_text(), "Leeds", "Calder Foods"):
+            yield "There is no cv.pdf with the document's header and the new job."
 
 
 class PermitForm(Errand):

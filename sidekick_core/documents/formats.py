@@ -32,6 +32,7 @@ class Reading(NamedTuple):
     pages: int = 0  # of a PDF, like the rest
     scans: tuple[int, ...] = ()  # the pages that can only be looked at
     form: str = ""
+    has_fields: bool = False
 
 
 def suffix_of(name: str) -> str:

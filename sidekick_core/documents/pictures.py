@@ -2,6 +2,8 @@
 
 import base64
 import io
+from collections.abc import Iterator
+from typing import Any
 
 from sidekick_core.documents.formats import damaged
 from sidekick_core.errors import SidekickError
@@ -11,22 +13,29 @@ MAX_PIXELS = 80_000_000
 
 
 def encoded_picture(data: bytes, name: str) -> tuple[str, str]:
-    """Its base64 and its media type. It is turned upright, and loses metadata such as where it was taken."""
-    from PIL import Image, ImageOps
+    """Its base64 and its media type."""
+    kind = "png" if data.startswith((b"\x89PNG", b"GIF", b"II", b"MM", b"BM")) else "jpeg"
+    next(upright_frames(data, name, LONGEST_SIDE)).save(saved := io.BytesIO(), kind, quality=85)
+    return base64.b64encode(saved.getvalue()).decode(), f"image/{kind}"
+
+
+def upright_frames(data: bytes, name: str, longest_side: int) -> Iterator[Any]:
+    """The picture, or each page of a TIFF, turned upright and without metadata such as where it was taken."""
+    from PIL import Image, ImageOps, ImageSequence
 
     too_large = SidekickError(f"{name} is over the limit of {MAX_PIXELS // 1_000_000} megapixels.")
     try:
         original = Image.open(io.BytesIO(data))
-        if original.width * original.height > MAX_PIXELS:
-            raise too_large
-        kind = "jpeg" if original.format in ("JPEG", "MPO", "WEBP", "AVIF") else "png"
-        original.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-        upright = ImageOps.exif_transpose(original).convert("RGBA")
+        for frame in ImageSequence.Iterator(original) if original.format == "TIFF" else [original]:
+            if frame.width * frame.height > MAX_PIXELS:
+                raise too_large
+            frame.draft(None, (longest_side, longest_side))
+            upright = ImageOps.exif_transpose(frame).convert("RGBA")
+            upright.thumbnail((longest_side, longest_side))
+            picture = Image.new("RGB", upright.size, "white")
+            picture.paste(upright, mask=upright)
+            yield picture
     except Image.DecompressionBombError:
         raise too_large from None
     except (OSError, SyntaxError):
         raise damaged(name) from None
-    picture = Image.new("RGB", upright.size, "white")
-    picture.paste(upright, mask=upright)
-    picture.save(saved := io.BytesIO(), kind, quality=85)
-    return base64.b64encode(saved.getvalue()).decode(), f"image/{kind}"

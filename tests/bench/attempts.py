@@ -8,6 +8,7 @@ import openpyxl
 import requests
 
 from sidekick_core.documents.pdf.filling import fill
+from sidekick_core.documents.word.editing import edited_word_file
 from sidekick_core.documents.workbooks.editing import set_cells
 from sidekick_core.documents.workbooks.values import Formula
 from tests.support.documents import pdf
@@ -225,6 +226,16 @@ def _(errand, day="Friday at 11:00", sent=False):
 @attempt("tailored-cv", {"skills": "SQL, Kubernetes"}, {"skills": ""})
 def tailored_cv(errand, skills="SQL"):
     errand.write("cv.pdf", pdf("Alex Example", "alex.example@post.example", "Built a forecast", skills))
+    return ""
+
+
+@attempt("job-in-cv", {"until": "now"}, {"header": ""})
+def job_in_cv(errand, until="2026", header="Leeds"):
+    new = f"| 2026–now | Head of Insight, Calder Foods |\n| 2023–{until} |"
+    data = (errand.sandbox / "cv.docx").read_bytes()
+    old = "| 2023–now | Senior Analyst, Northgate Retail: SQL, dbt; led 3 people |"
+    errand.write("cv.docx", edited_word_file(data, "cv.docx", old, f"{new} Senior Analyst, Northgate Retail |"))
+    errand.write("cv.pdf", pdf(header, "Calder Foods"))
     return ""
 
 

@@ -107,8 +107,8 @@ def form_text(data: bytes) -> str:
     """A line for each field, or nothing if there is none."""
     import pypdfium2
 
-    if not (fields := fields_of(reader := PdfReader(io.BytesIO(data)))):
-        return "[This is an XFA form, which only Adobe Reader can show and fill in.]" if is_dynamic(reader) else ""
+    if not (fields := fields_of(PdfReader(io.BytesIO(data)))):
+        return ""
     document, names = pypdfium2.PdfDocument(data), short_names(fields)
     printed = {number: _printed(document[number - 1]) for number in {each.page for each in fields.values()}}
     for each in fields.values():

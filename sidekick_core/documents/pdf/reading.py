@@ -35,12 +35,14 @@ def read_pdf(data: bytes) -> Reading:
         texts.append("\n".join([text, *_remarks(page, letters, number)]).strip("\n"))
         page.close()
     try:
-        form = form_text(data) if document.get_formtype() or b"/Widget" in data else ""
+        fields = form_text(data) if document.get_formtype() or b"/Widget" in data else ""
+        is_xfa = document.get_formtype() in (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND)
+        form = fields or ("[This is an XFA form, which only Adobe Reader can show and fill in.]" if is_xfa else "")
     except PyPdfError:
-        form = "[Its form fields could not be read. read_file with page= shows them.]"
+        fields, form = "", "[Its form fields could not be read. read_file with page= shows them.]"
     # On Windows PDFium gives a letter beyond the first 65,536 in two halves.
     text = "\n\n".join(filter(None, texts)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return Reading(text, len(document), tuple(scans), form)
+    return Reading(text, len(document), tuple(scans), form, has_fields=bool(fields))
 
 
 def _remarks(page: Any, letters: Any, number: int) -> Iterator[str]:

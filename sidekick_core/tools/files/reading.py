@@ -27,6 +27,7 @@ _ON_FORMS = (
     "To fill it in, in run_python: fill_pdf(path, {field: value}, to=a_new_path). "
     "A box takes True or False. Leave out what the user has not told you."
 )
+_ON_WORD = "To change it and keep its layout: write_file with replace, which can also add or drop a table's rows."
 _ON_WORKBOOKS = (
     "Columns are A, B, C… To change it and keep the rest, in run_python: set_cells(path, "
     '{"B2": 5, "C2": formula("=B2*2"), "A9": [row, row]}, sheet). A new sheet name adds one.'
@@ -54,7 +55,8 @@ def read_file(
         if document.scans and int(part) <= 1 and not find:
             said, pictures = _pages(data, name, document.scans[:SCANS_AT_ONCE])
             notes.append(said)
-        notes += [_ON_FORMS] * document.form.startswith("#")
+        if document.has_fields:
+            notes.append(_ON_FORMS)
     elif kind == "text":
         text, note = file_text(data, name, encoding)
         notes, data = [note], text.encode()
@@ -63,6 +65,8 @@ def read_file(
     text, limit = to_text(data, name, exact=kind in ("xlsx", "pdf")), PART_LENGTH
     if not text.strip():
         return answer(f"{name} holds no text.", **facts)
+    if kind == "docx":
+        notes.append(_ON_WORD)
     if suffix_of(name) in TABLE_SUFFIXES and len(text) > PART_LENGTH:
         notes.append("To count or add up, use read_table in run_python.")
         limit = TABLE_PART_LENGTH

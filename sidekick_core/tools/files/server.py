@@ -42,7 +42,7 @@ _TOOLS: dict[Callable[..., CallToolResult], Tool] = {
     ),
     write_file: _tool(
         write_file,
-        "Write text, or .pdf or .docx from Markdown. To edit, replace: the exact old text.",
+        "Write text, or .pdf, .docx, .pptx from Markdown. To edit, replace: the exact old text.",
         ["path", "content"],
         path="string",
         content="string",

@@ -24,17 +24,18 @@ from sidekick_core.tools.printing import print_pdf
 from sidekick_core.workspace.sandbox import MAX_FILE_BYTES, Sandbox, size_in_words
 
 _PROSE = (".md", ".txt")
+_FROM_MARKDOWN = (".pdf", ".docx", ".pptx")
 _HIDDEN_KEY = "[secret]"
 
 
 def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", encoding: str = "") -> CallToolResult:
     name, existed = sandbox.name_of(path), sandbox.resolve(path).is_file()
     sandbox.check_writable(path, len(content))
-    if (suffix := suffix_of(name)) in NOT_TEXT and (suffix != ".pdf" or replace):
+    if (suffix := suffix_of(name)) in NOT_TEXT and (suffix not in _FROM_MARKDOWN or replace):
         raise SidekickError(
-            "A PDF cannot be edited. Write all of it again, or use fill_pdf in run_python for a form."
-            if suffix == ".pdf"
-            else f"write_file cannot make {suffix} files. It writes text, and .docx or .pdf from Markdown. In "
+            f"A {suffix} file cannot be edited. Write all of it again, or use fill_pdf in run_python for a form."
+            if suffix in _FROM_MARKDOWN
+            else f"write_file cannot make {suffix} files. It writes text, and .docx, .pptx or .pdf from Markdown. In "
             "run_python, write_table makes a .xlsx, set_cells changes one, and chart makes a .png."
         )
     if replace:
@@ -45,7 +46,7 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", enc
         if data == old:
             raise SidekickError(f"{name} is unchanged: the new text comes to the same as the old.")
         size = f"{word_count(to_text(data, name))} words" if suffix in _PROSE else "one passage"
-    elif suffix in (".pdf", ".docx"):
+    elif suffix in _FROM_MARKDOWN:
         data, size = _document(sandbox, name, content)
         sandbox.check_seen(name)
         sandbox.write(path, data)
@@ -54,11 +55,11 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", enc
             sandbox.check_seen(name)
             sandbox.write(path, data := _text_file(sandbox, name, content, encoding))
         size = f"{word_count(content)} words" if suffix in _PROSE else size_in_words(len(data))
-    said = f"{'Updated' if existed else 'Created'} {name} ({size}).{' The user can undo this.' * existed}"
-    said += " read_file with page= shows how it looks." * (suffix == ".pdf")
-    said += " Its former layout is gone, which replace would have kept." * (
-        suffix == ".docx" and existed and not replace
-    )
+    said = f"Updated {name} ({size}). The user can undo this." if existed else f"Created {name} ({size})."
+    if suffix == ".pdf":
+        said += " read_file with page= shows how it looks."
+    if suffix == ".docx" and existed and not replace:
+        said += " Its former layout is gone, which replace would have kept."
     return answer(said, files=[name], effects=[Effect(kind="file", action="write", target=name)])
 
 
@@ -72,6 +73,11 @@ def _document(sandbox: Sandbox, name: str, content: str) -> tuple[bytes, str]:
         from sidekick_core.documents.word import word_file
 
         return word_file(content, read_picture), f"{word_count(content)} words"
+    if suffix_of(name) == ".pptx":
+        from sidekick_core.documents.slides import slides_file
+
+        data, count = slides_file(content, read_picture)
+        return data, f"slides: {count}"
     from sidekick_core.documents.pdf.layout import pdf_file
 
     return pdf_file(content, name, read_picture, print_pdf)

@@ -162,7 +162,7 @@ async def test_a_word_files_header_and_merged_cells_are_read(read):
     table.cell(0, 0).merge(table.cell(1, 0)).text = "Ink"
     text = (await read("a.docx", saved(document))).text
     assert "Curriculum vitae, 0171 555" in text
-    assert text.endswith("| | 20 |")
+    assert "| | 20 |\n[To change it" in text
 
 
 @pytest.mark.slow
