@@ -122,7 +122,7 @@ def _write(paragraph: Any, node: SyntaxTreeNode, size: int) -> None:
 def _size(rows: list[list[str]], width: float, title: str, largest: int = 24) -> int:
     """The largest at which these rows of cells fit, by an estimate, since PowerPoint lets text run off a slide."""
     for size in range(largest, 11, -2):
-        lines = sum(max(len(cell) * size // 2 // int(width) + cell.count("\n") + 1 for cell in row) for row in rows)
+        lines = sum(max(int(len(cell) * size * 0.46 / width) + cell.count("\n") + 1 for cell in row) for row in rows)
         if lines * size * 1.2 + len(rows) * 7 <= _HEIGHT:
             return size
     raise SidekickError(f"The slide “{title}” holds too much to be read. Split it with another heading.")
