@@ -69,11 +69,13 @@ def _parsed(markdown: str, old: str, *, keeps_marks: int = 0) -> list[Wanted]:
     """Its lines and table cells without their Markdown, but for the number or bullet of the first `keeps_marks`."""
     lines: list[Wanted] = []
     parser = MarkdownIt("commonmark", {"html": False}).disable("backticks")
+    has_list_in_cell = re.search(r"(?:\||<br>) *\* ", old)
     for line in filter(str.strip, markdown.splitlines()):
         is_row = "|" in line and _is_row(old)
         for cell in (piece for whole in (_cells(line) if is_row else [line]) for piece in whole.split("<br>")):
             text, emphases, opened, address = "", [], {}, ""
             source = cell if is_row or len(lines) < keeps_marks else _BLOCK_MARK.sub("", cell)
+            source = re.sub(r"^\s*[*+-] ", "", source) if has_list_in_cell else source
             for token in parser.parseInline(source.strip())[0].children or ():
                 kind, _, edge = token.type.partition("_")
                 text += token.content
@@ -155,7 +157,7 @@ def _replace_in_cells(paragraphs: list[Any], wanted: list[Wanted]) -> None:
 
 def _replace_rows(touched: list[Any], old: str, new: str) -> bool:
     """Changes, adds and removes whole rows. False, with nothing changed, if that is not what was asked."""
-    found = (next(paragraph.iterancestors(W + "tr"), None) for paragraph in touched if text_of(paragraph).strip())
+    found = (next(paragraph.iterancestors("{*}tr"), None) for paragraph in touched if text_of(paragraph).strip())
     rows: list[Any] = list(dict.fromkeys(found))
     olds, news = ([tuple(map(str.strip, _cells(line))) for line in text.splitlines()] for text in (old, new))
     olds, news = list(filter(any, olds)), list(filter(any, news))
@@ -191,14 +193,14 @@ def _new_row(rows: list[Any], before: int, cells: tuple[str, ...]) -> tuple[Any,
     place = rows[before - 1] if before else rows[0].getprevious()  # a table begins with its properties
     if place is None:  # the row is in a repeating section
         return rows[0], cells, rows[0].addprevious
-    above, below = list(place.itersiblings(W + "tr", preceding=True)), next(place.itersiblings(W + "tr"), place)
+    above, below = list(place.itersiblings("{*}tr", preceding=True)), next(place.itersiblings("{*}tr"), place)
     return place if above else below, cells, place.addnext
 
 
 def _columns(row: Any) -> list[Any]:
     """Its cells, and None for each further column that a merged one spans."""
     columns = []
-    for cell in (each for each in row.iter(W + "tc") if next(each.iterancestors(W + "tr")) is row):
+    for cell in (each for each in row.iter("{*}tc") if next(each.iterancestors("{*}tr")) is row):
         span = cell.find(f"{W}tcPr/{W}gridSpan")
         columns += [cell] + [None] * (0 if span is None else int(span.get(W + "val")) - 1)
     return columns
@@ -207,8 +209,8 @@ def _columns(row: Any) -> list[Any]:
 def _remove_row(row: Any) -> None:
     if row.find(f".//{W}vMerge[@{W}val='restart']") is not None:
         raise SidekickError("That row begins a cell that is merged with those below it, so it cannot be removed alone.")
-    table = next(row.iterancestors(W + "tbl"))
-    gone = row if len(table.findall(f".//{W}tr")) > 1 else table
+    table = next(row.iterancestors("{*}tbl"))
+    gone = row if len(table.findall(".//{*}tr")) > 1 else table
     gone.getparent().remove(gone)
 
 

@@ -125,6 +125,19 @@ def test_rows_are_added_in_the_look_of_their_neighbours_and_removed(old, new, ro
     assert ", ".join(" ".join(marked(p) for cell in row.cells for p in cell.paragraphs) for row in table.rows) == rows
 
 
+def test_a_new_row_has_the_bullets_and_the_bold_of_its_neighbour():
+    (document := Document()).add_table(1, 2).cell(0, 0).text = "2020"
+    (job := document.tables[0].cell(0, 1)).paragraphs[0].add_run("Analyst").bold = True
+    job.add_paragraph("Counted", "List Bullet")
+    old = "| 2020 | **Analyst**<br> * Counted |"
+    (table,) = edited(old, f"| 2024 | **Head**, Acme<br>* Led<br>- Hired |\n{old}", saved(document)).tables
+    assert [(marked(each), each.style.name) for each in table.cell(0, 1).paragraphs] == [
+        ("HEAD, Acme", "Normal"),
+        ("Led", "List Bullet"),
+        ("Hired", "List Bullet"),
+    ]
+
+
 def test_a_clause_is_quoted_with_its_number_which_is_not_typed_into_the_text():
     old = "1.2 It is due on the first day."
     after = edited(old, f"{old}\n\n1.3 Pay by transfer.\n\n1.4 30 days are allowed.", sample("lease-clauses.docx"))
