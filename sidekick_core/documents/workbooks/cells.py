@@ -139,7 +139,7 @@ class Cells:
 
     def computed(self) -> list[Place]:
         """The cells whose values come from formulas."""
-        own = [place for place, cell in self.cells.items() if cell.find("{*}f") is not None]
+        own = sorted(place for place in self.cells if self.formula(place) is not None)
         return own + [p for area in self._arrays if ":" in area for p in list(places_in(area))[1:] if p in self.cells]
 
     def formula(self, place: Place) -> Any:

@@ -10,6 +10,7 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.comments import Comment
 from openpyxl.styles import Font
 
+from sidekick_core.documents.office import Package
 from sidekick_core.documents.reading import to_text
 from sidekick_core.documents.tables.read import read_table
 from sidekick_core.documents.tables.write import table_file
@@ -82,6 +83,7 @@ def test_formulas_that_were_filled_down_outlast_their_first_cell():
     assert (live["Plan"]["C3"].value, values["Plan"]["C3"].value) == ("=B3*2", 14)
 
 
+@pytest.mark.filterwarnings("ignore:Workbook contains no default style")
 @pytest.mark.parametrize(
     ("name", "sheet", "cells", "account"),
     [
@@ -92,6 +94,15 @@ def test_formulas_that_were_filled_down_outlast_their_first_cell():
 )
 def test_totals_follow_in_workbooks_as_other_programs_save_them(name, sheet, cells, account):
     assert account in changed(cells, sheet, (SAMPLES / name).read_bytes())[-1]
+
+
+def test_a_pivot_table_follows_its_source_when_opened_and_is_named_as_old_till_then():
+    package, part = Package((SAMPLES / "costs.xlsx").read_bytes()), "xl/pivot.xml"
+    package.add(part, b'<cache><cacheSource><worksheetSource ref="A1:B4" sheet="Costs"/></cacheSource></cache>')
+    package.relate(package.main, "pivotCacheDefinition", "pivot.xml")
+    data, notes = set_cells(package.saved(), "b.xlsx", {"A5": ["Ladder", 45]}, "Costs")
+    assert b'refreshOnLoad="1"' in parts(data)[part] and b'ref="A1:B5"' in parts(data)[part]
+    assert "their figures are OLD" in notes[-1]
 
 
 def test_a_new_formula_keeps_its_whole_columns():

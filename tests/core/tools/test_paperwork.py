@@ -14,6 +14,7 @@ from sidekick_core.documents.slides import slides_file
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.files.paperwork import paperwork_abilities
 from tests.support.documents import form, pdf, picture, saved, use, workbook
+from tests.support.model import call, say
 
 pytestmark = pytest.mark.slow
 
@@ -46,6 +47,18 @@ async def test_two_copies_of_a_form_keep_their_own_answers(make_pdf, sandbox):
         sandbox.write(f"{name}.pdf", fill(form(), "f.pdf", {"name": name}).data)
     fields = (await make_pdf("both.pdf", "Ann.pdf", "Bo.pdf")).get_fields()
     assert (fields["name"]["/V"], fields["part2.name"]["/V"]) == ("Ann", "Bo")
+
+
+async def test_the_worker_gets_the_tool_with_its_group_and_is_told_of_a_mistake(model, sidekick, sandbox):
+    sandbox.write("a.pdf", pdf("A"))
+    model.script(
+        call("more_tools", group="files"),
+        call("make_pdf", path="b.pdf", sources=[{"path": "a.pdf", "pages": 2}]),
+        lambda request: call("make_pdf", path="b.pdf", sources=["a.pdf"] * (1 + ("no “2”" in request.last_result))),
+        say("Done."),
+    )
+    await sidekick.run_turn("Put a.pdf into b.pdf twice.", "", [])
+    assert len(PdfReader(io.BytesIO(sandbox.read("b.pdf"))).pages) == 2
 
 
 async def test_a_word_file_needs_libreoffice(make_pdf, sandbox, monkeypatch):
