@@ -45,9 +45,10 @@ def paperwork_abilities(sandbox: Sandbox) -> list[Ability]:
         if suffix_of(path) != ".pdf" or not sources:
             raise SidekickError("path is the new file, ending in .pdf, and sources are the files that go into it.")
         sandbox.check_writable(path, 0)
-        parts, room = [], MAX_SOURCE_BYTES
+        parts, room, target = [], MAX_SOURCE_BYTES, sandbox.name_of(path)
         for source in sources:
-            data, name = sandbox.read(source.path), sandbox.name_of(source.path)
+            name = sandbox.name_of(source.path)
+            data = sandbox.read(name, seen=name == target)
             if (room := room - len(data)) < 0:
                 raise SidekickError(f"One PDF is made from at most {MAX_SOURCE_BYTES // MEGABYTE} MB of files.")
             if (kind := kind_of(data, name)) in ("text", "html"):
@@ -55,7 +56,9 @@ def paperwork_abilities(sandbox: Sandbox) -> list[Ability]:
             data = data if kind in ("pdf", "image") else office_pdf(data, name, kind)
             parts.append(Source(data, name, kind == "image", source.pages, source.turn))
         data, count = in_subprocess(assembled, b"", path, parts)
-        return saved(path, data, f"Pages: {count}. read_file with page= shows how it looks.")
+        with sandbox.lock:
+            sandbox.check_seen(path)
+            return saved(path, data, f"Pages: {count}. read_file with page= shows how it looks.")
 
     def change_rows(
         path: str,
@@ -76,6 +79,7 @@ def paperwork_abilities(sandbox: Sandbox) -> list[Ability]:
                 'Give after and add, or else remove, as "5" or "5-8". Row numbers change with each call.'
             )
         with sandbox.lock:
+            sandbox.check_seen(path)  # row numbers mean nothing in a file that has changed since
             editing.check_editable(data := sandbox.read(path), name := sandbox.name_of(path))
             after = int(span[1]) - 1 if span else after
             data, notes = in_subprocess(editing.change_rows, data, name, sheet or None, after, add or [], count)

@@ -42,6 +42,15 @@ async def test_pdfs_and_photos_are_merged_split_and_turned(make_pdf, sandbox):
     assert len(PdfReader(io.BytesIO(sandbox.read("all.pdf"))).pages[2].images) == 1
 
 
+async def test_in_the_users_folder_a_pdf_is_turned_in_place_but_replaces_no_other(granted, make_pdf):
+    for name in ("a.pdf", "b.pdf"):
+        (granted / name).write_bytes(pdf(name))
+    one, other = str(granted / "a.pdf"), str(granted / "b.pdf")
+    assert (await make_pdf(one, {"path": one, "turn": 180})).pages[0].rotation == 180
+    with pytest.raises(SidekickError, match="already a file"):
+        await make_pdf(other, one)
+
+
 async def test_two_copies_of_a_form_keep_their_own_answers(make_pdf, sandbox):
     for name in ("Ann", "Bo"):
         sandbox.write(f"{name}.pdf", fill(form(), "f.pdf", {"name": name}).data)
