@@ -1,9 +1,12 @@
 """How closely fetch_page's first answer matches an article: `uv run python -m bench.articles FOLDER`.
 
-FOLDER holds html/NAME.html and the expected txt/NAME.txt, as tests/data in the source distribution of newspaper4k does.
+FOLDER is a copy of scrapinghub/article-extraction-benchmark. Every second page is scored,
+since the rules were fitted on the others.
 Precision and recall count runs of four words, without link targets, and are averaged over the pages.
 """
 
+import gzip
+import json
 import re
 import sys
 from collections import Counter
@@ -32,11 +35,11 @@ def score(found, wanted):
     return shared / max(1, found.total()), shared / max(1, wanted.total())
 
 
-def main(folder, *names):
+def main(folder):
+    expected = json.loads(Path(folder, "ground-truth.json").read_bytes())
     pages = [
-        (page.stem, decode(page.read_bytes()), runs(decode(text.read_bytes())))
-        for page in sorted(Path(folder).glob("html/*.html"))
-        if (text := Path(folder, "txt", f"{page.stem}.txt")).exists() and (not names or page.stem in names)
+        (name, decode(gzip.decompress(Path(folder, f"html/{name}.html.gz").read_bytes())), runs(page["articleBody"]))
+        for name, page in sorted(expected.items())[1::2]
     ]
     for reader, read in READERS.items():
         scores = {name: score(runs(read(markup)), wanted) for name, markup, wanted in pages}
