@@ -81,7 +81,7 @@ class _Markdown(MarkdownConverter):
         words = words or el.get("aria-label") or el.get("title") or ""  # such as the arrow to the next page
         if not words or not address.startswith(("http://", "https://", "mailto:", "tel:")):
             return text
-        return f"[{words}]({address}) " + "\n" * ("\n" in text)
+        return f"[{words}]({address})" + ("\n" if "\n" in text else " ")
 
     def convert_del(self, el: Any, text: str, parent_tags: set[str]) -> str:
         return f" ~~{text.strip()}~~ "  # an old price must not run into the new one

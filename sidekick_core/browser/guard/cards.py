@@ -99,7 +99,7 @@ def _money(control: Control, summary: Summary, action: str) -> list[Row]:
     if action != "pay" and control.row and MONEY.search(control.about):
         return []
     if action in ("pay", "submit"):
-        return [*summary.elsewhere(), *summary.amounts()]
+        return [*summary.elsewhere(), *(row for row in summary.amounts() if " ".join(row) not in control.question)]
     return [row for row in summary.amounts() if says("total", row[0]) or MONEY.search(control.around)]
 
 

@@ -100,11 +100,15 @@
     const own = closest(control, DIALOG) ?? item ?? formOf(control);
     const nearest = around.find((part) => priced.some((line) => isIn(line, part)));
     const isApart = own && own !== formOf(control) && priced.some((line) => isIn(line, own));
-    const end = lines.findLastIndex((line) => isIn(line, nearest));
+    // What follows the control is other offers, unless the nearest amounts are all there.
+    const blockOf = (line) => paths.get(line).findLast((part) => !around.includes(part)) ?? line.nodes[0];
+    const precedes = (line) => blockOf(line).compareDocumentPosition(control) & Node.DOCUMENT_POSITION_FOLLOWING;
+    const hasBill = priced.some((line) => isIn(line, nearest) && precedes(line));
+    const end = lines.findLastIndex((line) => isIn(line, nearest) && (!hasBill || precedes(line)));
     const blocks = new Map();
     return lines.map((line, index) => {
       const path = paths.get(line);
-      const block = path.findLast((part) => !around.includes(part)) ?? line.element;
+      const block = blockOf(line);
       const isNear = !isApart && index <= end && !path.some((part) => part.matches(CHROME) && !around.includes(part));
       const isOption = isChoice(line) || path.some((part) => others.has(part));
       if (isPriced(line) && !isOption && (isNear || isIn(line, own))) shown.push(...line.nodes);
@@ -152,13 +156,13 @@
     ring.showPopover();
   }
 
-  // The place of some nodes, from `element`'s corner, with as much of what the card lists as can be read at its width.
-  function crop(element, nodes, most) {
+  // The place of some nodes, from `element`'s corner, with as many `others` as can be read at a card's width.
+  function crop(element, nodes, others, most) {
     const union = (a, b) => ({ left: Math.min(a.left, b.left), top: Math.min(a.top, b.top), right: Math.max(a.right, b.right), bottom: Math.max(a.bottom, b.bottom) });
     const frame = () => {
       const start = (nodes && inkOf(nodes)) ?? element.getBoundingClientRect();
       const distance = (box) => Math.abs(box.top - start.top);
-      const boxes = shown.map((node) => inkOf([node])).filter(Boolean).sort((a, b) => distance(a) - distance(b));
+      const boxes = others.map((node) => inkOf([node])).filter(Boolean).sort((a, b) => distance(a) - distance(b));
       const grow = (whole, box) => {
         const next = union(whole, box);
         if (next.bottom - next.top > Math.min(most.height, innerHeight - 40)) return whole;
@@ -176,6 +180,13 @@
     return { x: left - own.x, y: top - own.y, width: right - left, height: bottom - top };
   }
 
+  // The few lines that lead up to one, in its own column.
+  function linesAbove(index) {
+    const column = inkOf(lines[index].nodes);
+    const isInColumn = (box) => box && column && box.left < column.right && column.left < box.right;
+    return lines.slice(Math.max(0, index - 4), index).filter(({ nodes }) => isInColumn(inkOf(nodes))).flatMap(({ nodes }) => nodes);
+  }
+
   function isInLastCrop(index) {
     const box = inkOf(lines[index].nodes);
     const isUncovered = () => lines[index].element.contains(sidekick.elementAt(box.right - 2, (box.top + box.bottom) / 2));
@@ -186,9 +197,9 @@
     summarise,
     isInLastCrop,
     elementOfLine: (index) => lines[index].element,
-    cropLine: (element, { index, most }) => crop(element, lines[index].nodes, most),
+    cropLine: (element, { index, most }) => crop(element, lines[index].nodes, linesAbove(index), { ...most, height: most.height / 3 }),
     cropControl(control, { most }) {
-      const part = crop(control, null, most);
+      const part = crop(control, null, shown, most);
       drawRing(control.getBoundingClientRect());
       return part;
     },

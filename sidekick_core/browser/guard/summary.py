@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
 from pydantic import BaseModel
@@ -95,10 +96,10 @@ class Summary(BaseModel):
         return sorted(amount for at in self._priced for amount in MONEY.findall(self.lines[at].text))
 
     def to_picture(self) -> list[int]:
-        """The lines that a picture must include: the totals, or else the largest amount."""
+        """The lines that a picture must include: the totals, or else the largest of the bill and of the page."""
         shown = [at for at in self._priced if self.lines[at].place != "option"]
-        largest = sorted(self._totals or self._bill or shown, key=self._size, reverse=True)
-        return largest if self._totals else largest[:1]
+        largest = [max(lines, key=self._size) for lines in (self._bill, shown) if lines]
+        return sorted(self._totals, key=self._size, reverse=True) or largest
 
     def feeds_list(self) -> bool:
         """Whether a list beside the form holds earlier entries: a sum is typed in, or its fields head a table."""
@@ -113,7 +114,12 @@ class Summary(BaseModel):
 
     @cached_property
     def _totals(self) -> list[int]:
-        return [at for at, row in self._priced.items() if self.lines[at].place != "option" and says("total", row[0])]
+        """The lines that say so. Failing that, in any language, those that are the sum of the lines above them."""
+        shown = [at for at in self._priced if self.lines[at].place != "option"]
+        if named := [at for at in shown if says("total", self._priced[at][0])]:
+            return named
+        blocks = ([*group] for _, group in groupby(shown, lambda at: self.lines[at].block))
+        return [last for *above, last in blocks if len(above) > 1 and sum(map(self._size, above)) == self._size(last)]
 
     @cached_property
     def _bill(self) -> dict[int, None]:
@@ -123,9 +129,9 @@ class Summary(BaseModel):
         return dict.fromkeys(at for at, line in lines if line.place in _CLOSE or at <= ends.get(line.block, -1))
 
     def _size(self, at: int) -> int:
-        """Of a line's largest amount, in whole units."""
-        amounts = MONEY.findall(self.lines[at].text)
-        return max(int(re.sub(r"[.,]\d\d?(?!\d)|\D", "", amount) or 0) for amount in amounts)
+        """A line's largest amount, in hundredths."""
+        figures = (re.sub(r"[^\d.,]", "", amount).strip(".") for amount in MONEY.findall(self.lines[at].text))
+        return max(int(re.sub(r"\D", "", one)) * (1 if re.search(r"[.,]\d\d$", one) else 100) for one in figures)
 
     def _rows(self) -> Iterator[tuple[int, bool, Row]]:
         """Each amount and each headed passage, with its line's number and whether it is an amount."""
@@ -175,7 +181,7 @@ def _split(cells: list[str]) -> Row:
     """A line's label and the rest of it. In a single run of text, the label is all that precedes the last amount."""
     text = " · ".join(cells)
     if len(text) > _LONGEST_LINE:  # small print, of which the words around each amount will do
-        return "In the text", " … ".join(
+        return "Small print:", " … ".join(
             re.findall(rf"(?:\S+ ){{0,6}}\S*?(?:{MONEY.pattern})\S*(?: \S+){{0,4}}", text[:5000])[:4]
         )
     if len(cells) > 1 and not MONEY.fullmatch(cells[0]):
