@@ -163,7 +163,7 @@ def scale():
         with (
             ModelServer() as model,
             Flats() as flats,
-            scratch(model, SIDEKICK_ALLOW_HOSTS=flats.host, SIDEKICK_MAX_JOB_DOLLARS="0"),
+            scratch(model, SIDEKICK_ALLOW_HOSTS=flats.host, SIDEKICK_MAX_JOB_DOLLARS="100"),
         ):
             model.other = read_labelled
             works_by(model, lambda _, count=count: READ_AND_ENROL.format(flats.url, count))

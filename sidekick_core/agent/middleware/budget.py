@@ -45,7 +45,7 @@ class Budget(AgentMiddleware):
         spent = self._journal.view.task.spent
         # Room is kept for the wrap-up and the evaluator.
         dear = self._dollar_cap and spent.dollars and spent.dollars + 3 * spent.dearest_call >= self._dollar_cap
-        if dear or 0 < self._max_job_dollars <= spent.dollars_by_code or spent.calls_by_code >= MOST_CALLS_BY_CODE:
+        if dear or self._max_job_dollars <= spent.dollars_by_code or spent.calls_by_code >= MOST_CALLS_BY_CODE:
             return "The code was ended, since this task's budget is used up. The user can choose Keep going."
         return ""
 
