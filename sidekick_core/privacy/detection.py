@@ -120,15 +120,6 @@ def _card_parts_in(text: str, cards: list[tuple[int, int]], knows_a_card: bool) 
     return {match.span(part): f"card_{part}" for match in matches for part, value in match.groupdict().items() if value}
 
 
-def without_cut_end(text: str) -> str:
-    """Half an address or card number would escape masking."""
-    return without_cut_start(text[::-1])[::-1]
-
-
-def without_cut_start(text: str) -> str:
-    return re.sub(rf"^[{_LETTER}_.@+%'-]{{0,320}}[\d .-]{{0,30}}", "", text)
-
-
 def hide_keys(text: str, secrets: list[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, "[secret]")

@@ -16,7 +16,7 @@ from sidekick_core.abilities import Ability, result
 from sidekick_core.conversation.events import Args, Effect, Source
 from sidekick_core.documents.tables.numbers import text_without_noise
 from sidekick_core.errors import SidekickError
-from sidekick_core.privacy.detection import without_cut_end, without_cut_start
+from sidekick_core.text import shorten
 from sidekick_core.tools.python_calls import Bridge, Calls, Halted, Trail
 from sidekick_core.tools.python_files import RunFiles
 from sidekick_core.tools.python_sandbox import WORKING_FOLDER
@@ -99,21 +99,17 @@ class _Output:
     """Keeps the beginning and the end of what is printed."""
 
     def __init__(self) -> None:
-        self._head, self._tail, self._length = "", "", 0
+        self._kept, self._length = "", 0
 
     def add(self, _stream: str, text: str) -> None:
         self._length += len(text)
-        room = MAX_OUTPUT * 3 // 4 - len(self._head)
-        self._head += text[:room]
-        self._tail = (self._tail + text[room:])[-MAX_OUTPUT // 4 :]
+        self._kept += text
+        if len(self._kept) > 4 * MAX_OUTPUT:
+            self._kept = self._kept[:MAX_OUTPUT] + self._kept[-MAX_OUTPUT:]
 
     def __str__(self) -> str:
-        missing = self._length - len(self._head) - len(self._tail)
-        gap = f"\n[{missing:,} characters left out. Print less, or write a file.]\n"
-        pieces = (
-            [without_cut_end(self._head), gap, without_cut_start(self._tail)] if missing else [self._head, self._tail]
-        )
-        return text_without_noise("".join(pieces)).rstrip()
+        gap = f"\n[{self._length - MAX_OUTPUT:,} characters left out. Print less, or write a file.]\n"
+        return text_without_noise(shorten(self._kept, MAX_OUTPUT, keep_end=MAX_OUTPUT // 4, gap=gap)).rstrip()
 
 
 class _Run:
@@ -209,9 +205,11 @@ def _changes(effects: list[Effect]) -> str:
     lines = []
     for action, verb in (("move", "Moved to"), ("delete", "Deleted"), ("write", "Saved")):
         if done := [f"{each.target} {each.content}".strip() for each in effects if each.action == action]:
-            lines.append(f"[{verb} {', '.join(done[:50])}{f' and {len(done) - 50} more' * (len(done) > 50)}]")
-    can_undo = any(each.action != "write" for each in effects)
-    return "\n".join(lines + ["[The user can undo this in the Files panel.]"] * can_undo)
+            more = f" and {len(done) - 50} more" if len(done) > 50 else ""
+            lines.append(f"[{verb} {', '.join(done[:50])}{more}]")
+    if any(each.action != "write" for each in effects):
+        lines.append("[The user can undo this in the Files panel.]")
+    return "\n".join(lines)
 
 
 def _wording(args: Args) -> str:
@@ -247,7 +245,7 @@ def python_ability(sandbox: Sandbox) -> Ability:
             *(f"[{account[:2500]}]" for account in files.accounts[:12]),
             str(run.output),
             loops,
-            _changes(files.effects) or "[No file was changed.]" * files.has_changes,
+            _changes(files.effects) or ("[No file was changed.]" if files.has_changes else ""),
         ]
         text, facts = result(
             "\n".join(filter(None, lines)) or "The code ran, but printed nothing and ended on no value.",

@@ -33,7 +33,7 @@ def _words(said: Said, view: View) -> str:
         case e.TaskStarted():
             left = any(new.started is said and not old.turns[-1].verdict for old, new in pairwise(view.tasks))
             lines = [
-                ABANDONED * left,
+                ABANDONED if left else "",
                 said.request,
                 f"Success criteria: {said.criteria or DEFAULT_CRITERIA}",
                 said.background,

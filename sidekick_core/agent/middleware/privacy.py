@@ -6,7 +6,7 @@ The user's words are masked on their way into the journal, and results by the do
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -26,12 +26,19 @@ class Privacy(AgentMiddleware):
         self._journal, self._vault = journal, journal.vault
 
     async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
-        told = list(self._with_legends(without_deleted_facts(self._journal, request.messages)))
+        legends: list[str] = []
+        told = list(self._with_legends(without_deleted_facts(self._journal, request.messages), legends))
         response = await handler(request.override(messages=told))
-        mask = partial(self._vault.mask, exactly=True)  # the model can read a value off a picture
+
+        def without_legends(text: str) -> str:  # a file that is copied from its result must not gain one
+            return reduce(lambda rest, legend: rest.replace(f"\n{legend}", ""), legends, text)
+
+        def mask(value: Any) -> Any:  # the model can read a value off a picture
+            return self._vault.mask(map_text(value, without_legends), exactly=True)
+
         return replace(response, result=[_changed(m, mask) if isinstance(m, AIMessage) else m for m in response.result])
 
-    def _with_legends(self, messages: list[AnyMessage]) -> Iterator[AnyMessage]:
+    def _with_legends(self, messages: list[AnyMessage], legends: list[str]) -> Iterator[AnyMessage]:
         """Each address is explained where it first comes, and from earlier words only, which keeps the cache."""
         said, explained = "", set[str]()
         for message in messages:
@@ -40,6 +47,7 @@ class Privacy(AgentMiddleware):
                 new = [found[0] for found in PLACEHOLDER.finditer(message.text) if found[0] not in explained]
                 explained.update(new)
                 if legend := self._vault.legend(" ".join(new), said):
+                    legends.append(legend)
                     old = message.content
                     content = f"{old}\n{legend}" if isinstance(old, str) else [*old, {"type": "text", "text": legend}]
                     message = message.model_copy(update={"content": content})

@@ -8,7 +8,6 @@ from langchain_core.tools import tool
 from sidekick_core.conversation import journal
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.models import tracing
-from sidekick_core.privacy.detection import without_cut_end, without_cut_start
 from sidekick_core.privacy.vault import redact
 from tests.support.http import Server
 from tests.support.model import KEY, call, say
@@ -225,13 +224,6 @@ def test_no_value_turns_back_inside_a_link_but_one_beside_it_does():
 def test_a_trace_hides_a_known_card_under_any_label():
     Journal().vault.mask("3782 822463 10005")
     assert redact("Booking reference: 378282246310005") == "Booking reference: [card]"
-
-
-@pytest.mark.parametrize("value", ["ada.lovelace@example.org", "4111 1111 1111 1111"])
-def test_a_cut_leaves_no_part_of_a_value(value):
-    for place in range(1, len(value)):
-        assert without_cut_end(f"Paid by {value[:place]}").strip() == "Paid by"
-        assert without_cut_start(f"{value[place:]} has paid").strip() == "has paid"
 
 
 async def test_an_address_can_be_chosen_from_a_list(model, sidekick, site, chromium):
