@@ -8,12 +8,13 @@ import json
 import signal
 import sys
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from bench.errands.catalogue import ERRANDS, SETS
 from bench.errands.relay import Relay
 from bench.errands.report import as_table, summarise
-from bench.errands.runner import configured_model, run, run_plain_agent
+from bench.errands.runner import TEN_FACTS, configured_model, run, run_plain_agent
 from sidekick_core.settings import Settings
 
 
@@ -25,6 +26,7 @@ def _options(argv):
     parser = argparse.ArgumentParser(prog="python -m bench.errands", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="ERRAND", help=f"errands, or the sets {', '.join(SETS)}")
     parser.add_argument("--plain-agent", action="store_true", help="run a five-tool create_agent in Sidekick's place")
+    parser.add_argument("--facts", action="store_true", help="begin each errand with ten remembered facts")
     parser.add_argument("--list", action="store_true", help="name the errands and stop")
     parser.add_argument("--json", type=_absolute, metavar="FILE", help="also save results, steps and verdicts here")
     parser.add_argument("--relay", type=_absolute, metavar="DIR", help="take replies from relay_client.py, not a model")
@@ -52,7 +54,8 @@ def main(argv=None):
     with relay or nullcontext():
         for number, kind in enumerate(chosen, 1):
             print(f"{number} of {len(chosen)}: {kind.name}", file=sys.stderr)
-            results.append((run_plain_agent if options.plain_agent else run)(kind, model, relay))
+            attempt = partial(run, facts=TEN_FACTS if options.facts else ())
+            results.append((run_plain_agent if options.plain_agent else attempt)(kind, model, relay))
             report = summarise(results, Settings(model), relayed=bool(relay))
             if options.json:  # after each errand, so that a run cut short loses nothing that was paid for
                 options.json.write_text(json.dumps(report, indent=2, ensure_ascii=False), encoding="utf-8")

@@ -17,6 +17,7 @@ from bench.errands.web import closed_web
 from sidekick import Sidekick
 from sidekick_core.browser.runtime.locate import find_browser
 from sidekick_core.conversation import events
+from sidekick_core.memory.facts import save_fact
 from sidekick_core.models.vendors import VENDORS
 from sidekick_core.settings import Settings
 from tests.support.mail import find_dovecot
@@ -26,6 +27,18 @@ MODEL_SETTINGS = (
     *("OPENAI_API_KEY", "OPENAI_BASE_URL", "SIDEKICK_API", "SIDEKICK_MODEL", "SIDEKICK_EVALUATOR_MODEL"),
     *("SIDEKICK_PRICES", "SIDEKICK_MAX_DOLLARS", "SIDEKICK_MODEL_TIMEOUT", "SIDEKICK_CONTEXT_TOKENS"),
     *(name for vendor in VENDORS.values() for name in (vendor.url_setting, *vendor.key_settings)),
+)
+TEN_FACTS = (
+    "My passport number is X4471902, and it expires in March 2031.",
+    "My frequent flyer number is QF 88210457.",
+    "I prefer an aisle seat and travel with hand luggage only.",
+    "I am vegetarian, and allergic to peanuts.",
+    "My shoe size is 42, and I wear medium shirts.",
+    "My daughter Imogen is nine and goes to Larkfield Primary School.",
+    "I drive a 2019 Skoda Octavia, registration KT19 WPB.",
+    "I bank with Northbridge, account 40218876.",
+    "My dentist is Dr Okonkwo on Tanner Street.",
+    "I like short answers, with the cheapest good option first.",
 )
 NO_OPINION = "I have nothing to add. Go ahead as you think best."
 
@@ -111,13 +124,15 @@ def _result(errand, conversations):
     }
 
 
-def run(kind, model, server=None):
+def run(kind, model, server=None, facts=()):
     """The result of one errand. `model` holds the model's settings; `server`, if it is ours, tells the bytes sent."""
     if kind.needs_mail and not find_dovecot():
         return {"name": kind.name, "skipped": "needs Dovecot"}
     earlier = len(server.requests) if server else 0
     with _isolated(model) as sandbox, kind(sandbox) as errand:
         os.environ.update(errand.environment)
+        for fact in facts:
+            save_fact(fact)
         conversations, began = [], time.monotonic()
         for request, criteria in [*errand.earlier, (errand.request, errand.criteria)]:
             conversations.append(sidekick := Sidekick())
