@@ -150,7 +150,8 @@ def sends_message(control: Control) -> bool:
     own = control.field
     if own and control.role == "textbox":
         return not own.is_code and (own.type == "textarea" or says("messages", *control.names))
-    return any(one.type == "textarea" and one.value and not one.is_code for one in control.fields)
+    is_written = any(one.type == "textarea" and one.value and not one.is_code for one in control.fields)
+    return is_written and control.role in ("button", "link") and not re.search("menu|toolbar", control.around_hints)
 
 
 def choice_commits(option: str) -> bool:

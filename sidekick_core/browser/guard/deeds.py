@@ -39,8 +39,8 @@ def deed_of(control: Control, summary: Summary, words: str = "") -> str:
         return "send"
     stands_alone = says("cancel", button.name) or pattern("apply").fullmatch(fold(button.name))
     renews = button.role == "switch" and re.search("renew|auto|recurring", button.name, re.I)
-    hands_in = button.submits and says("proceed", button.name)
-    is_doubtful = amounts or renews or hands_in or is_personal(button) or (stands_alone and not button.fields)
+    hands_in = button.submits and (says("proceed", button.name) or is_personal(button))
+    is_doubtful = amounts or renews or hands_in or (stands_alone and not button.fields)
     return "submit" if commits or says("stakes", button.around) or (is_doubtful and not only_keeps) else "change"
 
 

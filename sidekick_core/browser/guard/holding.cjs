@@ -121,6 +121,11 @@ class Holding {
     request.decide(false).catch(() => {});
   }
 
+  // What a card lists. A live page goes on sending while the user reads, which is news only if it names a deed.
+  listed() {
+    return this.held.some(({ isListed }) => isListed) ? this.held.filter(({ isListed, deed }) => isListed || deed) : this.held;
+  }
+
   has(request) {
     return this.held.some(({ method, url }) => method === request.method?.() && url === request.url().split("#")[0]);
   }

@@ -35,7 +35,8 @@ exports.guardMethods = (open, find, _describe, overview) => {
       subject = isGone ? body : selector ? await target.evaluateHandle(resolve, click) : target;
       const summary = await summarise(page, subject, money);
       frame = await subject.ownerFrame();
-      const requests = selector === null ? holding.held : [];
+      const requests = selector === null ? holding.listed() : [];
+      for (const request of requests) request.isListed = true;
       const forms = action ? [judge({ method: "POST", url: action, body: "", type: "Document" })] : [];
       return scrub({
         ...maskControl(summary),

@@ -51,7 +51,7 @@ function overview() {
     signed_in: [...tabs.signIns.origins],
     asks_password: Boolean(tabs.current.asksPassword),
     is_live: tabs.isLive(),
-    held: tabs.holding.held.map(endpointOf),
+    held: tabs.holding.listed().map(endpointOf),
     held_at: tabs.holding.held[0]?.place ?? "",
     changed_at: tabs.holding.changedAt,
   };

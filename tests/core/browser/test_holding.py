@@ -54,6 +54,15 @@ async def test_a_total_that_changes_while_a_request_is_held_is_another_card(work
     assert ("Total", "€9") in set(after.details) - set(before.details)
 
 
+async def test_a_page_that_saves_its_layout_while_a_card_waits_is_not_asked_about_again(worker):
+    await worker.open(page("post('/orders'); onkeydown = () => (post('/view', {method: 'PUT'}), fetch('/sent'))"))
+    before = await worker.until_asked("click", target="#it")
+    await worker.browser.by_hand([{"type": "key", "key": "F2"}])
+    await until(lambda: any(request.path == "/sent" for request in worker.server.received))
+    assert (await worker.card("click", target="#it")).fingerprint == before.fingerprint
+    assert paths(worker) == []
+
+
 async def test_an_impatient_page_sends_it_once(worker):
     await worker.open(page("post('/a'); setTimeout(() => post('/a'), 50)"), a="")
     assert [card.title for card in await worker.approve("click", target="#it")] == [GRANT]
