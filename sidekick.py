@@ -256,7 +256,7 @@ class Sidekick:
                 # These take seconds to import, which neither the page's start nor other runs should wait for.
                 toolbox_type, worker_type = await asyncio.to_thread(_import_the_heavy_parts)
                 self._toolbox = self._toolbox or toolbox_type(
-                    self._own_tools, self._show_activity, partial(grant_for, self._journal)
+                    self._own_tools, self._show_activity, partial(grant_for, self._journal), self.conversation_id
                 )
                 _alive.add(self)
                 abilities = await self._toolbox.abilities()

@@ -30,6 +30,7 @@ from sidekick_core.tools.files.server import file_abilities, files_server
 from sidekick_core.tools.memory import memory_ability
 from sidekick_core.tools.page_reader import page_reader_ability
 from sidekick_core.tools.python import python_ability
+from sidekick_core.tools.recall import recall_ability
 from sidekick_core.tools.servers.abilities import UserServers, ability_for, is_marked_safe
 from sidekick_core.workspace.sandbox import Sandbox
 
@@ -201,9 +202,13 @@ class Toolbox:
     """One conversation's tools, with the browser and the MCP sessions behind them."""
 
     def __init__(
-        self, own_tools: Sequence[BaseTool], report: Callable[[str], None], granted: Callable[[str], str]
+        self,
+        own_tools: Sequence[BaseTool],
+        report: Callable[[str], None],
+        granted: Callable[[str], str],
+        conversation: str = "",
     ) -> None:
-        self._own_tools = own_tools
+        self._own_tools, self._conversation = own_tools, conversation
         self._sandbox = Sandbox.current()
         self._files = files_server(self._sandbox)
         self._user_servers = UserServers(report)
@@ -222,6 +227,7 @@ class Toolbox:
             *calendar_abilities(self._sandbox),
             memory_ability(),
             schedule_ability(),
+            recall_ability(self._conversation),
             *await self._user_servers.abilities(),
         ]
         names = [own.name for own in self._own_tools]

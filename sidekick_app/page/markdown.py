@@ -72,9 +72,11 @@ def _code(_: Any, tokens: list[Token], index: int, __: Any, env: dict[str, Any])
 
 
 def _target(address: str, env: dict[str, Any]) -> tuple[str, str]:
-    """The tags around a link's words. One that leads neither to the web nor to a file is only its words."""
+    """The tags around a link's words. One that leads to no site, conversation or file is only its words."""
     if is_web_address(address) or address.lower().startswith(("mailto:", "tel:")):
         return f'<a href="{escape(address)}" target="_blank" rel="noopener noreferrer">', "</a>"
+    if conversation := re.fullmatch(r"/?(\?c=[\w-]+)", address, re.ASCII):
+        return f'<a href="{conversation[1]}">', "</a>"
     path = unquote(address).removeprefix("sandbox:")
     path = path if env["is_file"](path) else path.removeprefix("/").removeprefix("sandbox/")
     return (str(_FILE_BUTTON.format(path)), "</button>") if env["is_file"](path) else ("", "")

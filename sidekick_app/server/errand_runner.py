@@ -105,7 +105,7 @@ def _use_up_time(errand: Errand, now: float, origin: str) -> None:
 
 async def _check(last: Run, reads: list[Step]) -> str:
     with Settings.load().pinned():
-        toolbox = (await asyncio.to_thread(_toolbox_type))((), lambda _: None)
+        toolbox = (await asyncio.to_thread(_toolbox_type))((), lambda _: None, lambda _: "", last.conversation)
         try:
             from sidekick_core.door.door import Door
 

@@ -19,6 +19,7 @@ from sidekick_core.text import shorten
 
 Status = Literal["new", "working", "paused", "interrupted", "stopped", "failed"] | e.VerdictStatus
 TITLE_LENGTH = 60
+WITHDRAWN = "[This quoted a conversation that has since been deleted. Search again for the rest.]"
 _MARK = 48  # characters of a stored event, which begins with its exact time and so tells it from any other
 _NEWS = f"""
     SELECT position, iif(position < ?2, substr(body, 1, {_MARK}), body) FROM events
@@ -64,7 +65,12 @@ def _words_in(event: e.Event) -> str:
     """What a search looks through."""
     match event:
         case e.TaskStarted():
-            return f"{event.request}\n{event.criteria}"
+            return "\n".join([event.request, event.criteria, *event.attachments])
+        case e.StepLaunched() if event.effect and event.effect.kind != "memory":
+            return f"{event.effect.target}\n{event.effect.content}"
+        case e.StepFinished():
+            changes = (text for effect in event.facts.effects for text in (effect.target, effect.content))
+            return "\n".join(dict.fromkeys([*event.facts.files, *changes]))
         case e.Steered():
             return f"{event.text}\n{event.criteria}"
         case e.Answered() | e.Replied():
@@ -144,7 +150,14 @@ class Journal:
     def keep_result(self, step: str, masked_text: str) -> None:
         self.database.query("INSERT INTO results VALUES (?, ?, ?)", (self.conversation, step, masked_text))
 
+    def is_withdrawn(self, step: Step) -> bool:
+        """Whether its result quotes a conversation that has been deleted, and so may not be told again."""
+        sql = "SELECT 1 FROM conversations WHERE id = ?"
+        return not all(self.database.query(sql, (name,)) for name in step.recalled)
+
     def whole_result(self, step: Step) -> str:
+        if self.is_withdrawn(step):
+            return WITHDRAWN
         if not step.is_cut:
             return step.result
         found = self.database.query(

@@ -1,5 +1,6 @@
 """The list of stored conversations."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,8 +25,8 @@ class Conversation:
     updated: float
 
 
-def list_conversations(search: str = "", limit: int = 50) -> list[Conversation]:
-    """Newest first. Each word of `search` must be in the title, the criteria or something that either side said."""
+def list_conversations(search: str = "", limit: int = 50, *, before: float = math.inf) -> list[Conversation]:
+    """Newest first. Each word of `search` must be in the title, the criteria, a message, an effect or a file's name."""
     # An hourly errand would bury the list, so its older Met runs show only in a search.
     conditions, values = ["1" if search.strip() else "id NOT IN superseded_runs"], []
     for word in search.replace("\0", " ").split()[:20]:
@@ -39,7 +40,8 @@ def list_conversations(search: str = "", limit: int = 50) -> list[Conversation]:
         values += [term, folded(word), folded(word)]
     db = database()
     rows = db.query(
-        f"SELECT * FROM conversations WHERE {' AND '.join(conditions)} ORDER BY updated DESC LIMIT ?", [*values, limit]
+        f"SELECT * FROM conversations WHERE {' AND '.join(conditions)} AND updated < ? ORDER BY updated DESC LIMIT ?",
+        [*values, before, limit],
     )
     return [
         Conversation(

@@ -7,6 +7,7 @@ from sidekick_core.conversation import events as e
 from sidekick_core.conversation.jobs import Job
 
 DEFAULT_CRITERIA = "The answer is clear, correct and complete."
+LINK = "?c="  # and a conversation's id: its address in the page
 
 Said = e.TaskStarted | e.Answered | e.Steered | e.KeptGoing | e.SentBack
 _TIMED = (e.ModelUsed, e.StepStarted, e.StepFinished, e.ApprovalAsked, e.Replied, e.Judged, e.Failed)
@@ -82,6 +83,11 @@ class Step:
             return self.facts.effects  # an approved Delete may only have opened a dialog
         effect = self.intended or (self.card and self.card.effect)
         return self.facts.effects or ([effect] if effect else [])
+
+    @property
+    def recalled(self) -> list[str]:
+        """The other conversations that it read."""
+        return [each.location.removeprefix(LINK) for each in self.facts.sources if each.location.startswith(LINK)]
 
     @property
     def waiting(self) -> bool:

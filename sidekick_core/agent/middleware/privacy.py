@@ -12,8 +12,9 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
+from sidekick_core.agent.middleware.steps import step_id
 from sidekick_core.agent.middleware.types import ModelHandler
-from sidekick_core.conversation.journal import Journal
+from sidekick_core.conversation.journal import WITHDRAWN, Journal
 from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.privacy.vault import PLACEHOLDER, map_text
 
@@ -55,6 +56,14 @@ class Privacy(AgentMiddleware):
 
 
 def without_deleted_facts(journal: Journal, messages: list[AnyMessage]) -> list[AnyMessage]:
+    """Nor with what was recalled from a conversation that has been deleted."""
+    if gone := {step.id for step in journal.view.steps.values() if journal.is_withdrawn(step)}:
+        asked = (message for message in messages if isinstance(message, AIMessage))
+        calls = {call["id"] for message in asked for call in message.tool_calls if step_id(message, call) in gone}
+        messages = [
+            each.model_copy(update={"content": WITHDRAWN}) if getattr(each, "tool_call_id", "") in calls else each
+            for each in messages
+        ]
     forgotten = Forgotten.of(journal.view, journal.vault.mask)
     if not forgotten.facts:
         return messages
