@@ -101,7 +101,10 @@ def search(query: str, recent: Literal["", "day", "week", "month", "year"] = "")
         "\n".join(str(hit[key]) for key in ("title", "link", "date", "snippet") if hit.get(key))
         for hit in _find(query, recent)
     ]
-    return result("\n\n".join([f"Retrieved {date.today()}", *hits]) if hits else "No results. Try other words.")
+    if not hits:
+        return result("No results. Try other words.")
+    today = str(date.today())
+    return result("\n\n".join([f"Retrieved {today}", *hits]), retrieved=today)
 
 
 def check_search() -> str:
@@ -120,8 +123,9 @@ def wikipedia_lookup(query: str) -> tuple[str, Args]:
     """The introduction of the best Wikipedia article, with its link."""
     article = look_up(query)
     others = f"\n\nOther articles: {'; '.join(article.others)}" if article.others else ""
-    text = f"{article.title}\n{article.url} (retrieved {date.today()}; fetch_page reads the rest and its tables)"
-    return result(f"{text}\n\n{article.summary}{others}", sources=[Source(location=article.url, title=article.title)])
+    today, source = str(date.today()), Source(location=article.url, title=article.title)
+    text = f"{article.title}\n{article.url} (retrieved {today}; fetch_page reads the rest and its tables)"
+    return result(f"{text}\n\n{article.summary}{others}", sources=[source], retrieved=today)
 
 
 # Push

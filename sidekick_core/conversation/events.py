@@ -57,6 +57,7 @@ class Facts(BaseModel):
     links: list[str] = []  # URLs that were on a page or in a redirect but are not in the result's text
     files: list[str] = []  # written
     images: list[str] = []  # written, and to be shown in the chat
+    retrieved: str = ""  # the day that the result is stamped with, which is no part of what was read
     saw_image: bool = False  # the result gave the model a picture
     rule: str = ""  # in words, the grant under which its effects needed no card
     private: bool | None = None  # where the tool does not say, all that it read is, unless that was the public web

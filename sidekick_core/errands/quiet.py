@@ -7,16 +7,18 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import date
+from urllib.parse import unquote
 
 from sidekick_core.abilities import Result
 from sidekick_core.conversation.checklists import first_checklist
-from sidekick_core.conversation.events import Args
+from sidekick_core.conversation.events import Args, Facts
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step, Task, View
 from sidekick_core.errands.runs import Run, portable, was_left_alone
 from sidekick_core.errands.schedules import Schedule
 from sidekick_core.errands.store import Errand
 from sidekick_core.memory.facts import facts_hash
+from sidekick_core.privacy.vault import PLACEHOLDER
 from sidekick_core.text import shorten
 from sidekick_core.workspace.sandbox import Sandbox
 
@@ -30,7 +32,7 @@ CODE_TOOL = "run_python"
 Look = Callable[[str, Args, float], Awaitable[Result | None]]  # the door, for a caller that cannot ask
 
 _CLOCK_OR_CHANCE = re.compile(r"\b(?:now|today|time)\(|\brandom\b")
-_DATE = re.compile(r"20\d\d([-/]?)(?:0[1-9]|1[0-2])\1[0-3]\d")
+_NUMBER = re.compile(r"\d+(?:[-/.]\d+)*")  # or several that are joined, as in a date
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def reads_to_repeat(errand: Errand, last: Run, now: float, around: Surroundings)
     """The steps whose results, if unchanged, leave the last run's answer standing. Empty where there is any doubt."""
     if last.status != "met" or last.id <= errand.edited_after or last.facts_hash != around.facts_hash:
         return []
-    if _following_time(errand, now) - last.started > WEEK or not (view := Journal(last.conversation).view).tasks:
+    if abs(_following_time(errand, now) - last.started) > WEEK or not (view := Journal(last.conversation).view).tasks:
         return []
     task = view.tasks[0]
     reads = [step for step in task.steps if (step.reads or step.acts) and not (step.effects or step.withheld)]
@@ -62,7 +64,7 @@ def reads_to_repeat(errand: Errand, last: Run, now: float, around: Surroundings)
         any(step.outcome not in ("done", "failed") for step in reads),
         any(_CLOCK_OR_CHANCE.search(str(step.args)) for step in code),
         code and last.files_hash != around.files_hash,
-        date.fromtimestamp(now) != date.fromtimestamp(last.started) and _chose_a_date(task, reads),
+        date.fromtimestamp(now) != date.fromtimestamp(last.started) and _chose_a_number(task, reads),
     ]
     return [] if any(doubts) else reads
 
@@ -94,10 +96,21 @@ def _only_watched(view: View) -> bool:
     )
 
 
-def _chose_a_date(task: Task, reads: list[Step]) -> bool:
-    """A search for mail after yesterday stays unchanged for ever."""
-    dates = {found[0] for step in reads for found in _DATE.finditer(str(step.args))}
-    return any(written not in task.started.request + task.criteria for written in dates)
+def _chose_a_number(task: Task, reads: list[Step]) -> bool:
+    """One that came from neither the user nor an earlier result may stand for that day, in whatever notation.
+
+    A search for mail after yesterday would then stay unchanged for ever.
+    """
+    given = _numbers([task.started.request, task.criteria, task.started.facts])
+    for step in reads:
+        if not _numbers(step.args) <= given:
+            return True
+        given |= _numbers([_undated(step.result, step.facts), step.facts.links])
+    return False
+
+
+def _numbers(value: object) -> set[str]:
+    return set(_NUMBER.findall(unquote(PLACEHOLDER.sub("", str(value)))))
 
 
 async def _change_in(step: Step, look: Look, journal: Journal) -> str:
@@ -110,7 +123,7 @@ async def _change_in(step: Step, look: Look, journal: Journal) -> str:
         return "" if is_as_before else "failed this time." if failed else "failed then, but works now."
     if facts.effects or facts.saw_image:
         return "does more than it did."
-    then, fresh = _undated(journal.whole_result(step), step.at), _undated(text, None)
+    then, fresh = _undated(journal.whole_result(step), step.facts), _undated(text, facts)
     if then == fresh:
         return ""
     # Only a step's own result tells the guards that something private has been read.
@@ -118,10 +131,8 @@ async def _change_in(step: Step, look: Look, journal: Journal) -> str:
     return "gives something else now." + ("" if is_private else f" What went (-) and came (+):\n{_diff(then, fresh)}")
 
 
-def _undated(text: str, moment: float | None) -> str:
-    """Search and Wikipedia stamp their results with the day."""
-    day = date.fromtimestamp(moment) if moment else date.today()
-    return re.sub(rf"^Retrieved {day}|\(retrieved {day};", "", text, count=1)
+def _undated(text: str, facts: Facts) -> str:
+    return text.replace(facts.retrieved, "", 1)
 
 
 def _diff(then: str, fresh: str) -> str:

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,7 +14,7 @@ from tests.support.fare_watch import CRITERION
 from tests.support.http import Response
 from tests.support.judge import checklist, need
 from tests.support.mail import message
-from tests.support.model import call, say
+from tests.support.model import call, pass_everything, say
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tidy_desk")]
 
@@ -58,24 +59,42 @@ def test_a_failure_or_a_doubt_goes_to_the_model(fare, model, doubt):
     assert ("failed this time" in model.worker_requests[-1].user_text) == (doubt == "down")
 
 
-@pytest.mark.parametrize("why", ["varies", "always pushes", "writes", "clock", "date", "reads nothing"])
+@pytest.mark.parametrize("why", ["varies", "always pushes", "writes", "clock", "reads nothing"])
 def test_only_an_errand_that_rests_on_its_reads_goes_quiet(fare, model, pushover, why):
     read = call("fetch_page", url=f"{fare.url}/fare")
     calls = {
         "always pushes": [read, call("send_push_notification", text="The fare")],
         "writes": [read, call("write_file", path="fare.md", content="450")],
         "clock": [read, call("run_python", code="import datetime\ndatetime.date.today()")],
-        "date": [call("fetch_page", url=f"{fare.url}/fare?after={date.today()}")],
         "reads nothing": [call("run_python", code="'costs $450'")],
     }
     does(model, *calls.get(why, [read]))
     model.judge = lambda request: fare.judge(request) | {"varies": why == "varies"}
+    if why == "writes":  # which the judge must rule on too
+        model.judge = pass_everything
     if why == "always pushes":
         model.checklist = lambda _: checklist(need(CRITERION, "push"))
     errand = save_errand(replace(fare.watch, schedule="every 2 days"))
     assert run_when_due(errand).status == "met"
     assert calls_the_model(errand, model)
     assert len(pushover.messages) == 2 * (why == "always pushes")
+
+
+@pytest.mark.parametrize("style", ["%Y-%m-%d", "%m%%2F%d%%2F%Y", "%d.%m.%Y", "%b+%d", "given"])
+def test_a_day_of_its_own_choosing_is_not_read_again_on_another(fare, model, style):
+    day = "3.5.2031" if style == "given" else date.today().strftime(style)
+    does(model, call("fetch_page", url=f"{fare.url}/fare?day={day}"))
+    errand = save_errand(replace(fare.watch, request=f"{fare.watch.request} for 3.5.2031", schedule="every 2 days"))
+    run_when_due(errand)
+    assert calls_the_model(errand, model) == (style != "given")
+
+
+def test_a_search_stamped_with_a_new_day_is_no_news(model, serper, monkeypatch):
+    does(model, call("web_search", query="fares"))
+    errand = save_errand(Errand("Watch the fares", schedule="every 2 days"))
+    assert str(date.today()) in run_when_due(errand).view.task.steps[0].result
+    monkeypatch.setattr("sidekick_tools.date", SimpleNamespace(today=lambda: date(2099, 1, 1)))
+    assert not calls_the_model(errand, model)
 
 
 def test_a_push_that_failed_is_still_news(fare, model, pushover):
