@@ -90,6 +90,7 @@ def test_a_day_of_its_own_choosing_is_not_read_again_on_another(fare, model, sty
 
 
 def test_a_search_stamped_with_a_new_day_is_no_news(model, serper, monkeypatch):
+    serper.results = lambda _: [{"title": "Fares", "link": "https://fares.example/", "snippet": "From $450"}]
     does(model, call("web_search", query="fares"))
     errand = save_errand(Errand("Watch the fares", schedule="every 2 days"))
     assert str(date.today()) in run_when_due(errand).view.task.steps[0].result
