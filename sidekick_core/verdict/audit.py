@@ -48,9 +48,7 @@ class Audit:
         self._case, self._effects = case, EffectMatcher(case.view.task.steps, case.files)
         self.ruling = ruling
         self.objections: list[str] = []  # what the judge may be able to put right
-        on_unasked = [
-            each for each in ruling.criteria if case.unasked and likeness(each.criterion, NOTHING_UNASKED) > 0.5
-        ]
+        on_unasked = [it for it in ruling.criteria if case.unasked and likeness(it.criterion, NOTHING_UNASKED) > 0.5]
         pairs = self._pair([each for each in ruling.criteria if each not in on_unasked], is_last)
         order = sorted(range(len(pairs)), key=lambda at: self._precedence(*pairs[at]), reverse=True)
         found = {at: self._examine(*pairs[at]) for at in order}

@@ -35,7 +35,7 @@ class Hearing:
         offered = {
             "long": layout.is_long,
             "whole": layout.parts,
-            "jobs": self._has_calls_by_code,
+            "jobs": case.view.task.usage.calls_by_code,
             "elsewhere": any(kinds - {need.effect} for need in case.needs if need.effect not in ("none", None)),
             "in_bulk": any(0 < sum(each.kind == need.effect for each in done) < need.count for need in case.needs),
             "unsourced": doubts,
@@ -45,29 +45,20 @@ class Hearing:
         keys = [key for key, is_of_use in offered.items() if is_of_use]
         listed = "\n".join(doubt[:300] for doubt in doubts[:_MOST_DOUBTS])
         of_doubts = [Exhibit("doubts", "", "no source found", "", shown=listed)] if doubts else []
-        of_parts, messages = await self._hear_parts(layout.parts), self._opening(layout.whole + of_doubts, keys)
-        is_last = False
+        for_parts = {"part": True, "pictures": any(each.pictures for each in case.exhibits)}
+        part_keys = [key for key in ("long", "part", "look", "pictures", "jobs") if (offered | for_parts)[key]]
+        of_parts = await self._hear_parts(layout.parts, part_keys)
+        messages, is_last = self._opening(layout.whole + of_doubts, keys), False
         while True:
             ruling = _with_faults(await self._ask(messages, keys), of_parts)
             audit = await asyncio.to_thread(Audit, case, ruling, is_last=is_last)
             if is_last or not audit.objections or audit.asks_the_user:
                 return audit
-            is_last = True
-            messages.append(
-                HumanMessage("\n".join(["Give the whole ruling again, with these put right:", *audit.objections]))
-            )
+            is_last, asked = True, "Give the whole ruling again, with these put right:"
+            messages.append(HumanMessage("\n".join([asked, *audit.objections])))
 
-    @property
-    def _has_calls_by_code(self) -> bool:
-        return bool(self.case.view.task.usage.calls_by_code)
-
-    async def _hear_parts(self, parts: list[list[Exhibit]]) -> list[Ruling]:
+    async def _hear_parts(self, parts: list[list[Exhibit]], keys: list[str]) -> list[Ruling]:
         turns = asyncio.Semaphore(1 if self.model.about.is_local else _PARTS_AT_ONCE)
-        keys = ["long", "part", "look"]
-        if any(each.pictures for each in self.case.exhibits):
-            keys.append("pictures")
-        if self._has_calls_by_code:
-            keys.append("jobs")
 
         async def hear(part: list[Exhibit]) -> Ruling:
             async with turns:
