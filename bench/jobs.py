@@ -146,9 +146,11 @@ def kills():
             killed += process.is_alive()
             process.kill()
             process.join()
-        _start(flats)[0].join()
+        process, figures = _start(flats)
+        figures.get()
+        process.join()
         sidekick, done = Sidekick("job"), flats.times("POST")
-        named = {item.number - 1 for item in sidekick.view.task.jobs[0].not_done}
+        named = {item.number - 1 for item in sidekick.view.task.jobs[0].items if item.outcome == "unknown"}
         twice, left = sum(times > 1 for times in done.values()), set(range(ITEMS_FOR_KILLS)) - done.keys()
         head = ["Kills", "Items", "Done twice", "Named as unknown", "Not done", "Not done and not named", "Extractions"]
         print_table(
