@@ -123,7 +123,9 @@ class _Dialogue:
         menu = ", ".join(names[decision] for decision in allowed)
         batch = self._card.batch
         if is_unedited and batch:
-            tell(f"{len(batch.rows):,} more follow in the same way:\n{_row('#', batch.columns)}")
+            tell(
+                f"{len(batch.rows):,} more follow in the same way, and declining this declines them too:\n{_row('#', batch.columns)}"
+            )
             for number, cells in list(batch.rows.items())[:FIRST_ROWS]:
                 tell(_row(number, cells))
         if is_unedited and (others := len(batch.rows) if batch else len(self._like_it)):

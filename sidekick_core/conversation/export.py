@@ -108,7 +108,8 @@ def _step(step: Step) -> str:
 
 
 def _item(item: Item) -> str:
-    head = f"{_line(item.label)}: {item.outcome.replace('_', ' ')}. {_line(item.why)}".rstrip()
+    why = "" if any(step.outcome == "failed" for step in item.steps) else item.why  # a tool's words advise the model
+    head = f"{_line(item.label)}: {item.outcome.replace('_', ' ')}. {_line(why)}".rstrip()
     return "\n".join([head, *(indent(f"- {_step(step)}", "  ") for step in item.steps)])
 
 

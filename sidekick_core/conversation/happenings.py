@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sidekick_core.conversation.approvals.batches import BY_BATCH
 from sidekick_core.conversation.effects import Effect, EffectKind
 from sidekick_core.conversation.open_steps import NOT_RUN
 from sidekick_core.conversation.verdicts import Happening, Verdict
@@ -55,7 +56,7 @@ def happenings(steps: Sequence[Step]) -> list[Happening]:
             outcome=_outcome(step),
             step=step.number,
             text=_text(effect, step),
-            rule=step.decided.rule if step.decided else step.facts.rule,
+            rule=_rule(step),
         )
         for step in steps
         for effect in effects_of(step)
@@ -66,9 +67,10 @@ def happenings(steps: Sequence[Step]) -> list[Happening]:
 
 def _mark_replaced(happened: list[Happening], steps: dict[int, Step]) -> None:
     """An action that the model took up again, after it had heard why it was not run, stands in for just one."""
-    awaited: dict[tuple[str, str], list[Happening]] = {}
+    awaited: dict[tuple[str, str, int], list[Happening]] = {}
     for each in happened:
-        step, like = steps[each.step], awaited.setdefault((each.kind, each.action), [])
+        step = steps[each.step]
+        like = awaited.setdefault((each.kind, each.action, step.item), [])
         if each.outcome == "dropped" or (each.outcome == "declined" and _reason(step)):
             like.append(each)
         elif each.took_effect:
@@ -79,6 +81,12 @@ def _mark_replaced(happened: list[Happening], steps: dict[int, Step]) -> None:
                     old.replaced = True
                     like.remove(old)
                     break
+
+
+def _rule(step: Step) -> str:
+    """A batch's approval is the user's own decision, and no rule."""
+    rule = step.decided.rule if step.decided else step.facts.rule
+    return "" if rule == BY_BATCH else rule
 
 
 def _reason(step: Step) -> str:

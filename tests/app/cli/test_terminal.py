@@ -87,6 +87,26 @@ def test_approve_edit_decline_and_help(model, pushover, open_sidekick):
     assert elsewhere.pending[0]["args"] == {"instructions": "Left for later"}
 
 
+def test_like_cards_and_a_batch_are_approved_together_with_some_left_out(model, pushover):
+    code = 'for n in each(list(range(101, 115)), "Greet"):\n    send_push_notification(text=f"Hello {n}")'
+    model.script(push("One") + push("Two") + push("Three"), call("run_python", code=code), say("Sent."))
+    with Command(*SIDEKICK, "run", "Send things", terminal=True) as command:
+        for prompt, keys in [
+            (MENU, "b"),
+            (r"(?s)3\. Send this.*Three.*bac\[k\]", "2"),
+            (rf"(?s)Message: Two.*{MENU}", "d"),
+            ("Reason", ""),
+            (rf"(?s)Hello 101.*13 more follow.*{MENU}", "b"),
+            (r"(?s)14  114.*bac\[k\]", "99"),
+            (r"(?s)only numbers.*bac\[k\]", "2, 4-13"),
+        ]:
+            command.expect(prompt)
+            command.type(f"{keys}\r")
+        command.expect("Greet: 14 of 14, 11 left out")
+        command.exit_code()
+    assert pushover.messages == ["One", "Three", "Hello 101", "Hello 103", "Hello 114"]
+
+
 def test_a_mail_is_shown_whole(capsys):
     letter = {"to": ["a@example.org", "b@example.org"], "cc": [], "bcc": ["c@example.org"], "body": "Yes.\nAnn"}
     show_card(Approval(kind="mail", title="Send this mail?", args=letter))
