@@ -14,7 +14,7 @@ from prompt_toolkit.output import create_output
 
 from sidekick import Sidekick
 from sidekick_app.cli.run_report import show_card
-from sidekick_app.page.approval.approval_card import alike
+from sidekick_app.page.approval.approval_card import alike, declines_all
 from sidekick_app.terminal import harmless, labelled, tell
 from sidekick_core import engine
 from sidekick_core.conversation.events import Approval
@@ -123,11 +123,11 @@ class _Dialogue:
         menu = ", ".join(names[decision] for decision in allowed)
         batch = self._card.batch
         if is_unedited and batch:
-            tell(
-                f"{len(batch.rows):,} more follow in the same way, and declining this declines them too:\n{_row('#', batch.columns)}"
-            )
+            tell(f"{len(batch.rows):,} more follow in the same way:\n{_row('#', batch.columns)}")
             for number, cells in list(batch.rows.items())[:FIRST_ROWS]:
                 tell(_row(number, cells))
+        if declines_all(self._sidekick, self._action):
+            tell("Declining this declines them all.")
         if is_unedited and (others := len(batch.rows) if batch else len(self._like_it)):
             allowed.append("batch")
             tell(f"To see all {others + 1:,} and approve them together: [b]atch.")

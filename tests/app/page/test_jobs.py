@@ -60,6 +60,7 @@ def test_a_ledger_is_searched_and_rows_are_left_out_of_a_batch(model, open_page)
     journal.add(e.StepStarted(step="add", tool="t", args={}, wording="Adding", parent=job, job=job, item=31))
     journal.add(e.ApprovalAsked(step="add", action="a", approval=e.Approval(kind="tool", title="Add?", batch=rest)))
     expect(page.locator(".others tr").last).to_contain_text("<i>60")
+    expect(page.locator("#decline")).to_have_text("Decline all")
     page.get_by_label("All items").focus()
     for key in ("ArrowDown", "ArrowDown", "Space"):
         page.keyboard.press(key)
