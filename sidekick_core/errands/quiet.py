@@ -44,7 +44,7 @@ class Surroundings:
 
     @classmethod
     def of(cls, sandbox: Sandbox) -> "Surroundings":
-        files = repr(list(sandbox.entries()))
+        files = repr([(entry.path, entry.size, entry.modified) for entry in sandbox.everywhere()])
         return cls(facts_hash(), hashlib.sha256(files.encode(errors="replace")).hexdigest()[:16])
 
 

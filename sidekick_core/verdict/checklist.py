@@ -71,7 +71,7 @@ async def _classify_lines(view: View, model: Model, record: Record) -> list[Requ
     schema = shape(points=points | {"maxItems": len(lines)})
     messages = [SystemMessage(prompt("small_checklist")), HumanMessage("\n".join(lines))]
     drawn = await ask_for(Lines, schema, model, messages, record)
-    paths = [entry.path for entry in Sandbox.current().entries()] if names_in("\n".join(lines)) else []
+    paths = [entry.path for entry in Sandbox.current().everywhere()] if names_in("\n".join(lines)) else []
     for point in drawn.points:  # it overlooks that a file which is not there yet has to be written
         new = [name for name in names_in(point.criterion) if not any(is_called(path, name) for path in paths)]
         point.effect = "file" if point.effect == "none" and new else point.effect

@@ -55,7 +55,8 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
     touched = {path for each in facts for path in (*each.files, *(source.location for source in each.sources))}
     in_folders = sorted(path for path in touched if Path(path).is_absolute())  # which the sandbox does not list
     known = [*written, *sorted(on_disk, key=lambda path: path.count("/")), *in_folders]
-    named = (name if name in touched else next((it for it in known if is_called(it, name)), name) for name in names)
+    exact = touched | {name for name in names if Path(name).is_absolute() and sandbox.folder_of(Path(name))}
+    named = (name if name in exact else next((it for it in known if is_called(it, name)), name) for name in names)
     changed = set(written)
     files = [_read(path, sandbox, mask, path in changed) for path in dict.fromkeys([*named, *written])]
     # A page can get a private file's name into the reply, which must not be enough to send it to a model.

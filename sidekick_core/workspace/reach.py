@@ -111,6 +111,14 @@ class Reach:
                 if entry.is_file():
                     yield Entry(name, (status := entry.stat()).st_size, status.st_mtime, entry.path)
 
+    def everywhere(self) -> list[Entry]:
+        """Every file in the sandbox and in those granted folders that can be listed."""
+        found = {entry.path: entry for entry in self.entries()}
+        for root, _ in granted_folders():
+            with suppress(SidekickError):
+                found |= {entry.path: entry for entry in self.entries(self._name(root))}
+        return list(found.values())
+
     def check_name(self, name: str) -> None:
         """Refuse a path at which no file may be put."""
         folder = self._changeable(path := self.resolve(name))

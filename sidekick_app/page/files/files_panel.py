@@ -60,7 +60,7 @@ def _grouped(entries: list[Entry]) -> tuple[list[dict[str, str]], dict[str, Any]
         start = entry.path.rpartition("/") if Path(entry.path).is_absolute() else entry.path.partition("/")
         groups.setdefault(start[0] + start[1], []).append(entry)
     folded = [start for start in groups if len(groups[start]) > CROWD or Path(start).is_absolute()]
-    folders = {start: groups.pop(start) for start in folded}
+    folders = {start: groups.pop(start) for start in sorted(folded)}
     loose = sorted((entry for group in groups.values() for entry in group), key=lambda entry: -entry.modified)
     each = max(CROWD, MAX_SHOWN // max(1, len(folders)))
     rows = {start: (len(files), _rows(files[:each])) for start, files in islice(folders.items(), MAX_SHOWN)}

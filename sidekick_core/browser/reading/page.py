@@ -13,10 +13,15 @@ from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page_text import PageText
 from sidekick_core.browser.reading.targets import Refs
 from sidekick_core.browser.reading.telling import NOTES_LENGTH, Reading, Told
+from sidekick_core.browser.runtime import logins
 from sidekick_core.browser.runtime.driver import Driver
 from sidekick_core.conversation.events import Args, Source
 from sidekick_core.errors import SidekickError
+from sidekick_core.net.addresses import allowed_hosts
+from sidekick_core.net.links import Link
+from sidekick_core.settings import Settings
 from sidekick_core.workspace.sandbox import Sandbox
+from sidekick_core.workspace.versions import Origin
 
 Result = tuple[Any, Args]
 
@@ -114,12 +119,23 @@ class Page:
     async def collect_downloads(self) -> None:
         for download in await self.driver.ask("downloads"):
             try:
-                path = await asyncio.to_thread(self.sandbox.add, download["name"], Path(download["path"]), "downloads")
+                origin: Origin = "web" if self._is_public(download["url"]) else ""
+                file = Path(download["path"])
+                path = await asyncio.to_thread(self.sandbox.add, download["name"], file, "downloads", origin)
             except SidekickError as error:
                 self.notes.append(f"A download was not kept: {error}")
             else:
                 self._files.append(path)
                 self.notes.append(f"Downloaded {path}.")
+
+    def _is_public(self, url: str) -> bool:
+        """A site that one is signed in to may hand its files over through any other, so no login may be in play."""
+        own_hosts = {host for host, _ in allowed_hosts(Settings.current().get("SIDEKICK_ALLOW_HOSTS"))}
+        kept = set(logins.kept())
+        return not self.state.get("signed_in") and all(
+            each.startswith("http") and Link.parse(each).host not in own_hosts and not logins.covering(each, kept)
+            for each in (url, self.url or url)
+        )
 
     async def _follow(self, state: dict[str, Any]) -> None:
         self.state, tab = state, state["tab"]

@@ -186,7 +186,7 @@ class Tabs {
     };
     const watch = setInterval(check, 25);
     try {
-      this.downloads.push({ name, path: await download.path() });
+      this.downloads.push({ name, url: download.url(), path: await download.path() });
     } catch {
       const why = isTooLarge ? `was stopped: it is over the limit of ${LARGEST_FILE / 2 ** 20} MB a file` : "failed";
       this.notes.push(`The download of ${name} ${why}.`);

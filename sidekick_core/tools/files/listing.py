@@ -17,7 +17,7 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.storage.database import folded
 from sidekick_core.text import shorten
 from sidekick_core.tools.files.answers import answer
-from sidekick_core.workspace.folders import granted_folders, note_on_folders
+from sidekick_core.workspace.folders import note_on_folders
 from sidekick_core.workspace.reach import CROWD, Entry
 from sidekick_core.workspace.sandbox import MAX_FILE_BYTES, Sandbox, size_in_words
 
@@ -32,9 +32,7 @@ def list_files(sandbox: Sandbox, folder: str = "", find: str = "") -> CallToolRe
     if not is_whole and not sandbox.resolve(folder).is_dir():
         raise SidekickError(f"There is no folder {folder}. Leave it out to list every file.")
     if find.strip():
-        others = [each.root.as_posix() for each in granted_folders() if is_whole]
-        entries = {entry.path: entry for each in (folder, *others) for entry in sandbox.entries(each)}
-        lines = _search(list(entries.values()), folded(find.strip()))
+        lines = _search(sandbox.everywhere() if is_whole else list(sandbox.entries(folder)), folded(find.strip()))
     else:
         lines = _listing(list(sandbox.entries(folder)), "" if is_whole else f"{name}/") or ["No files."]
         if is_whole:

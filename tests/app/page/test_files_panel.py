@@ -8,13 +8,20 @@ import zipfile
 from collections import Counter
 from decimal import Decimal
 
+import pytest
 from docx import Document
 from openpyxl import load_workbook
 from playwright.sync_api import expect
 
 from tests.support.documents import pdf, picture
 from tests.support.model import call, say
-from tests.support.page import ask, attach, expect_verdict, open_tab
+from tests.support.page import ask, attach, expect_verdict, open_settings, open_tab
+
+
+@pytest.fixture
+def uploads(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "uploads"))
+    return tmp_path / "uploads"
 
 
 def attached(request):
@@ -152,6 +159,57 @@ def test_an_overwrite_is_shown_and_undone_and_the_file_renamed_and_erased_on_a_p
     expect(page.locator("#files-panel .zone .status")).to_contain_text("There is no file")
     page.evaluate("dispatchEvent(new CustomEvent('sidekick:open-conversation', { detail: { id: '' } }))")
     expect(page.locator("#files-panel .zone .status")).to_be_empty()
+
+
+def test_a_folder_is_granted_sorted_and_put_back(model, open_page, tmp_path):
+    (folder := tmp_path.resolve() / "Papers").mkdir()
+    for number in range(12):
+        (folder / f"{number}.txt").write_text(["Tax", "Home"][number % 2])
+    before = set(folder.iterdir())
+    code = f"from pathlib import Path\nfor p in Path({folder.as_posix()!r}).iterdir():"
+    code += " p.rename(p.parent / p.read_text() / p.name)"
+    model.script(call("run_python", code=code), say("They are sorted."))
+    page = open_page()
+    open_settings(page)
+    page.get_by_label("A folder's path").fill(f'"{folder}" ')
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Read and change").click()
+    expect(page.get_by_role("button", name="Read and change")).to_have_attribute("aria-pressed", "true")
+    page = open_page()
+    ask(page, "Sort my papers.")
+    expect_verdict(page)
+    expect(page.locator("#files-panel .made summary .name")).to_have_text(["Home", "Tax"])
+    page.get_by_role("button", name="Undo all").click()
+    page.get_by_role("button", name="Put them back").click()
+    expect(page.locator("#files-panel .zone .status")).to_contain_text("Every change")
+    assert set(folder.iterdir()) == before
+
+
+def test_an_attachment_follows_its_file_and_no_upload_is_left_behind(uploads, model, open_page, sandbox, tmp_path):
+    (folder := tmp_path / "receipts").mkdir()
+    for path in (a := tmp_path / "a.txt", b := tmp_path / "b.txt", c := tmp_path / "c.txt", folder / "r.txt"):
+        path.write_text(path.name)
+    model.script(say("Seen."))
+    page = open_page()
+    attach(page, c)
+    for button, chosen in (("Add files", [a, b]), ("Add a folder", folder)):
+        with page.expect_file_chooser() as chooser:
+            page.get_by_role("button", name=button).click()
+        chooser.value.set_files(chosen)
+    expect(listed(page, "receipts/r.txt")).to_be_visible()
+    viewer = page.locator("#files-panel dialog")
+    listed(page, "a.txt").locator(".open").click()
+    viewer.get_by_role("button", name="Delete").click()
+    listed(page, "b.txt").locator(".open").click()
+    viewer.get_by_role("button", name="Rename").click()
+    page.keyboard.type("new\n")
+    expect(viewer.locator("header h2")).to_have_text("new.txt")
+    page.keyboard.press("Escape")
+    ask(page, "Look at these.")
+    expect_verdict(page)
+    assert set(attached(model.worker_requests[0]).split(", ")) == {"c.txt", "new.txt", "receipts/"}
+    assert [entry.path for entry in sandbox.entries()] == ["c.txt", "new.txt", "receipts/r.txt"]
+    assert list(uploads.iterdir()) == []
 
 
 def test_files_are_previewed_and_downloaded_but_never_run(open_page, sandbox, site):

@@ -157,7 +157,7 @@ async def test_waiting_for_text(worker):
     assert "did not appear" in await worker.do("wait_for", text="Never", time=0.1)
 
 
-async def test_downloads_land_in_the_sandbox(worker):
+async def test_downloads_land_in_the_sandbox(worker, monkeypatch):
     named = {"Content-Disposition": 'attachment; filename="../fares.csv"'}
     await worker.open("<a href=/get>Fares</a>", get=Response("a,b", headers=named))
     answer = await worker.click("Fares")
@@ -165,7 +165,11 @@ async def test_downloads_land_in_the_sandbox(worker):
     assert path.startswith("downloads/")
     assert f"Downloaded {path}" in answer
     assert worker.sandbox.read(path) == b"a,b"
+    assert worker.sandbox.origin_of(path, b"a,b") == ""  # this site is on the user's own network
+    monkeypatch.setattr("sidekick_core.browser.reading.page.allowed_hosts", lambda _: set())
+    worker.sandbox.delete(path)
     assert "Downloaded" in await worker.do("navigate", url=worker.server.url + "/get")
+    assert worker.sandbox.origin_of(path, b"a,b") == "web"
 
 
 async def test_a_pdf_is_saved_since_its_viewer_has_no_text(worker):
