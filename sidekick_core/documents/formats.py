@@ -125,4 +125,4 @@ def _office_kind(data: bytes, name: str) -> Kind:
         return "xlsx"
     if suffix_of(name) in (".odt", ".odp", ".pages", ".numbers", ".key"):
         raise SidekickError(f"{name} must be exported as DOCX, XLSX, PPTX or PDF before it can be read.")
-    raise SidekickError(f"{name} is a ZIP archive, which Sidekick does not unpack. Its files must be added one by one.")
+    raise SidekickError(f"{name} is a ZIP archive, which is unpacked only when the user attaches it.")

@@ -210,7 +210,7 @@ UNREADABLE = {
     "cut.xlsx": (lambda: saved(workbook(A=[[1]]))[:900], "damaged"),
     "cut.png": (lambda: picture()[:50], "damaged"),
     "noise.bin": (lambda: random.Random(1).randbytes(4000), "binary file of an unknown kind"),
-    "files.zip": (lambda: zipped({"../out.txt": "x"}), "does not unpack"),
+    "files.zip": (lambda: zipped({"../out.txt": "x"}), "unpacked only when"),
     "empty.txt": (lambda: b"", "holds no text"),
 }
 
