@@ -63,7 +63,9 @@ def recall_ability(current: str) -> Ability:
 def _ranked(words: list[str], until: float) -> tuple[dict[str, float], list[str]]:
     """What each word is worth, a rare one most, and the conversations by the worth of their words, then by time."""
     weights, scores, times = {}, Counter[str](), dict[str, float]()
-    for word in filter(None, words):
+    # Also without their endings, so that "jobs" finds "job" in any language.
+    stems = [word[: max(len(word) - 2, 3 if len(word) < 5 else 4)] for word in words if word.isalpha()]
+    for word in filter(None, dict.fromkeys([*words, *stems])):
         matches = list_conversations(word, _MATCHES_PER_WORD, before=until)
         weights[word] = 1 / (1 + len(matches))
         scores.update({each.id: weights[word] for each in matches})

@@ -14,7 +14,7 @@ from tests.support.fare_watch import CRITERION
 from tests.support.http import Response
 from tests.support.judge import checklist, need
 from tests.support.mail import message
-from tests.support.model import call, pass_everything, say
+from tests.support.model import call, point, say, verdict
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tidy_desk")]
 
@@ -70,8 +70,9 @@ def test_only_an_errand_that_rests_on_its_reads_goes_quiet(fare, model, pushover
     }
     does(model, *calls.get(why, [read]))
     model.judge = lambda request: fare.judge(request) | {"varies": why == "varies"}
-    if why == "writes":  # which the judge must rule on too
-        model.judge = pass_everything
+    if why == "writes":
+        model.checklist = lambda _: checklist(need(CRITERION, "file"))
+        model.judge = lambda _: verdict(point(CRITERION, kind="action", evidence=[("step:2", "fare.md")]))
     if why == "always pushes":
         model.checklist = lambda _: checklist(need(CRITERION, "push"))
     errand = save_errand(replace(fare.watch, schedule="every 2 days"))

@@ -22,7 +22,7 @@ async def test_requests_answers_effects_and_files_are_found_with_their_day_and_l
     actions = [call("write_file", path="shortlist.md", content="A"), call("send_push_notification", text="Quinces")]
     model.script(*actions, say("Tidewater pays most."))
     first = open_sidekick("hunt")
-    await first.run_turn("Find the jobs for ann@example.org, card 4111 1111 1111 1111")
+    await first.run_turn("Find the job for ann@example.org, card 4111 1111 1111 1111")
     await first.resume(decisions=[{"type": "approve"}])
 
     asking = open_sidekick()
