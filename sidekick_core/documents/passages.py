@@ -33,11 +33,19 @@ class Passage:
 
 
 def excerpt(
-    text: str, *, find: str = "", part: int = 1, limit: int = PART_LENGTH, heads: int = 0, parts: Sequence[str] = ()
+    text: str,
+    *,
+    find: str = "",
+    part: int = 1,
+    limit: int = PART_LENGTH,
+    heads: int = 0,
+    parts: Sequence[str] = (),
+    tool: str = "",
 ) -> str:
     """The passages that match `find`, after the first `heads`; or else one part, with a note on what is left.
 
     The note on matches names the parts that hold them, among `parts` if the caller divides the text in its own way.
+    `tool` is the one that gives more, where that is not the one that was called.
     """
     if find.strip() and len(text) > limit // 4:
         passages = passages_of(text)
@@ -56,7 +64,8 @@ def excerpt(
     shown = parts[_index(part, len(parts))]
     if len(parts) == 1:
         return shown
-    more = f"Use find, or part={part + 1} for the next." if part < len(parts) else "This is the end."
+    how = f"Call {tool} with" if tool else "Use"
+    more = f"{how} find, or part={part + 1} for the next." if part < len(parts) else "This is the end."
     return f"{shown.rstrip()}\n[Part {max(part, 1)} of {len(parts)}. {more}]"
 
 

@@ -41,8 +41,8 @@ class Told:
         if self.last and not whole and all(self.last.state[key] == reading.state[key] for key in ("tab", "loaded_at")):
             text = _describe_change(self.last.lines, reading.lines)
         if text is None or len(text) > PART_LENGTH:
-            text = excerpt("\n".join(reading.lines), find=find, part=part, limit=PART_LENGTH)
-            text = text.replace(". Use find, or", ". Call browser_snapshot with find, or") or "The page shows no text."
+            text = excerpt("\n".join(reading.lines), find=find, part=part, limit=PART_LENGTH, tool="browser_snapshot")
+            text = text or "The page shows no text."
         links = [link for link in dict.fromkeys(reading.links) if link not in self.links][:_MOST_LINKS]
         self.last = reading
         self.links.update(links)
