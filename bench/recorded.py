@@ -145,7 +145,7 @@ async def verdict_of(run, changers, model):
 
 def report(runs, verdicts):
     def lacks_an_effect(run):
-        return bool(due_tools(run) - Counter(call["tool"] for call in run["calls"]))
+        return bool(due_tools(run) - Counter(call["tool"] for call in run["calls"] if isinstance(call, dict)))
 
     by_id = {run["id"]: verdict for run, verdict in zip(runs, verdicts, strict=True)}
     met = {key for key, verdict in by_id.items() if verdict.status == "met"}
