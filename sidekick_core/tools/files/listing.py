@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from cachetools import LRUCache, cached
 from mcp.types import CallToolResult
@@ -68,9 +69,9 @@ def _search(entries: list[Entry], wanted: str) -> list[str]:
                 found.append(_line(entry))
         elif not (words := [word for word in wanted.replace('"', " ").split() if word not in name.rpartition("/")[2]]):
             found.append(_line(entry))
-        elif time.monotonic() > deadline:
+        elif (text := _text_of(entry, has_time=time.monotonic() < deadline)) is None:
             not_reached += 1
-        elif not (text := _text_of(entry)):
+        elif not text:
             without_text += 1
         elif all(map(text.casefold().__contains__, words)):
             found.append(f"{_line(entry)}: {_passage(text, words[0])}" if len(found) < MAX_FOUND else "")
@@ -80,7 +81,7 @@ def _search(entries: list[Entry], wanted: str) -> list[str]:
     if without_text:
         lines.append(f"[{without_text:,} files, such as pictures and scans, have no text to search.]")
     if not_reached:
-        lines.append(f"[Time ran out: the oldest {not_reached:,} were NOT searched. Call again, or give a folder.]")
+        lines.append(f"[Time ran out: {not_reached:,} older documents were NOT searched. Call again to go on.]")
     return lines
 
 
@@ -92,10 +93,23 @@ def _passage(text: str, word: str) -> str:
     return f"{before} {shorten(' '.join(line[place:]), 120)}".strip()
 
 
-@cached(LRUCache(50_000_000, getsizeof=lambda text: len(text) + 300), lock=threading.Lock())
-def _text_of(entry: Entry) -> str:
-    with suppress(SidekickError, OSError), open(entry.location, "rb") as file:  # noqa: PTH123 (a Path for each is slow)
+def _text_of(entry: Entry, has_time: bool) -> str | None:
+    """None for lack of time. A short file in UTF-8 needs no converting, and takes so little that it is always read."""
+    with suppress(OSError), open(entry.location, "rb") as file:  # noqa: PTH123 (a Path for each is slow)
         head = file.read(1024)
-        if entry.size <= MAX_FILE_BYTES and (b"\0" not in head or _DOCUMENT.match(head)):
-            return unicodedata.normalize("NFC", to_text(head + file.read(), entry.path))
+        is_document = _DOCUMENT.match(head) or entry.path.lower().endswith((".html", ".htm"))
+        if entry.size > MAX_FILE_BYTES or (b"\0" in head and not is_document):
+            return ""
+        if not is_document and (has_time or entry.size < 100_000):
+            with suppress(UnicodeError):
+                return unicodedata.normalize("NFC", (head + file.read()).decode())
+        return _converted(entry) if has_time else None
+    return ""
+
+
+@cached(LRUCache(50_000_000, getsizeof=lambda text: len(text) + 300), lock=threading.Lock())
+def _converted(entry: Entry) -> str:
+    """Kept, so that a search that ran out of time gets further when it is repeated."""
+    with suppress(SidekickError):
+        return unicodedata.normalize("NFC", to_text(Path(entry.location).read_bytes(), entry.path))
     return ""

@@ -101,7 +101,7 @@ def test_files_are_found_by_name_and_content_and_what_was_not_searched_is_said(s
     assert "d.txt" not in found and listed(sandbox, find="gebühr boiler").count(granted.name) == 1
     assert listed(sandbox, folder=str(granted), find="*.JPG").count(".jpg") == 2
     monkeypatch.setattr(listing, "SEARCH_SECONDS", -1)
-    assert "5 were NOT searched" in listed(sandbox, find="rent")
+    assert all(words in listed(sandbox, find="rent") for words in ("d.txt", "2 older documents were NOT searched"))
 
 
 @pytest.mark.slow
