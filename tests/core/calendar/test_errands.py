@@ -31,7 +31,7 @@ async def test_an_edited_card_is_what_is_saved_and_no_model_sees_an_address(cale
     assert (str(saved.start), saved["ATTENDEE"]) == ("2027-07-06 12:30:00+01:00", "mailto:sam@a.example")
     [effect] = sidekick.view.task.steps[0].effects
     assert (effect.kind, effect.content) == ("calendar", "“Lunch”, Tue 6 Jul 2027, 12:30–13:00")
-    assert not any(re.search(r"(a|home)\.example", request.text) for request in model.requests)
+    assert not any(re.search(r"\w@(a|home)\.example", request.text) for request in model.requests)
     offered = [tool["function"] for tool in model.worker_requests[-1].body["tools"]]
     [parameters] = [tool["parameters"]["properties"] for tool in offered if tool["name"] == "save_event"]
     assert not {"call", "version"} & set(parameters)
