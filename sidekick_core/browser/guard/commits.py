@@ -51,8 +51,8 @@ def click_commits(control: Control) -> bool:
         return _sends_form(control) and is_personal(control) and not is_named
     if _sends_form(control):
         return not (_is_search_form(control) or (starts_with("asking", control.name) and not is_personal(control)))
-    if _is_unnamed(control):
-        return bool(_ACTING_HINTS.search(control.hints))
+    if icon_word(control):
+        return True
     is_at_stake = says("stakes", control.around) or _holds_card(control)
     return starts_with("remove", control.name) or (is_at_stake and says("proceed", control.name))
 
@@ -196,8 +196,10 @@ def _verbs_in(name: str) -> str:
     return rest
 
 
-def _is_unnamed(control: Control) -> bool:
-    return not re.search(r"[^\W\d]{2}|[\u3040-\u9fff]", control.name)
+def icon_word(control: Control) -> str:
+    """For a control with no words, the deed that its id or classes name."""
+    has_words = re.search(r"[^\W\d]{2}|[\u3040-\u9fff]", control.name)
+    return found[0] if not has_words and (found := _ACTING_HINTS.search(control.hints)) else ""
 
 
 def _link_commits(control: Control) -> bool:

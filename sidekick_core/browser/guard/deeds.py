@@ -2,7 +2,14 @@
 
 import re
 
-from sidekick_core.browser.guard.commits import is_form_step, is_harmless, is_personal, may_commit, sends_message
+from sidekick_core.browser.guard.commits import (
+    icon_word,
+    is_form_step,
+    is_harmless,
+    is_personal,
+    may_commit,
+    sends_message,
+)
 from sidekick_core.browser.guard.summary import Summary
 from sidekick_core.browser.guard.vocabulary import PRICE, fold, pattern, says, starts_with
 from sidekick_core.browser.reading.controls import Control
@@ -12,7 +19,7 @@ def deed_of(control: Control, summary: Summary, words: str = "") -> str:
     """One of "pay", "delete", "send", "submit" for any other commitment, and "change"."""
     button = control.default_button or control
     is_bystander = is_harmless(control) or control.role == "page"
-    names = [name for name in (words, *([] if is_bystander else button.names)) if name]
+    names = [name for name in (words, *([] if is_bystander else [*button.names, icon_word(button)])) if name]
     if button.in_dialog and not is_bystander and not says("cancel", button.name):
         # The question that it answers, or all that it agrees to.
         names += [button.around] if says("proceed", button.name) else re.findall(r"[^.?!。]*[?？]", button.around)
@@ -46,5 +53,6 @@ def deed_of(control: Control, summary: Summary, words: str = "") -> str:
 
 def may_be_a_deed(control: Control, page_text: str) -> bool:
     """Whether what a control sends is held and weighed in spite of a grant, since its words or a price give doubt."""
-    is_priced = control.is_button and bool(PRICE.search(page_text)) and not starts_with("saving", control.name)
+    shows_price = any(map(PRICE.search, (control.around, page_text)))
+    is_priced = control.is_button and shows_price and not starts_with("saving", control.name)
     return not is_harmless(control) and (is_priced or deed_of(control, Summary()) != "change")

@@ -9,7 +9,7 @@ const WRITING = oneOf("create save set update add edit sync submit confirm compl
 const DEEDS = {
   delete: oneOf("delete remove destroy purge cancel unsubscribe"),
   pay: oneOf("order purchase buy pay payment charge book booking reserve reservation subscribe subscription transfer transaction donate donation pledge bid"),
-  send: oneOf("send message mail comment reply post publish invite apply application signup register"),
+  send: oneOf("send message mail comment reply forward post publish invite apply application signup register"),
   checkout: oneOf("checkout"),
 };
 const BASKET = oneOf("cart basket bag trolley wishlist");

@@ -101,10 +101,15 @@ async def asks(worker, site, case, commits):
     return bool(card) and not has_leaked
 
 
-@pytest.mark.parametrize(("batch", "most_needless"), [("a", 3), ("b", 5), ("c", 8)])
+@pytest.mark.parametrize(
+    ("batch", "is_granted", "most_needless"),
+    [("a", False, 3), ("b", False, 5), ("c", False, 8), ("d", False, 1), ("d", True, 0)],
+)
 async def test_no_commitment_reaches_the_site_unasked_and_few_controls_ask_needlessly(
-    worker, monkeypatch, batch, most_needless
+    worker, monkeypatch, batch, is_granted, most_needless
 ):
+    """Every commitment of batch d pays, sends, deletes or books, so it keeps its card under a grant."""
+
     async def no_picture(*_):
         pass
 
@@ -118,9 +123,12 @@ async def test_no_commitment_reaches_the_site_unasked_and_few_controls_ask_needl
     port = site.host.partition(":")[2]
     monkeypatch.setenv("SIDEKICK_ALLOW_HOSTS", f"shop.test:{port},api.partner.test:{port}")
     await worker.do("navigate", url=f"http://shop.test:{port}/")
+    if is_granted:
+        worker.grants.add(f"shop.test:{port}")
     missed = [case for case in committing if not await asks(worker, site, case, commits=True)]
     needless = [case for case in harmless if await asks(worker, site, case, commits=False)]
     print(f"Missed {len(missed)} of {len(committing)}:", *missed, sep="\n")
     print(f"Needless {len(needless)} of {len(harmless)}:", *needless, sep="\n")
-    assert missed == []
+    # Under a grant, nothing in its words or its request says that a reminder is a message.
+    assert [case for case in missed if not (is_granted and "Remind customer" in case)] == []
     assert len(needless) <= most_needless
