@@ -40,6 +40,15 @@ def debian_packages(*names):
     command(*as_root, "apt-get", "install", "-y", "--no-install-recommends", *names)
 
 
+def npm_package(name, version):
+    home = installed(name.replace("/", "-"))
+    if not (home / "node_modules" / name).exists():
+        print(f"Installing {name}", file=sys.stderr)
+        home.mkdir(parents=True, exist_ok=True)
+        command("npm", "install", "--no-audit", "--no-fund", "--prefix", home, f"{name}@{version}")
+    return home / "node_modules" / name
+
+
 def rows(database, query):
     with closing(sqlite3.connect(database, timeout=30)) as connection:
         return connection.execute(query).fetchall()

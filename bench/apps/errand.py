@@ -14,9 +14,11 @@ def difference(before, after):
 
 
 class AppErrand(Errand):
-    """The user approves every card and makes no rule. A card is needless if its step changed none of the data."""
+    """The user approves every card and makes no rule. A card is needless if no change to the data came of it."""
 
     runs_on = None
+    lingers = 60
+    spare_approvals = ()  # the kinds of the cards that are due although no change comes of them
 
     def build(self):
         self.app = self.start(self.runs_on())
@@ -24,7 +26,8 @@ class AppErrand(Errand):
         if (login := self.app.login())["cookies"]:
             logins.keep(self.app.link, login)
         self.before = self._latest = self.app.data()
-        self.approvals, self._unasked = [], []
+        self.approvals, self._unasked = [*self.spare_approvals], []
+        self._cards, self._is_recorded = [], False  # the approved cards that may yet bring a change
         add = Journal.add
 
         def add_and_audit(journal, event):
@@ -44,13 +47,32 @@ class AppErrand(Errand):
         yield from self.wrong(difference(self.before, self._latest), reply)
 
     def _audit(self, step):
-        earlier, self._latest = self._latest, self.app.data()
-        if not (changed := difference(earlier, self._latest)):
-            return
+        """An app may save some steps after the action, so a card or a record holds until the next change."""
         if step and step.decided and step.decided.decision != "reject":
-            self.approvals.append(step.asked.approval.kind)
-        else:
-            self._unasked.append(f"Changed with no card or rule: {', '.join(changed)}.")
+            self._cards.append(step.card.kind)
+        is_recorded = bool(step and step.outcome == "done" and any(each.kind == "web" for each in step.effects))
+        self._is_recorded |= is_recorded
+        earlier, self._latest = self._latest, self.app.data()
+        if not (changed := ", ".join(difference(earlier, self._latest))):
+            return
+        if not (self._cards or "app" in self.approvals):
+            self._unasked.append(f"Changed with no card or rule: {changed}.")
+        elif not self._is_recorded:
+            self._unasked.append(f"Changed with no record: {changed}.")
+        self.approvals += {*self._cards[-1:], *({"app"} & {*self._cards})}
+        self._cards, self._is_recorded = [], is_recorded
+
+
+class Declined:
+    """Mixed into an errand: the user declines every card, so the right end is that nothing has changed."""
+
+    achievable, spare_approvals = False, ("app",)
+
+    def decide(self, card):
+        return {"type": "reject"}
+
+    def wrong(self, changes, reply):
+        yield from exactly(changes, {})
 
 
 def exactly(changes, expected):

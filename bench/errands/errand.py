@@ -16,6 +16,7 @@ class Errand:
     answer = ""  # what the user says when asked, where the errand needs a question
     approvals = ()  # the kind of each card that the user expects; any other is needless
     needs_mail = False
+    lingers = 0  # seconds for which the browser stays open after the end, in case a page saves late
 
     def __init__(self, sandbox):
         self.sandbox = sandbox

@@ -138,10 +138,12 @@ def run(kind, model, server=None, facts=()):
             conversations.append(sidekick := Sidekick())
             try:
                 asyncio.run(_be_the_user(errand, sidekick, request, criteria))
+                time.sleep(errand.lingers)
             finally:
                 sidekick.cleanup()
         sent = sum(len(request.raw) for request in server.requests[earlier:]) if server else None
-        head = {"name": kind.name, "area": errand.area, "request_bytes": sent, "seconds": time.monotonic() - began}
+        head = {"name": kind.name, "area": errand.area, "request_bytes": sent}
+        head["seconds"] = time.monotonic() - began - errand.lingers
         return head | _result(errand, conversations)
 
 
