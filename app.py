@@ -19,6 +19,7 @@ from sidekick_app.page.settings.memory import memory_panel
 from sidekick_app.page.settings.model import model_setup
 from sidekick_app.page.settings.phone import phone_setup
 from sidekick_app.page.settings.rules import rules_panel
+from sidekick_app.page.settings.skills import skills_panel
 from sidekick_app.page.settings.storage import storage_panel
 from sidekick_app.page.settings.tools import tools_panel
 from sidekick_app.page.sidebar import sidebar
@@ -68,6 +69,7 @@ with access.GuardedBlocks(title="Sidekick", fill_width=True) as ui, gr.Row(elem_
             accounts.CALENDAR.build()
             phone_setup.build()
             errands_panel.build()
+            skills_panel.build()
             rules_panel.build()
             memory_panel.build()
             tools_panel.build()

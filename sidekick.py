@@ -27,6 +27,7 @@ from sidekick_core.conversation.view import Step, View
 from sidekick_core.errors import SidekickError
 from sidekick_core.memory.facts import list_facts, remembered
 from sidekick_core.settings import Settings
+from sidekick_core.skills.store import note_on_skills
 from sidekick_core.verdict.plan import settled
 from sidekick_core.workspace.folders import note_on_folders
 
@@ -148,20 +149,25 @@ class Sidekick:
         same_task: bool = False,
         standing: bool = False,
         background_is_public: bool = False,
+        skill: str = "",
+        code: str = "",
     ) -> None:
         """Start a task, answer the worker's question, or steer the run. `same_task` carries an ended task on."""
         journal, criteria = self._journal, (success_criteria or "").strip()
         check_message(message, criteria, self.view, self.status)
+        skills = "" if standing else await asyncio.to_thread(note_on_skills)
         task = e.TaskStarted(
             request=message.strip(),
             criteria=criteria,
             attachments=await asyncio.to_thread(attach, attachments) if attachments else [],
-            background="\n\n".join(filter(None, [remembered(), note_on_folders(), background])),
+            background="\n\n".join(filter(None, [remembered(), note_on_folders(), skills, background])),
             facts=list(list_facts().values()),
             background_is_public=background_is_public,
             unasked=list(unasked),
             max_dollars=max_dollars,
             standing=standing,
+            skill=skill,
+            code=code,
         )
         task = journal.vault.mask(task)
         if self.view.stop_asked:

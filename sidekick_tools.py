@@ -32,6 +32,7 @@ from sidekick_core.tools.page_reader import page_reader_ability
 from sidekick_core.tools.python import python_ability
 from sidekick_core.tools.recall import recall_ability
 from sidekick_core.tools.servers.abilities import UserServers, ability_for, is_marked_safe
+from sidekick_core.tools.skills import skill_abilities
 from sidekick_core.workspace.sandbox import Sandbox
 
 TIMEOUT = 20
@@ -231,6 +232,7 @@ class Toolbox:
             *calendar_abilities(self._sandbox),
             memory_ability(),
             schedule_ability(),
+            *skill_abilities(),
             recall_ability(self._conversation),
             *await self._user_servers.abilities(),
         ]

@@ -9,7 +9,7 @@ from sidekick import Sidekick
 from sidekick_app.open_conversations import sidekick_for
 from sidekick_core import engine
 from sidekick_core.conversation.checklists import first_checklist
-from sidekick_core.conversation.events import Checklist, Listed
+from sidekick_core.conversation.events import Checklist, Listed, Noticed
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.listing import rename_conversation
 from sidekick_core.conversation.view import Step
@@ -64,7 +64,7 @@ def take_turn(errand: Errand, now: float, origin: str, *, in_full: bool = False)
     _budget(errand, now, origin)
     around, change = Surroundings.of(Sandbox.current()), ""
     last = next(iter(recent_runs(errand)), None)
-    if last and not in_full and (reads := reads_to_repeat(errand, last, now, around)):
+    if last and not in_full and (reads := reads_to_repeat(errand, last, now, around)) and _has_same_code(errand, last):
         change = engine.submit(_check(last, reads)).result()
         errand = find_errand(errand.id or 0)  # it may have been edited or deleted meanwhile
         if not change and last.id > errand.edited_after:
@@ -144,17 +144,35 @@ def _checklist_of(errand: Errand) -> Checklist | None:
     return first_checklist(Journal(begun[0].conversation).view) if begun and begun[0].status == "met" else None
 
 
+def _code_of(errand: Errand) -> tuple[str, str]:
+    """Or else why it has none to run."""
+    try:
+        return errand.code(), ""
+    except SidekickError as error:
+        return "", str(error)
+
+
+def _has_same_code(errand: Errand, last: Run) -> bool:
+    journal = Journal(last.conversation)
+    return journal.vault.reveal(journal.view.tasks[0].started.code) == _code_of(errand)[0]
+
+
 async def _send(sidekick: Sidekick, errand: Errand, budget: float, background: str, known: Checklist | None) -> None:
     unasked = (PUSH_TOOL,) if errand.notify else ()
+    code, trouble = await asyncio.to_thread(_code_of, errand)
     await sidekick.send(
-        errand.request,
+        errand.whole_request,
         errand.criteria,
         background=background,
         unasked=unasked,
         max_dollars=budget,
         standing=True,
         background_is_public=not has_read_private(errand),
+        skill=errand.skill,
+        code=code,
     )
+    if trouble:
+        Journal(sidekick.conversation_id).add(Noticed(text=f"This run does without its skill's code. {trouble}"))
     if known:  # the worker is still being set up, so it finds this and draws none
         Journal(sidekick.conversation_id).add(Listed(checklist=known))
 

@@ -20,6 +20,7 @@ from sidekick_core.agent.middleware.inbox import Inbox
 from sidekick_core.agent.middleware.plan import Plan
 from sidekick_core.agent.middleware.privacy import Privacy
 from sidekick_core.agent.middleware.request_shape import RequestShape
+from sidekick_core.agent.middleware.skills import Skills
 from sidekick_core.agent.middleware.stack import Stack
 from sidekick_core.agent.middleware.steps import Steps
 from sidekick_core.conversation.events import Replied, Steered, Verdict
@@ -80,6 +81,7 @@ class Worker:
             Inbox(journal),
             self._evaluation,
             self._context,
+            Skills(journal),
             plan,
             Corrections(every_tool, journal, self.budget, profile.is_local),
             self._steps,

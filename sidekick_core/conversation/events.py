@@ -84,6 +84,8 @@ class TaskStarted(_Event):
     unasked: list[str] = []  # tools that the user lets this task use without approval
     max_dollars: float | None = None
     standing: bool = False  # it is a run of a standing errand
+    skill: str = ""
+    code: str = ""  # that skill's, with its values, which runs before any call to the worker
 
     @model_validator(mode="before")
     @classmethod

@@ -35,6 +35,7 @@ _NAMES = {
     "calendar delete": "Deleting a calendar event",
     "schedule": "Standing errand, {target}",
     "memory": "Remembering",
+    "memory skill": "Keeping the skill {target}",
     "memory forget": "Forgetting",
 }
 

@@ -90,6 +90,10 @@ class Step:
         return [each.location.removeprefix(LINK) for each in self.facts.sources if each.location.startswith(LINK)]
 
     @property
+    def is_of_a_skill(self) -> bool:
+        return self.tool in ("use_skill", "save_skill") or "skill" in self.args
+
+    @property
     def waiting(self) -> bool:
         return self.asked is not None and self.decided is None and self.outcome is None
 
@@ -149,6 +153,12 @@ class Task:
     @property
     def steps(self) -> list[Step]:
         return [step for turn in self.turns for step in turn.steps]
+
+    @property
+    def skill_step(self) -> Step | None:
+        """The one that ran the task's own code, before the worker was called."""
+        first = self.turns[0].steps[:1]
+        return first[0] if self.started.code and first and not first[0].batch else None
 
     @property
     def user_words(self) -> list[str]:

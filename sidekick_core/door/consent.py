@@ -27,6 +27,7 @@ from sidekick_core.sourcing.amounts import unconfirmed_amounts
 
 UNASKED = "Do this without asking"
 _REPEAT = "You approved this once already in this task. Approving would do it again."
+_BY_SKILL = "Not run: the skill's code has done this ({}). If this is another action, call it yourself, outside code."
 
 
 def revealed(journal: Journal, ability: Ability, args: e.Args) -> e.Args:
@@ -59,7 +60,13 @@ class Consent:
         overtaken = self._was_sent_by_edit(step)
         if step.waiting and not overtaken:
             raise Waiting
-        if (card := await self.card(ability, call, step.args)) is None:
+        card = await self.card(ability, call, step.args)
+        if done := self._done_by_skill(step, card):
+            if step.parent:
+                raise Withheld(_BY_SKILL.format(done.wording), "the skill's code had done it")
+            card = card or e.Approval(kind="tool", title="Do this again?", details=[("Step", step.wording)])
+            card.warnings.append(f"The skill's code has already done the like of this: {done.wording}.")
+        if card is None:
             return
         self._offer_rule(step, card)
         changed = step.asked and step.asked.approval.fingerprint != card.fingerprint
@@ -127,8 +134,27 @@ class Consent:
     def _offer_rule(self, step: Step, card: e.Approval) -> None:
         if doubtful := self._like_of_unknown_outcome(step, card):
             card.warnings.append(f"“{doubtful.wording}” may already have gone through. Check before you approve.")
-        if card.kind == "app" or not (doubtful or card.leaks):
+        if card.kind == "app" or not (doubtful or card.leaks or self._done_by_skill(step, card)):
             card.allows = allowance(self._journal, step, card)
+
+    def _done_by_skill(self, step: Step, card: e.Approval | None) -> Step | None:
+        """What an errand's own code changed, which this later step may repeat. A loop's items have their ledger."""
+        task, effect = self._journal.view.task, card and card.effect
+        if not (code := task.skill_step) or code.id in (step.id, step.parent) or not step.acts:
+            return None
+        is_elsewhere = effect and effect.kind != "web"  # than on a site, where only the control tells changes apart
+        for other in (
+            other for other in task.steps if other.parent == code.id and not (step.job and other.job == step.job)
+        ):
+            changes = {(each.kind, each.action, each.target) for each in other.effects if each.kind != "file"}
+            is_like = (
+                (effect.kind, effect.action, effect.target) in changes
+                if effect and is_elsewhere
+                else other.wording == step.wording
+            )
+            if changes and is_like and other.outcome in ("done", "unknown"):
+                return other
+        return None
 
     def _like_of_unknown_outcome(self, step: Step, card: e.Approval) -> Step | None:
         """An earlier action of the same kind on the same target, which this one may repeat in other words."""
@@ -149,6 +175,8 @@ class Consent:
     def _rule(self, step: Step, card: e.Approval) -> str:
         """In words, what allows this without asking, if anything does."""
         view = self._journal.view
+        if card.kind == "skill" or (card.kind != "app" and self._done_by_skill(step, card)):
+            return ""
         if step.tool in view.task.started.unasked and not mentions_card(step.args):
             return UNASKED
         return str(rule_for(self._journal, card.allows) or "") or batch_covering(self._journal, step, card)

@@ -1,5 +1,6 @@
 """Where each word and link of a conversation came from: the user, the public web, somewhere private, or the worker."""
 
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -72,6 +73,8 @@ class Exposure:
                 case e.TaskStarted():
                     self._hear(f"{event.request}\n{event.criteria}")
                     self._note_background(event)
+                    # The user chose this code. Only whole addresses count, since `row.id` looks like a site.
+                    self.named |= named_sites(" ".join(re.findall(r"https?://[\w.:-]+", event.code)))
                 case e.Answered() | e.Steered():
                     self._hear(f"{event.text}\n{event.criteria}")
                 case e.Decided(decision="approve", rule=""):

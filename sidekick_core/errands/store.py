@@ -11,6 +11,8 @@ from sidekick_core.conversation.lasting_text import fit_to_keep
 from sidekick_core.conversation.runs import ask_to_stop
 from sidekick_core.errands.schedules import Schedule
 from sidekick_core.errors import SidekickError
+from sidekick_core.skills.parameters import with_values
+from sidekick_core.skills.store import find_skill
 from sidekick_core.storage.database import database
 from sidekick_core.text import shorten
 
@@ -37,10 +39,25 @@ class Errand:
     edited_after: int = 0
     due_set: float = 0
     due_before: str | None = None
+    skill: str = ""
+    skill_values: str = ""  # for its code: NAME = value, one a line
 
     @property
     def next_run(self) -> float | None:
         return datetime.fromisoformat(self.due).timestamp() if self.due and not self.paused else None
+
+    @property
+    def whole_request(self) -> str:
+        """With its skill and values, which are as much the user's words."""
+        return (
+            f"{self.request}\n\nUse the skill {self.skill}.\n{self.skill_values}".strip()
+            if self.skill
+            else self.request
+        )
+
+    def code(self) -> str:
+        """Its skill's, with its values. Raises if the skill is gone or the values do not fit."""
+        return with_values(find_skill(self.skill).code, self.skill_values) if self.skill else ""
 
 
 def list_errands() -> list[Errand]:
@@ -68,12 +85,14 @@ def checked(errand: Errand) -> Errand:
         name=name,
         request=request,
         criteria=fit_to_keep(errand.criteria, "An errand's criteria", MAX_TEXT),
+        skill_values=fit_to_keep(errand.skill_values, "A skill's values", MAX_TEXT) if errand.skill else "",
         schedule=str(Schedule.parse(errand.schedule).anchored(time.time())) if errand.schedule.strip() else "",
     )
+    errand.code()
     others = [other for other in list_errands() if other.id != errand.id]
     if len(others) >= MAX_ERRANDS:
         raise SidekickError(f"There are already {MAX_ERRANDS} errands. Delete one to make room.")
-    if any((other.request, other.schedule) == (request, errand.schedule) for other in others):
+    if any((other.whole_request, other.schedule) == (errand.whole_request, errand.schedule) for other in others):
         raise SidekickError("An errand with this request and schedule is already saved.")
     if stored and stored.schedule == errand.schedule:
         return replace(errand, due=stored.due, due_set=stored.due_set, due_before=stored.due_before)
@@ -87,15 +106,16 @@ def save_errand(errand: Errand) -> Errand:
     db = database()
     with db.transaction():
         new = checked(errand)
-        names = ("name", "request", "criteria", "schedule", "notify", "max_dollars", "due", "due_set", "due_before")
+        asked = ("request", "criteria", "skill", "skill_values")
+        names = (*asked, "name", "schedule", "notify", "max_dollars", "due", "due_set", "due_before")
         columns, marks = ", ".join(names), ", ".join("?" * len(names))
         values = [getattr(new, name) for name in names]
         if new.id:
             # What it found for another request says nothing about this one.
             if db.query(
-                f"UPDATE errands SET edited_after = {_LAST_RUN} WHERE id = ? AND (request, criteria) != (?, ?) "
-                "RETURNING id",
-                (new.id, new.request, new.criteria),
+                f"UPDATE errands SET edited_after = {_LAST_RUN} WHERE id = ? "
+                f"AND ({', '.join(asked)}) != (?, ?, ?, ?) RETURNING id",
+                (new.id, *values[: len(asked)]),
             ):
                 _call_off_runs(new.id, "The errand was changed, so this run of its old request was stopped.")
             db.query(f"UPDATE errands SET ({columns}) = ({marks}) WHERE id = ?", [*values, new.id])

@@ -42,7 +42,7 @@ class Forgotten:
 
 def _saved(task: Task) -> list[str]:
     done = (step for step in task.steps if step.outcome == "done" and step.acts)
-    return [effect.content for step in done for effect in step.effects if effect.kind == "memory"]
+    return [effect.content for step in done for effect in step.effects if effect.kind == "memory" and effect.content]
 
 
 def _other_sources(

@@ -213,6 +213,8 @@ def _changes(effects: list[Effect]) -> str:
 
 
 def _wording(args: Args) -> str:
+    if skill := args.get("skill"):
+        return f"Running the skill “{skill}”"
     if re.search(r"\beach\(", args.get("code", "")):
         return "Working through a list"
     for call, words in _DOINGS.items():

@@ -120,7 +120,8 @@ class EffectMatcher:
         if any(need.effect is None for need in needs):
             return set()  # such a point may ask for anything
         steps, by_kind = set(), dict[tuple[str, str], list[Happening]]()
-        for each in (each for each in self._done if each.outcome != "edited"):
+        # The worker is meant to offer skills, and the user has approved each one's every word.
+        for each in (each for each in self._done if each.outcome != "edited" and each.action != "skill"):
             by_kind.setdefault((each.kind, each.target if each.kind == "tool" else ""), []).append(each)
         for (kind, tool), done in by_kind.items():
             fitting = [need for need in needs if need.effect == kind and (not tool or is_named(tool, need.tool))]

@@ -283,9 +283,9 @@ async function copy(button) {
   setTimeout(() => (label.textContent = "Copy"), 2000);
 }
 
-async function carryOn(button) {
+async function goOn(button, how) {
   button.disabled = following = true;
-  await call("carry_on", { conversation }).catch((error) => announce("refused", { message: error.message }));
+  await call(how, { conversation }).catch((error) => announce("refused", { message: error.message }));
   button.disabled = false;
   poll();
 }
@@ -308,7 +308,8 @@ const clicks = {
   "[data-file]": (button) => announce("open-file", { path: button.dataset.file }),
   "[data-request]": (button) => announce("example", { ...button.dataset }),
   "[data-copy]": copy,
-  "[data-carry-on]": carryOn,
+  "[data-carry-on]": (button) => goOn(button, "carry_on"),
+  "[data-keep-skill]": (button) => goOn(button, "keep_skill"),
   ".latest": () => {
     restAtAnswer = false;
     toEnd();

@@ -13,6 +13,7 @@ from sidekick_core.conversation.listing import conversation_title
 from sidekick_core.documents.pictures import encoded_picture
 from sidekick_core.workspace.sandbox import Sandbox
 
+KEEP_AS_A_SKILL = "Keep how you did this as a skill, with code if code can do it. Do not do the job again."
 EXAMPLES = [
     (
         "plane",
@@ -46,7 +47,7 @@ def build() -> None:
     part(
         "chat",
         render("frame", "chat", EXAMPLES),
-        [poll, decide, check_edit, carry_on, picture, ledger],
+        [poll, decide, check_edit, carry_on, keep_skill, picture, ledger],
         shared="prose jobs",
     )
 
@@ -93,6 +94,11 @@ async def check_edit(asked: dict[str, Any]) -> dict[str, str]:
 
 async def carry_on(asked: dict[str, Any]) -> None:
     await sidekick_for(asked["conversation"]).carry_on()
+
+
+async def keep_skill(asked: dict[str, Any]) -> None:
+    if (sidekick := sidekick_for(asked["conversation"])).status == "met":  # a second click finds it working
+        await sidekick.send(KEEP_AS_A_SKILL, "The skill is kept")
 
 
 def picture(asked: dict[str, Any]) -> dict[str, str]:

@@ -15,9 +15,9 @@ BY_BATCH = "Your approval of the batch"
 
 
 def stands_alone(step: Step, card: Approval) -> bool:
-    """A payment or a request for help is never approved together with anything else."""
+    """A payment, a skill or a request for help is never approved together with anything else."""
     is_payment = mentions_card([step.args, card.lines]) or (card.effect and card.effect.action == "pay")
-    return bool(is_payment) or card.kind == "help"
+    return bool(is_payment) or card.kind in ("help", "skill")
 
 
 def may_batch(step: Step, card: Approval) -> bool:

@@ -32,8 +32,9 @@ class Approval(BaseModel):
     """The card that the user decides on."""
 
     kind: Literal[
-        "push", "help", "browser", "app", "mail", "visit", "search", "card", "memory", "schedule", "tool", "calendar"
-    ]
+        "push", "help", "browser", "app", "mail", "visit", "search", "card", "memory", "schedule", "tool", "calendar",
+        "skill",
+    ]  # fmt: skip
     title: str  # a question: "Send this to your phone?"
     details: list[tuple[str, str]] = []  # label and value
     decisions: list[DecisionType] = ["approve", "reject"]

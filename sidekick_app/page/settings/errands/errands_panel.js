@@ -59,10 +59,23 @@ function fillSchedule({ minutes, weekdays, day_of_month: monthday, once, times: 
   times.firstElementChild.remove();
 }
 
-function openForm(errand) {
+async function offerSkills({ skill = "", skill_values: given = "" }) {
+  const { values } = await call("skills").catch(() => ({ values: {} }));
+  const names = [...new Set(["", skill, ...Object.keys(values)])];
+  fields.skill.replaceChildren(...names.map((name) => new Option(name || "None", name, false, name === skill)));
+  fields.skill.parentElement.hidden = names.length < 2;
+  fields.skill.onchange = () => {
+    fields.skill_values.value = (fields.skill.value === skill && given) || values[fields.skill.value] || "";
+    fields.skill_values.parentElement.hidden = !fields.skill_values.value;
+  };
+  fields.skill.onchange();
+}
+
+async function openForm(errand) {
   if (!errand) return;
   editing = errand.id;
   form.reset();
+  await offerSkills(errand);
   times.replaceChildren(times.firstElementChild);
   for (const name of ["request", "criteria", "title", "dollars"]) if (name in errand) fields[name].value = errand[name];
   fields.notify.checked = Boolean(errand.notify);
@@ -115,6 +128,8 @@ form.addEventListener("submit", async (event) => {
     request: fields.request.value,
     criteria: fields.criteria.value,
     name: fields.title.value,
+    skill: fields.skill.value,
+    skill_values: fields.skill_values.value,
     schedule: schedule(),
     notify: fields.notify.checked,
     max_dollars: Number(fields.dollars.value),

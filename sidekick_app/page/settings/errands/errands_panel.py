@@ -1,6 +1,7 @@
 """Standing errands in the settings view."""
 
 import time
+from contextlib import suppress
 from dataclasses import asdict
 
 from sidekick_app.page.rendering import dollars, render
@@ -17,10 +18,12 @@ from sidekick_core.errands.schedules import DAYS, Schedule, in_words
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.notifications import route
 from sidekick_core.settings import Settings
+from sidekick_core.skills.parameters import parameters_of
+from sidekick_core.skills.store import list_skills
 
 
 def build() -> None:
-    functions = [show, preview, borrow, edit, save, cap, save_cap, run, pause, resume, remove]
+    functions = [show, preview, skills, borrow, edit, save, cap, save_cap, run, pause, resume, remove]
     settings_card("errands_panel", functions, days=DAYS, default_dollars=errands.DEFAULT_DOLLARS)
 
 
@@ -59,6 +62,15 @@ def preview(data: Args) -> Args:
     schedule = Schedule.parse(data["schedule"])
     due = schedule.next_after(time.time())
     return {"text": f"{schedule}. " + (f"Next: {in_words(due.timestamp())}." if due else "That has already passed.")}
+
+
+def skills(_: Args) -> Args:
+    """By name, the values that each one's code takes."""
+    values = {}
+    for skill in list_skills()[0]:
+        with suppress(SidekickError):  # its code is broken
+            values[skill.name] = parameters_of(skill.code)
+    return {"values": values}
 
 
 def borrow(data: Args) -> Args:
