@@ -33,7 +33,7 @@ TEN_FACTS = (
     "My frequent flyer number is QF 88210457.",
     "I prefer an aisle seat and travel with hand luggage only.",
     "I am vegetarian, and allergic to peanuts.",
-    "My shoe size is 42, and I wear medium shirts.",
+    "I support Leyton Orient, and play the cello.",
     "My daughter Imogen is nine and goes to Larkfield Primary School.",
     "I drive a 2019 Skoda Octavia, registration KT19 WPB.",
     "I bank with Northbridge, account 40218876.",

@@ -14,6 +14,7 @@ from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.open_steps import finish_unknown
 from sidekick_core.conversation.view import Step
 from sidekick_core.documents.passages import WHOLE
+from sidekick_core.documents.reading import to_text
 from sidekick_core.door.calls import Call, Waiting
 from sidekick_core.door.door import Door
 from sidekick_core.errors import SidekickError
@@ -77,6 +78,8 @@ class CodeCalls:
             await self._read_ahead(visit)
         if tool == EXTRACT:
             step = await self._extract(visit, **args)
+        elif tool == "read_file" and (path := args.get("path")) in self._files.written:
+            return Answer(await asyncio.to_thread(to_text, self._files.content(path), path))
         else:
             if unsaved := [name for name in self._files.written if name in _paths_in(args)]:
                 raise SidekickError(f"{unsaved[0]} is saved only when this code has ended. Use it in a second run.")

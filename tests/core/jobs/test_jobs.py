@@ -51,7 +51,8 @@ def club(open_sidekick):
 
 
 @pytest.fixture
-def flats(site, model):
+def flats(site, model, monkeypatch):
+    monkeypatch.setenv("SIDEKICK_ATTEMPTS", "1")  # a page that is gone fails the verdict
     model.other = read_labelled
     pages = {f"/{n}": f"<h1>Flat {n}</h1><p>Rent: {900 + n}</p>" for n in range(12)}
     server = site(pages | {"/7": Response("Gone", 404), "/3": "<h1>Flat 3</h1><p>Ask us about the price.</p>"})
@@ -214,6 +215,12 @@ for number, name in enumerate(each([str(random.random()), str(time.time())], "Dr
         await sidekick.resume()
     assert club.members == shown and len(shown) == 2 and (sandbox_dir / "log.txt").read_text() == "once"
     assert [len(item.steps) for item in sidekick.view.task.jobs[0].items] == [1, 1]
+
+
+async def test_code_can_read_back_what_it_has_yet_to_save(model, sidekick):
+    model.script(code("write_table('a.csv', [{'Name': 'Ada'}])\n'Ada' in read_file('a.csv')"), say("Done."))
+    await sidekick.run_turn("Write it")
+    assert told(model).startswith("True")
 
 
 async def test_a_dear_job_says_so_early_stops_at_its_cap_and_keeps_going(model, sidekick, monkeypatch):

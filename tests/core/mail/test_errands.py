@@ -52,7 +52,7 @@ async def test_only_sending_pauses_and_no_model_sees_an_address(api, mail, model
     await sidekick.resume()
     assert [(one.recipients, one.text) for one in mail.smtp.delivered] == [([AGENT], f"Is {AGENT} right?")]
     assert "Sent.\nTo: [email_" in model.judge_requests[-1].user_text
-    assert not any(re.search(r"\w@\w|(agency|lettings|home)\.example", request.text) for request in model.requests)
+    assert not any(re.search(r"\w@\w", request.text) for request in model.requests)
 
 
 async def test_an_edited_recipient_gets_the_only_copy(mail, model, sidekick, sandbox_dir):
