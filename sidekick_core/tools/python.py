@@ -205,8 +205,8 @@ def _changes(effects: list[Effect]) -> str:
     lines = []
     for action, verb in (("move", "Moved to"), ("delete", "Deleted"), ("write", "Saved")):
         if done := [f"{each.target} {each.content}".strip() for each in effects if each.action == action]:
-            more = f" and {len(done) - 50} more" if len(done) > 50 else ""
-            lines.append(f"[{verb} {', '.join(done[:50])}{more}]")
+            more = f" and {len(done) - 20} more" if len(done) > 20 else ""
+            lines.append(f"[{verb} {', '.join(done[:20])}{more}]")
     if any(each.action != "write" for each in effects):
         lines.append("[The user can undo this in the Files panel.]")
     return "\n".join(lines)

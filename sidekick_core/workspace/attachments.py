@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from functools import partial
+from lzma import LZMAError
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -109,5 +110,5 @@ def _unpacked(sandbox: Sandbox, path: Path) -> str:
         raise SidekickError(
             f"{path.name} is packed in a rare way. Unpack it yourself, and attach the folder."
         ) from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeError):
+    except (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, UnicodeError):
         raise SidekickError(f"{path.name} is damaged or incomplete. A fresh copy is needed.") from None

@@ -23,7 +23,7 @@ def real_path(typed: str) -> Path:
 
 def granted_folders() -> list[Folder]:
     """As they are now, so that taking one back holds at once. A folder comes before any that contains it."""
-    return _granted(stamp_of(Path(".env")), Path.cwd(), *map(os.environ.get, SETTINGS.values()))
+    return _granted(stamp_of(Path(".env")), *map(os.environ.get, SETTINGS.values()))
 
 
 @lru_cache(1)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from sidekick_core.workspace.versions import Change, Histories, History, Place, comparable, lock_of
 
@@ -26,7 +27,7 @@ def take_over(home: Path, root: Path, files: Iterable[Path], place_of: Callable[
             if not path or histories.where("id = ?", name):
                 continue
             versions = {int(each.stem): each.stat().st_mtime for each in old.glob("*.version")}
-            stored = {"undo": sorted(versions), "complete_since": 0.0}
+            stored: dict[str, Any] = {"undo": sorted(versions), "complete_since": 0.0}
             with suppress(FileNotFoundError, ValueError):
                 stored = json.loads((old / "history.json").read_bytes())
             history = History(id=name, place=place_of(path), versions=versions, lasting=max(versions, default=1))

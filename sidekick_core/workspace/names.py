@@ -10,6 +10,7 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 UNPORTABLE = re.compile(
     r'[<>:"|?*\x00-\x1f\u202a-\u202e\u2066-\u2069]|[. ]+$|^(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)', re.IGNORECASE
 )
+_BYTE = r"%([0189A-F][\dA-F])"  # as `spelled` writes one
 
 
 def spelled(name: str) -> str:
@@ -22,7 +23,7 @@ def located(root: Path, written: str, drives: Collection[str] = ()) -> Path | No
     if "\0" in written or re.search(r"[\ud800-\udfff]", written):
         return None
     # Elsewhere than on Windows, a backslash or a colon may be part of a name.
-    if os.name != "nt" and os.path.lexists(literal := _walked(root, written)):
+    if os.name != "nt" and re.search(r"[\\:~]", written) and os.path.lexists(literal := _walked(root, written)):
         return literal
     # On Windows, merely resolving a network path would contact its server.
     if (drive := PureWindowsPath(written).drive) and drive.lower() not in drives:
@@ -34,10 +35,12 @@ def _walked(path: Path, written: str) -> Path:
     if written.isascii() and "%" not in written:
         return path / written
     for part in PurePath(written).parts:
-        raw = re.sub(r"%([0189A-F][\dA-F])", lambda code: bytes.fromhex(code[1]).decode(errors="surrogateescape"), part)
-        # A Mac stores é as two characters, and nobody types it so.
-        forms = (part, raw, unicodedata.normalize("NFD", raw), unicodedata.normalize("NFC", raw))
-        path /= next((form for form in forms if os.path.lexists(path / form)), part)
+        if ("%" in part or not part.isascii()) and not os.path.lexists(path / part):
+            raw = re.sub(_BYTE, lambda code: bytes.fromhex(code[1]).decode(errors="surrogateescape"), part)
+            # A Mac stores é as two characters, and nobody types it so.
+            forms = sorted({raw, unicodedata.normalize("NFD", raw), unicodedata.normalize("NFC", raw)} - {part})
+            part = next((form for form in forms if os.path.lexists(path / form)), part)
+        path /= part
     return path
 
 

@@ -148,9 +148,8 @@ class Reach:
         return self._own[0] in self.root.parents and path.is_relative_to(self.root)
 
     def _located(self, name: str) -> Path | None:
-        return located(
-            self.root, name, {folder.root.drive.lower() for folder in granted_folders()} | {self.root.drive.lower()}
-        )
+        roots = [self.root, *dict(granted_folders())] if os.name == "nt" else []
+        return located(self.root, name, {root.drive.lower() for root in roots})
 
     def _name(self, path: Path) -> str:
         return spelled((path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix())

@@ -169,10 +169,7 @@ class Sandbox(Reach):
         found = [
             (history.id, change)
             for history in self._histories.where("changed >= ?", start)
-            if any(
-                spelled(each.place.path) in names or spelled(each.place.name) in names
-                for each in (history, *history.undo)
-            )
+            if any(name in names for name in history.names)
             for change in history.undo
             if start <= change.at <= end
         ]

@@ -50,6 +50,12 @@ class History(BaseModel):
     complete_since: float = 0.0  # what its name held before this time is not known
 
     @property
+    def names(self) -> set[str]:
+        """All that tools may have called the file."""
+        places = [self.place, *(change.place for change in self.undo)]
+        return {spelled(name) for place in places for name in (place.path, place.name)}
+
+    @property
     def is_deleted(self) -> bool:
         return bool(self.undo) and self.undo[-1].kind == "delete"
 

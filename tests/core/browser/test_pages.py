@@ -180,7 +180,7 @@ async def test_a_pdf_is_saved_since_its_viewer_has_no_text(worker):
     assert [worker.sandbox.read(path) for path in worker.facts.files] == [b"%PDF-1.4 bill"]
 
 
-async def test_an_upload_asks_and_comes_only_from_the_sandbox(worker):
+async def test_an_upload_asks_and_comes_only_from_the_sandbox_or_a_granted_folder(worker, granted):
     worker.sandbox.write("cv.txt", b"Baker")
     await worker.open(
         "<input type=file aria-label=CV onchange=\"fetch('/cv', {method: 'POST', body: files[0]})\">", cv=""
@@ -193,7 +193,7 @@ async def test_an_upload_asks_and_comes_only_from_the_sandbox(worker):
     worker.sandbox.write("cv.txt", b"Miner")
     assert (await worker.card("file_upload", paths=["cv.txt"])).fingerprint != card.fingerprint
     assert worker.posts == []
-    await worker.run("file_upload", paths=["cv.txt"])
+    await worker.run("file_upload", paths=[worker.sandbox.move("cv.txt", str(granted / "cv.txt"))])
     assert [request.body for request in worker.posts] == [b"Miner"]
 
 

@@ -100,6 +100,12 @@ async def test_a_forward_carries_the_original_and_its_attachments(tools, mail):
     assert [(file.get_filename(), file.get_content()) for file in files] == [("lease.pdf", b"%PDF\0")]
 
 
+async def test_a_file_in_a_granted_folder_is_attached_without_its_path(tools, mail, granted):
+    (path := granted / "lease.pdf").write_bytes(b"%PDF\0")
+    await tools.send_mail(**(await tools.card(to=["sam@a.example"], body="Here.", attachments=[str(path)])).args)
+    assert [file.get_filename() for file in mail.smtp.delivered[0].message.iter_attachments()] == ["lease.pdf"]
+
+
 async def test_a_reply_to_ones_own_message_goes_to_its_recipients(tools, mail):
     mail.add(message("Keys", sender=mail.address, to=LANDLORD), folder="Sent Post")
     assert (await tools.card(reply_id=await tools.newest(), body="Any news?")).args["to"] == [LANDLORD]
