@@ -92,6 +92,13 @@ def add_folder(sandbox: Sandbox, name: str, members: Iterable[Member]) -> str:
     return f"{sandbox.name_of(target.name)}/"
 
 
+def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    try:
+        return archive.read(member)
+    except (OSError, zlib.error, LZMAError) as error:  # each way of packing has its own
+        raise zipfile.BadZipFile from error
+
+
 def _unpacked(sandbox: Sandbox, path: Path) -> str:
     try:
         with zipfile.ZipFile(path) as archive:
@@ -104,11 +111,11 @@ def _unpacked(sandbox: Sandbox, path: Path) -> str:
             encoding = encoding_of(b"\n".join(raw.values())) or "cp437"
             names = {each: decode(raw[each], encoding) if each in raw else each.filename for each in files}
             # zipfile never gives more than a member's stated size.
-            members = (Member(names[each], each.file_size, partial(archive.read, each)) for each in files)
+            members = (Member(names[each], each.file_size, partial(_content, archive, each)) for each in files)
             return add_folder(sandbox, path.stem, members)
     except NotImplementedError:
         raise SidekickError(
             f"{path.name} is packed in a rare way. Unpack it yourself, and attach the folder."
         ) from None
-    except (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, UnicodeError):
+    except (zipfile.BadZipFile, EOFError, UnicodeError):
         raise SidekickError(f"{path.name} is damaged or incomplete. A fresh copy is needed.") from None
