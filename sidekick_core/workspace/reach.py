@@ -4,6 +4,7 @@ A file in the sandbox is called by its relative path, and one in a granted folde
 """
 
 import os
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -182,7 +183,7 @@ class Reach:
     def _sweep(self, entry: os.DirEntry[str]) -> None:
         """Remove a draft that a kill left behind. A fresh one may still be in use."""
         if entry.name.startswith(UNFINISHED) and entry.stat().st_mtime < time.time() - 3600:
-            Path(entry).unlink()
+            (shutil.rmtree if entry.is_dir() else os.unlink)(entry.path)
 
 
 def _is_hidden(path: Path, folder: Folder) -> bool:

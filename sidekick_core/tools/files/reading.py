@@ -80,7 +80,7 @@ def _pages(data: bytes, name: str, numbers: Sequence[int]) -> tuple[str, list[Im
     total, pictures = in_subprocess(page_pictures, data, name, numbers)
     if not pictures:
         raise SidekickError(f"There is no page {numbers[0]}: {name} has {total}.")
-    more = " Pass page= for another." * (total > len(pictures))
+    more = " Pass page= for another." if total > len(pictures) else ""
     return (
         f"Pictured: page {', '.join(map(str, pictures))} of {total}.{more}",
         [ImageContent(type="image", data=each, mimeType="image/jpeg") for each in pictures.values()],

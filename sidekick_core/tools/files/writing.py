@@ -38,6 +38,8 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", enc
             else f"write_file cannot make {suffix} files. It writes text, and .docx, .pptx or .pdf from Markdown. In "
             "run_python, write_table makes a .xlsx, set_cells changes one, and chart makes a .png."
         )
+    if replace and not existed:  # and no word of the other files, since this tool's results do not count as private
+        raise SidekickError(f"There is no file {name}, so there is nothing to replace.")
     if replace:
         with sandbox.lock:
             old = sandbox.read(name)

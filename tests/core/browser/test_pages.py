@@ -193,7 +193,8 @@ async def test_an_upload_asks_and_comes_only_from_the_sandbox_or_a_granted_folde
     worker.sandbox.write("cv.txt", b"Miner")
     assert (await worker.card("file_upload", paths=["cv.txt"])).fingerprint != card.fingerprint
     assert worker.posts == []
-    await worker.run("file_upload", paths=[worker.sandbox.move("cv.txt", str(granted / "cv.txt"))])
+    await worker.card("file_upload", paths=(paths := [worker.sandbox.move("cv.txt", str(granted / "cv.txt"))]))
+    await worker.run("file_upload", paths=paths)
     assert [request.body for request in worker.posts] == [b"Miner"]
 
 
