@@ -306,7 +306,7 @@ class View:
                 self.jobs[event.job].items[event.item - 1].steps.append(self.steps[event.step])
             case e.StepFinished(outcome="unknown") if (step := self.steps[event.step]).item:
                 self.jobs[step.job].end(step.item, "unknown", f"“{step.wording}” may or may not have gone through.")
-            case e.Decided(remember="batch"):
+            case e.Decided() if event.remember == "batch" or event.leave_out:  # an app's card makes a rule instead
                 job = self.jobs[self.by_action[event.action].job]
                 job.approvals.append(self.by_action[event.action])
                 for number in event.leave_out:

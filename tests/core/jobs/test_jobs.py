@@ -317,3 +317,20 @@ for name in each(["Ada", "Bobby", "Cyril"], "Add"):
     first.cleanup()
     await open_sidekick(first.conversation_id).resume(decisions=[BATCH])
     assert added == ["name=Ada", "name=Bobby", "name=Cyril"] and "Add: 3 of 3." in told(model)
+
+
+async def test_rows_are_left_out_on_the_card_that_grants_an_app(model, site, chromium, sidekick):
+    saved = []
+    save = "fetch('/note', {method: 'PUT', body: this.previousSibling.value})"
+    page = f'<input aria-label=Name><button onclick="{save}">Save</button>'
+    app = site({"/": page, "/note": lambda request: saved.append(request.body.decode()) or "Saved"})
+    loop = """
+for name in each(["Ada", "Bobby", "Cyril"], "Add"):
+    browser_type(target="Name", text=name)
+    browser_click(target="Save")
+"""
+    model.script(call("browser_navigate", url=app.url), code(loop), say("Done."))
+    await sidekick.run_turn(f"Add them at {app.url}")
+    assert sidekick.pending[0]["approval"].kind == "app"
+    await sidekick.resume(decisions=[BATCH | {"leave_out": [2]}])
+    assert saved == ["Ada", "Cyril"]
