@@ -22,6 +22,7 @@ from sidekick_core.door.calls import Call, Declined, Waiting, Withheld
 from sidekick_core.door.exposure import Exposure
 from sidekick_core.door.outbound import review_outbound
 from sidekick_core.errors import SidekickError
+from sidekick_core.net.notifications import PUSH_LENGTH
 from sidekick_core.privacy.vault import UnknownPlaceholder, mentions_card
 from sidekick_core.sourcing.amounts import unconfirmed_amounts
 
@@ -101,7 +102,9 @@ class Consent:
         if card and card.kind == "push":
             typed, sent = (len(self._journal.vault.reveal(each["text"]).strip()) for each in (args, card.args or args))
             if sent < typed:
-                raise SidekickError(f"A notification can have at most {sent:,} characters, and this has {typed:,}.")
+                raise SidekickError(
+                    f"A notification can have at most {PUSH_LENGTH:,} characters, and this has {typed:,}."
+                )
         if card:
             self._offer_rule(step, card)
             await self._warn_of_amounts(step, card, args)

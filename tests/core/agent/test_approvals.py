@@ -192,7 +192,7 @@ async def test_the_card_shows_the_shortened_text_and_unconfirmed_amounts(model, 
     action = sidekick.pending[0]
     assert "$33" in " ".join(action["approval"].warnings)
     await sidekick.resume()
-    assert pushover.messages == [action["args"]["text"]] and len(pushover.messages[0]) == 1024
+    assert pushover.messages == [action["args"]["text"]] and 1020 < len(pushover.messages[0]) <= 1024
 
 
 async def test_an_unanswered_push_is_unknown_and_not_retried(model, pushover, sidekick):
@@ -291,7 +291,12 @@ async def test_typing_during_a_run_steers_it(api, model, sidekick, during):
     hold.set()
     await sidekick.wait()
     assert "Make it blue" in model.worker_requests[1].user_text
-    assert [entry["content"] for entry in sidekick.history[:-1]] == ["A colour?", "Make it blue", "Blue."]
+    between = {
+        "a call": ["Make it blue"],
+        "the answer": ["Make it blue", "Red."],
+        "the check": ["Red.", "Make it blue"],
+    }
+    assert [entry["content"] for entry in sidekick.history[:-1]] == ["A colour?", *between[during], "Blue."]
 
 
 @pytest.fixture

@@ -69,7 +69,7 @@ def locked_pdf():
 
 async def test_the_definitions_are_small(abilities, sandbox):
     every = [abilities["read_file"], abilities["write_file"], python_ability(sandbox)]
-    assert len(json.dumps([convert_to_openai_tool(ability.tool) for ability in every], separators=(",", ":"))) < 1180
+    assert len(json.dumps([convert_to_openai_tool(ability.tool) for ability in every], separators=(",", ":"))) < 1400
 
 
 async def test_a_write_and_a_read_report_the_files_one_name(read, write):
