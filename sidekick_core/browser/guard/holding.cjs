@@ -15,7 +15,7 @@ const originOf = (address) => URL.parse(address)?.origin;
 const contentOf = ({ method, url, body }) => `${method} ${url} ${body}`;
 // What stays the same each time that a page polls: all but counters, times and tokens.
 const shapeOf = (request) => createHash("sha1").update(contentOf(request).replace(/(?=[\w-]{16})[\w-]*\d[\w-]*|\d{3,}/g, "0")).digest("hex");
-const recordOf = ({ url }) => new URL(url).pathname.split("/").at(-1);
+const recordOf = ({ url }) => `${originOf(url)} ${new URL(url).pathname.split("/").at(-1)}`;
 
 function remember(set, item) {
   if (set.size === MOST_REMEMBERED) set.delete(set.values().next().value);
@@ -32,7 +32,7 @@ class Holding {
     this.watches = new Map(); // by origin; null where the page has been left to itself
     this.held = [];
     this.routine = new Set(); // the shapes of what pages send by themselves
-    this.drafts = new Set(); // records that the page stored, and may tidy away again
+    this.drafts = new Set(); // records that the open page stored, and may tidy away again
     this.pressedAt = 0;
     this.changedAt = 0; // when a grant last let a change out
   }
@@ -197,6 +197,7 @@ class Holding {
 
   // What the next page sends as it loads is its own doing, unless a change that nobody allowed may be in its storage.
   leave(tab, origin) {
+    this.drafts.clear();
     if (!this.watches.has(origin)) this.watches.set(origin, null);
     const { watch } = this;
     if (watch?.tab !== tab) return;
