@@ -22,6 +22,7 @@ class Item:
     steps: list["Step"] = field(default_factory=list)  # of every run
     outcome: Standing = "not_reached"
     why: str = ""  # of one that is not done
+    ended_under: str = ""  # the step whose code last got past it
 
     @property
     def label(self) -> str:

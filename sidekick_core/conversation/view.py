@@ -312,7 +312,9 @@ class View:
                 for number in event.leave_out:
                     job.end(number, "left_out")
             case e.ItemEnded():
-                self.jobs[event.job].end(event.item, event.outcome, event.why)
+                job = self.jobs[event.job]
+                job.end(event.item, event.outcome, event.why)
+                job.items[event.item - 1].ended_under = job.step
             case e.ModelUsed(role="extractor") if task.jobs:
                 job = task.jobs[-1]
                 job.dollars = None if job.dollars is None or event.dollars is None else job.dollars + event.dollars

@@ -56,7 +56,8 @@ def _composed(link: Link, exposure: Exposure) -> str:
     """The part of an address that could carry data."""
     front = Link(link.host, link.port)
     host = "" if front.is_home_page or link.is_in_our_prompt or exposure.was_given(front) else link.host + link.port
-    return unquote_plus(f"{link.login} {host} {link.after_host}")
+    rest = re.sub(r"(?<=[ &])[a-z]=", "", link.after_host, count=1)  # as in ?q=
+    return unquote_plus(f"{link.login} {host} {rest}")
 
 
 def _without_public_origin(words: list[str], origins: list[Origin], exposure: Exposure, site: str) -> list[str]:

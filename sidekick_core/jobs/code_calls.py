@@ -19,15 +19,16 @@ from sidekick_core.door.calls import Call, Waiting
 from sidekick_core.door.door import Door
 from sidekick_core.errors import SidekickError
 from sidekick_core.jobs.extract import EXTRACT, Material
-from sidekick_core.jobs.loops import Loops, Visit, digest
+from sidekick_core.jobs.loops import Loops, Visit, digest, jobs_in_hand
 from sidekick_core.jobs.read_ahead import certain_fetches
-from sidekick_core.jobs.replay import Replay
+from sidekick_core.jobs.replay import Replay, lasts
 from sidekick_core.tools.python_calls import Answer, Halted, Trail
 from sidekick_core.tools.python_sandbox import RunSandbox
 
 READ_AHEAD = 4
 _PICTURE_SECONDS = 120
 _DONE_BEFORE = "Not run: this item was acted on in an earlier run, and nothing is done twice."
+_OTHER_WORK = "If this is other work on the same items, give it another title and pass again=True to each."
 
 
 class JobBudget(Protocol):
@@ -38,11 +39,16 @@ class JobBudget(Protocol):
 class CodeCalls:
     """Lives on the engine's loop."""
 
-    def __init__(self, journal: Journal, door: Door, budget: JobBudget, parent: str, paused: set[str]) -> None:
-        """`paused` holds the steps whose code this process has paused, and whose page is therefore still open."""
+    def __init__(
+        self, journal: Journal, door: Door, budget: JobBudget, parent: str, paused: set[str], heard: int
+    ) -> None:
+        """`paused` holds the steps whose code this process has paused, and whose page is therefore still open.
+
+        `heard` is how much of `View.said` the worker had heard when it wrote the code.
+        """
         self._journal, self._door, self._budget, self.parent, self._paused = journal, door, budget, parent, paused
         self._loops = Loops(journal, parent)
-        self._heard = len(journal.view.said)
+        self._heard, self._held_back = heard, 0
         self._origins: dict[int, Step] = {}  # of the texts that the code was given, by their hash
         self._ahead: dict[tuple[str, int], asyncio.Task[None]] = {}
         self._fields: dict[str, Any] = {}  # by job, what was last extracted from the whole of a fetched page
@@ -69,7 +75,14 @@ class CodeCalls:
 
     async def call(self, tool: str, positional: tuple[Any, ...], named: e.Args, trail: Trail) -> Answer:
         self._loops.follow(trail)
-        visit, ability = self._loops.visit, self._door.abilities[tool]
+        try:
+            return await self._call(self._loops.visit, tool, positional, named)
+        except SidekickError as error:
+            self._loops.visit.error = str(error)  # it made no step, and the code may swallow it
+            raise
+
+    async def _call(self, visit: Visit, tool: str, positional: tuple[Any, ...], named: e.Args) -> Answer:
+        ability = self._door.abilities[tool]
         names = ["text", "fields"] if tool == EXTRACT else ability.parameters
         if len(positional) > len(names):
             raise SidekickError(f"{tool} takes {', '.join(names) or 'no arguments'}.")
@@ -95,7 +108,10 @@ class CodeCalls:
         self._loops.follow(trail)
         if not halted:
             self._loops.close(error)
-        return self._loops.report()
+        if error and self._files.has_changes:
+            self._loops.fail_unsaved()
+        held_back = f"\n[{self._held_back:,} calls were not run, since their items were acted on before. {_OTHER_WORK}]"
+        return self._loops.report() + (held_back if self._held_back else "")
 
     def abandon(self) -> None:
         for reading in self._ahead.values():
@@ -130,18 +146,18 @@ class CodeCalls:
         ability, item, loop = self._door.abilities[tool], visit.item, visit.loop
         if "part" in ability.parameters and not (args.get("part") or args.get("find")):
             args = args | {"part": WHOLE}
-        asked, is_first = digest([tool, args]), not visit.calls
+        asked = digest([tool, args])
         visit.calls[asked] += 1
         signature = f"{digest([loop.job.id, item.key]) if loop and item else ''}.{asked}.{visit.calls[asked]}"
         if (step := self._replay.earlier(signature, visit)) and step.outcome:
             return step
-        if (ability.acts or (ability.lane and not ability.leads)) and self._replay.has_acted(visit, tool):
-            visit.is_cut_off |= bool(ability.lane and ability.acts and item and item.outcome != "done")
+        if (ability.acts or (ability.lane and not ability.leads)) and self._is_held_back(visit, tool, signature):
             return None
-        if not step and (is_first if loop else True):
+        if not (step or visit.is_under_way or (item and item.actions and item.outcome == "not_reached")):
             self._halt_if_due()
+        visit.is_under_way = bool(loop)
         if ability.acts:
-            self._halt_if_done_under_another_title(visit, tool)
+            self._halt_if_another_job_settled_it(visit, tool)
         call = Call(
             step.id if step else f"{self.parent}/{signature}/{len(self._journal.view.steps)}",
             tool,
@@ -169,20 +185,42 @@ class CodeCalls:
         if why := self._budget.why_jobs_must_stop():
             raise Halted(why)
 
-    def _halt_if_done_under_another_title(self, visit: Visit, tool: str) -> None:
-        if not (visit.loop and visit.item) or visit.loop.again:
+    def _is_held_back(self, visit: Visit, tool: str, signature: str) -> bool:
+        ability, item = self._door.abilities[tool], visit.item
+        is_a_retry = not ability.lane and self._replay.has_failed(signature)
+        if not item or is_a_retry or not (action := self._replay.action_taken(visit, tool)):
+            return False
+        if action.at < self._journal.view.task.started.at and ability.acts:
+            raise Halted(
+                f"Not run: an earlier task acted on {item.label} in another way. To finish that job, loop over only "
+                f"the items that are left. {_OTHER_WORK}"
+            )
+        self._held_back += ability.acts
+        if not ability.lane:
+            visit.steps.append(action)  # it stands for this call
+        # Then this call may be the one that is still owed.
+        follows_a_failure = any(
+            step.outcome == "failed" and step.acts and step.place < action.place for step in item.steps
+        )
+        visit.is_cut_off |= ability.acts and item.outcome != "done" and (bool(ability.lane) or follows_a_failure)
+        return True
+
+    def _halt_if_another_job_settled_it(self, visit: Visit, tool: str) -> None:
+        if not (visit.loop and visit.item):
             return
-        mine, lane = [loop.job for loop in self._loops.loops], self._replay.lane_of(tool)
-        for job in (job for task in self._journal.view.tasks[-2:] for job in task.jobs):
-            twin = job.by_key.get(visit.item.key)
-            is_current = not job.is_finished or any(job is each for each in self._journal.view.task.jobs)
-            if not twin or not is_current or any(job is each for each in mine):
+        view, lane = self._journal.view, self._replay.lane_of(tool)
+        for job in jobs_in_hand(view):
+            if job is visit.loop.job or not (twin := job.by_key.get(visit.item.key)):
                 continue
-            changes = (step for step in twin.actions if any(effect.kind != "file" for effect in step.effects))
-            if any(self._replay.lane_of(step.tool) == lane for step in changes):
+            if twin.outcome in ("left_out", "declined") and view.steps[job.step].at > view.turn.opening.at:
+                asked = (step for item in job.items for step in item.steps if step.asked)
+                if any(self._replay.lane_of(step.tool) == lane for step in asked):
+                    raise Halted(f"Not run: the user chose to leave out {twin.label}. Do not work around that.")
+            has_acted = any(lasts(step) and self._replay.lane_of(step.tool) == lane for step in twin.actions)
+            if has_acted and not visit.loop.again and all(job is not loop.job for loop in self._loops.loops):
                 raise Halted(
                     f"Not run: “{job.title}” has already acted on {twin.label}. To carry that job on, use its title. "
-                    "If this is other work on the same items, pass again=True to each."
+                    f"{_OTHER_WORK}"
                 )
 
     async def _extract(self, visit: Visit, text: Any = None, fields: Any = None, **others: Any) -> Step | None:

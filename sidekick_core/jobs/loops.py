@@ -10,18 +10,29 @@ from sidekick_core.conversation import events as e
 from sidekick_core.conversation.approvals.cards import Batch
 from sidekick_core.conversation.jobs import Item, Job
 from sidekick_core.conversation.journal import Journal
-from sidekick_core.conversation.view import Step
+from sidekick_core.conversation.view import Step, View
 from sidekick_core.errors import SidekickError
 from sidekick_core.text import shorten
 
 MOST_ITEMS = 10_000
 _LONGEST_CELL, _LONGEST_WHY = 4_000, 200
 _MOST_NAMED = 15
+_DAY = 24 * 3600
 _TO_GO_ON = "To go on, run the loop again under the same title. Nothing that is done is repeated or paid for twice."
 
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+
+def jobs_in_hand(view: View) -> list[Job]:
+    """This task's, after those that earlier ones left unfinished. What a job only read goes stale in a day."""
+
+    def is_left(job: Job) -> bool:
+        is_fresh = job.counts["not_reached"] and view.task.started.at - view.steps[job.step].at < _DAY
+        return not job.is_finished and bool(is_fresh or any(item.actions for item in job.items))
+
+    return [*(job for task in view.tasks[:-1] for job in task.jobs if is_left(job)), *view.task.jobs]
 
 
 @dataclass
@@ -32,7 +43,9 @@ class Visit:
     index: int = 0
     calls: Counter[str] = field(default_factory=Counter)  # how often each was made
     steps: list[Step] = field(default_factory=list)
-    is_cut_off: bool = False  # it had acted in a page that is gone, and had more to do there
+    is_under_way: bool = False  # a call of it has really run
+    is_cut_off: bool = False  # it had acted in an earlier run, and what was left of it could not be done
+    error: str = ""  # of a call that made no step
 
     @property
     def item(self) -> Item | None:
@@ -107,6 +120,14 @@ class Loops:
         while self.visit.loop:
             self._end(self._open.pop(), error)
 
+    def fail_unsaved(self) -> None:
+        """The code's changes to files are dropped when it fails, so items that did nothing else are not done."""
+        with self._journal.locked():
+            for loop in self.loops:
+                for item in (item for item in loop.items if item.outcome == "done" and not item.actions):
+                    why = "the code failed before its files were saved"
+                    self._journal.add(e.ItemEnded(job=loop.job.id, item=item.number, outcome="failed", why=why))
+
     def decline_the_rest(self, visit: Visit) -> None:
         assert visit.loop
         with self._journal.locked():
@@ -125,9 +146,9 @@ class Loops:
 
     def _carried_on(self, title: str, keys: list[str]) -> Job | None:
         """One of this title with some of these items, or an unfinished one that only read the very same."""
-        view = self._journal.view
-        left = [job for task in view.tasks[-2:-1] for job in task.jobs if not job.is_finished]
-        jobs = [job for job in reversed([*left, *view.task.jobs]) if all(job is not loop.job for loop in self.loops)]
+        jobs = [
+            job for job in jobs_in_hand(self._journal.view)[::-1] if all(job is not loop.job for loop in self.loops)
+        ]
         for job in jobs:
             if job.title == title and (job.step == self._parent or any(key in job.by_key for key in keys)):
                 return job
@@ -135,14 +156,14 @@ class Loops:
         return next((job for job in only_read if list(job.by_key) == keys and job.step != self._parent), None)
 
     def _is_left(self, item: Item) -> bool:
-        """A decline in this same run is met again, so that the code goes as it went."""
-        was_mine = any(step.parent == self._parent for step in item.steps)
-        return item.outcome in ("left_out", "unknown") or (item.outcome == "declined" and not was_mine)
+        """What this same code has met and got past is met again, so that the code goes as it went."""
+        was_met = item.ended_under == self._parent and bool(item.steps)
+        return item.outcome == "left_out" or (item.outcome in ("unknown", "declined") and not was_met)
 
     def _end(self, visit: Visit, error: str = "") -> None:
         assert visit.loop and visit.item
         outcome, why = _outcome(visit, error)
-        if outcome != visit.item.outcome:
+        if outcome != visit.item.outcome or not visit.item.ended_under:
             why = shorten(" ".join(why.split()), _LONGEST_WHY)
             self._journal.add(e.ItemEnded(job=visit.loop.job.id, item=visit.item.number, outcome=outcome, why=why))
 
@@ -150,17 +171,23 @@ class Loops:
 def _outcome(visit: Visit, error: str) -> tuple[e.ItemOutcome, str]:
     """By its steps, since the code may have swallowed an error."""
     if visit.is_cut_off:
-        return "unknown", "It was broken off part-way, after a change in the page."
+        return "unknown", "It was broken off part-way, after an action."
     for step in visit.steps:
         if step.outcome in ("unknown", "declined"):
             return step.outcome, step.wording
     for at, step in enumerate(visit.steps):
-        # A failed reading may be made good by another way of reading, and a failed action only by the same tool.
+        # A failed reading may be made good by another way of reading, and a failed action only by another try.
         later = (other for other in visit.steps[at + 1 :] if other.outcome == "done" and not other.facts.extracted)
-        is_mended = any(other.tool == step.tool or (other.facts.sources and not step.acts) for other in later)
+        is_mended = any(_mends(other, step) for other in later)
         if step.outcome == "failed" and not is_mended:
             return "failed", step.result.removeprefix("Error: ")
-    return ("failed", error) if error else ("done", "")
+    return ("failed", error or visit.error) if error or visit.error else ("done", "")
+
+
+def _mends(later: Step, failed: Step) -> bool:
+    if not failed.acts:
+        return later.tool == failed.tool or bool(later.facts.sources)
+    return later.tool == failed.tool and (later.args == failed.args or bool(later.effects and not failed.effects))
 
 
 def _cells(value: Any) -> dict[str, str]:

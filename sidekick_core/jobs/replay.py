@@ -9,12 +9,17 @@ from collections.abc import Mapping
 from sidekick_core.abilities import Ability
 from sidekick_core.conversation.view import Step, View
 from sidekick_core.jobs.extract import EXTRACT
-from sidekick_core.jobs.loops import Loop, Visit
+from sidekick_core.jobs.loops import Loop, Visit, jobs_in_hand
 
 
 def signature_of(step: Step) -> str:
     """A step's id is its parent's, its signature, and a number that tells it from an earlier try."""
     return step.id.split("/")[-2]
+
+
+def lasts(step: Step) -> bool:
+    """A file, unlike a mail, can simply be written again."""
+    return any(effect.kind != "file" for effect in step.effects)
 
 
 class Replay:
@@ -24,15 +29,19 @@ class Replay:
         self._by_signature: dict[str, Step] = {}
         self._lasting: dict[str, Step] = {}  # readings that hold for the whole task, by what was asked
         self._launched_before = {step.id for step in view.steps.values() if step.launched}
-        for step in view.task.steps:
-            if step.parent:
+        # Code that was stopped may be run again from a later task.
+        code = view.steps[parent].args
+        runs = {step.parent for job in jobs_in_hand(view) for item in job.items for step in item.steps}
+        stopped = {run for run in runs if view.steps[run].args == code}
+        for step in (step for task in view.tasks for step in task.steps):
+            if step.parent and (step.at >= view.task.started.at or step.parent in stopped):
                 self.note(step)
 
     def note(self, step: Step) -> None:
         self._by_signature[signature_of(step)] = step
         ability = self._abilities.get(step.tool)
-        lasts = ability and ability.parallel and (ability.public or step.tool == EXTRACT) and not step.args.get("fresh")
-        if lasts and step.outcome == "done":
+        holds = ability and ability.parallel and (ability.public or step.tool == EXTRACT) and not step.args.get("fresh")
+        if holds and step.outcome == "done":
             self._lasting[signature_of(step).split(".")[1]] = step
 
     def take_in(self, loop: Loop) -> None:
@@ -47,19 +56,22 @@ class Replay:
             return step
         return self._lasting.get(signature.split(".")[1])
 
-    def has_acted(self, visit: Visit, tool: str) -> bool:
-        """Whether this item has had its action by this tool or lane, so that a call that differs would do it twice."""
-        if not visit.item:
-            return False
-        lane = self.lane_of(tool)
+    def action_taken(self, visit: Visit, tool: str) -> Step | None:
+        """The item's earlier action by this tool or lane, which a call that differs from it would do a second time."""
+        if not (item := visit.item):
+            return None
         is_page = bool(self._abilities[tool].lane)
-        return any(
-            self.lane_of(step.tool) == lane
-            and (step.parent != self._parent or (is_page and not self._page_is_intact))
-            and step.id in self._launched_before
-            and any(effect.kind != "file" for effect in step.effects)  # a file is simply written again
-            for step in visit.item.actions
-        )
+        is_mine_settled = item.outcome == "done" or (is_page and not self._page_is_intact)
+        for step in item.actions:
+            is_earlier = step.id in self._launched_before and (step.parent != self._parent or is_mine_settled)
+            # An item may have two mails, but a page that is gone cannot be taken up half-way.
+            is_met = not is_page and any(step is other for other in visit.steps)
+            if is_earlier and not is_met and self.lane_of(step.tool) == self.lane_of(tool) and lasts(step):
+                return step
+        return None
+
+    def has_failed(self, signature: str) -> bool:
+        return signature in self._by_signature and self._by_signature[signature].outcome == "failed"
 
     def lane_of(self, tool: str) -> str:
         return (tool in self._abilities and self._abilities[tool].lane) or tool
@@ -74,7 +86,7 @@ class Replay:
             return is_mine or bool(
                 item and visit.loop and (item.actions or visit.loop.was_unfinished) and item.outcome == "done"
             )
-        if (is_mine and self._page_is_intact) or self.has_acted(visit, step.tool):
+        if (is_mine and self._page_is_intact) or self.action_taken(visit, step.tool):
             return True
         # The page is gone. A finished item that began by opening its own leaves nothing that a later one needs.
         first = next((each for each in item.steps if self.lane_of(each.tool) != each.tool), None) if item else None

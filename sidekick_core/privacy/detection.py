@@ -44,9 +44,9 @@ _EXPIRY = r"(?<![\w/.-])(?P<mm>0?[1-9]|1[0-2]) ?[/-] ?(?:20)?(?P<yy>[2-4]\d)(?![
 _CODE = r"(?P<code>\d{3,4})(?![\w/]|[.,:-]\d)"
 _APART = r"[\s,;|/]{1,4}"
 _THEN = r"[^\d\n]{0,24}?(?<![\w.])"
-_BY_ITSELF = [re.compile(rf"\b(?:cv[vcn]2?|csc)\b{_THEN}{_CODE}", re.IGNORECASE)]
+_BY_ITSELF = [re.compile(rf"\bcv[vc]2?\b(?:[\W_]{{0,4}}(?:code|is)\b){{0,2}}[^\w\n]{{1,4}}{_CODE}", re.IGNORECASE)]
 _ONCE_A_CARD_IS_KNOWN = [
-    re.compile(rf"\b(?:security|card)[ _-]?code\b{_THEN}{_CODE}", re.IGNORECASE),
+    re.compile(rf"\b(?:(?:security|card)[ _-]?code|cv[vcn]2?|csc)\b{_THEN}{_CODE}", re.IGNORECASE),
     re.compile(rf"\b(?:exp|valid)[^\d\n]{{0,24}}?{_EXPIRY}", re.IGNORECASE),
 ]
 # Beside the number their shape and order tell them, in any language.

@@ -109,7 +109,8 @@ class Steps(AgentMiddleware):
         if not (ability := self._abilities.get(request.tool_call["name"])):
             return {}
         if ability.runs_code:
-            return {"calls": CodeCalls(self._journal, self._door, self._budget, key, self._paused_code)}
+            heard = request.state["heard"]
+            return {"calls": CodeCalls(self._journal, self._door, self._budget, key, self._paused_code, heard)}
         # A user's tool may take LangChain's ToolRuntime.
         takes_runtime = "runtime" in getattr(ability.tool.args_schema, "model_fields", {})
         return {"runtime": request.runtime} if takes_runtime and "runtime" not in ability.parameters else {}

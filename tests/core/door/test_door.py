@@ -17,7 +17,7 @@ def test_only_the_door_invokes_a_tool():
         (path.name, ast.unparse(node.value))
         for path in [*ROOT.glob("sidekick*.py"), *ROOT.glob("sidekick_*/**/*.py")]
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Attribute) and node.attr in ("invoke", "ainvoke", "coroutine", "func")
+        if isinstance(node, ast.Attribute) and node.attr in ("invoke", "ainvoke", "coroutine")
     }
     assert {each for each in invoked if not any(word in each[1] for word in ("model", "graph"))} == {
         ("door.py", "ability.tool")

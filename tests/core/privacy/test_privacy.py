@@ -49,6 +49,8 @@ def test_cards_are_found(card, context):
     "text",
     [
         "logo@2x.png",
+        "CSC 101",
+        "CVC Capital raised 500 million",
         "logo@2x.min.png",
         "https://unpkg.com/react@18.2.0/index.js",
         "https://medium.com/@someone",
