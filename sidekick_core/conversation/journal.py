@@ -148,7 +148,7 @@ class Journal:
                 query("INSERT INTO screenshots VALUES (?, ?, ?)", (*place, event.at))
 
     def keep_result(self, step: str, masked_text: str) -> None:
-        self.database.query("INSERT INTO results VALUES (?, ?, ?)", (self.conversation, step, masked_text))
+        self.database.query("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", (self.conversation, step, masked_text))
 
     def is_withdrawn(self, step: Step) -> bool:
         """Whether its result quotes a conversation that has been deleted, and so may not be told again."""

@@ -197,13 +197,12 @@ class Door:
             shown = shorten(text, longest, gap=rest)
         outcome: e.Outcome = "done" if result.succeeded else "failed"
         finished = e.StepFinished(step=step.id, outcome=outcome, result=shown, facts=facts, withheld=withheld)
-        with journal.locked():
-            if shown != text:
-                finished.is_cut = True
-                journal.keep_result(step.id, text)
-            if step.tool in self.abilities and self.abilities[step.tool].runs_code:
-                close_open_steps(journal, under=step.id)
-            journal.add(finished)
+        if shown != text:
+            finished.is_cut = True
+            journal.keep_result(step.id, text)
+        if step.tool in self.abilities and self.abilities[step.tool].runs_code:
+            close_open_steps(journal, under=step.id)
+        journal.add(finished)
 
     def _advice_on_repeats(self, step: Step) -> str:
         same = [other for other in self._journal.view.task.steps if (other.tool, other.args) == (step.tool, step.args)]
