@@ -35,7 +35,7 @@ class Call:
 
 
 def lean(schema: Any) -> Any:
-    """Without titles and empty defaults, which tell a model nothing, or an empty choice, which Gemini refuses."""
+    """Without titles and empty defaults, which tell a model nothing, or the choices that Gemini refuses."""
     if isinstance(schema, list):
         return [lean(item) for item in schema]
     if not isinstance(schema, dict):
@@ -46,7 +46,10 @@ def lean(schema: Any) -> Any:
         if key != "title" and not (key == "default" and not value)
     }
     if isinstance(choices := shaped.pop("enum", None), list) and (choices := [one for one in choices if one != ""]):
-        shaped["enum"] = choices
+        if all(isinstance(one, str) for one in choices):
+            shaped["enum"] = choices
+        else:
+            shaped["description"] = f"{shaped.get('description', '')} One of {json.dumps(choices)}".strip()
     return shaped
 
 
