@@ -12,7 +12,7 @@ from sidekick_core.documents.formats import (
     suffix_of,
 )
 from sidekick_core.documents.isolation import in_subprocess
-from sidekick_core.documents.passages import PART_LENGTH, excerpt
+from sidekick_core.documents.passages import PART_LENGTH, WHOLE, excerpt
 from sidekick_core.documents.pdf.pages import page_pictures
 from sidekick_core.documents.pictures import encoded_picture
 from sidekick_core.documents.reading import read_document, to_text
@@ -72,6 +72,8 @@ def read_file(
         limit = TABLE_PART_LENGTH
     heads = _HEAD_LINES if suffix_of(name) in TABLE_SUFFIXES else 0
     shown = excerpt(text, find=find, part=int(part), limit=limit, heads=heads)
+    if part == WHOLE and not pictures:  # code would take a note for the file's own text
+        notes = []
     said = "\n".join([shown, *(f"[{note}]" for note in notes if note)])
     return answer(said, *pictures, saw_image=bool(pictures), **facts)
 

@@ -58,6 +58,7 @@ def main():
         with closing(sqlite3.connect("home/sidekick.db")) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             script = ";\n".join([*statements(database), f"PRAGMA user_version = {version};\n"])
+    script = script.replace(str(Path(folder).resolve()), "/elsewhere")  # where the sandbox was
     for private in (folder, str(Path.cwd())):
         assert private not in script and private.encode().hex().upper() not in script
     (path := HOMES / f"format_{version}.sql").write_text(script, encoding="utf-8", newline="\n")
