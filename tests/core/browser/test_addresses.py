@@ -1,4 +1,5 @@
 import socket
+from contextlib import suppress
 
 import pytest
 from langchain_core.tools import ToolException
@@ -6,6 +7,7 @@ from langchain_core.tools import ToolException
 from sidekick_core.errors import SidekickError
 from sidekick_core.net import addresses
 from sidekick_core.net.addresses import allowed_hosts, check_url, may_reach
+from sidekick_core.net.download import download
 from tests.support.http import Response, Server
 from tests.support.network import LOGIN
 from tests.support.network import network as network
@@ -46,7 +48,9 @@ def test_a_connection_goes_to_the_address_that_was_checked(site, monkeypatch):
     server, asked = site(), []
     resolve = socket.getaddrinfo
     monkeypatch.setattr(socket, "getaddrinfo", lambda host, *a, **k: asked.append(host) or resolve(host, *a, **k))
-    addresses.connect("shop.test", int(server.host.split(":")[1]), 5).close()
+    with suppress(SidekickError):  # whatever the site answers
+        download(server.url.replace("127.0.0.1", "shop.test"))
+    assert server.received
     assert asked.count("shop.test") == 1
 
 
