@@ -169,6 +169,7 @@ class Tabs {
 
   // Chromium's error page comes a moment later, and would cut short a navigation begun in between.
   failed(request) {
+    if (this.opensPage(request)) this.destination = new URL(request.url()).origin;
     const isShown = this.isNavigation(request, this.current.page) && !request.failure()?.errorText.includes("ABORTED");
     if (isShown) this.start("error page", FOLLOW_UP);
     this.work.delete(request);
