@@ -124,7 +124,8 @@ async def test_a_dialogs_card_shows_no_picture_but_that_of_its_own_control(worke
     await worker.do("handle_dialog", accept=False)
 
 
-async def test_signing_in_with_enter_is_not_held_back(worker):
+async def test_signing_in_with_enter_is_not_held_back(own_worker):
+    worker = own_worker()  # a typed password marks the next site as signed in
     await worker.open(WALL, login="Welcome")
     assert "Welcome" in await worker.do("type", target=worker.ref("Password"), text="abc", submit=True)
 

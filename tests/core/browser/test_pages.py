@@ -157,7 +157,8 @@ async def test_waiting_for_text(worker):
     assert "did not appear" in await worker.do("wait_for", text="Never", time=0.1)
 
 
-async def test_downloads_land_in_the_sandbox(worker, monkeypatch):
+async def test_downloads_land_in_the_sandbox(own_worker, monkeypatch):
+    worker = own_worker()  # in which no other test has signed in
     named = {"Content-Disposition": 'attachment; filename="../fares.csv"'}
     await worker.open("<a href=/get>Fares</a>", get=Response("a,b", headers=named))
     answer = await worker.click("Fares")

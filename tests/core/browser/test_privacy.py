@@ -56,7 +56,8 @@ async def test_addresses_and_cards_never_enter_a_search_box(worker):
     assert (outbound.url, outbound.typed) == (worker.server.url + "/", "ada@example.org")
 
 
-async def test_the_clipboard_and_selectors_that_probe_values_are_refused(worker):
+async def test_the_clipboard_and_selectors_that_probe_values_are_refused(own_worker):
+    worker = own_worker()  # a typed password marks the next site as signed in
     await worker.open("<input type=password value=abc autofocus>")
     with pytest.raises(ToolException, match="clipboard"):
         await worker.do("press_key", key="Control+v")

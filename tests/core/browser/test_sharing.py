@@ -21,7 +21,8 @@ def typing(place, text):
     return [{"type": "down", "x": x, "y": y, "count": 1}, {"type": "up", "count": 1}, {"type": "text", "text": text}]
 
 
-async def test_tools_wait_while_the_user_has_taken_over(worker, site):
+async def test_tools_wait_while_the_user_has_taken_over(own_worker, site):
+    worker = own_worker()  # a typed password marks the next site as signed in
     await worker.do("navigate", url=site(LoginSite()).url)
     await worker.browser.take_over(True)
     reading = asyncio.create_task(worker.do("snapshot"))
@@ -125,7 +126,8 @@ async def test_a_renewed_login_is_saved_at_once_and_an_older_one_never_replaces_
 
 
 @pytest.mark.parametrize("password", ["7", "a b", "long é&/" * 300], ids=len)
-async def test_a_password_of_any_length_stays_out_of_addresses(worker, password):
+async def test_a_password_of_any_length_stays_out_of_addresses(own_worker, password):
+    worker = own_worker()  # a typed password marks the next site as signed in
     await worker.open("<form action=/in><input name=k type=password autofocus></form>", **{"in": "Welcome"})
     await worker.browser.by_hand([{"type": "text", "text": password}, {"type": "key", "key": "Enter"}])
     assert "/in?k=••••>" in await worker.do("wait_for", text="Welcome")

@@ -88,7 +88,8 @@ async def test_a_slider_that_saves_at_once_is_held(worker):
     await until(lambda: any(request.method == "PUT" for request in worker.server.received))
 
 
-async def test_text_is_selected_copied_and_pasted_but_no_secret_is(worker, monkeypatch):
+async def test_text_is_selected_copied_and_pasted_but_no_secret_is(own_worker, monkeypatch):
+    worker = own_worker()  # a typed password marks the next site as signed in
     monkeypatch.setattr(worker.browser._page, "copied", "")  # so that it is empty again for other tests
     await worker.open("""<p>Your voucher is SPRING 24 OFF until May.</p><input aria-label=Voucher>
         <input type=password aria-label=Key value=abc><p>Write to ada@example.org</p><input type=search title=Find>""")
