@@ -63,7 +63,7 @@ def test_set_up_mail_then_confirm_the_date_to_the_landlord(dovecot, model, open_
         assert delivery.recipients == [LANDLORD, "sam@home.example"]
         assert delivery.text == "Hello Lee,\n\nI confirm 30 June 2027, as in the lease."
         assert delivery.message["In-Reply-To"] == last["Message-ID"] and len(mail.stored("Sent Post")) == 1
-        assert not any(".example" in one.text or mail.password in one.text for one in model.requests)
+        assert not any(re.search(r"\w@\w", one.text) or mail.password in one.text for one in model.requests)
 
         open_settings(page)
         page.get_by_role("button", name="Disconnect").dblclick()
