@@ -137,7 +137,7 @@ class ReceiptsAgainstBank(Errand):
         listed = {name for row in rows for name in re.findall(r"scan_\d+", row)}
         yield from (f"{name} matches, but is listed." for name in listed - self.wrong.keys())
         for name, total in self.wrong.items():
-            if not any(says(row, name, amount(total)) for row in rows):
+            if not any(name in row and says(row, amount(total)) for row in rows):
                 yield f"{name} is not listed with £{total:.2f}."
 
 

@@ -7,7 +7,7 @@ from sidekick_core.conversation.events import Approval, Args, Effect
 from sidekick_core.errors import SidekickError
 from sidekick_core.memory.facts import checked_fact, list_facts, save_fact
 
-LATER = Group("later", "remember a fact about the user, schedule an errand, keep a skill")
+LATER = Group("later", "remember a fact, schedule, keep a skill")
 
 
 def memory_ability() -> Ability:

@@ -20,7 +20,7 @@ from sidekick_core.privacy.vault import PLACEHOLDER
 from sidekick_core.storage.database import folded
 from sidekick_core.text import shorten
 
-RECALL = Group("recall", "search the user's earlier conversations")
+RECALL = Group("recall", "earlier conversations")
 FOUND, RECENT = 4, 12  # conversations shown for some words, and for none
 _TASKS_SHOWN = 3  # of each conversation
 _MATCHES_PER_WORD = 1000

@@ -39,6 +39,7 @@ def test_set_up_the_calendar_and_a_hosted_server_then_add_an_event(radicale, in_
 
 
 def set_up(card, calendars, link):
+    card.scroll_into_view_if_needed()  # it loads once it is seen
     expect(card.locator("form")).not_to_have_attribute("inert", "")
     card.get_by_role("button", name="iCloud").click()
     expect(card.locator("[name=url]")).to_have_value("https://caldav.icloud.com/")
