@@ -12,6 +12,8 @@ def declined_result(step: Step) -> str:
     reason = f" Their reason: {step.decided.message}" if step.decided.message else ""
     if step.asked.approval.kind == "help":
         return f"The user could not do this.{reason}\nDo not ask again. Find another way, or say what is blocked."
+    if step.asked.approval.kind == "app":
+        reason = f" What they were asked was whether you may work in this app at all.{reason}"
     return (
         f"The user declined this, so it was not done.{reason}\nDo not retry it unchanged or work around it. Carry on "
         "without it, guided by any reason given, and say in your reply what was left undone."

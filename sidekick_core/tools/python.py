@@ -83,7 +83,7 @@ _ADVICE = {
     r"NameError|TypeError.*(_table|set_cells|fill_pdf|formula|chart)\(": _BUILT_IN,
     r"TypeError.*(float.*Decimal|Decimal.*float)": "read_table gives floats, which round(x, 2) makes exact.",
     r"TypeError.*NoneType": "read_table gives None for an empty cell.",
-    r"'encoding' argument": "Leave encoding out: it is detected.",
+    r"'encoding' argument|read_text\(\) takes no": "Leave encoding out: it is detected.",
     r"TimeoutError": f"Code may run for {MAX_SECONDS} seconds.",
     r"MemoryError": f"Code may use {MAX_MEMORY // MEGABYTE} MB of memory.",
 }

@@ -145,7 +145,7 @@ async def _release(action: Action, page: Page, attempt: Attempt, asked: Asked) -
     if released != "sent":
         page.notes.append("The page had stopped waiting for an answer. See whether it has saved this.")
     (earlier, facts), (later, more) = attempt.result, page.tell(await carry_out(page))
-    return f"{earlier}\nThen it was allowed to send this.\n{later}", facts | more
+    return f"{earlier}\nThen the page was allowed to send what it had held back.\n{later}", facts | more
 
 
 async def _discard(page: Page) -> None:
