@@ -20,13 +20,13 @@ from bench.errands.runner import _isolated
 from sidekick_app.open_conversations import sidekick_for
 from sidekick_app.page.chat.chat import KEEP_AS_A_SKILL
 from sidekick_app.server import scheduler
+from sidekick_core import engine
 from sidekick_core.browser.runtime import logins
 from sidekick_core.conversation.events import ModelUsed
 from sidekick_core.errands.runs import recent_runs
 from sidekick_core.errands.store import Errand, save_errand
 from sidekick_core.skills.parameters import parameters_of
 from sidekick_core.skills.store import list_skills
-from tests.support.errands import wait
 from tests.support.model import ModelServer, call, say
 
 HOSTS = ("Ada", "Bo O'Neil", "Zoë", "Cy", "Di", "Ed", "Flo", "Gus", "Hal", "Ivy", "Jo")
@@ -78,6 +78,11 @@ def script(model, link):
         *(keep("Comment"), say("Kept.")),
         *(call("browser_click", target="Add note"), keep("Add note"), say("Filed, with the comment.")),
     )
+
+
+def wait(work):
+    """With no deadline, since a relayed model is slow."""
+    return engine.submit(work).result()
 
 
 def approve_all(sidekick):
