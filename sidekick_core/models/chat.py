@@ -109,6 +109,8 @@ class Model(BaseChatModel):
             self._connection = await asyncio.to_thread(connect, self.about)  # a vendor's import takes a second
             if not self._connection.pictures_in_results:
                 self._conceded.add(shapes.pictures_after_results)
+            if self.about.is_local or self.about.api not in ("responses", "anthropic", "google_genai"):
+                self._conceded.add(shapes.with_the_schema_in_words)
             if self.about.api in ("chat", "mistralai") and "gpt" not in self.about.name:
                 self._conceded.add(shapes.with_a_reply_after_results)
         return self._connection

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from sidekick_core.models.faults import Fault
 from sidekick_core.models.replies import api_of, final_text
@@ -115,14 +115,42 @@ def without_effort(call: Call) -> Call:
     return call.with_options(reasoning_effort="none")
 
 
+def with_all_tools_listed(call: Call) -> Call:
+    """A gateway may not know OpenAI's item that adds tools in the middle of a conversation."""
+    is_responses = any(api_of(message) == "responses" for message in call.messages)
+    return call.with_options(late_tools=False) if is_responses else call
+
+
+def _outline(schema: dict[str, Any]) -> str:
+    """A schema in a tenth of its bytes, such as {"met": boolean, "kind": "answer"|"action"}."""
+    if "enum" in schema:
+        return "|".join(map(json.dumps, schema["enum"]))
+    if "anyOf" in schema:
+        return "|".join(map(_outline, schema["anyOf"]))
+    if schema["type"] == "object":
+        return "{" + ", ".join(f'"{key}": {_outline(value)}' for key, value in schema["properties"].items()) + "}"
+    if schema["type"] == "array":
+        return f"[{_outline(schema['items'])}]"
+    return schema["type"] if isinstance(schema["type"], str) else "|".join(schema["type"])
+
+
+def with_the_schema_in_words(call: Call) -> Call:
+    """Ollama enforces a schema without showing it to the model, and other servers ignore one."""
+    if not (wanted := call.options.get("response_format", {}).get("json_schema")):
+        return call
+    system, *others = call.messages
+    told = f"\n\nReply with JSON alone: {_outline(wanted['schema'])}"
+    return replace(call, messages=[SystemMessage(system.text.removesuffix(told) + told), *others])
+
+
 def as_any_json(call: Call) -> Call:
     if call.options.get("response_format", {}).get("type") != "json_schema":
         return call
-    return call.with_options(response_format={"type": "json_object"})
+    return with_the_schema_in_words(call).with_options(response_format={"type": "json_object"})
 
 
 def without_format(call: Call) -> Call:
-    return call.without("response_format")
+    return with_the_schema_in_words(call).without("response_format")
 
 
 Concession = Callable[[Call], Call]
@@ -130,11 +158,13 @@ Concession = Callable[[Call], Call]
 # since services word a refusal as they like: Groq's for a picture is "content must be a string".
 _CONCESSIONS: dict[Concession, str] = {
     without_cap: "max_",
+    with_all_tools_listed: "additional_tools|[Ii]nput",
     without_reasoning: "thinking|signature|encrypted",
     without_effort: "reasoning_effort",
     without_pictures: "",
     pictures_after_results: "",
     with_a_reply_after_results: "",
+    with_the_schema_in_words: "",
     as_any_json: "",
     without_format: "",
 }

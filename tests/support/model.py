@@ -92,7 +92,8 @@ class ModelRequest:
 
     @property
     def tools(self):
-        return [tool.get("function", tool)["name"] for tool in self.body.get("tools", [])]
+        added = [tool for item in self.items if item.get("type") == "additional_tools" for tool in item["tools"]]
+        return [tool.get("function", tool)["name"] for tool in self.body.get("tools", []) + added]
 
     @property
     def user_messages(self):

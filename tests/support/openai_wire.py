@@ -15,6 +15,7 @@ _adapter = cache(TypeAdapter)
 _ITEM_TYPES = {
     "function_call": responses.ResponseFunctionToolCallParam,
     "function_call_output": responses.response_input_param.FunctionCallOutput,
+    "additional_tools": responses.response_input_param.AdditionalTools,
     "reasoning": responses.ResponseReasoningItemParam,
 }
 TOO_LARGE = {

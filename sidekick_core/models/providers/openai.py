@@ -10,11 +10,12 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGenerationChunk
 from langchain_openai import ChatOpenAI
 from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
-from pydantic import SecretStr
+from pydantic import PrivateAttr, SecretStr
 
 from sidekick_core.models.faults import NotTheApi
 from sidekick_core.models.profile import Profile
 from sidekick_core.models.providers import Connection, Options
+from sidekick_core.models.providers.late_tools import LateTools
 
 warnings.filterwarnings("ignore", "(?s)Pydantic serializer warnings.*'thinking'")  # at each of Magistral's pieces
 
@@ -29,7 +30,9 @@ def _sent_as_is(payload: dict[str, Any], history: str) -> dict[str, Any]:
 
 
 class Responses(ChatOpenAI):
-    def _get_request_payload(self, input_: Any, **options: Any) -> dict[str, Any]:
+    _late_tools: LateTools = PrivateAttr(default_factory=LateTools)
+
+    def _get_request_payload(self, input_: Any, *, late_tools: bool = True, **options: Any) -> dict[str, Any]:
         # LangChain looks at each character of each result, so results are put in afterwards.
         texts = {m.tool_call_id: m.content for m in input_ if m.type == "tool" and isinstance(m.content, str)}
         emptied = [
@@ -46,6 +49,9 @@ class Responses(ChatOpenAI):
         # It sends a conversation's requests to the machine that has their beginning in its cache.
         opening = next((message.text for message in input_ if message.type == "human"), "")
         payload["prompt_cache_key"] = f"{zlib.crc32(opening.encode(errors='replace')):08x}"
+        can_add = (self.profile or {}).get("mid_conversation_tools") and input_[0].type == "system"
+        if late_tools and can_add and payload.get("tools"):
+            payload = self._late_tools.placed(payload)
         return _sent_as_is(payload, "input")
 
 

@@ -49,7 +49,8 @@ async def test_flight_errand(api, model, pushover, site, chromium, sidekick, san
     written = (sandbox_dir / "flights.md").read_text(encoding="utf-8")
     assert re.findall(r"\$(\d+)", written) == [str(fare.price) for fare in best]
     requests = model.worker_requests
-    assert sum(not later.extends(earlier) for earlier, later in pairwise(requests)) == 1  # as the browser's tools come
+    cache_misses = sum(not later.extends(earlier) for earlier, later in pairwise(requests))
+    assert cache_misses == (0 if model.api == "responses" else 1)  # as the browser's tools come
     assert len(requests[0].raw) <= 9_000
     assert sum(len(request.raw) for request in model.requests) <= 200_000
 

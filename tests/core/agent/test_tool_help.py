@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model import call, say
+from tests.support.model import call, error, say
 
 pytestmark = pytest.mark.slow
 
@@ -16,6 +16,25 @@ async def test_a_group_comes_once_with_its_prompt_and_stays(model, open_sidekick
     assert "browser_navigate" in first.tools and "browser_click" not in first.tools and "cookie" not in first.text
     assert "browser_click" in second.tools and "cookie" in second.text
     assert third.extends(second) and fourth.extends(third)
+
+
+@pytest.mark.parametrize("api", ["responses"])
+async def test_on_openai_a_group_comes_after_the_history_and_keeps_the_cache(api, model, sidekick):
+    model.script(*(call("more_tools", group=name) for name in ("later", "browser")), call("list_files"), say("Done."))
+    await sidekick.run_turn("Go", "", [])
+    first, second, third, fourth = model.worker_requests
+    assert second.extends(first) and third.extends(second) and fourth.extends(third)
+    assert "browser_click" not in second.tools and fourth.tools.count("browser_click") == 1
+    assert "cookie" not in second.text and fourth.text.count("cookie") == 1
+
+
+@pytest.mark.parametrize("api", ["responses"])
+async def test_a_gateway_that_refuses_late_tools_gets_them_listed(api, model, sidekick):
+    refusal = error(400, "Invalid value: 'additional_tools'.", "invalid_request_error")
+    model.script(call("more_tools", group="browser"), refusal, call("list_files"), say("Done."))
+    await sidekick.run_turn("Go", "", [])
+    assert ["additional_tools" in request.text for request in model.worker_requests] == [False, True, False, False]
+    assert sidekick.status == "met" and "browser_click" in model.worker_requests[-1].tools
 
 
 async def test_a_tool_that_is_not_listed_yet_simply_works(model, sidekick):
