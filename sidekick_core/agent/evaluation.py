@@ -69,6 +69,10 @@ class Evaluation(AgentMiddleware):
             verdict = await evaluate(journal.view, records, self._model, self._record, current_checklist(journal.view))
         if verdict.status == "unchecked":
             self._drawn_for = None  # Retry asks for a checklist again, if that call failed too
+        task = journal.view.task
+        if verdict.status == "not_met" and task.skill_step and not task.usage.calls:
+            # Even where this run is past mending, the skill's code must not go wrong in the same way next time.
+            verdict.feedback = verdict.feedback or f"- {verdict.summary}"
         return verdict
 
     def _draw_if_due(self) -> None:

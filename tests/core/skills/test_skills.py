@@ -143,6 +143,14 @@ class TestAnErrand:
         card = run_when_due(errand_of(TELL)).pending[0]["approval"]
         assert pushover.messages == ["Week 7"] and "already done" in card.warnings[0] and not card.allows
 
+    def test_is_offered_mended_though_what_it_sent_cannot_be_put_right(self, model, pushover):
+        model.checklist = lambda _: checklist(need("I am told", "push"))
+        model.judge = lambda _: verdict(point("I am told", False, "action", reason="It names the wrong week."))
+        model.script(call("save_skill", **SAVE))
+        card = run_when_due(errand_of(TELL.replace("{WEEK}')\n", "1')\n"))).pending[0]
+        assert "It names the wrong week." in model.worker_requests[0].user_text
+        assert (card["name"], pushover.messages) == ("save_skill", ["Week 1"])
+
     def test_is_done_by_the_worker_once_its_skill_is_gone(self, model):
         errand = errand_of(TELL)
         store.delete_skill("tell")
