@@ -50,8 +50,7 @@ class Action(BaseModel):
 
 def named(page: Page, target: str, otherwise: str) -> str:
     """A control's name, as the page gave it."""
-    known = page.refs.known(target)
-    return f"“{known.name[:60]}”" if known and known.name else otherwise
+    return f"“{name[:60]}”" if (name := page.refs.name_of(target)) else otherwise
 
 
 async def aim(

@@ -55,22 +55,18 @@ class SelectOption(Action):
 
 
 def choosing_commits(control: Control, values: list[str]) -> bool:
-    labels = [label for label, value in control.options if value in values or _mentions(values, label)]
+    labels = [label for label, value in control.options if value in values or fold(label) in map(fold, values)]
     return click_commits(control) or any(map(choice_commits, labels or values))
 
 
-def _mentions(values: list[str], label: str) -> bool:
-    return any(fold(value) and fold(value) in fold(label) for value in values)
-
-
 def _match(wanted: str, options: list[tuple[str, str]]) -> str:
-    """The key of the option with this label or key, else of the only one whose label contains it."""
+    """The key of the option with this label or key. A part of a label is none: "Niger" is not "Nigeria"."""
     exact = [key for label, key in options if fold(label) == fold(wanted)] or [k for _, k in options if k == wanted]
-    partial = [(label, key) for label, key in options if _mentions([wanted], label)]
-    if exact or len(partial) == 1:
-        return exact[0] if exact else partial[0][1]
-    offered = "; ".join(label[:60] for label, _ in (partial or options)[:300])
-    raise ToolException(f"No single option matches “{wanted}”. " + (f"Choose from: {offered}" if offered else _NO_LIST))
+    if exact:
+        return exact[0]
+    near = [label for label, _ in options if fold(wanted) in fold(label)] or [label for label, _ in options]
+    offered = "; ".join(label[:200] for label in near[:300])
+    raise ToolException(f"No option is called “{wanted}”. " + (f"Choose from: {offered}" if offered else _NO_LIST))
 
 
 async def choose(page: Page, target: str, values: list[str]) -> None:

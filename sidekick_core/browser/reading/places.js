@@ -4,6 +4,7 @@
   const { shadowOf, parent, layOut, sightOf } = sidekick;
   let spot = null; // the part of an element that the last target meant, from that element's corner
 
+  const holderOf = (node) => (node instanceof Element ? node : parent(node));
   const heightOf = (box) => box.y + box.height / 2;
 
   function keep(element, places) {
@@ -35,6 +36,14 @@
   const labelled = (words) =>
     sidekick.findAll(document, "[alt], [title], [aria-label]").filter((one) => one.checkVisibility() && [sidekick.nameOf(one), sidekick.tidy(one.title)].includes(words));
 
+  // "Comment" must not press "Close with Comment".
+  function isPartOfAName(words, element) {
+    const bare = (some) => some.replace(/[\s"'|]|[*:\s]+$/g, "").toLowerCase();
+    const namesOf = (control) => [sidekick.textOf(control), ...[control, ...sidekick.findAll(control, "img, svg, [aria-label]")].map(sidekick.nameOf)];
+    const around = sidekick.ancestors(element).filter((one) => !(one instanceof HTMLFormElement));
+    return around.filter(sidekick.isOneControl).flatMap(namesOf).some((name) => name && bare(name) !== bare(words));
+  }
+
   Object.assign(sidekick, {
     elementAt,
     atPoint([x, y]) {
@@ -47,9 +56,10 @@
     atWords(words) {
       const [range] = matchesOf(words).find((ranges) => ranges.length) ?? [];
       const boxes = [...(range?.getClientRects() ?? [])].filter((box) => box.width);
-      if (!boxes.length) return (spot = null), labelled(words)[0] ?? null;
+      const element = boxes.length ? holderOf(range.startContainer) : labelled(words)[0];
+      if (!element || isPartOfAName(words, element)) return null;
+      if (!boxes.length) return (spot = null), element;
       const [first, last] = [boxes[0], boxes.at(-1)];
-      const element = range.startContainer instanceof Element ? range.startContainer : parent(range.startContainer);
       return keep(element, { middle: [first.x + first.width / 2, heightOf(first)], start: [first.left + 1, heightOf(first)], end: [last.right - 1, heightOf(last)] });
     },
     // For words that stand in several places: what comes before each, and its two ends if they are in view.

@@ -14,6 +14,7 @@ LABELLED = FIELDS | BOXES
 
 _MOST_PLACES = 80
 _REF = re.compile(r"(?:.*\[ref=|\[|ref=)?((?:f\d+)?e\d+)\]?")
+_ID = re.compile(r"#[\w-]+")
 _POINT = re.compile(r"\(?(\d+(?:\.\d+)?), ?(\d+(?:\.\d+)?)\)?")
 
 
@@ -57,7 +58,7 @@ class Refs:
             )
         if point := _POINT.fullmatch(target):
             return f"point={point[1]},{point[2]}"
-        if re.fullmatch(r"#[\w-]+", target):
+        if _ID.fullmatch(target):
             return f"id={target[1:]}"
         return "words=" + (target.removeprefix("text=").strip("\"'") or target)
 
@@ -66,6 +67,12 @@ class Refs:
         refs = [ref[1]] if (ref := _REF.fullmatch(target)) else self._named(target)
         found = [one for one in map(self.targets.get, refs) if one and one.tab == self.tab]
         return found[0] if len({one.url or one.ref for one in found}) == 1 else None
+
+    def name_of(self, target: str) -> str:
+        """What a target is called on the page. Only the page knows what is at a point or has an id."""
+        if known := self.known(target := target.strip()):
+            return known.name
+        return "" if any(kind.fullmatch(target) for kind in (_REF, _POINT, _ID)) else target
 
     def field_named(self, target: str) -> str:
         """The ref of the one field with this label, or else the target as it is."""
@@ -77,15 +84,17 @@ class Refs:
         kind, _, words = self.selector(target).partition("=")
         if kind == "point":
             return "is outside the screen. Scroll, and take a screenshot."
+        if kind == "ref":
+            return "is no longer on the page, or now says something else. Call browser_snapshot for fresh refs."
+        near = [f"{ref} “{one.name[:60]}”" for ref, one in self._shown() if _loose(words) in _loose(one.name)]
+        reasons = [f"is only a part of these names: {'; '.join(near[:10])}"] if near else []
         if kind == "words" and len(places := await driver.ask("placesOfWords", words=words)) > 1:
             spans = (" to ".join(f"{x},{y}" for x, y in place["ends"]) or "out of view" for place in places)
             listed = "; ".join(f"{span} in “{place['line'][:50]}”" for span, place in zip(spans, places, strict=True))
-            return f"stands in several places: {listed}. Use a ref, more words or a point."
-        near = [f"{ref} “{one.name[:60]}”" for ref, one in self._shown() if words.lower() in one.name.lower()]
-        if kind == "words" and near:
-            return f"is only a part of these names: {'; '.join(near[:10])}. Use a ref."
-        problem = "is no longer on the page" if kind == "ref" else "does not name exactly one element"
-        return f"{problem}. Call browser_snapshot and use a ref such as e12."
+            reasons.append(f"stands in several places: {listed}")
+        if reasons:
+            return f"{', and '.join(reasons)}. Nothing was done. If you mean one of these, give its ref or point."
+        return "does not name exactly one element. Call browser_snapshot and use a ref such as e12."
 
     async def places(self, driver: Driver) -> str:
         """Where the controls that text says least about are on the screen, since pixels are hard to judge by eye."""
@@ -99,14 +108,16 @@ class Refs:
 
     def _named(self, name: str, field: bool = False) -> list[str]:
         """The refs last shown with this name, with or without their role. A field and its button often share one."""
-        wanted = _bare(name)
-        refs = [
-            ref
-            for ref, one in self._shown()
-            if one.name and wanted in (_bare(one.name), _bare(f"{one.role} {one.name}"))
-        ]
+        names = [(ref, one.name, f"{one.role} {one.name}") for ref, one in self._shown() if one.name]
+        exact, loose = ([ref for ref, *own in names if fold(name) in map(fold, own)] for fold in (_bare, _loose))
+        refs = exact or loose
         return [ref for ref in refs if (self.targets[ref].role in LABELLED) == field] or refs
 
 
 def _bare(name: str) -> str:
     return " ".join(re.sub("[\"'“”~]", "", name).split())
+
+
+def _loose(name: str) -> str:
+    """A style may change a name's case, and a label often ends in a colon or a star."""
+    return _bare(name).rstrip("*: ").casefold()

@@ -17,12 +17,31 @@
   let shown = new Map();
   let hasSecrets = false;
 
+  // Without digits, which a countdown or a counter changes by itself.
+  const captionOf = (element) => `${element.ariaLabel}${element.getAttribute("value")}${element.textContent}`.replace(/[\d\s]/g, "");
+
   // A control that now says something else gets a new ref, so that a stale one cannot press it.
   function refOf(element, says = "") {
-    if (given.get(element)?.says !== says) given.set(element, { says, ref: `${stamp}${++count}` });
-    const { ref } = given.get(element);
+    const ref = given.get(element)?.says === says ? given.get(element).ref : `${stamp}${++count}`;
+    given.set(element, { says, ref, caption: says && captionOf(element) });
     shown.set(ref, element);
     return ref;
+  }
+
+  function withRef(ref) {
+    const element = shown.get(ref);
+    const isRenamed = given.get(element)?.says && given.get(element).caption !== captionOf(element);
+    return element?.isConnected && !isRenamed ? element : null;
+  }
+
+  // Whether an element is one control, as against plain text or a wrapper around other controls.
+  function isOneControl(element) {
+    if (controlOf(element)) return true;
+    const [role, style] = [roleOf(element), getComputedStyle(element)];
+    if (element.isContentEditable || role === "row" || sidekick.findAll(element, "*").some((part) => given.has(part))) return false;
+    const outerCursor = sidekick.parent(element) && getComputedStyle(sidekick.parent(element)).cursor;
+    const isScripted = sidekick.scriptedAs(element, style, outerCursor) || sidekick.mayBeOperated(element, style);
+    return CONTROL_ROLE.test(role) || (isScripted && sidekick.textOf(element).length <= LONGEST_ITEM);
   }
 
   const clean = (text) => tidy(text?.replace(/[\p{Co}\u200b\u00ad]/gu, "")); // icon fonts draw with private characters
@@ -223,7 +242,8 @@
       // As text it crosses faster. Some libraries give arrays a toJSON of their own.
       return JSON.stringify(tree, function (key) { return this[key]; });
     },
-    withRef: (ref) => (shown.get(ref)?.isConnected ? shown.get(ref) : null),
+    withRef,
+    isOneControl,
     shownRefs: () => [...shown],
     givenTo: (element) => given.get(element)?.ref,
   });

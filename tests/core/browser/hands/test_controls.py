@@ -50,6 +50,38 @@ async def test_a_name_of_several_controls_is_refused_with_their_refs(worker):
         await worker.do("click", target="Tom")
 
 
+async def test_a_part_of_a_name_never_stands_for_the_control(worker):
+    await worker.open("""<body onclick="document.title = 'Hit ' + event.target.innerText">
+        <button>Close with <b>Comment</b></button><a href=#>Empty the bin</a><button><img alt=Star> all</button>
+        <div style=cursor:pointer>Archive and mute</div><button aria-label="Reset everything">Reset</button>
+        <label>Backup email * <input></label><select aria-label=Land><option>Chad<option>Nigeria</select>
+        <p>Plain words here</p>""")
+    parts = {"Comment": "Close with Comment", "bin": "Empty the bin", "Star": "Star all", "mute": "Archive and mute"}
+    for part, name in (parts | {"Reset": "Reset everything", "email": "Backup email *"}).items():
+        with pytest.raises(ToolException, match=f"part of these names: {worker.ref(name)} "):
+            await worker.do("click", target=part)
+    for tool, arguments in [
+        ("type", {"target": "Backup", "text": "x"}),
+        ("hover", {"target": "comment"}),
+        ("drag", {"startTarget": "Plain", "endTarget": "bin"}),
+        ("select_option", {"target": "Land", "values": ["Niger"]}),
+    ]:
+        with pytest.raises(ToolException, match=r"part of these names|Choose from: Nigeria$"):
+            await worker.do(tool, **arguments)
+    assert "Hit" not in await worker.do("snapshot")
+    assert "“Backup email *” now holds" in await worker.do("type", target="backup email", text="x")
+    assert worker.abilities["click"].wording({"target": "Plain words"}) == "Clicking “Plain words”"
+    assert "Hit Plain words here" in await worker.do("click", target="Plain words")
+
+
+async def test_a_control_that_was_renamed_since_it_was_read_is_not_pressed(worker):
+    await worker.open("""<input aria-label=Note oninput="go.innerText = 'Close with Comment'">
+        <button id=go role=switch aria-checked=false onclick="document.title = 'Closed'">Comment</button>""")
+    with pytest.raises(ToolException, match="now says something else"):
+        await worker.do("fill_form", fields=[{"target": "Note", "value": "x"}, {"target": "Comment", "value": True}])
+    assert "Closed" not in await worker.do("snapshot")
+
+
 async def test_what_cannot_be_seen_is_left_out(worker):
     hidings = [
         "position:absolute;left:-9999px",
