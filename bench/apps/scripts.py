@@ -28,6 +28,10 @@ def ref(before, after=""):
     return re.compile(rf"{before} ?\[ref=(e\d+)\]{after}")
 
 
+def _mail(subject):
+    return click(ref(f'"[^"]*{re.escape(subject)}[^"]*"'))
+
+
 def _to_cart(product):
     return click(ref(f'"{product}".*In stock.(?:button "Add to cart" )?'))
 
@@ -120,11 +124,11 @@ SCRIPTS = {
         *(write(_EDITOR, "Committee]]\n  * [[concert]]", replace="Committee]]"), click("Save")),
     ],
     "webmail-reply": [
-        *(go(), wait("Lift on"), click("Lift on Thursday?"), click(ref('button "Reply"')), wait("Send")),
+        *(go(), wait("Lift on"), _mail("Lift on Thursday?"), click(ref('button "Reply"')), wait("Send")),
         *(write(ref('textbox "(?:Message|Compose)[^"]*"'), "18:15, please."), click("Send")),
     ],
     "webmail-delete": [
-        *(go(), wait("Ends at"), click("Ends at midnight"), click(ref('button "Delete"'))),
-        *(click("Half price this week"), click(ref('button "Delete"'))),
+        *(go(), wait("Ends at"), _mail("Ends at midnight"), click(ref('button "Delete"'))),
+        *(_mail("Half price this week"), click(ref('button "Delete"'))),
     ],
 }

@@ -62,6 +62,7 @@ class Facts(BaseModel):
     rule: str = ""  # in words, the grant under which its effects needed no card
     private: bool | None = None  # where the tool does not say, all that it read is, unless that was the public web
     extracted: list[Extracted] = []
+    wording: str = ""  # of the step, where only running it showed what it acted on
 
 
 class Todo(BaseModel):

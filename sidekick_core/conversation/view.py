@@ -278,6 +278,7 @@ class View:
                 step = self.steps[event.step]
                 step.outcome, step.result, step.facts = event.outcome, event.result, event.facts
                 step.withheld, step.ended, step.is_cut = event.withheld, event.at, event.is_cut
+                step.wording = event.facts.wording or step.wording
                 turn.carded.pop(step.id, None)
                 if step.outcome == "unknown" and step.card and (effect := step.card.effect):
                     self.in_doubt.setdefault((effect.kind, effect.target), []).append(step)

@@ -49,6 +49,14 @@ def _schema(kind: type[Action]) -> dict[str, Any]:
     return kind.model_json_schema()
 
 
+async def _run(action: Action, page: Page) -> Result:
+    try:
+        content, facts = await guarded.run(action, page)
+        return content, facts | ({"wording": action.wording(page)} if any(page.refs.found.values()) else {})
+    finally:
+        page.refs.found.clear()
+
+
 def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
     def parse(args: Args) -> Action:
         try:
@@ -61,7 +69,7 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
             return await work(page)
 
     async def run(**args: Any) -> Result:
-        return await engine.run(in_turn(partial(guarded.run, parse(args))))
+        return await engine.run(in_turn(partial(_run, parse(args))))
 
     async def gate(args: Args) -> Approval | None:
         if not (kind.acts or page.guard.held):

@@ -75,7 +75,9 @@ class Page:
         found = await self.driver.ask("inspect", selector=target and self.refs.selector(target), click=click)
         if found is None:
             raise ToolException(f"“{target[:100]}” {await self.refs.why_not_found(target, self.driver)}")
-        return Control.model_validate(found)
+        control = Control.model_validate(found)
+        self.refs.note_found(target, control.name)
+        return control
 
     def refuse_if_dialog(self) -> None:
         if self.state["dialog"]:

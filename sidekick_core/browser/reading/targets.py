@@ -33,6 +33,7 @@ class Refs:
     def __init__(self) -> None:
         self.targets: dict[str, Target] = {}
         self.shown: list[str] = []  # in the page as the worker last read it
+        self.found: dict[str, str] = {}  # the names of what the current step found at points and ids
         self.tab = 0  # the current one
         self._given: dict[tuple[int, str], str] = {}
         self._numbers = itertools.count(1)
@@ -69,10 +70,15 @@ class Refs:
         return found[0] if len({one.url or one.ref for one in found}) == 1 else None
 
     def name_of(self, target: str) -> str:
-        """What a target is called on the page. Only the page knows what is at a point or has an id."""
+        """What a target is called on the page, as far as that is known."""
         if known := self.known(target := target.strip()):
             return known.name
-        return "" if any(kind.fullmatch(target) for kind in (_REF, _POINT, _ID)) else target
+        is_words = not any(kind.fullmatch(target) for kind in (_REF, _POINT, _ID))
+        return target if is_words else self.found.get(target, "")
+
+    def note_found(self, target: str, name: str) -> None:
+        if target.strip() and not self.name_of(target):
+            self.found[target.strip()] = name
 
     def field_named(self, target: str) -> str:
         """The ref of the one field with this label, or else the target as it is."""

@@ -62,6 +62,7 @@ async def test_a_point_is_judged_as_the_control_that_is_there(worker):
     assert worker.posts == []
     await worker.approve("click", target="110,610")
     assert len(worker.posts) == 1
+    assert worker.facts.wording == "Clicking “Pay now”"
 
 
 @pytest.mark.parametrize(
