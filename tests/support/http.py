@@ -85,7 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
         response = self.server.owner.handle(request)
         self._send(response if isinstance(response, Response) else Response(response))
 
-    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_GET
 
     def _send(self, response):
         body, kind = response.body, "text/html; charset=utf-8"

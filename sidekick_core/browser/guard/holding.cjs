@@ -7,7 +7,6 @@ const { Answers, endpointOf } = require("./answers.cjs");
 const { isElsewhere, judge } = require("./requests.cjs");
 
 const AFTERMATH = 2500; // a frame, a worker or a delayed save may send a while after the page has gone quiet
-const BY_HAND = 6000; // for so long after the user's own press, what is sent is no routine of the page's
 const MOST_REMEMBERED = 2000;
 const SIGNALS = fs.readFileSync(require.resolve("./signals.js"), "utf8");
 
@@ -32,6 +31,7 @@ class Holding {
     this.watches = new Map(); // by origin; null where the page has been left to itself
     this.held = [];
     this.routine = new Set(); // the shapes of what pages send by themselves
+    this.sincePress = null; // the shapes sent since the user's own last press on this page
     this.drafts = new Set(); // records that the open page stored, and may tidy away again
     this.pressedAt = 0;
     this.changedAt = 0; // when a grant last let a change out
@@ -96,8 +96,10 @@ class Holding {
     if (kind === "read") return "pass";
     const watch = this.watches.has(origin) ? this.watches.get(origin) : this.watch;
     const mayBeRoutine = kind !== "change" && type !== "Document";
-    if (!watch && mayBeRoutine && Date.now() > this.pressedAt + BY_HAND) remember(this.routine, shapeOf(request));
-    request.isRoutine = mayBeRoutine && this.routine.has(shapeOf(request));
+    const shape = shapeOf(request);
+    // After the user's own press, only what comes a second time is the page's doing.
+    if (!watch && mayBeRoutine) remember(this.sincePress?.has(shape) === false ? this.sincePress : this.routine, shape);
+    request.isRoutine = mayBeRoutine && this.routine.has(shape);
     if (!watch || request.isRoutine) return "pass";
     request.place = watch.origins[0];
     if (this.held.some((one) => endpointOf(one) === endpointOf(request))) return "hold";
@@ -158,7 +160,7 @@ class Holding {
   // The user may do by hand what was held back, so that must not be sent as well.
   giveWay(isPress) {
     if (this.held.length && !isPress) return;
-    if (isPress) this.pressedAt = Date.now();
+    if (isPress) Object.assign(this, { pressedAt: Date.now(), sincePress: new Set() });
     this.drop();
     this.unwatch(this.watch);
   }
@@ -198,6 +200,7 @@ class Holding {
   // What the next page sends as it loads is its own doing, unless a change that nobody allowed may be in its storage.
   leave(tab, origin) {
     this.drafts.clear();
+    this.sincePress = null;
     if (!this.watches.has(origin)) this.watches.set(origin, null);
     const { watch } = this;
     if (watch?.tab !== tab) return;

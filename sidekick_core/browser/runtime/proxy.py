@@ -4,7 +4,6 @@ Redirects, frames, images, workers and websockets all pass here, and names are r
 """
 
 import asyncio
-from collections import deque
 from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import SplitResult, urlsplit
@@ -23,7 +22,7 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 class Proxy:
     def __init__(self) -> None:
-        self.failures: deque[tuple[str, int, str]] = deque(maxlen=200)  # host, port and why, for the model
+        self.failures: dict[tuple[str | None, int], str] = {}  # by host and port, why it was not reached in this step
         self._writers: set[asyncio.StreamWriter] = set()
 
     async def start(self) -> str:
@@ -38,8 +37,7 @@ class Proxy:
     def why_unreachable(self, origin: str) -> str:
         """The reason for this site alone, since images, frames and Chromium's own requests fail at any time."""
         parts = urlsplit(origin)
-        wanted = (parts.hostname, port_of(parts))
-        return next((why for host, port, why in reversed(self.failures) if (host, port) == wanted), "")
+        return self.failures.get((parts.hostname, port_of(parts)), "")
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._writers.add(writer)
@@ -49,7 +47,7 @@ class Proxy:
                 try:
                     site_reader, site_writer = await _open(host, port, reader, writer)
                 except SidekickError as error:
-                    self.failures.append((host, port, str(error)))
+                    self.failures[host, port] = str(error)
                     return
                 await asyncio.gather(_pipe(reader, site_writer), _pipe(site_reader, writer))
         finally:
