@@ -190,8 +190,8 @@ def _laid_out(value: Any) -> Iterator[str]:
         yield from (line for item in value for line in _laid_out(item))
     else:  # its short members, such as a name or the columns, head each long one
         short = {key: item for key, item in value.items() if len(written(item)) <= PASSAGE_LENGTH}
-        if len(short) == len(value):
-            yield written(value)
+        if len(written(short)) > PASSAGE_LENGTH:
+            yield written(short)
         for key in (key for key in value if key not in short):
             yield from (f"# {key} {written(short)[:PASSAGE_LENGTH] if short else ''}", *_laid_out(value[key]))
 

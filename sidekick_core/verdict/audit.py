@@ -56,7 +56,7 @@ class Audit:
         self._examine_unasked(on_unasked, [point for _, point in pairs])
         self.findings += job_faults(case.view.task)
         failed = {need.effect for need, point in pairs if not point.met}
-        claims = {claim.quote: claim for claim in ruling.claims if is_in(claim.quote, case.reply)}
+        claims = {claim.quote: claim for claim in ruling.claims}
         by_tool = any(need.effect in ("tool", None) or point.elsewhere for need, point in pairs)
         on_a_site = {need.effect for need, point in pairs if point.elsewhere and point.met}
         made = [claim for claim in claims.values() if claim.effect not in {"none", *failed}]
@@ -144,9 +144,9 @@ class Audit:
         steps, first = self._case.view.task.steps, min(each.step for each in match.done)
         afterwards = {each.source for each in self._case.exhibits if each.number >= first and each.source != "reply"}
         quotes = [each.quote for each in point.evidence if each.source in afterwards]
-        results = [steps[first - 1].result] if len(match.done) == 1 and need.effect != "mail" else []
-        is_shown = (point.in_bulk and quotes) or need.count in numbers_in("\n".join(results))
-        return need.effect not in ("push", "file") and bool(is_shown)
+        result = steps[first - 1].result if len(match.done) == 1 and need.effect in ("web", "tool") else ""
+        is_counted = any(numbers_in(line) - {0} == {need.count} for line in result.splitlines())  # not "12 of 30"
+        return is_counted or (need.effect not in ("push", "file") and point.in_bulk and bool(quotes))
 
     def _verify_quotes(self, point: JudgedPoint) -> list[str]:
         quotes, point.evidence, misquotes = point.evidence, [], []
@@ -199,8 +199,12 @@ class Audit:
             need = Requirement(criterion=claim.quote, effect=claim.effect, minor=claim.minor)
             stand_ins = (("tool",) if by_tool else ()) + (("web",) if claim.effect in on_a_site else ())
             match = effects.match(need, set(), stand_ins=stand_ins, shared=claim.effect in ("web", "memory"))
-            if match.lack and not (claim.effect == "file" and self._are_there(names_in(claim.quote))):
-                quote = claim.quote[:_MOST_OF_A_QUOTE]
+            if not match.lack or (claim.effect == "file" and self._are_there(names_in(claim.quote))):
+                continue
+            quote = claim.quote[:_MOST_OF_A_QUOTE]
+            if not is_in(claim.quote, case.reply):
+                self.objections.append(f"“{quote}” is not in the reply. Copy the claim exactly, or leave it out.")
+            else:
                 self.objections.append(f"No {claim.effect} effect bears out “{quote}”. {_RECONSIDER}")
                 criterion = f"The answer says: “{quote}”"
                 point = JudgedPoint(criterion=criterion, kind="action", reason=match.lack, met=False)

@@ -16,7 +16,7 @@ from sidekick_core.text import shorten
 from sidekick_core.verdict.files import Mask, is_called, names_in
 from sidekick_core.verdict.judge import EFFECT, FLAG, TEXT, Record, list_of, shape
 from sidekick_core.verdict.quotes import is_in
-from sidekick_core.verdict.wording import cover, criteria_lines
+from sidekick_core.verdict.wording import criteria_lines, unsaid
 from sidekick_core.workspace.sandbox import Sandbox
 
 _MOST_OF_AN_EARLIER_ONE, _MOST_OF_THE_TOOLS = 400, 3000
@@ -97,11 +97,9 @@ def is_named(tool: str, name: str) -> bool:
 
 
 def points_of(checklist: Checklist | None, criteria: str) -> list[Requirement]:
-    """A line of the criteria that the checklist leaves out is a point all the same."""
+    """A line of the criteria that the checklist leaves out, wholly or in large part, is a point all the same."""
     points = checklist.points if checklist else []
-    lines = _demands(criteria)
-    covers = cover(lines, [point.criterion for point in points], loosely=True)
-    left_out = [Requirement(criterion=line) for line, found in zip(lines, covers, strict=True) if not found]
+    left_out = [Requirement(criterion=line) for line in unsaid(_demands(criteria), [it.criterion for it in points])]
     return [*points, *left_out] or [Requirement(criterion=DEFAULT_CRITERIA)]
 
 

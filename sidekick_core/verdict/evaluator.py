@@ -99,7 +99,7 @@ async def _judged(hearing: Hearing, sources: SourceCheck) -> Verdict:
     await asyncio.to_thread(sources.run, ruling := audit.ruling)
     verdict = _decide(ruling, audit.findings + sources.faults, case.happened, asks_the_user=audit.asks_the_user)
     verdict.varies, verdict.nothing_new = ruling.varies, ruling.nothing_new
-    verdict.coverage = layout.coverage(len(steps))
+    verdict.coverage = layout.coverage(len(steps), case.files)
     return verdict
 
 

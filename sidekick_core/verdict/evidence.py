@@ -94,7 +94,7 @@ def exhibits_of(
     return [
         *_context(view, Forgotten.of(view, records.mask).strike),
         Exhibit("request", "Your request", note, "\n".join([*task.user_words, *reworded]), role="source"),
-        *_steps(task, whole, unasked, records),
+        *_steps(task, whole, any(each.role == "sampled" for each in of_files), unasked, records),
         *(
             Exhibit(f"job:{number}", job.title, job.progress, ledger(job), least=sys.maxsize)
             for number, job in enumerate(task.jobs, 1)
@@ -134,8 +134,11 @@ def _context(view: View, strike: Mask) -> Iterator[Exhibit]:
         yield Exhibit(f"earlier:{number}", origin, "", answer, f"User: {asked}\n", "source", most=_MOST_OF_CONTEXT)
 
 
-def _steps(task: Task, whole: set[str], unasked: Collection[int], records: Records) -> Iterator[Exhibit]:
-    """`whole` are the files that are shown in full, whose content need not be shown again as arguments."""
+def _steps(task: Task, whole: set[str], by_code: bool, unasked: Collection[int], records: Records) -> Iterator[Exhibit]:
+    """`whole` are the files that are shown in full, whose content need not be shown again as arguments.
+
+    Where a file is judged `by_code`, all code is shown, since its values may have been typed into earlier code.
+    """
     steps, calls = steps_to_show(task, unasked), Counter(step.parent for step in task.steps)
     first_with = {step.result: step.number for step in reversed(steps)}
     moved = {each.content: each.target for step in task.steps for each in step.effects if each.action == "move"}
@@ -145,7 +148,7 @@ def _steps(task: Task, whole: set[str], unasked: Collection[int], records: Recor
         is_repeat = same != step.number and len(step.result) > _MOST_OF_ARGUMENTS and not step.is_cut
         result = f"(the same result as step:{same})" if is_repeat else _lean(records.whole_result(step))
         is_shown_as_file = bool(step.facts.files) and whole.issuperset(step.facts.files)
-        is_action = bool(effects_of(step) or calls[step.id] or (step.acts and not computes(step)))
+        is_action = bool(effects_of(step) or calls[step.id] or (step.acts and (by_code or not computes(step))))
         places = [source.location for source in step.facts.sources]
         reads_back = bool(places) and written.issuperset(places)
         written.update(step.facts.files if step.acts else ())
@@ -176,7 +179,8 @@ def _notes(step: Step, calls: int, is_unasked: bool) -> list[str]:
     notes = [f"{step.tool}: {step.outcome or 'unknown'}", *{f"effect {each.kind}": None for each in effects_of(step)}]
     applying = {
         "as the user edited it": step.decided and step.decided.decision == "edit",
-        f"called by code, item {step.item or 'none'}": step.parent,
+        "called by code": step.parent,
+        f"item {step.item}": step.item,
         f"made {calls} calls": calls,
         "UNASKED": is_unasked,
     }
@@ -206,17 +210,16 @@ def _files(files: list[File], task: Task, sandbox: Sandbox) -> list[Exhibit]:
                 typed[path] += (code if computes(step) else length) // len(step.facts.files)
             last_written[path] = inf if step.id in callers else step.number  # its calls come after it
     whole = {file.path for file in files if file.written and 0 < len(file.exact) <= 2 * typed[file.path]}
+    whole -= {file.path for file in files if file.is_cut}
     sample = spread([file.path for file in files if file.written and file.path not in whole], _SAMPLED_FILES)
     items = [text_of([it.label, [s.result for s in it.steps if s.facts.extracted]]) for it in sampled_items(task)]
     exhibits = []
     for file in (file for file in files if not file.written or file.path in whole or file.path in sample):
+        note = f"{file.note}, {'written' if file.written else 'not changed'} in this task"
         if file.size is None:
             note = "not among the user's files"
         elif file.is_withheld:
             note = "among the user's files, but neither read nor changed"
-        else:
-            note = "not text" if file.text is None else f"{word_count(file.text)} words, {file.lines} lines"
-            note += ", written in this task" if file.written else ", not changed in this task"
         exhibits.append(
             Exhibit(
                 f"file:{file.path}",

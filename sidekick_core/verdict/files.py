@@ -8,13 +8,17 @@ from urllib.parse import unquote
 
 from sidekick_core.conversation.happenings import happenings
 from sidekick_core.conversation.view import View
+from sidekick_core.documents.passages import parts_of, word_count
 from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
+from sidekick_core.sourcing.provenance import text_of
+from sidekick_core.verdict.jobs import spread
 from sidekick_core.workspace.sandbox import Sandbox
 
 Mask = Callable[[str], str]
-# Of a longer file, the beginning is checked.
-MOST_CHARACTERS = 200_000
+# Of a file that is longer than this, and than all that the worker typed, blocks from end to end are kept.
+_MOST_CHARACTERS, _BLOCK = 200_000, 2_000
+_FIGURE_OR_LINK = re.compile(r"https?://[\w./?=&%-]+|\d[\d,.]*\d")
 _ENDING = r"\.(?:md|txt|csv|tsv|json|xlsx?|docx?|pptx?|pdf|html?|png|jpe?g|svg|ics|ya?ml|xml|py|sh|sql|eml|zip|rtf|tex)"
 _NAME = re.compile(rf"(?<![\w./-])[\w./-]{{0,200}}\w{_ENDING}(?![a-z\d_/]|\.[a-z\d])", re.IGNORECASE)
 _NO_PART_OF_A_NAME = re.compile(r"(?:https?://|www\.)[!-~]+|\\(?=_)")
@@ -29,6 +33,8 @@ class File:
     exact: str = ""  # with its real white space, markup and formulas
     is_withheld: bool = False  # the reply only mentions it
     lines: int = 0  # that are not blank, in all of it
+    note: str = ""  # for the judge: its whole length, or why it has no text
+    is_cut: bool = False
 
     @property
     def has_content(self) -> bool:
@@ -57,8 +63,8 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
     known = [*written, *sorted(on_disk, key=lambda path: path.count("/")), *in_folders]
     exact = touched | {name for name in names if Path(name).is_absolute() and sandbox.folder_of(Path(name))}
     named = (name if name in exact else next((it for it in known if is_called(it, name)), name) for name in names)
-    changed = set(written)
-    files = [_read(path, sandbox, mask, path in changed) for path in dict.fromkeys([*named, *written])]
+    changed, typed = set(written), text_of([step.final_args for step in view.task.steps if not step.parent])
+    files = [_read(path, sandbox, mask, path in changed, typed) for path in dict.fromkeys([*named, *written])]
     # A page can get a private file's name into the reply, which must not be enough to send it to a model.
     asked_about = names_in("\n".join([criteria, *view.task.user_words]))
 
@@ -68,16 +74,26 @@ def gather_files(view: View, criteria: str, reply: str, sandbox: Sandbox, mask: 
     return [file if is_in_play(file) else replace(file, exact="", is_withheld=True) for file in files]
 
 
-def _read(path: str, sandbox: Sandbox, mask: Mask, written: bool) -> File:
+def _read(path: str, sandbox: Sandbox, mask: Mask, written: bool, typed: str) -> File:
     try:
         data = sandbox.read(path)
     except SidekickError:
         return File(mask(path), None, None, written)
     try:
-        texts = [to_text(data, path, exact=exact) if data.strip() else "" for exact in (False, True)]
-        text, exact = (mask(each[:MOST_CHARACTERS]) for each in texts)
-    except SidekickError:
-        return File(mask(path), len(data), None, written)
-    return File(
-        mask(path), len(data), text, written, exact, lines=sum(bool(line.strip()) for line in texts[1].splitlines())
-    )
+        text, exact = (to_text(data, path, exact=exact) if data.strip() else "" for exact in (False, True))
+    except SidekickError as error:
+        return File(mask(path), len(data), None, written, note=mask(f"cannot be read: {error}"))
+    lines = sum(bool(line.strip()) for line in exact.splitlines())
+    note = f"{word_count(text)} words, {lines} lines"
+    if is_cut := len(exact) > max(_MOST_CHARACTERS, 2 * len(typed)):
+        text, exact, note = _blocks(text, typed), _blocks(exact, typed), f"{note}, too many to search"
+    return File(mask(path), len(data), mask(text), written, mask(exact), lines=lines, note=note, is_cut=is_cut)
+
+
+def _blocks(text: str, typed: str) -> str:
+    """With those that hold a figure or a link that the worker typed, since only such a one can be invented."""
+    blocks = parts_of(text, _BLOCK)
+    kept = set(spread(range(len(blocks)), _MOST_CHARACTERS // _BLOCK))
+    for words in set(_FIGURE_OR_LINK.findall(typed)):
+        kept.add(next((at for at, block in enumerate(blocks) if words in block), 0))
+    return "".join(blocks[at] for at in sorted(kept))

@@ -31,15 +31,15 @@ class Hearing:
     async def hear(self, layout: Layout, doubts: list[str]) -> Audit:
         """The judge gets one chance to put right what the record contradicts."""
         case, done = self.case, [each for each in self.case.happened if each.took_effect]
-        kinds = {each.kind for each in done} & {"web", "tool"}
+        kinds, task = {each.kind for each in done} & {"web", "tool"}, case.view.task
         offered = {
             "long": layout.is_long,
             "whole": layout.parts,
-            "jobs": case.view.task.usage.calls_by_code,
+            "jobs": task.jobs or sum(each.source.startswith("step:") for each in case.exhibits) < len(task.steps),
             "elsewhere": any(kinds - {need.effect} for need in case.needs if need.effect not in ("none", None)),
             "in_bulk": any(0 < sum(each.kind == need.effect for each in done) < need.count for need in case.needs),
             "unsourced": doubts,
-            **dict.fromkeys(("varies", "nothing_new"), case.view.task.started.standing),
+            **dict.fromkeys(("varies", "nothing_new"), task.started.standing),
             "look": kinds or layout.parts or any(each.text not in each.shown for each in layout.whole),
         }
         keys = [key for key, is_of_use in offered.items() if is_of_use]

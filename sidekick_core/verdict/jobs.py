@@ -79,8 +79,13 @@ def job_faults(task: Task) -> Iterator[AuditedPoint]:
 def _left(job: Job, task: Task) -> list[Item]:
     """The items that are not done, but for a few that failed and that the worker then did in another way."""
     last = max((item.steps[-1].number for item in job.items if item.steps), default=0)
-    acts, later = any(item.actions for item in job.items), [it for it in task.steps[last:] if it.outcome == "done"]
-    given = "\n".join(text_of(step.final_args) for step in later if (step.effects if acts else step.facts.sources))
+    later = [step for step in task.steps[last:] if step.outcome == "done"]
+    if due := {(it.kind, it.action) for item in job.items for step in item.steps for it in step.effects}:
+        # To name an item in a report is not to do it: the action must be of the loop's own kind, and aimed at it.
+        alike = [(step, it) for step in later for it in step.effects if (it.kind, it.action) in due]
+        given = text_of([it.target if it.kind in ("mail", "file") else step.final_args for step, it in alike])
+    else:
+        given = text_of([step.final_args for step in later if step.facts.sources])
 
     def is_mended(item: Item) -> bool:
         name = max(item.cells.values(), key=len, default="") or item.key

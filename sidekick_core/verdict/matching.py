@@ -95,6 +95,9 @@ class EffectMatcher:
             match.done = list({each.text: each for each in standing if each.kind == "file"}.values())
             for each in (each for each in standing if each.kind != "file" and len(match.done) < due):
                 match.done += [each] * self._take(each, names)
+        # Nobody knows how many "all" is, but each one that was tried is among them.
+        if need.conditional and (lost := [each for each in aimed if each.kind != "web" and self._is_lost(each)]):
+            match.missed, due = lost[0], len(match.done) + 1
         if len(match.done) >= due or self._only_read(need):
             match.lack = self._missing_file(names) if need.effect == "file" else ""
         elif match.missed:
@@ -115,10 +118,14 @@ class EffectMatcher:
             return self._last_done.get((each.kind, each.target), 0) <= each.step
         return each.text not in self._done_texts
 
+    def _is_lost(self, each: Happening) -> bool:
+        """A failure may have been mended under another name, so that is for the judge."""
+        return each.outcome in ("declined", "unknown") and self.is_unmended(each) and not each.replaced
+
     def unasked(self, needs: list[Requirement]) -> set[int]:
         """The steps with an effect that no point asks for, or of which there are more than were asked for."""
-        if any(need.effect is None for need in needs):
-            return set()  # such a point may ask for anything
+        if all(need.effect is None for need in needs):
+            return set()  # with no checklist, a point may ask for anything
         steps, by_kind = set(), dict[tuple[str, str], list[Happening]]()
         # The worker is meant to offer skills, and the user has approved each one's every word.
         for each in (each for each in self._done if each.outcome != "edited" and each.action != "skill"):

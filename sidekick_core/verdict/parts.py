@@ -11,6 +11,7 @@ from itertools import accumulate
 from sidekick_core.documents.passages import GAP, PASSAGE_LENGTH, best_passages, parts_of, size_of
 from sidekick_core.errors import SidekickError
 from sidekick_core.verdict.evidence import Exhibit
+from sidekick_core.verdict.files import File
 from sidekick_core.verdict.support import SourceIndex
 
 BUDGET = 24_000  # characters in a request, which a model can compare value by value
@@ -29,7 +30,7 @@ class Layout:
     parts: list[list[Exhibit]]
     is_long: bool  # there is so much that the judge must be told to go line by line
 
-    def coverage(self, steps: int) -> str:
+    def coverage(self, steps: int, files: list[File]) -> str:
         """For the user: how much of a task of so many steps was checked. Empty for a short one."""
         shown = [each for part in [*self.parts, self.whole] for each in part]
         sampled = [each for each in self.whole if each.role == "sampled" and each.text not in each.shown]
@@ -37,7 +38,11 @@ class Layout:
             "step": len({each.source for each in shown if each.source.startswith("step:")}),
             "picture": sum({each.source: len(each.pictures) for each in shown if each.pictures}.values()),
         }
-        if not (self.is_long or sampled or counts["picture"] or counts["step"] < steps):
+        seen = {each.source for each in shown if each.text or each.pictures}
+        lines = {f"file:{file.path}": file.lines for file in files if file.written and file.has_content}
+        unseen = len(lines.keys() - seen)
+        is_all = not (sampled or unseen or counts["step"] < steps)
+        if is_all and not (self.is_long or counts["picture"]):
             return ""
         sources = " and ".join(f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items() if n)
         in_parts = f", in {len(self.parts)} parts" if len(self.parts) > 1 else ""
@@ -45,9 +50,12 @@ class Layout:
         if counts["step"] < steps:
             said += f" The other {steps - counts['step']:,} were taken by code, and checked by its record."
         for each in sampled[:_MOST_NAMED]:
-            seen = sum(line != GAP for line in each.shown.splitlines())
-            said += f" {each.origin} was checked by how it was made and by {seen} of its {len(each.passages):,} lines."
-        return said if sampled or counts["step"] < steps else f"{said} Every line was checked."
+            count, total = sum(line != GAP for line in each.shown.splitlines()), lines.get(each.source, 0)
+            share = f"{count} of its {total:,} lines" if count < total else "a sample"
+            said += f" {each.origin} was checked by how it was made and by {share}."
+        if further := unseen + len(sampled[_MOST_NAMED:]):
+            said += f" For {further:,} of the files, the check rests on how they were made."
+        return f"{said} Every line was checked." if is_all else said
 
 
 def lay_out(exhibits: list[Exhibit], query: str, most: int) -> Layout:
@@ -81,9 +89,9 @@ def lay_out(exhibits: list[Exhibit], query: str, most: int) -> Layout:
     settled = {each for each in support if each.role == "source" and each.number and not each.pictures}
     whole = _add({each: own[each] for each in exhibits if each not in settled}, left_over)
     shown = show(whole, [request, exhibits[-1]], 0)
-    if len(pictured) > at_once:  # nothing tells which line rests on which picture, so each is put beside all of them
+    if pictured:  # nothing tells which line rests on which picture, so each is put beside all of them
         batches = (pictured[start : start + at_once] for start in range(0, len(pictured), at_once))
-        parts += [show(always | {each: own[each] for each in work + batch}, [], 0) for batch in batches]
+        parts += [show(always | {each: own[each] for each in work + batch}, work, 0) for batch in batches]
         shown = _without_pictures(shown)
     lists = {each.source for each in left_over if each in settled}
     return Layout([replace(each, note=_LEFT_OVER) if each.source in lists else each for each in shown], parts, True)

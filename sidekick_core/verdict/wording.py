@@ -28,6 +28,13 @@ def likeness(one: str, other: str) -> float:
     return _overlap(_grams(one), _grams(other))
 
 
+def unsaid(wanted: list[str], given: list[str]) -> list[str]:
+    """The wanted texts that no given one restates, or of which a good part is in none of them."""
+    said, covers = set[str]().union(*map(_grams, given)), cover(wanted, given, loosely=False)
+    pairs = zip(wanted, map(_grams, wanted), covers, strict=True)
+    return [text for text, grams, found in pairs if not found or len(grams - said) > _ALIKE * len(grams)]
+
+
 def cover(wanted: list[str], given: list[str], *, loosely: bool) -> list[list[int]]:
     """For each wanted text, the given ones that restate it, though they be reordered, split or merged.
 
