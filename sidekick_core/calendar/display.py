@@ -26,6 +26,7 @@ def line(occurrence: Occurrence, notes_length: int) -> str:
     details = occurrence.details
     guests = ", ".join(details.guests[:_GUESTS_SHOWN]) + (", …" if len(details.guests) > _GUESTS_SHOWN else "")
     extras = {
+        "moved from": moved.in_words() if (moved := occurrence.moved_from) else "",
         "at": shorten(details.location, 300),
         "repeats": repeat_in_words(details.repeat) if details.repeat else "",
         "organised by": occurrence.organiser,

@@ -53,6 +53,14 @@ class Occurrence:
         return address(self.component.get("ORGANIZER", ""))
 
     @property
+    def moved_from(self) -> Span | None:
+        """Where its series would have had it."""
+        span, due = self.details.span, time_of(self.component, "RECURRENCE-ID") if self.key else None
+        if not due or instant(due, span.zone) == span.start:
+            return None
+        return Span.of(due, due if isinstance(due, datetime) else due + DAY, span.zone)
+
+    @property
     def status(self) -> str:
         return _text(self.component, "STATUS").strip().lower()
 

@@ -44,6 +44,8 @@ async def test_repeats_exceptions_whole_days_and_zones_across_calendars(tools, c
         "Tue 30 Mar 2027, 08:00–09:00 Floating",
         "Wed 31 Mar 2027, 22:00 to Thu 1 Apr 2027, 06:00 Night shift",
     ]
+    month = await tools.read("2027-03-01", "2027-03-31")
+    assert month.count("moved from") == 1 and "Late stand-up | moved from Mon 22 Mar 2027, 13:00 |" in month
     text = await tools.read("2027-03-01", "2027-03-31", find="NIGHT")
     assert "read-only | Office" in text and "Trip" not in text and "Chores" not in text
 
