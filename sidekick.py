@@ -68,7 +68,6 @@ class Sidekick:
         self._setting_up = asyncio.Lock()
         self._idle_timer: asyncio.TimerHandle | None = None
         self._shown: set[str] = set()
-        self._draft = ""
         self.conversation_id = self._journal.conversation
         self.activity = ""
         self.tools: list[BaseTool] = []
@@ -94,6 +93,8 @@ class Sidekick:
                         journal.add(e.PlanChanged(todos=todos))
                     if unheard:
                         journal.add(e.Noticed(text="The budget ran out before your last message could be acted on."))
+                        if verdict.status == "met":
+                            verdict.status, verdict.summary = "not_met", "Your last message was not acted on."
                     capped = worker.budget.is_spent and (verdict.status != "met" or unheard)
                     journal.add(e.Judged(verdict=verdict, capped=capped))
                     self._runs.release()
@@ -291,7 +292,7 @@ class Sidekick:
             await self._toolbox.close()
 
     def _after_run(self) -> None:
-        self.activity = self._draft = ""
+        self.activity = self._runs.draft = ""
         if self._idle_timer:
             self._idle_timer.cancel()
         self._idle_timer = engine.loop().call_later(self._idle_seconds, self._close_if_idle)
@@ -360,7 +361,7 @@ class Sidekick:
     @property
     def draft(self) -> str:
         """The answer as it streams in."""
-        return self.reveal(self._draft)
+        return self.reveal(self._runs.draft)
 
     @property
     def worker(self) -> Any:
@@ -379,7 +380,7 @@ class Sidekick:
         self._shown = {step.asked.action for step in self.view.pending if step.asked} or self._shown
 
     def _show_draft(self, text: str) -> None:
-        self._draft = text
+        self._runs.draft = text
 
     def _show_activity(self, text: str) -> None:
         self.activity = text

@@ -14,7 +14,7 @@ from prompt_toolkit.output import create_output
 
 from sidekick import Sidekick
 from sidekick_app.cli.run_report import show_card
-from sidekick_app.page.approval.approval_card import alike, declines_all
+from sidekick_app.page.approval.approval_card import alike
 from sidekick_app.terminal import harmless, labelled, tell
 from sidekick_core import engine
 from sidekick_core.conversation.events import Approval
@@ -126,7 +126,7 @@ class _Dialogue:
             tell(f"{len(batch.rows):,} more follow in the same way:\n{_row('#', batch.columns)}")
             for number, cells in list(batch.rows.items())[:FIRST_ROWS]:
                 tell(_row(number, cells))
-        if declines_all(self._sidekick, self._action):
+        if (view := self._sidekick.view).declines_all(view.by_action[self._action["id"]]):
             tell("Declining this declines them all.")
         if is_unedited and (others := len(batch.rows) if batch else len(self._like_it)):
             allowed.append("batch")

@@ -18,7 +18,7 @@ from sidekick_core.conversation.verdicts import Verdict as Verdict
 from sidekick_core.conversation.verdicts import VerdictStatus as VerdictStatus
 
 Args = dict[str, Any]
-Ending = Literal["", "refused", "cut_off", "empty", "out_of_calls"]  # why a reply is not a finished answer
+Ending = Literal["", "refused", "cut_off", "empty", "out_of_calls", "stopped"]  # why a reply is not a finished answer
 Outcome = Literal["done", "failed", "declined", "unknown"]
 ItemOutcome = Outcome | Literal["left_out"]
 FACTS_HEADING = "The user asked you to remember:"
@@ -223,6 +223,10 @@ class Replied(_Event):
     text: str
     ending: Ending = ""
     overtaken_by: int = 0  # how many steers came while it was written; with any, it is shown but never judged
+
+    @property
+    def is_aside(self) -> bool:
+        return bool(self.overtaken_by) or self.ending == "stopped"
 
 
 class SentBack(_Event):

@@ -55,7 +55,8 @@ def _turn(turn: Turn, steps: list[Step]) -> list[str]:
         if isinstance(said, e.Steered):
             blocks += _message("You, while it worked", said)
         else:
-            blocks += ["### Sidekick, before your message (not checked)", _reply(said.text)]
+            when = "until you stopped it" if said.ending == "stopped" else "before your message"
+            blocks += [f"### Sidekick, {when} (not checked)", _reply(said.text)]
     blocks += _section("Steps", [_step(step) for step in turn.steps if not step.item])
     blocks += _section("Notices", [_line(notice) for notice in turn.notices])
     if turn.reply:

@@ -41,7 +41,7 @@ def entries(events: Sequence[e.Event], start: int = 0) -> Iterator[Entry]:
                 yield {"role": "user", "content": event.request}
             case e.Answered() | e.Steered():
                 yield {"role": "user", "content": event.text}
-            case e.Replied() if event.overtaken_by or _is_steered_away(events, position):
+            case e.Replied() if event.is_aside or _is_steered_away(events, position):
                 yield {"role": "assistant", "content": event.text}
             case e.ApprovalAsked() if not (isinstance(following, e.Decided) and following.rule):
                 yield {"role": "approval", "content": describe(event.approval)}

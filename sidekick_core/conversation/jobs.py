@@ -62,10 +62,14 @@ class Job:
         return not (self.counts["not_reached"] or self.counts["failed"] or self.counts["unknown"])
 
     @property
+    def has_acted(self) -> bool:
+        return any(item.actions for item in self.items)
+
+    @property
     def is_false_start(self) -> bool:
         """Its code broke before anything came of it, so the next job takes its place."""
         came_to_nothing = self.counts["not_reached"] + self.counts["failed"] == len(self.items)
-        return came_to_nothing and self.counts["failed"] <= 1 and not any(item.actions for item in self.items)
+        return came_to_nothing and self.counts["failed"] <= 1 and not self.has_acted
 
     @property
     def not_done(self) -> list[Item]:
@@ -75,7 +79,7 @@ class Job:
     def passed_over(self) -> list[Item]:
         """Done with no action, where others had one: the code skipped them, or swallowed an error of its own."""
         idle = [item for item in self.items if item.outcome == "done" and not item.actions]
-        return idle if any(item.actions for item in self.items) else []
+        return idle if self.has_acted else []
 
     def add(self, listed: list[e.ListedItem]) -> None:
         for each in listed:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from filelock import FileLock
 
-from sidekick_core.conversation.events import Decided, Failed, StopAsked, Stopped
+from sidekick_core.conversation.events import Decided, Failed, Replied, StopAsked, Stopped
 from sidekick_core.conversation.journal import Journal, run_lock
 from sidekick_core.conversation.open_steps import close_open_steps
 from sidekick_core.errors import SidekickError
@@ -28,6 +28,7 @@ class Runs:
         on_end: Callable[[], None],
         explain: Callable[[BaseException], str] = str,
     ) -> None:
+        self.draft = ""  # the answer as it streams in
         self._journal, self._work, self._on_end, self._explain = journal, work, on_end, explain
         self._lock = run_lock(journal.database, journal.conversation)
         self._task: asyncio.Task[None] | None = None
@@ -80,6 +81,7 @@ class Runs:
             while not work.done() and not journal.view.stop_asked:
                 await asyncio.wait([work], timeout=POLL_SECONDS)
         finally:
+            draft = self.draft
             work.cancel()
         await asyncio.wait([work], timeout=POLL_SECONDS * 4)
         error = work.exception() if work.done() and not work.cancelled() else None
@@ -89,6 +91,8 @@ class Runs:
             return
         with journal.locked() as view:
             if view.stop_asked:
+                if draft.strip() and not view.turn.reply:
+                    journal.add(Replied(text=draft, ending="stopped"))
                 _record_stop(journal)
             elif error or work.cancelled():
                 journal.add(Failed(text=self._explain(error or SidekickError("The run broke off. Retry."))))

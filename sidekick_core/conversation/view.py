@@ -207,6 +207,10 @@ class View:
         waiting = [step for step in self.turn.carded.values() if step.waiting] if self.tasks else []
         return sorted(waiting, key=lambda step: step.number)
 
+    def declines_all(self, step: Step) -> bool:
+        """No to the first card of a batch is no to all of it, or the user would be asked once for each row."""
+        return bool(step.job and step.card and step.card.batch) and not self.jobs[step.job].has_acted
+
     def apply(self, event: e.Event) -> None:
         if isinstance(event, Said):
             self.said.append(event)
@@ -241,7 +245,7 @@ class View:
                 task.plans.append((task.usage.calls, event.todos))
             case e.Replied():
                 turn.dialogue.insert(len(turn.dialogue) - event.overtaken_by, event)
-                turn.reply = None if event.overtaken_by else event
+                turn.reply = None if event.is_aside else event
             case e.SentBack():
                 turn.attempts += 1
                 turn.withdraw_reply()

@@ -134,9 +134,7 @@ class CodeCalls:
                 return Answer(self._journal.vault.reveal({each.field: each.value for each in step.facts.extracted}))
             self._origins[hash(text)] = step
             return Answer(text)
-        # No to the first card of a batch is no to all of it, or the user would be asked once for each row.
-        was_offered = step.outcome == "declined" and step.decided and step.card and step.card.batch
-        ends_loop = bool(was_offered and visit.loop and not any(item.actions for item in visit.loop.items))
+        ends_loop = bool(step.outcome == "declined" and step.decided and self._journal.view.declines_all(step))
         if ends_loop:
             self._loops.decline_the_rest(visit)
         return Answer(text.removeprefix("Error: "), str(step.outcome), ends_loop)

@@ -64,9 +64,7 @@ def items_left(task: Task) -> list[str]:
 def job_faults(task: Task) -> Iterator[AuditedPoint]:
     """Whatever the code printed. The user may leave items out, and a search may stop once it has found its item."""
     for job in task.jobs:
-        broke_off = any(item.actions for item in job.items) or any(
-            step.id == job.step and step.outcome != "done" for step in task.steps
-        )
+        broke_off = job.has_acted or any(step.id == job.step and step.outcome != "done" for step in task.steps)
         excused = ("left_out",) if broke_off else ("left_out", "not_reached")
         if left := [item for item in _left(job, task) if item.outcome not in excused]:
             reason = f"{len(left):,} of {len(job.items):,} not done: {listed([item.label for item in left], '; ')}."

@@ -42,14 +42,8 @@ def card(sidekick: Sidekick, live: str) -> str:
     approval, args = action["approval"], action["args"]
     fields = [_field(name, args.get(name, "")) for name in approval.editable if "edit" in approval.decisions]
     count, others = decided + len(pending), alike(sidekick, pending)
-    is_for_all = declines_all(sidekick, action)
+    is_for_all = view.declines_all(view.by_action[action["id"]])
     return render("approval", "card", action["id"], approval, args, fields, decided + 1, count, others, is_for_all)
-
-
-def declines_all(sidekick: Sidekick, action: dict[str, Any]) -> bool:
-    """Declining ends a batch only while none of its items has been acted on."""
-    job = sidekick.view.jobs.get(sidekick.view.by_action[action["id"]].job)
-    return bool(job and action["approval"].batch and not any(item.actions for item in job.items))
 
 
 def alike(sidekick: Sidekick, pending: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -84,7 +84,7 @@ def _slots(sidekick: Sidekick, task: Task, turn: Turn, live: str) -> dict[str, s
     pictures = {path: step.ended for step in turn.steps for path in step.facts.images}
     reply = reveal(turn.reply.text) if turn.reply else ""
     asides = [
-        _answer_html(sidekick, said.text, task, steps) if isinstance(said, e.Replied) else said
+        (said, _answer_html(sidekick, said.text, task, steps) if isinstance(said, e.Replied) else "")
         for said in reveal(turn.asides)
     ]
     return {

@@ -34,6 +34,20 @@ async def test_a_steers_criteria_are_added_and_the_answer_that_it_overtook_stays
     assert [each["content"][:8] for each in sidekick.history if each["role"] == "assistant"] == ["Lyon is ", "Lyon est"]
 
 
+async def test_what_had_streamed_in_stays_after_a_stop(model, sidekick):
+    hold = threading.Event()
+    model.script(say("Lyon is a fine city to visit. " * 5, hold=hold), say("Nice."))
+    await sidekick.send("Somewhere to go")
+    await until(lambda: sidekick.draft)
+    await sidekick.stop()
+    hold.set()
+    await sidekick.carry_on()
+    await sidekick.wait()
+    assert [each["content"][:4] for each in sidekick.history if each["role"] == "assistant"] == ["Lyon", "Nice"]
+    assert "until you stopped it (not checked)\n\nLyon" in as_markdown(sidekick.conversation_id)
+    assert sidekick.status == "met"
+
+
 async def test_an_answer_stays_when_a_message_comes_while_it_is_checked(model, sidekick):
     hold = threading.Event()
     model.script(say("Lyon."), say("Nice."))
