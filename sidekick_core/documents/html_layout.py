@@ -13,11 +13,11 @@ from sidekick_core.documents.currencies import SIGN
 # A folded answer, another tab, or a part of the page that React streamed in later.
 _FOLDED = "//*[@role='tabpanel' or @role='region' or starts-with(@id, 'S:')]"
 _MOST_SPANNING = 30  # columns
-_MOST_STRIKING_RULES = 50
+_MOST_STRIKING_RULES = 200
 _INLINE = "self::span or self::b or self::strong or self::em or self::i or self::small"
 
 
-def spell_out_layout(tree: html.HtmlElement) -> None:
+def spell_out_layout(tree: html.HtmlElement, css: str) -> None:
     for small in tree.xpath("//sup[not(*)] | //small[not(*)]"):
         _set_apart(small)
     # Neighbouring boxes are set apart by styles, and would run together as text.
@@ -26,7 +26,7 @@ def spell_out_layout(tree: html.HtmlElement) -> None:
         last, first = box.text_content()[-1:], box.getnext().text_content()[:1]
         if last.isalnum() and first.isalnum() and (last.isdigit() or box.tag == box.getnext().tag == "span"):
             box.tail = " "
-    for struck in _struck(tree):
+    for struck in _struck(tree, css):
         inner = html.Element("del")
         inner.text, inner[:], struck.text = struck.text, list(struck), None
         struck.append(inner)
@@ -43,10 +43,10 @@ def spell_out_layout(tree: html.HtmlElement) -> None:
             element.tag = "div"
 
 
-def _struck(tree: html.HtmlElement) -> set[html.HtmlElement]:
-    """What a line runs through, by its own style, a utility class or a rule in the page. Linked styles are not read."""
+def _struck(tree: html.HtmlElement, css: str) -> set[html.HtmlElement]:
+    """What a line runs through, by its own style, a utility class or a rule in the page or in `css`."""
     found = set(tree.xpath("//*[contains(@style, 'line-through') or contains(@class, 'line-through')]"))
-    blocks = (block for css in tree.xpath("//style/text()") for block in css.split("}") if "line-through" in block)
+    blocks = (block for block in "}".join([*tree.xpath("//style/text()"), css]).split("}") if "line-through" in block)
     rules = [re.sub(r"(?s).*\*/", "", block.split("{")[-2][-1000:]) for block in blocks if "{" in block]
     for selector in list(dict.fromkeys(rules))[:_MOST_STRIKING_RULES]:
         with suppress(SelectorError, etree.XPathError):

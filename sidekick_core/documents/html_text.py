@@ -34,6 +34,8 @@ _PUBLISHED = (
 )
 _DATED = "//*[@itemprop='datePublished' or @pubdate]/@*[name()='content' or name()='datetime']"
 _TARGET = re.compile(r"\]\([^)\s]*\)")
+_TWO_PRICES = re.compile(rf"(?:{PRICE.pattern})[\d.,\s]{{0,20}}(?:{PRICE.pattern})")
+_EMPTY_SLOTS = "//body//*[self::div or self::ul or self::tbody or self::main][@id][not(*)][not(normalize-space())]"
 _NUMBERED_PAGE = re.compile(r"\b(?:page|p|start|offset)[=/-]\d", re.IGNORECASE)
 
 
@@ -44,6 +46,7 @@ class WebPage:
     published: str = ""
     links: list[str] = field(default_factory=list)
     needs_scripts: bool = False
+    sheets: list[str] = field(default_factory=list)  # its linked styles, where they may strike out an old price
     is_article: bool = False
     more: str = ""  # as HTML, since it is slow to convert and seldom wanted: the menus, and all of an article's page
     has_more_prices: bool = False
@@ -93,13 +96,12 @@ def whole_page(markup: str) -> str:
     return _markdown(_html(_without(_parsed(markup, ""), _UNSEEN)))
 
 
-def read_page(markup: str, url: str) -> WebPage:
-    tree = _parsed(markup, url)
+def read_page(markup: str, url: str, css: str = "") -> WebPage:
+    """`css` is that of the page's `sheets`."""
+    tree = _parsed(markup, url, css)
     links = [link for link in dict.fromkeys(tree.xpath("//a/@href")) if link.startswith("http")]
-    scripted = bool(tree.xpath("//script[not(contains(@type, 'json'))]"))
-    has_empty_slot = bool(
-        tree.xpath("//body//*[self::div or self::ul or self::tbody or self::main][@id][not(*)][not(normalize-space())]")
-    )
+    scripts = tree.xpath("//script[not(contains(@type, 'json'))]")
+    sheets = tree.xpath("//link[contains(@rel, 'stylesheet')][not(@media = 'print')]/@href")
     onward = tree.xpath("//meta[translate(@http-equiv, 'REFSH', 'refsh')='refresh']/@content")
     title = " ".join((tree.findtext(".//title") or tree.xpath("string(//meta[@property='og:title']/@content)")).split())
     published, kind = _published(tree), declared_kind(tree)
@@ -122,10 +124,20 @@ def read_page(markup: str, url: str) -> WebPage:
         title=title[:200],
         published=published,
         links=[str(link) for link in links],
-        needs_scripts=not length or (scripted and not article and length < (1000 if has_empty_slot else 80)),
+        needs_scripts=not length or (not article and _awaits_scripts(tree, scripts, length)),
+        sheets=[str(sheet) for sheet in sheets] if _TWO_PRICES.search(text) else [],
         is_article=bool(article),
         more=_html(tree).removesuffix("</body></html>") + menus if article else menus,
         has_more_prices=bool(article) and len(PRICE.findall(tree.text_content())) > len(PRICE.findall(article)),
+    )
+
+
+def _awaits_scripts(tree: html.HtmlElement, scripts: list[html.HtmlElement], length: int) -> bool:
+    """Whether a short page has a place that a script may fill: one that is linked, or that names the place."""
+    places = [] if length >= 1000 else tree.xpath("//body//*" if length < 80 else _EMPTY_SLOTS)
+    names = {name for place in places for name in f"{place.get('id', '')} {place.get('class', '')}".split()}
+    return bool(places) and any(
+        script.get("src") or not names.isdisjoint(re.findall(r"[\w-]+", script.text or "")) for script in scripts
     )
 
 
@@ -159,7 +171,7 @@ def _letters(line: str) -> str:
     return re.sub(r"[\W_]", "", _TARGET.sub("", line))
 
 
-def _parsed(markup: str, url: str) -> html.HtmlElement:
+def _parsed(markup: str, url: str, css: str = "") -> html.HtmlElement:
     try:
         tree = html.document_fromstring(
             markup.encode(errors="replace"), html.HTMLParser(encoding="utf-8", huge_tree=True)
@@ -172,7 +184,7 @@ def _parsed(markup: str, url: str) -> html.HtmlElement:
         with suppress(ValueError):
             if not address.startswith("#"):
                 link.set("href", urljoin(urljoin(url, base), address).replace(" ", "%20"))
-    spell_out_layout(tree)
+    spell_out_layout(tree, css)
     return tree
 
 

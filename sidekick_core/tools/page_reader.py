@@ -16,7 +16,7 @@ from sidekick_core.documents.isolation import CONVERSION_SECONDS
 from sidekick_core.documents.passages import WHOLE, excerpt, parts_of
 from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
-from sidekick_core.net.download import TRY_THE_BROWSER, Download
+from sidekick_core.net.download import MAX_PAGE_BYTES, TRY_THE_BROWSER, Download
 from sidekick_core.net.politeness import connection_pools, download_politely
 from sidekick_core.text import decode, shorten
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sidekick_core.documents.html_text import WebPage
 
 MAX_UNSHOWN_LINKS = 300
+MOST_SHEETS, SHEET_SECONDS = 20, 10
 KEPT_CHARACTERS, KEPT_SECONDS = 20_000_000, 30 * 60
 _CHALLENGE = re.compile(
     r"just a moment|are you a (?:robot|human)|verify (?:that )?you are (?:a )?human|access denied", re.I
@@ -36,7 +37,7 @@ def _address(written: str) -> str:
     return url if re.match(r"[A-Za-z][A-Za-z+-]*:(?!\d)", url) else f"https://{url.lstrip('/')}"
 
 
-def _read(fetched: Download) -> "tuple[list[str], WebPage]":
+def _read(fetched: Download, css: str = "") -> "tuple[list[str], WebPage]":
     from sidekick_core.documents.html_text import WebPage, read_page
 
     final = fetched.hops[-1]
@@ -45,7 +46,7 @@ def _read(fetched: Download) -> "tuple[list[str], WebPage]":
     if kind == "image":
         raise SidekickError(f"{final} is a picture. To see it, open it in the browser and take a screenshot.")
     if kind == "html":
-        page = read_page(decode(fetched.data, declared=fetched.charset), final)
+        page = read_page(decode(fetched.data, declared=fetched.charset), final, css)
         if len(page.text) < 600 and _CHALLENGE.search(f"{page.title} {page.text}"):
             page = replace(page, needs_scripts=True)
     else:
@@ -104,7 +105,18 @@ def _size(read: "tuple[list[str], WebPage]") -> int:
 def page_reader_ability() -> Ability:
     # Each conversation has its own, so that a standing errand never reports what its last run saw.
     cache: TTLCache[str, tuple[list[str], WebPage]] = TTLCache(KEPT_CHARACTERS, KEPT_SECONDS, getsizeof=_size)
+    sheets: TTLCache[str, str] = TTLCache(KEPT_CHARACTERS, KEPT_SECONDS, getsizeof=lambda css: len(css) + 1000)
     pools = connection_pools()
+
+    async def sheet(url: str) -> str:
+        if (css := sheets.get(url)) is None:
+            try:
+                async with asyncio.timeout(SHEET_SECONDS):
+                    css = (await download_politely(url, pools)).data[:MAX_PAGE_BYTES].decode(errors="replace")
+            except (SidekickError, TimeoutError):
+                css = ""
+            sheets[url] = css
+        return css
 
     async def fetch_page(url: str, find: str = "", part: int = 0, fresh: bool = False) -> tuple[str, Args]:
         """Read a web page or linked document. find: keywords, for only the matching passages. fresh: skip the cache."""
@@ -114,6 +126,8 @@ def page_reader_ability() -> Ability:
             try:
                 async with asyncio.timeout(CONVERSION_SECONDS):
                     read = await asyncio.to_thread(_read, fetched)
+                    if css := "\n".join(await asyncio.gather(*map(sheet, read[1].sheets[:MOST_SHEETS]))):
+                        read = await asyncio.to_thread(_read, fetched, css)
             except TimeoutError:
                 raise SidekickError(f"{url} took too long to read. {TRY_THE_BROWSER}") from None
             cache[url] = read

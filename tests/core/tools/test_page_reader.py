@@ -172,6 +172,28 @@ async def test_a_linked_document_is_read(fetch, site):
     assert "Soup of the day" in (await fetch(f"{url}/menu.pdf")).text
 
 
+async def test_linked_styles_are_read_once_and_only_for_two_prices_side_by_side(fetch, site):
+    links = "<link rel=stylesheet href=/gone.css><link rel=stylesheet href=/shop.css>"
+    pages = {f"/{n}": f"{links}<p><span class=was>$33.00</span> ${n}" for n in (28, 29)}
+    server = site({**pages, "/": f"{links}<p>$5", "/shop.css": "p{margin:0}p .was{text-decoration:line-through}"})
+    await fetch(server.url)
+    assert len(server.received) == 1
+    for price in (28, 29):
+        assert f"~~$33.00~~ ${price}" in (await fetch(f"{server.url}/{price}")).text
+    assert [request.path for request in server.received].count("/shop.css") == 1
+
+
+async def test_a_short_page_awaits_only_a_script_that_can_fill_it(fetch, site):
+    banner = "<div id=cookies role=dialog><div id=why></div></div><script>cookies.remove(); why.remove()</script>"
+    pages = {
+        "/whole": f"<h1>Hours</h1><p id=open>9 to 5</p>{banner}",
+        "/named": "<p class=count>Loading…</p><script>document.querySelector('.count').append(1)</script>",
+        "/linked": f"<p>{'Our rooms. ' * 20}</p><ul id=rooms></ul><script src=a.js></script>",
+    }
+    url = site(pages).url
+    assert [path for path in pages if "browser_navigate" in (await fetch(url + path)).text] == ["/named", "/linked"]
+
+
 async def test_the_browser_is_suggested_where_scripts_fill_the_page_or_the_site_refuses(fetch, site):
     url = site(
         {"/app": "<div id='root'></div><script src='a.js'></script>", "/no": Response("", 403), "/a": ARTICLE}
