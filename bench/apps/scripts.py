@@ -25,7 +25,7 @@ def wait(text):
 
 
 def ref(before, after=""):
-    return re.compile(rf"{before} ?\[ref=(e\d+)\]{after}")
+    return re.compile(rf"{before} ?\[(?:ref=)?(e\d+)\]{after}")
 
 
 def _mail(subject):

@@ -118,7 +118,7 @@ def fenced(exhibits: list[Exhibit]) -> str:
 
 def _lean(page: str) -> str:
     """Without the handles that only the worker needs."""
-    return re.sub(r"[ |]\[ref=\w+\]", "", page)
+    return re.sub(r"[ |]\[(?:ref=\w+|e\d+)\]", "", page)
 
 
 def _context(view: View, strike: Mask) -> Iterator[Exhibit]:

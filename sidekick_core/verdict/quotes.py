@@ -6,7 +6,7 @@ import unicodedata
 from sidekick_core.documents.currencies import SIGN
 from sidekick_core.verdict.evidence import Exhibit
 
-_LINK_TARGET = re.compile(r"(?<=\])\([^()\s]{1,2000}\)|\[ref=\w+\]")
+_LINK_TARGET = re.compile(r"(?<=\])\([^()\s]{1,2000}\)|\[(?:ref=\w+|e\d+)\]")
 _TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[^\W\d_]+|{SIGN}|%")
 _ESCAPE = re.compile(r"\\+[nrt]")  # a line break, as a source's JSON or a judge may spell it
 _ELLIPSIS = re.compile(r"\.{3,}|…")

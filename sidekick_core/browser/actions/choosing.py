@@ -59,11 +59,18 @@ def choosing_commits(control: Control, values: list[str]) -> bool:
     return click_commits(control) or any(map(choice_commits, labels or values))
 
 
+def _plain(label: str) -> str:
+    return " ".join(label.replace('"', "'").casefold().split())
+
+
 def _match(wanted: str, options: list[tuple[str, str]]) -> str:
     """The key of the option with this label or key. A part of a label is none: "Niger" is not "Nigeria"."""
-    exact = [key for label, key in options if fold(label) == fold(wanted)] or [k for _, k in options if k == wanted]
-    if exact:
-        return exact[0]
+    keys = [key for label, key in options if label == wanted] or [key for _, key in options if key == wanted]
+    keys = keys or [key for label, key in options if _plain(label) == _plain(wanted)]
+    if len(set(keys)) > 1:
+        raise ToolException(f"Several options are called “{wanted}”. Give one of these instead: {'; '.join(keys)}")
+    if keys:
+        return keys[0]
     near = [label for label, _ in options if fold(wanted) in fold(label)] or [label for label, _ in options]
     offered = "; ".join(label[:200] for label in near[:300])
     raise ToolException(f"No option is called “{wanted}”. " + (f"Choose from: {offered}" if offered else _NO_LIST))

@@ -77,7 +77,7 @@ async function drag(page, start, stops) {
   } finally {
     await page.mouse.up();
   }
-  const selected = await start.element.evaluate(() => getSelection().toString()).catch(() => "");
+  const selected = await onElement(start.element, "selected").catch(() => "");
   const box = await start.element.boundingBox().catch(() => null);
   const hasMoved = box && (box.x !== from.box.x || box.y !== from.box.y);
   return { selected, middle: hasMoved ? [box.x + box.width / 2, box.y + box.height / 2].map(Math.round).join() : "" };

@@ -117,18 +117,14 @@
     return { isHandled, text: clipboardData.getData("text/plain") };
   }
 
-  function copy() {
-    const field = focused();
-    if (sidekick.mark(field)) return "";
-    const { text } = sendClipboardEvent("copy");
-    const inField = typeof field.selectionStart === "number" ? field.value.slice(field.selectionStart, field.selectionEnd) : "";
-    return (text || inField || getSelection().toString()).replaceAll("\r\n", "\n");
-  }
+  // Nothing of a secret field, since a part of its value would escape the mask.
+  const selected = () => (sidekick.mark(focused()) ? "" : getSelection().toString());
+  const copy = () => (sidekick.mark(focused()) ? "" : sendClipboardEvent("copy").text || selected()).replaceAll("\r\n", "\n");
 
   const paste = (text) => sendClipboardEvent("paste", text).isHandled;
 
   Object.assign(sidekick, {
-    layOut, editorOf, editorAt, kindOf, select, copy, paste,
+    layOut, editorOf, editorAt, kindOf, select, selected, copy, paste,
     fieldOf: (target) => sidekick.controlOf(target) ?? editorAt(target)?.field ?? target,
   });
 })();

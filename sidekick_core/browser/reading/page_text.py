@@ -17,6 +17,7 @@ _INLINE = {"strong", "emphasis", "code", "mark", "subscript", "superscript", "ti
 _ANNOUNCED = {"dialog", "alertdialog", "alert", "iframe"}
 _LISTS = {"list", "table", "grid", "treegrid", "rowgroup", "feed", "tree"}
 _STATES = ("checked", "selected", "pressed", "expanded", "disabled", "struck out", "readonly", "invalid", "required")
+_POWER = re.compile(r"[-−]?\d+")
 _BREAK = "\v"  # a line break of the page's own, until the lines are made
 _LINE_LENGTH = 160  # what stands in one wrapper shares a line up to this length
 _OPTIONS_SHOWN = 30
@@ -72,7 +73,8 @@ class PageText:
         if role == "heading":
             return [_Piece("#" * node.get("level", 2) + " " + _join(pieces))]
         if role in _INLINE and not any(piece.alone for piece in pieces):
-            return [_Piece(f"~{_join(pieces)}~" if role == "deletion" else _join(pieces), inline=True)]
+            text = f"~{_join(pieces)}~" if role == "deletion" else _join(pieces)
+            return [_Piece(f"^{text}" if role == "superscript" and _POWER.fullmatch(text) else text, inline=True)]
         if role in _ROWS and sum(piece.alone for piece in pieces) < 8 and not _holds_table(node):
             return [_Piece(_join(pieces), alone=True)]
         if any(piece.text.startswith(_BREAK) for piece in pieces):
@@ -103,7 +105,9 @@ class PageText:
         if role == "document":
             tail += " (click it to save it, then use read_file)"
         called = f"{role} {_quoted(name)}" if name else role
-        text = f"{called} [ref={self._ref(node, role, name, url)}]{_states(node)}{tail}"
+        # "#" leads nowhere: a script gives each such link a meaning of its own.
+        leads_to = "" if re.search("^#|#$", node.get("url") or "") else url
+        text = f"{called} [ref={self._ref(node, role, name, leads_to)}]{_states(node)}{tail}"
         return [_Piece(text, alone="\n" in tail, label=name if role in LABELLED else ""), *inner]
 
     def _ref(self, node: Node, role: str, name: str, url: str = "") -> str:
@@ -152,7 +156,7 @@ def _says(text: str, words: str) -> bool:
 
 def _plain(text: str) -> str:
     """A page's own words cannot pose as a control."""
-    return text.replace("[ref=", "[ref ")
+    return text.replace("[ref=", "[ref ").replace("[each of", "(each of")
 
 
 def _quoted(text: str) -> str:

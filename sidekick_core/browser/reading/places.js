@@ -51,7 +51,10 @@
       return element && keep(element, { middle: [x, y] });
     },
     atRef: (ref) => ((spot = null), sidekick.withRef(ref)),
-    atId: (id) => ((spot = null), sidekick.findAll(document, `#${CSS.escape(id)}`)[0] ?? null),
+    atId(id) {
+      const found = sidekick.findAll(document, `#${CSS.escape(id)}`);
+      return (spot = null), found.length === 1 ? found[0] : null;
+    },
     countWords: (words) => [...matchesOf(words), labelled(words)].map((found) => found.length),
     atWords(words) {
       const [range] = matchesOf(words).find((ranges) => ranges.length) ?? [];

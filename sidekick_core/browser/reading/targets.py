@@ -93,7 +93,7 @@ class Refs:
         if kind == "ref":
             return "is no longer on the page, or now says something else. Call browser_snapshot for fresh refs."
         near = [f"{ref} “{one.name[:60]}”" for ref, one in self._shown() if _loose(words) in _loose(one.name)]
-        reasons = [f"is only a part of these names: {'; '.join(near[:10])}"] if near else []
+        reasons = [f"is only a part of these names: {'; '.join(near[:10])}"] if near and kind == "words" else []
         if kind == "words" and len(places := await driver.ask("placesOfWords", words=words)) > 1:
             spans = (" to ".join(f"{x},{y}" for x, y in place["ends"]) or "out of view" for place in places)
             listed = "; ".join(f"{span} in “{place['line'][:50]}”" for span, place in zip(spans, places, strict=True))

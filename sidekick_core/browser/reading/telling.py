@@ -12,7 +12,7 @@ from sidekick_core.text import shorten
 PART_LENGTH = 22_000
 NOTES_LENGTH = 5_000  # with a part and the header, a result stays under 30,000 characters
 _MOST_LINKS = 2_000
-_ROW_END = re.compile(r'(?<=[| ])((?:button|link) "[^"]*") (\[ref=e\d+\])$')
+_ROW_END = re.compile(r'(?<=[| ])((?:button|link) "[^"]*") \[ref=(e\d+)\]$')
 _FEW_ROWS = 5
 
 
@@ -55,8 +55,8 @@ def _without_repeats(text: str) -> str:
     for control, group in itertools.groupby(text.split("\n"), lambda line: (end := _ROW_END.search(line)) and end[1]):
         rows = list(group)
         if control and len(rows) > _FEW_ROWS:
-            lines.append(f"[each of the next {len(rows)} rows ends in {control}]")
-            rows = [_ROW_END.sub(r"\2", row) for row in rows]
+            lines.append(f"[each of the next {len(rows)} rows ends in the ref of its {control}]")
+            rows = [_ROW_END.sub(r"[\2]", row) for row in rows]
         lines += rows
     return "\n".join(lines)
 

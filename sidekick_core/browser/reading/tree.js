@@ -10,6 +10,7 @@
   const LONGEST_CAPTION = 100;
   const LONGEST_ITEM = 200; // of what is taken for a control only because it listens
   const MOST_SHAPES = 60; // of a drawing, each with a ref
+  const MOST_COLUMNS = 30; // that one cell spans, unless it only means "all"
   const DEEPEST = 100; // unclosed tags nest without end
   const given = new WeakMap();
   const stamp = Math.random().toString(36).slice(2, 8); // tells this document's refs from those of the frame's last one
@@ -178,7 +179,9 @@
       cursor: style.cursor,
       inControl: outer.inControl || PRESSED_ROLE.test(role) || Boolean(controlOf(element)),
       depth: outer.depth + 1,
+      spans: [], // by column, the rows that a cell from above still covers
     };
+    if (element.localName === "tr" && role === "row") return readRow(element, inner, outer.spans ?? []);
     const grid = /^(generic|list|listitem)$/.test(role) && !inner.inControl && sidekick.gridOf(element, style);
     if (grid) return grid.map((row) => ({ role: "row", children: row.map((place) => readCell(place, inner)) }));
     const hasText = isVisible && style.contentVisibility !== "hidden" && !element.matches("details:not([open]), canvas, video, audio, noscript");
@@ -189,6 +192,27 @@
     }
     parts.push(isVisible ? drawnText(element, "::after") : "");
     return parts;
+  }
+
+  // A cell that spans is marked in each place that it covers, or those beside it would move a column.
+  function readRow(row, outer, spans) {
+    const cells = [];
+    const passSpanned = () => {
+      while (spans[cells.length] > 0) cells.push({ role: "cell", children: ["(as above)"] });
+    };
+    for (const cell of row.children) {
+      const parts = read(cell, outer).filter(Boolean);
+      if (!parts.length) continue;
+      passSpanned();
+      const isAcross = row.children.length === 1 || cell.colSpan > MOST_COLUMNS;
+      for (let column = 0; column < (isAcross ? 1 : (cell.colSpan ?? 1)); column++) {
+        spans[cells.length] = cell.rowSpan;
+        cells.push(column ? { role: "cell", children: parts.some(wordsOf) ? ["←"] : [] } : parts);
+      }
+    }
+    passSpanned();
+    spans.forEach((left, column) => (spans[column] = left - 1));
+    return cells.flat();
   }
 
   function readCell({ items, continues }, outer) {
@@ -228,7 +252,8 @@
     const isIcon = !/[\p{L}\p{N}]/u.test(words) && !holdsRef(node) && (!words || element.title);
     if (isIcon) Object.assign(node, { name: clean(sidekick.iconName(element)), isIcon: true });
     if (node.role === "link") node.url = element.getAttribute("href")?.slice(0, 2000);
-    const says = isControl && !FIELD_ROLE.test(node.role) ? words : "";
+    const isButton = node.operable === "clickable" && node.role === "generic" && !holdsRef(node) && words.length <= LONGEST_ITEM;
+    const says = isButton || (isControl && !FIELD_ROLE.test(node.role)) ? words : "";
     Object.assign(node, { ref: refOf(element, says) }, stated(sidekick.statesOf(element, node.role)));
   }
 

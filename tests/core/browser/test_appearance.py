@@ -17,7 +17,7 @@ async def test_struck_prices_and_choices_and_raised_cents(worker):
     text = await read(worker, (PAGES / "prices.html").read_text("utf-8") + more)
     for words in ("~$33.00~ $29.00", "Blue kettle $24.99", 'button "Cream" [struck out]', 'link "Pot ~$9~ $7"'):
         assert words in text
-    for words in ('radio "42" [struck out]', "€1.299,50", "In 2024 12 30 left"):
+    for words in ('radio "42" [struck out]', "€1.299,50", "In 2024 ^12 30 left"):
         assert words in text
     assert text.count("struck out") == 2
 
@@ -29,6 +29,13 @@ async def test_a_grid_keeps_its_columns_whatever_the_order_of_its_markup(worker)
     rows = row.format("<b>Bus</b><b>Out</b><b>Back</b>") + row.format("<b>7</b><b style=grid-column:3>17:05</b>")
     text = await read(worker, f"<div style=display:grid>{cells}</div><section>{rows}</section>")
     assert text.splitlines() == ["|Mon|Tue", "09:00||Yoga", '10:00|link "Spin"|(as above)', "Bus|Out|Back", "7||17:05"]
+
+
+async def test_cells_that_span_keep_the_others_in_their_columns(worker):
+    table = """<table><tr><th><th>Mon<th>Tue<th>Wed<tr><td>9:00<td rowspan=2>Art<td colspan=2>Maths
+        <tr><td>10:00<td>Music<td rowspan=2>Sport<tr><td>11:00<td hidden>x<td><td>Latin<tr><td colspan=4>Lunch"""
+    rows = ["|Mon|Tue|Wed", "9:00|Art|Maths|←", "10:00|(as above)|Music|Sport", "11:00||Latin|(as above)", "Lunch"]
+    assert (await read(worker, table)).splitlines() == rows
 
 
 async def test_line_breaks_that_a_style_keeps_are_kept(worker):

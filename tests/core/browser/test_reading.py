@@ -30,11 +30,11 @@ def test_the_tools_are_few_lean_and_start_nothing():
 async def test_120_fares_are_compact_and_whole(worker, site):
     flights = site(FlightSite())
     page = await worker.do("navigate", url=flights.url)
-    assert len(page) <= 8_000
-    rows = page.partition('[each of the next 120 rows ends in button "Select"]\n')[2].splitlines()[:120]
+    assert len(page) <= 7_400
+    rows = page.partition('[each of the next 120 rows ends in the ref of its button "Select"]\n')[2].splitlines()[:120]
     for fare, row in zip(flights.fares, rows, strict=True):
         assert all(word in row for word in (fare.airline, fare.departs, fare.arrives, fare.duration, f"${fare.price}"))
-    assert page.count("[ref=") == 120 + 3 + 2
+    assert len(re.findall(r"e\d+\]", page)) == 120 + 3 + 2
     assert worker.facts.sources[0].title.startswith("New York to London")
     assert f"{flights.url}/hotels" in worker.facts.links
 
@@ -53,9 +53,9 @@ async def test_only_rows_that_end_alike_share_a_name_and_each_keeps_its_own_cont
 
     labels = ["Show"] * 6 + ["Hide"] + ["Show"] * 2
     page = await worker.open(f"<ul>{''.join(row(*each) for each in enumerate(labels))}</ul>")
-    refs, words = re.findall(r"ref=(e\d+)", page), re.sub(r"=e\d+", "", page)
-    assert '[each of the next 6 rows ends in button "Show"]\nRoom 0 [ref]\n' in words
-    assert 'Room 5 [ref]\nRoom 6 button "Hide" [ref]\nRoom 7 button "Show" [ref]' in words
+    refs, words = re.findall(r"(e\d+)\]", page), re.sub(r"=?e\d+", "", page)
+    assert '[each of the next 6 rows ends in the ref of its button "Show"]\nRoom 0 []\n' in words
+    assert 'Room 5 []\nRoom 6 button "Hide" [ref]\nRoom 7 button "Show" [ref]' in words
     assert (await worker.do("click", target=refs[3])).startswith("Page: 3 ")
 
 

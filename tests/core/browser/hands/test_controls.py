@@ -50,6 +50,17 @@ async def test_a_name_of_several_controls_is_refused_with_their_refs(worker):
         await worker.do("click", target="Tom")
 
 
+async def test_links_and_options_that_only_look_alike_are_told_apart(worker):
+    await worker.open("""<p>Ann <a href=# id=drop>Drop</a><p>Bob <a href=# id=drop>Drop</a><select aria-label=Zone>
+        <option>+1<option>-1<option value=il>Springfield<option value=mo>Springfield</select>""")
+    for target in ("Drop", "#drop"):
+        with pytest.raises(ToolException, match=r"several controls|exactly one"):
+            await worker.do("click", target=target)
+    assert "now holds “-1”" in await worker.do("select_option", target="Zone", values=["-1"])
+    with pytest.raises(ToolException, match="instead: il; mo"):
+        await worker.do("select_option", target="Zone", values=["Springfield"])
+
+
 async def test_a_part_of_a_name_never_stands_for_the_control(worker):
     await worker.open("""<body onclick="document.title = 'Hit ' + event.target.innerText">
         <button>Close with <b>Comment</b></button><a href=#>Empty the bin</a><button><img alt=Star> all</button>

@@ -88,6 +88,15 @@ async def test_a_slider_that_saves_at_once_is_held(worker):
     await until(lambda: any(request.method == "PUT" for request in worker.server.received))
 
 
+async def test_a_drag_across_a_card_field_shows_no_part_of_its_number(worker):
+    field = "<input aria-label='%s' value=4929123456781234 style='position:fixed;left:0;top:%dpx;height:30px'>"
+    await worker.open((field % ("Card number", 0)) + (field % ("Parcel", 50)).replace("4929", "7001"))
+    assert "Selected: 7001" in await worker.do("drag", startTarget="3,65", endTarget="60,65")
+    await worker.do("press_key", key="Control+c")
+    assert "Copied:\n7001" in worker.result
+    assert "4929" not in await worker.do("drag", startTarget="3,15", endTarget="60,15")
+
+
 async def test_text_is_selected_copied_and_pasted_but_no_secret_is(own_worker, monkeypatch):
     worker = own_worker()  # a typed password marks the next site as signed in
     monkeypatch.setattr(worker.browser._page, "copied", "")  # so that it is empty again for other tests
