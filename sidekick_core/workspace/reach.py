@@ -5,6 +5,7 @@ A file in the sandbox is called by its relative path, and one in a granted folde
 
 import os
 import shutil
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -77,7 +78,7 @@ class Reach:
             return Folder(self.root, True)
         folder = next((folder for folder in granted_folders() if path.is_relative_to(folder.root)), None)
         # Hidden files are where other programs keep their keys.
-        return None if not folder or _is_hidden(path, folder) else folder
+        return None if not folder or _is_hidden(path, folder) or _is_in_system_folder(path, folder) else folder
 
     def name_of(self, name: str) -> str:
         """The one spelling of a path that listings and the journal use."""
@@ -157,7 +158,8 @@ class Reach:
 
     def _changeable(self, path: Path) -> Folder:
         name, folder = self._name(path), self.folder_of(path)
-        if not folder or not folder.may_change:
+        inner = (each for each in granted_folders() if folder and _is_within(each.root, folder.root))
+        if not folder or not next((each for each in inner if _is_within(path, each.root)), folder).may_change:
             raise SidekickError(f"{name} may only be read. The user can allow changes in Settings, under Folders.")
         if folder.root != self.root and not folder.root.is_dir():
             raise SidekickError(f"The folder {self._name(folder.root)} is not there. Is its drive connected?")
@@ -188,3 +190,14 @@ class Reach:
 
 def _is_hidden(path: Path, folder: Folder) -> bool:
     return any(part.startswith(".") for part in path.parts[len(folder.root.parts) :])
+
+
+def _is_in_system_folder(path: Path, folder: Folder) -> bool:
+    """Windows hides AppData, and a Mac Library, by a mark and not by a dot."""
+    for each in (path, *path.parents)[: len(path.parts) - len(folder.root.parts)]:
+        with suppress(OSError):
+            status = each.lstat()
+            on_a_mac = getattr(status, "st_flags", 0) & stat.UF_HIDDEN
+            if (on_a_mac or getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN) and each.is_dir():
+                return True
+    return False

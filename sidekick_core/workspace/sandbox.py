@@ -228,6 +228,7 @@ class Sandbox(Reach):
         if path.exists():
             history = self._history(_unprotected(path))
             change.kind, change.version = "write", self._histories.keep(history, path)
+            self._histories.expire(history)
         else:
             history, change.new_folders = History(place=change.place), _missing_folders(path)
             self._make_room(path, history)

@@ -120,13 +120,16 @@ class Histories:
         self.file(history, number).parent.mkdir(parents=True, exist_ok=True)
         copy(path, self.file(history, number))
         history.versions[number] = time.time()
+        return number
+
+    def expire(self, history: History) -> None:
+        """Only after a new change: an Undo is on its way to the old versions."""
         for old in self.earlier(history)[ALWAYS_KEPT:]:
             if old.number > history.lasting and old.replaced_at < time.time() - KEPT_DAYS * 86400:
                 old.path.unlink()
                 del history.versions[old.number]
                 history.undo = [change for change in history.undo if change.version != old.number]
                 history.complete_since = max(history.complete_since, old.replaced_at)
-        return number
 
     def save(self, history: History) -> None:
         place = history.place

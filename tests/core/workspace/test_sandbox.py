@@ -168,6 +168,14 @@ def test_old_versions_expire_but_never_the_first_or_the_newest(sandbox, monkeypa
     assert list(map(int, kept(sandbox, "a.txt"))) == [*range(14, 4, -1), 0]
 
 
+def test_undo_expires_no_version_on_its_way_back(sandbox, monkeypatch):
+    with monkeypatch.context() as long_ago:
+        long_ago.setattr(time, "time", lambda: 1.0)
+        for number in range(10):
+            sandbox.write("a.txt", b"%d" % number)
+    assert [int(sandbox.read(sandbox.undo("a.txt"))) for _ in range(9)] == list(range(8, -1, -1))
+
+
 def test_a_file_is_read_as_it_was_and_a_later_namesake_is_not_taken_for_it(sandbox):
     moments = []
     for content in (b"1", b"2", b"3"):
