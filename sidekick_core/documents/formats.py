@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.text import decode, encoding_of
+from sidekick_core.text import decode, encodings_of
 from sidekick_core.workspace.sandbox import MEGABYTE, check_size
 
 # "xlsx" stands for any workbook, XLS and ODS too.
@@ -65,13 +65,20 @@ def kind_of(data: bytes, name: str, content_type: str = "") -> Kind:
 
 def file_text(data: bytes, name: str, encoding: str = "") -> tuple[str, str]:
     """A text file's text, and a note for the model if its encoding was guessed: an old code page has no label."""
-    if not (chosen := encoding or encoding_of(data)):
+    if not (guesses := [encoding] if encoding else encodings_of(data)):
         raise SidekickError(
             f"{name} is a binary file of an unknown kind. PDF, DOCX, XLSX, PPTX, HTML, text and pictures can be read."
         )
-    is_sure = encoding or data.isascii() or chosen.lower().startswith("utf")
-    note = "" if is_sure else f"Decoded as {chosen}; if letters look wrong, pass encoding= with another."
-    return decode(data, chosen), note
+    text = re.sub(r"\r\n?", "\n", decode(data, guesses[0]))
+    if encoding or data.isascii() or guesses[0].lower().startswith("utf"):
+        return text, ""
+    # No statistics can settle a few accents, but a reader can. No part of an address or number is shown.
+    words = (word for word in re.split(rb"[\0-,/:-?]+", data[:1_000_000]) if not word.isascii())
+    sample = b" ".join(list(dict.fromkeys(word for word in words if not re.search(rb"[\d@]|.{40}", word)))[:4])
+    readings = {sample.decode(guess, "replace"): guess for guess in reversed(guesses)}
+    likeliest = sorted(readings, key=lambda reading: guesses.index(readings[reading]))[:4]
+    choices = ", ".join(f"“{reading}” in {readings[reading]}" for reading in likeliest if reading)
+    return text, f"Decoded as {guesses[0]}, a guess: {choices}. If another is right, pass encoding=."
 
 
 def encrypted(name: str) -> SidekickError:

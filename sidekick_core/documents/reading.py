@@ -23,7 +23,7 @@ def to_text(data: bytes, name: str, content_type: str = "", *, exact: bool = Fal
     if kind == "image":
         raise SidekickError(f"{name} is a picture, so it has no text to read.")
     if kind == "text" or (kind == "html" and exact):
-        return file_text(data, name)[0].replace("\r\n", "\n").replace("\r", "\n")
+        return file_text(data, name)[0]
     if kind == "html":
         from sidekick_core.documents.html_text import whole_page
 
@@ -72,7 +72,8 @@ def _read(data: bytes, name: str, kind: str, exact: bool) -> Reading:
     # kind_of has bounded the unpacked size, and in_subprocess watches time and memory.
     limits = ArchiveLimits(max_member_bytes=2**30, max_total_bytes=2**31, max_compression_ratio=2000)
     converter = converters.DocxConverter() if kind == "docx" else converters.PptxConverter()
-    return Reading(_tidy(margins + converter.convert(io.BytesIO(data), StreamInfo(), archive_limits=limits).markdown))
+    options = {"archive_limits": limits, "table_infer_header": True, "escape_underscores": False}
+    return Reading(_tidy(margins + converter.convert(io.BytesIO(data), StreamInfo(), **options).markdown))
 
 
 def _tidy(markdown: str) -> str:

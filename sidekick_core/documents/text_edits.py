@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 
 from sidekick_core.errors import SidekickError
-from sidekick_core.text import encoding_of
+from sidekick_core.text import encodings_of
 
 _BREAK = r"\r\n|\r|\n"
 
@@ -28,7 +28,7 @@ class _Stored:
 
     def __init__(self, data: bytes, name: str, encoding: str = "") -> None:
         self._name = name
-        if not (encoding := encoding or ("utf-8" if _is_plain(data) else encoding_of(data) or "")):
+        if not (encoding := encoding or ("utf-8" if _is_plain(data) else next(iter(encodings_of(data)), ""))):
             raise SidekickError(f"{name} is a binary file, so it cannot be edited.")
         try:
             self.encoding = codecs.lookup(encoding).name.removesuffix("-sig")

@@ -27,9 +27,6 @@ class RunFiles(RunSandbox):
         every = (self.read_table, self.write_table, self.set_cells, self.fill_pdf, self.chart)
         return {f"_{function.__name__}": function for function in every}
 
-    def _tell(self, *accounts: str) -> None:
-        self.accounts += [account for account in accounts if account not in self.accounts]
-
     def read_table(self, path: Any, *sheet: Any, **options: Any) -> list[dict[str, Any]]:
         from sidekick_core.documents.tables.read import read_table
 

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_monty import NOT_HANDLED, MontyFileHandle, ScanEntry, StatResult
 
 from sidekick_core.conversation.events import Effect
-from sidekick_core.documents.formats import NOT_TEXT, kind_of, suffix_of
+from sidekick_core.documents.formats import NOT_TEXT, file_text, kind_of, suffix_of
 from sidekick_core.documents.reading import to_text
 from sidekick_core.documents.text_edits import rewritten
 from sidekick_core.errors import SidekickError
@@ -32,6 +32,7 @@ class RunSandbox:
         self._gone: set[str] = set()  # on the disk, but deleted or moved away
         self._origins: dict[str, str] = {}  # where on the disk a moved file still is
         self._removals: list[tuple[str, str]] = []  # in order: each path and where it goes, "" for nowhere
+        self._replacements: set[tuple[str, str]] = set()  # those of them that go where a file was
         self._emptied: set[str] = set()
         self._new_folders: set[str] = set()
         self.made_by: dict[str, Origin] = {}
@@ -54,8 +55,7 @@ class RunSandbox:
         with sandbox.lock:
             contents = {name: self._finished(name) for name in self.written}
             for name, to in self._removals:
-                # Where only its case changes, the new name may seem taken by the file itself.
-                if to and (not (place := sandbox.resolve(to)).exists() or place.samefile(sandbox.resolve(name))):
+                if to and (name, to) not in self._replacements:
                     sandbox.move(name, to)
                 else:
                     if to:  # what it replaces becomes a version
@@ -69,6 +69,9 @@ class RunSandbox:
             for folder in sorted(self._emptied, reverse=True):
                 with suppress(OSError):
                     sandbox.resolve(folder).rmdir()
+
+    def _tell(self, *accounts: str) -> None:
+        self.accounts += [account for account in accounts if account not in self.accounts]
 
     def _finished(self, name: str) -> bytes:
         data, origin = bytes(self.written[name]), self._on_disk(name)
@@ -110,8 +113,11 @@ class RunSandbox:
             case "read_bytes":
                 return self.content(name)
             case "read_text":
-                data = self.content(name)
-                return to_text(data, name, exact=kind_of(data, name) == "html")
+                if (kind := kind_of(data := self.content(name), name)) != "text":
+                    return to_text(data, name, exact=kind == "html")
+                text, note = file_text(data, name)
+                self._tell(*([f"{name}: {note} Only read_file and read_table take it."] if note else []))
+                return text
             case "write_text" | "append_text":
                 return self._put_text(name, args[0], append=call == "append_text")
             case "write_bytes" | "append_bytes":
@@ -234,10 +240,12 @@ class RunSandbox:
         if to:
             self._sandbox.check_writable(to, 0)
             self._note_folders_of(to)
-            if self.is_file(to) and to.casefold() != name.casefold():
+            if self.is_file(to) and not self._are_one_file(name, to):
                 if not self._sandbox.resolve(to).is_relative_to(self._sandbox.root):
                     raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), to)
                 self.accounts.append(f"{name} took the place of another {to}, which the user can bring back.")
+                if self._on_disk(to):
+                    self._replacements.add((name, to))
             self.written.pop(to, None)
         if origin := self._on_disk(name):
             self._sandbox.check_removable(origin)
@@ -251,6 +259,11 @@ class RunSandbox:
         self._as_text.discard(to)
         if name in self._as_text:
             self._as_text ^= {name, to}
+
+    def _are_one_file(self, name: str, other: str) -> bool:
+        """On a Mac and on Windows, where only a name's case changes."""
+        one, two = map(self._sandbox.resolve, (name, other))
+        return name.casefold() == other.casefold() and one.exists() and two.exists() and one.samefile(two)
 
     def _stat(self, name: str) -> StatResult:
         if self._is_folder(name):

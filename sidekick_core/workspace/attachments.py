@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 from sidekick_core.atomic import UNFINISHED
 from sidekick_core.errors import SidekickError
-from sidekick_core.text import decode, encoding_of
+from sidekick_core.text import EAST_ASIAN, decode, encodings_of
 from sidekick_core.workspace.names import numbered, safe_name
 from sidekick_core.workspace.reach import CROWD, Reach, explained
 from sidekick_core.workspace.sandbox import MEGABYTE, Sandbox, check_size
@@ -99,6 +100,20 @@ def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         raise zipfile.BadZipFile from error
 
 
+def _names(members: list[zipfile.ZipInfo]) -> dict[zipfile.ZipInfo, str]:
+    """Unless it is marked as UTF-8, a name is in the DOS code page of the computer that packed it, or from a Mac."""
+    names, raw = {}, {}
+    for each in members:
+        if each.flag_bits & _UTF8_NAME:
+            names[each] = each.filename
+        elif field := re.search(rb"(?s)up(..)\x01....", each.extra):  # a second name, as WinRAR and Info-ZIP add
+            names[each] = each.extra[field.end() : field.end(1) + int.from_bytes(field[1], "little")].decode()
+        else:
+            raw[each] = each.orig_filename.encode("cp437")
+    guesses = encodings_of(b"\n".join(raw.values()), among=["cp850", "cp852", "cp857", "cp866", *EAST_ASIAN])
+    return names | {each: decode(name, next(iter(guesses), "cp437")) for each, name in raw.items()}
+
+
 def _unpacked(sandbox: Sandbox, path: Path) -> str:
     try:
         with zipfile.ZipFile(path) as archive:
@@ -106,10 +121,7 @@ def _unpacked(sandbox: Sandbox, path: Path) -> str:
             files = [each for each in archive.infolist() if not each.is_dir() and each.external_attr >> 28 != 0o12]
             if any(each.flag_bits & _ENCRYPTED for each in files):
                 raise SidekickError(f"{path.name} has a password. Unpack it yourself, and attach the folder.")
-            # Without the flag a name is in the code page of the computer that packed it, or on a Mac in UTF-8.
-            raw = {each: each.filename.encode("cp437") for each in files if not each.flag_bits & _UTF8_NAME}
-            encoding = encoding_of(b"\n".join(raw.values())) or "cp437"
-            names = {each: decode(raw[each], encoding) if each in raw else each.filename for each in files}
+            names = _names(files)
             # zipfile never gives more than a member's stated size.
             members = (Member(names[each], each.file_size, partial(_content, archive, each)) for each in files)
             return add_folder(sandbox, path.stem, members)

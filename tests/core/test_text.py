@@ -22,6 +22,7 @@ from sidekick_core.text import decode, shorten
         ("똠방", "cp949", "ks_c_5601-1987"),
         ("1+1 is 2", "ascii", "hex"),
         ("<meta charset=koi8-r>Да", "koi8-r", None),
+        ("<meta charset=iso-8859-2>Śląsk", "iso-8859-2", None),
         ("<meta charset=koi8-r>Да", "cp1251", "windows-1251"),
     ],
 )
@@ -34,6 +35,9 @@ def test_a_declared_charset_is_read_as_browsers_and_mail_programs_do(text, writt
     [
         ("Padaria São João|Serviços de água", "cp1252"),
         ("PRÉLÈVEMENT EDF|CARTE HÔTEL 5 €", "cp1252"),
+        ("Żabka|Opłata", "cp1250"),
+        ("OPŁATA ZA KARTĘ|PRZELEW WŁASNY", "cp1250"),
+        ("Nájem|Pojištění", "cp1250"),
         ("Šiaulių būstas|Mokėjimas už šildymą", "cp1257"),
         ("שכירות|חשמל ומים", "cp1255"),
         ("房租費用|電話帳單", "big5"),
@@ -48,7 +52,12 @@ def test_a_declared_charset_is_read_as_browsers_and_mail_programs_do(text, writt
 def test_a_few_words_among_figures_are_read_in_any_code_page(payees, encoding):
     rows = (f"2026-01-1{n};{payee};{n}7.50\r\n" for n, payee in enumerate([*payees.split("|"), "Tesco", "Shell"]))
     text = "Date;Payee;Amount\r\n" + "".join(rows)
-    assert file_text(text.encode(encoding), "a.csv")[0] == text
+    assert file_text(text.encode(encoding), "a.csv")[0] == text.replace("\r", "")
+
+
+def test_a_word_that_fits_several_code_pages_is_shown_in_each():
+    note = file_text("Name,Town\nAnn,Plzeň\n".encode("cp1250"), "a.csv")[1]
+    assert "“Plzeň” in Windows-1250" in note and "“Plzeò” in Windows-1252" in note
 
 
 def test_a_stray_byte_spoils_only_itself():

@@ -1,4 +1,6 @@
+import struct
 import zipfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -33,13 +35,25 @@ def test_a_zip_lands_as_one_folder_with_nothing_outside_it_and_is_never_mixed_wi
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("Gebühren für März.txt", "utf-8"), ("Gebühren für März.txt", "cp850"), ("請求書の控え.txt", "cp932")],
+    [
+        ("Gebühren für März.txt", "utf-8"),
+        ("Gebühren für März.txt", "cp850"),
+        ("請求書の控え.txt", "cp932"),
+        ("Opłata.txt", "cp852"),
+    ],
 )
 def test_names_that_a_zip_does_not_label_are_read_rightly(sandbox, name, encoding):
     path = packed("a.zip", {(stand_in := "x" * len(name.encode(encoding))): "a"})
     path.write_bytes(path.read_bytes().replace(stand_in.encode(), name.encode(encoding)))
     take_in(sandbox, [path])
     assert list(held(sandbox)) == [f"a/{name}"]
+
+
+def test_a_second_name_in_unicode_is_preferred(sandbox):
+    member, name = zipfile.ZipInfo("_.txt"), "Ω.txt".encode()
+    member.extra = struct.pack("<HHBL", 0x7075, 5 + len(name), 1, zlib.crc32(b"_.txt")) + name
+    take_in(sandbox, [packed("a.zip", {member: "a"})])
+    assert list(held(sandbox)) == ["a/Ω.txt"]
 
 
 def test_a_damaged_or_too_full_zip_leaves_nothing_behind(sandbox, monkeypatch):

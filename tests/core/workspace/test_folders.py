@@ -1,6 +1,8 @@
 """Granted folders, through the tools."""
 
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -40,6 +42,15 @@ def test_no_link_hidden_file_or_part_of_sidekick_is_reached_through_a_grant(sand
     assert [Path(entry.path).name for entry in sandbox.entries(str(tmp_path))] == ["a.txt"]
 
 
+@pytest.mark.parametrize("mark", [{"st_file_attributes": 2}, {"st_flags": 0x8000}], ids=["Windows", "Mac"])
+def test_a_folder_that_the_system_hides_is_out_of_reach(sandbox, granted, monkeypatch, mark):
+    fill(granted, {"AppData/keys.txt": b"x", "a.txt": b"x"})
+    monkeypatch.setattr(Path, "lstat", lambda path: SimpleNamespace(**mark if path.name == "AppData" else {}))
+    with pytest.raises(SidekickError, match="or is hidden"):
+        sandbox.read(f"{granted}/AppData/keys.txt")
+    assert [Path(entry.path).name for entry in sandbox.entries(str(granted))] == ["a.txt"]
+
+
 def test_a_change_of_rights_holds_at_once_also_for_undo(sandbox, tmp_path):
     fill(tmp_path, {"Papers/kept/a.txt": b"a"})
     path, top = str(tmp_path / "Papers/kept/a.txt"), str(tmp_path / "Papers")
@@ -50,6 +61,8 @@ def test_a_change_of_rights_holds_at_once_also_for_undo(sandbox, tmp_path):
     for act in (sandbox.delete, sandbox.undo, lambda name: sandbox.write(name, b"c"), *moves):
         with pytest.raises(SidekickError, match="may only be read"):
             act(path)
+    with pytest.raises(SidekickError, match="may only be read"):  # on a Mac it is the same folder
+        sandbox.write(f"{top}/KEPT/a.txt", b"c")
     assert sandbox.read(path) == b"b"
     save_settings({"SIDEKICK_FOLDERS": "", "SIDEKICK_READ_ONLY_FOLDERS": ""})
     with pytest.raises(SidekickError, match="outside the sandbox"):
@@ -129,6 +142,13 @@ async def test_code_works_in_a_granted_folder_and_copies_no_other_path_into_the_
         "work/a.txt",
     ]
     assert list(sandbox.root.iterdir()) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere they are one file.")
+async def test_a_move_spares_a_file_whose_name_differs_only_in_case(sandbox, granted):
+    fill(granted, {"A.txt": b"1", "a.txt": b"2"})
+    moved = await use(python_ability(sandbox), code=f"import os\nos.rename('{granted}/A.txt', '{granted}/a.txt')")
+    assert "FileExistsError" in moved.text and (granted / "a.txt").read_bytes() == b"2"
 
 
 async def test_the_worker_is_told_of_the_folders_and_the_judge_reads_what_it_saved_there(sidekick, model, granted):
