@@ -1,7 +1,9 @@
 """`run_python`: the model's code in Monty, an interpreter that has nothing but what is handed to it here."""
 
 import asyncio
+import posixpath
 import re
+from collections import Counter
 from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
@@ -41,15 +43,27 @@ DESCRIPTION = (
 
 # Amounts are floats, because models add to 0.0 and multiply by 1.19, and Decimal refuses both. So that they still
 # come out right to the cent, round() takes a half away from zero, as a spreadsheet does, and output loses its noise.
+# The interpreter's own sorted() cannot compare paths, nor ask about a file in its key.
 _PRELUDE = """
 import decimal as _decimal
-_round = round
+import pathlib as _pathlib
+_round, _sorted = round, sorted
 
 def round(number, ndigits=None):
     if ndigits is None or not isinstance(number, float) or not abs(number) < 1e15 or not 0 <= ndigits <= 10:
         return _round(number, ndigits)
     written = _decimal.Decimal(f"{number:.15g}")
     return float(written.quantize(_decimal.Decimal(1).scaleb(-ndigits), rounding=_decimal.ROUND_HALF_UP)) + 0.0
+
+def _orderable(key):
+    if isinstance(key, (tuple, list)):
+        return [_orderable(part) for part in key]
+    return list(key.parts) if isinstance(key, _pathlib.Path) else key
+
+def sorted(iterable, key=None, reverse=False):
+    items = list(iterable)
+    keys = [_orderable(key(item) if key else item) for item in items]
+    return [items[place] for place in _sorted(range(len(items)), key=lambda place: keys[place], reverse=reverse)]
 
 def read_table(path, sheet=None, **options):
     return _read_table(path, sheet, **options)
@@ -82,6 +96,7 @@ _ADVICE = {
     r"ModuleNotFoundError|ImportError": f"Only these modules exist: {MODULES}. {_BUILT_IN}",
     r"NameError|TypeError.*(_table|set_cells|fill_pdf|formula|chart)\(": _BUILT_IN,
     r"TypeError.*(float.*Decimal|Decimal.*float)": "read_table gives floats, which round(x, 2) makes exact.",
+    r"TypeError: '[<>].*(PosixPath|tuple)": "Only sorted() can compare paths.",
     r"TypeError.*NoneType": "read_table gives None for an empty cell.",
     r"'encoding' argument|read_text\(\) takes no": "Leave encoding out: it is detected.",
     r"TimeoutError": f"Code may run for {MAX_SECONDS} seconds.",
@@ -204,9 +219,15 @@ class _PythonTool(StructuredTool):
 def _changes(effects: list[Effect]) -> str:
     lines = []
     for action, verb in (("move", "Moved to"), ("delete", "Deleted"), ("write", "Saved")):
-        if done := [f"{each.target} {each.content}".strip() for each in effects if each.action == action]:
-            more = f" and {len(done) - 20} more" if len(done) > 20 else ""
-            lines.append(f"[{verb} {', '.join(done[:20])}{more}]")
+        done = [each for each in effects if each.action == action]
+        if len(done) > 20:
+            folders = Counter(posixpath.dirname(each.target) or "." for each in done)
+            names = [f"{folder}/… ({count} of {len(done)} files)" for folder, count in folders.items()]
+        else:
+            names = [f"{each.target} {each.content}".strip() for each in done]
+        if names:
+            more = f" and {len(names) - 20} more folders" if len(names) > 20 else ""
+            lines.append(f"[{verb} {', '.join(names[:20])}{more}]")
     if any(each.action != "write" for each in effects):
         lines.append("[The user can undo this in the Files panel.]")
     return "\n".join(lines)

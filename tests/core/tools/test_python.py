@@ -268,3 +268,18 @@ async def test_a_table_does_not_take_the_place_of_a_workbook_with_more_sheets(ru
     await run("write_table('b.xlsx', {'One': [{'a': 1}], 'Two': [{'b': 2}]})")
     assert "other sheets" in (await run("write_table('b.xlsx', [{'a': 3}])")).text
     assert load_workbook(sandbox_dir / "b.xlsx").sheetnames == ["One", "Two"]
+
+
+async def test_paths_are_sorted_and_many_moves_are_told_by_folder(run, sandbox):
+    for number in range(21):
+        (sandbox.root / f"{number}.txt").write_bytes(b"x" * number)
+    code = """
+from pathlib import Path
+paths = sorted(Path().iterdir())
+print(paths[2].name, sorted(paths, key=lambda path: (-path.stat().st_size, path))[0].name, sorted("bca", reverse=True))
+for path in paths:
+    path.rename(f"{len(path.stem)}/{path.name}")"""
+    assert (await run(code)).text.splitlines()[:2] == [
+        "10.txt 20.txt ['c', 'b', 'a']",
+        "[Moved to 1/… (10 of 21 files), 2/… (11 of 21 files)]",
+    ]
