@@ -44,7 +44,7 @@ def read_table(
     unseen: set[int] = set()
     if kind == "xlsx":
         chosen = _chosen(sheets_of(data, name), sheet, notes)
-        rows, unseen = list(chosen.rows()), chosen.markup.hidden_rows()
+        rows, unseen = list(chosen.rows()), chosen.markup.hidden_rows
     elif kind == "text":
         content, note = file_text(data, name, encoding)
         if note:

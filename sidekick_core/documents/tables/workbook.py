@@ -15,6 +15,7 @@ from sidekick_core.documents.formats import explained
 from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.office import Package
 from sidekick_core.documents.tables.numbers import scan_number
+from sidekick_core.documents.tables.other_workbooks import markups_of
 from sidekick_core.documents.tables.rows import MAX_CELLS, Row, filled_rows, trimmed
 from sidekick_core.documents.workbooks.markup import Markup, Place, address_of, number_formats, sheet_parts
 from sidekick_core.errors import SidekickError
@@ -46,17 +47,15 @@ class Sheet:
 
     @cached_property
     def _content(self) -> tuple[list[list[Any]], Merges]:
-        if not self._package:
-            return self._source
         if (corner := self.markup.corner())[0] * corner[1] > _MAX_AREA:
             raise SidekickError(
                 f"{self._file} has cells as far out as {address_of(corner)}, which spans more than the limit of "
                 f"{_MAX_AREA:,} cells. The stray ones must be cleared."
             )
         with explained(self._file):
-            grid, merges = _read(self._source, self.name)
+            grid, merges = _read(self._source, self.name) if self._package else self._source
             never_computed = {place: self.markup.formula(place) for place in self.markup.never_computed()}
-        for (row, column), text in (self.markup.errors() | never_computed).items():
+        for (row, column), text in (self.markup.errors | never_computed).items():
             grid += [[] for _ in range(row - len(grid))]
             grid[row - 1] += [""] * (column - len(grid[row - 1]))
             grid[row - 1][column - 1] = text
@@ -131,7 +130,11 @@ def _read(book: Any, title: str) -> tuple[list[list[Any]], Merges]:
 
 def _read_whole(data: bytes, name: str) -> list[Sheet]:
     book = load_workbook(io.BytesIO(data))
-    return [Sheet(title, hidden, name, _read(book, title)) for title, hidden in _titles(book)]
+    sheets = [Sheet(title, hidden, name, _read(book, title)) for title, hidden in _titles(book)]
+    markups = markups_of(data)
+    for sheet in sheets:
+        sheet.markup = markups[sheet.name]
+    return sheets
 
 
 def plain(value: Any) -> Any:

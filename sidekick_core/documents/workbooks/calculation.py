@@ -160,6 +160,7 @@ def _refresh(book: Book, calculator: _Calculator, before: dict[Spot, _Result]) -
             )
             if now != was:
                 changed.append(spot)
+                book.changed.add(spot[0])
     return changed, beyond
 
 

@@ -60,6 +60,7 @@ class Book:
         self._root = package.xml(package.main)
         self._sheets: dict[str, Cells] = {}
         self._formats = number_formats(package)
+        self.changed: set[str] = set()  # the sheets in which a value has changed
         self._restyled: dict[tuple[str, str], str] = {}
         from_1904 = self._root.find("{*}workbookPr[@date1904]")
         self.epoch = (
@@ -111,7 +112,19 @@ class Book:
             if relation.get("Id") in chains:
                 self.package.remove(chains[relation.get("Id")])
                 relation.getparent().remove(relation)
+        self._drop_unused_texts()
         return self.package.saved()
+
+    def _drop_unused_texts(self) -> None:
+        """Texts are stored apart from their cells, and one that was removed would go out with the file."""
+        sheets = [part for part in self.package if re.search(r"sheets/[^/]+\.xml$", part)]
+        roots = map(self.package.xml, {*sheets, *sheet_parts(self.package).values()})
+        used = {int(each.text) for root in roots for each in root.iterfind(".//{*}c[@t='s']/{*}v") if each.text}
+        for part in self.package.related(self.package.main, "sharedStrings").values():
+            for number, text in enumerate(self.package.xml(part).iterfind("{*}si")):
+                if number not in used:
+                    del text[:]
+                    element(text, "t")
 
 
 class Cells:
@@ -174,6 +187,7 @@ class Cells:
     def put(self, place: Place, value: Any) -> None:
         """The cell keeps its look. Text stays text, whatever it begins with."""
         self._check_free(place)
+        self._book.changed.add(self._title)
         cell = self._cell(place)
         if cell.find("{*}f[@t='shared']") is not None:
             self.unshare()

@@ -8,10 +8,11 @@ from typing import Any
 
 from sidekick_core.documents.formats import kind_of, suffix_of
 from sidekick_core.documents.isolation import in_subprocess
+from sidekick_core.documents.tables.workbook import sheets_of
 from sidekick_core.documents.workbooks import values
 from sidekick_core.documents.workbooks.calculation import Spot, recalculate
 from sidekick_core.documents.workbooks.cells import Book, sheet_title
-from sidekick_core.documents.workbooks.markup import address_of, pivot_sources, place_of
+from sidekick_core.documents.workbooks.markup import address_of, place_of, places_in, sheet_parts
 from sidekick_core.documents.workbooks.rows import Shift, grow_table, shifted
 from sidekick_core.errors import SidekickError
 
@@ -55,7 +56,7 @@ def set_cells(data: bytes, name: str, cells: dict[Any, Any], sheet: str | int | 
     ]:
         notes.append(f"{', '.join(lost[:10])} held a formula before. If that has moved, mend what refers to it.")
     notes += recalculate(book, data, name, formulas, lambda spot: spot)
-    return book.saved(), notes + values.note_on_dead_formulas(changes.values()) + _note_on_pivots(book)
+    return _finished(book, name, changes, notes)
 
 
 def change_rows(
@@ -69,16 +70,32 @@ def change_rows(
     is_under_heading = not book[title].has_figures(after) and book[title].has_figures(after + 1)
     shift = Shift(after, len(rows), after + 1 if is_under_heading else after) if rows else Shift(after, -removed)
     book = shifted(book, title, shift)
+    book.changed.add(title)
+    changes: dict[Spot, Any] = {}
     for line, row in enumerate(rows, after + 1):
         book[title].imitate(shift.line(shift.model), line)
         for column, value in enumerate(row, 1):
             if value not in (None, ""):
-                book[title].put((line, column), values.for_a_sheet(values.plain(_as_typed(value))))
+                changes[title, (line, column)] = value = values.for_a_sheet(values.plain(_as_typed(value)))
+                book[title].put((line, column), value)
     back = Shift(after, -shift.count)
     notes = recalculate(
         book, data, name, {}, lambda at: (title, (back.line(at[1][0]), at[1][1])) if at[0] == title else at
     )
-    return book.saved(), notes + values.note_on_dead_formulas(v for row in rows for v in row) + _note_on_pivots(book)
+    return _finished(book, name, changes, notes)
+
+
+def _finished(book: Book, name: str, changes: dict[Spot, Any], notes: list[str]) -> tuple[bytes, list[str]]:
+    notes = notes + values.note_on_dead_formulas(changes.values()) + _void_pivots(book)
+    data = book.saved()
+    # Another library reads it back. A number in a cell that is formatted as a date, say, is no longer that number.
+    sheets, odd = {sheet.name: sheet for sheet in sheets_of(data, name)}, []
+    for (title, (line, column)), value in changes.items():
+        if isinstance(value, str | int | float) and value != "":
+            row = sheets[title].stored()[line - 1 : line] or [[]]
+            if (cell := row[0][column - 1] if column <= len(row[0]) else "") != value:
+                odd.append(f"{title}!{address_of((line, column))} as {str(cell)[:60]!r}")
+    return data, notes + ([f"CHECK: the saved file reads {', '.join(odd[:10])}."] if odd else [])
 
 
 def _as_typed(value: Any) -> Any:
@@ -88,9 +105,25 @@ def _as_typed(value: Any) -> Any:
     return value
 
 
-def _note_on_pivots(book: Book) -> list[str]:
-    note = "Its pivot tables are refreshed when the file is opened. Until then their figures are OLD: quote none."
-    return [note] if pivot_sources(book.package) else []
+def _void_pivots(book: Book) -> list[str]:
+    """Only a spreadsheet program can refresh one. Previews and Excel's protected view would show its old figures."""
+    package, voided = book.package, []
+    parts = sheet_parts(package)
+    tables = {package.xml(each).get("name"): t for t in parts for each in package.related(parts[t], "table").values()}
+    changed = {None, *book.changed}  # a named range may lie anywhere
+    for title, pivot in ((t, each) for t in parts for each in package.related(parts[t], "pivotTable").values()):
+        caches = map(package.xml, package.related(pivot, "pivotCacheDefinition").values())
+        sources = (source for cache in caches for source in cache.iter("{*}worksheetSource"))
+        if any(source.get("sheet", tables.get(source.get("name"))) in changed for source in sources):
+            location = package.xml(pivot).find("{*}location")
+            (top, left), *_ = places = list(places_in(location.get("ref")))
+            first = top + int(location.get("firstDataRow")), left + int(location.get("firstDataCol"))
+            for place in places:
+                if place[0] >= first[0] and place[1] >= first[1] and len(book[title].cells.get(place, ())):
+                    book[title].put(place, "(refresh)")
+            voided.append(f"{title}!{location.get('ref')}")
+    how = "until a spreadsheet program opens the file for editing. Formulas that use them are old. Sum in code."
+    return [f"The pivot tables at {', '.join(voided)} show “(refresh)” in place of figures {how}"] if voided else []
 
 
 def _spots(book: Book, name: str, cells: dict[Any, Any], sheet: str | int | None) -> Iterator[tuple[Spot, Any]]:

@@ -120,18 +120,17 @@ class Markup:
         for place, found in self._cells(rb'([^>]*?\bs="(%s)"[^>]*)' % wanted) if styles else ():
             yield place, styles[int(found[2])]
 
+    @cached_property
     def hidden_rows(self) -> set[int]:
         """By hand or by a filter."""
         tags = re.findall(rb'<(?:\w+:)?row ([^>]*\bhidden="(?:1|true)"[^>]*)>', self._xml)
         return {int(line[1]) for tag in tags if (line := re.search(rb'\br="(\d+)"', tag))}
 
+    @cached_property
     def errors(self) -> dict[Place, str]:
         pattern = rb'([^>]*?\bt="e"[^>]*)>(?:%s)?%s' % (_FORMULA, _VALUE)
-        return (
-            {place: found[4].decode() for place, found in self._cells(pattern) if found[4]}
-            if b't="e"' in self._xml
-            else {}
-        )
+        cells = self._cells(pattern) if b't="e"' in self._xml else ()
+        return {place: found[4].decode() for place, found in cells if found[4]}
 
     @cached_property
     def _formula_cells(self) -> dict[Place, re.Match[bytes]]:

@@ -66,7 +66,9 @@ def shifted(book: Book, title: str, shift: Shift) -> Book:
             return area.rstrip("0123456789") + str(shift.line(shift.following) - 1)
         own_line = re.sub(r"\D", "", node.getparent().get("r", "")) if home == title else ""
         is_running_total = own_line and re.search(rf"\D{own_line}$", area)
-        return shift.area(area, grows=not is_running_total) or "#REF!"
+        ends = re.findall(r"([A-Z]*)\$?(\d+)", area)
+        is_along_a_row = len(ends) == 2 and ends[0][1] == ends[1][1] and (ends[0][0] != ends[1][0] or not ends[0][0])
+        return shift.area(area, grows=not (is_running_total or is_along_a_row)) or "#REF!"
 
     for home, node in formulas_in(package):
         node.text = with_references(node.text, partial(moved, node, home))

@@ -20,12 +20,11 @@ def workbook_text(data: bytes, name: str, *, exact: bool = False) -> str:
     for sheet in sheets:
         lines.append(f"## {sheet.name}{' (hidden)' if sheet.hidden else ''}")
         has_header, notes = False, _notes(package, sheet.name) if package else []
-        hidden = sheet.markup.hidden_rows()
         for row in sheet.rows():
             cells = _exactly(sheet, row) if exact else (" ".join(str(cell).split()) for cell in row.cells)
             escaped = " | ".join(cell.replace("|", r"\|") for cell in cells)
             lines.append(f"| {escaped} | row {row.line}" if exact else f"| {escaped} |")
-            if row.line in hidden:
+            if row.line in sheet.markup.hidden_rows:
                 lines[-1] += " (hidden)"
             if not has_header and (has_header := row.filled > 1):  # a lone cell above it is a title
                 lines.append("|" + "-|" * len(row.cells))

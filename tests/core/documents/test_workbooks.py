@@ -96,13 +96,36 @@ def test_totals_follow_in_workbooks_as_other_programs_save_them(name, sheet, cel
     assert account in changed(cells, sheet, (SAMPLES / name).read_bytes())[-1]
 
 
-def test_a_pivot_table_follows_its_source_when_opened_and_is_named_as_old_till_then():
-    package, part = Package((SAMPLES / "costs.xlsx").read_bytes()), "xl/pivot.xml"
-    package.add(part, b'<cache><cacheSource><worksheetSource ref="A1:B4" sheet="Costs"/></cacheSource></cache>')
-    package.relate(package.main, "pivotCacheDefinition", "pivot.xml")
-    data, notes = set_cells(package.saved(), "b.xlsx", {"A5": ["Ladder", 45]}, "Costs")
-    assert b'refreshOnLoad="1"' in parts(data)[part] and b'ref="A1:B5"' in parts(data)[part]
-    assert "their figures are OLD" in notes[-1]
+def test_a_pivot_table_never_shows_an_old_total_and_follows_its_source_when_opened():
+    rows = [["Item", "Cost"], ["Tea", 5]]
+    package, part = Package(saved(workbook(Costs=rows, Pivot=rows, Other=rows))), "xl/cache.xml"
+    package.add(part, b'<cache><cacheSource><worksheetSource ref="A1:B2" sheet="Costs"/></cacheSource></cache>')
+    package.add("xl/pivot.xml", b'<pivot><location ref="A1:B2" firstDataRow="1" firstDataCol="1"/></pivot>')
+    package.relate("xl/worksheets/sheet2.xml", "pivotTable", "../pivot.xml")
+    for owner in (package.main, "xl/pivot.xml"):
+        package.relate(owner, "pivotCacheDefinition", "cache.xml")
+    data, _ = set_cells(package.saved(), "b.xlsx", {"B2": 6}, "Other")
+    assert read_table(data, "b.xlsx", "Pivot").rows == [{"Item": "Tea", "Cost": 5}]
+    data, notes = change_rows(data, "b.xlsx", "Costs", 2, [["Jam", 2]], 0)
+    assert (
+        read_table(data, "b.xlsx", "Pivot").rows == [{"Item": "Tea", "Cost": "(refresh)"}] and "Pivot!A1:B2" in notes[0]
+    )
+    assert b'refreshOnLoad="1"' in parts(data)[part] and b'ref="A1:B3"' in parts(data)[part]
+
+
+def test_a_value_that_reads_back_as_another_is_named():
+    *_, notes = changed({"A2": 45, "B2": "a\n b"}, data=saved(workbook(Plan=[["Day"], [date(2026, 1, 2)]])))
+    assert notes == "CHECK: the saved file reads Plan!A2 as '1900-02-14'."
+
+
+def test_a_removed_text_leaves_the_file():
+    data, _ = change_rows((SAMPLES / "costs.xlsx").read_bytes(), "b.xlsx", "Costs", 1, [], 1)
+    assert b"Paint" not in b"".join(parts(data).values()) and "Brushes" in workbook_text(data, "b.xlsx")
+
+
+def test_a_sum_along_a_row_does_not_take_in_a_new_row():
+    book = workbook(Plan=[["Item", "Jan", "Feb"], ["Rent", 5, 5], ["Food", 2, 2]], Rent=[["=SUM(Plan!B2:C2)"]])
+    assert with_rows(saved(book), 2, [["Gas", 100, 100]])[2]["Rent"]["A1"].value == 10
 
 
 def test_a_new_formula_keeps_its_whole_columns():
@@ -192,5 +215,7 @@ def test_other_kinds_of_workbook_are_read(ending):
         {"Day": date(2026, 1, 5), "Item": "Café", "Cost": 2.5},
         {"Day": date(2026, 1, 6), "Item": "Bus", "Cost": 4},
     ]
+    filtered = read_table((SAMPLES / f"filtered.{ending}").read_bytes(), "download", hidden=False)
+    assert [row["Cost"] for row in filtered.rows] == [5, "#DIV/0!", 9] and "line 3 “b | 70”" in filtered.account
     with pytest.raises(SidekickError, match="damaged"):
         read_table(data[: len(data) - 700], f"costs.{ending}")
