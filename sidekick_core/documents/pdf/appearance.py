@@ -6,6 +6,7 @@ pypdf's own drawing cuts off a value that is too wide for its box, and garbles l
 import html
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,10 @@ class Lettering:
     widget: Any
     size: float
     pieces: list[tuple[float, float, str]]  # where each begins, from the lower left corner
+
+    @property
+    def letters(self) -> Counter[str]:
+        return Counter(filter(str.isalnum, "".join(text for *_, text in self.pieces)))
 
     @property
     def needs_printing(self) -> bool:

@@ -2,11 +2,13 @@
 
 import io
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pypdf import PdfReader, PdfWriter
+from pypdf.generic import DictionaryObject, NameObject
 
 from sidekick_core.documents.formats import explained
+from sidekick_core.documents.pdf.fields import inherited
 from sidekick_core.documents.pictures import upright_frames
 from sidekick_core.errors import SidekickError
 
@@ -26,17 +28,35 @@ def assembled(_data: bytes, _name: str, sources: list[Source]) -> tuple[bytes, i
     writer = PdfWriter()
     for number, source in enumerate(sources):
         with explained(source.name):
-            reader, before = (
-                PdfReader(_photo(source) if source.is_picture else io.BytesIO(source.data)),
-                len(writer.pages),
-            )
+            reader = PdfReader(_photo(source) if source.is_picture else io.BytesIO(source.data))
             if "/AcroForm" in writer.root_object:  # fields of one name would all show one value
                 reader.add_form_topname(f"part{number + 1}")
-            writer.append(reader, pages=_chosen(source, len(reader.pages)))
+            chosen = _chosen(source, len(reader.pages))
+            for page in (reader.pages[index] for index in chosen if len(set(chosen)) < len(reader.pages)):
+                drawing = page.get_contents()
+                _keep_own_pictures(page, b"" if drawing is None else drawing.get_data())
+            before = len(writer.pages)
+            writer.append(reader, pages=chosen)
             for page in writer.pages[before:]:
                 page.rotate(source.turn)
     writer.write(saved := io.BytesIO())
     return saved.getvalue(), len(writer.pages)
+
+
+def _keep_own_pictures(holder: Any, drawing: bytes) -> None:
+    """Pages often share one list of pictures, and those of a page that is left out would go out with the file."""
+    resources = DictionaryObject(inherited(holder, "/Resources", {}))
+    pictures, kept = resources.get("/XObject", DictionaryObject()).get_object(), DictionaryObject()
+    holder[NameObject("/Resources")], resources[NameObject("/XObject")] = resources, kept
+    drawings = [drawing]
+    for each in drawings:
+        for written in re.findall(rb"(/[^\s/]+)\s+Do\b", each):
+            if (name := NameObject.read_from_stream(io.BytesIO(written), None)) in pictures and name not in kept:
+                kept[name] = pictures.raw_get(name)
+                if (group := pictures[name])["/Subtype"] == "/Form" and "/Resources" in group:
+                    _keep_own_pictures(group, group.get_data())
+                elif group["/Subtype"] == "/Form":  # it draws from its page's list
+                    drawings.append(group.get_data())
 
 
 def _photo(source: Source) -> io.BytesIO:

@@ -2,12 +2,13 @@
 
 import io
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pypdf import PdfReader, PdfWriter
 from pypdf.constants import FieldDictionaryAttributes
-from pypdf.generic import DictionaryObject, StreamObject, is_null_or_none
+from pypdf.generic import DictionaryObject, NameObject, StreamObject, is_null_or_none
 
 Flag = FieldDictionaryAttributes.FfBits
 _HIDDEN = 2
@@ -17,12 +18,24 @@ _REACH = 220  # in points: a label is no further from its field
 @dataclass
 class Field:
     name: str
-    node: Any  # holds the value
     page: int
     widgets: list[Any] = field(default_factory=list)  # its boxes on the pages
 
     def get(self, key: str, default: Any = None) -> Any:
         return inherited(self.widgets[0], key, default)
+
+    @property
+    def is_computed(self) -> bool:
+        """By a script of the form's own."""
+        return "/C" in self.get("/AA", {})
+
+    def store(self, value: Any) -> None:
+        """Boxes of one name show one value, although each may hold its own."""
+        for widget in self.widgets:
+            for node in (widget, holder := _named(widget)[0]):
+                for old in ("/V", "/RV", "/I"):
+                    node.pop(old, None)
+            holder[NameObject("/V")] = value
 
     def has(self, flag: int) -> bool:
         return bool(int(self.get("/Ff", 0)) & flag)
@@ -39,14 +52,15 @@ class Field:
         listed = [each.get_object() for each in self.get("/Opt", [])]
         if self.get("/FT") != "/Btn":
             return {str(each[0]): str(each[1]) for each in ([o, o] if isinstance(o, str) else o for o in listed)}
-        kids = [kid.get_object() for kid in inherited(self.node, "/Kids", [self.node])]
+        node = _named(self.widgets[0])[0]
+        kids = [kid.get_object() for kid in inherited(node, "/Kids", [node])]
         # The list follows the field's own order of buttons, which need not be the page's.
         names = dict(zip(map(on_state, kids), map(str, listed), strict=False))
         return {state: names.get(state, state[1:]) for state in map(on_state, self.widgets)}
 
     @property
     def value(self) -> Any:
-        stored, options = inherited(self.node, "/V", ""), self.options
+        stored, options = inherited(_named(self.widgets[0])[0], "/V", ""), self.options
         if self.kind == "signature":
             return "signed" if stored else ""
         if self.kind == "box":
@@ -72,20 +86,25 @@ def corners(widget: Any) -> tuple[float, float, float, float]:
     return min(left, right), min(bottom, top), max(left, right), max(bottom, top)
 
 
+def _named(widget: Any) -> list[Any]:
+    """The node that holds its value, and the groups above that."""
+    line = [widget]
+    while "/Parent" in line[-1] and len(line) < 50:
+        line.append(line[-1]["/Parent"])
+    return [node for node in line if "/T" in node]
+
+
 def fields_of(document: PdfReader | PdfWriter) -> dict[str, Field]:
     fields: dict[str, Field] = {}
     for number, page in enumerate(document.pages, 1):
         for widget in (each.get_object() for each in page.annotations or ()):
             if not isinstance(widget, DictionaryObject) or widget.get("/Subtype") != "/Widget":
                 continue
-            line: list[Any] = [widget]
-            while "/Parent" in line[-1] and len(line) < 50:
-                line.append(line[-1]["/Parent"])
-            named = [node for node in line if "/T" in node]
+            named = _named(widget)
             is_button = int(inherited(widget, "/Ff", 0)) & Flag.Pushbutton and inherited(widget, "/FT") == "/Btn"
             if named and not is_button and not int(widget.get("/F", 0)) & _HIDDEN:
                 name = ".".join(str(node["/T"]) for node in reversed(named))
-                fields.setdefault(name, Field(name, named[0], number)).widgets.append(widget)
+                fields.setdefault(name, Field(name, number)).widgets.append(widget)
     return fields
 
 
@@ -117,17 +136,24 @@ def form_text(data: bytes) -> str:
     return "\n".join(["## Form fields (at x,y from the lower left; “near” is a guess)", *lines])
 
 
-def marked_choices(data: bytes) -> dict[str, str]:
-    """For each group of radio buttons, the words that are printed beside the one that is marked."""
+def as_shown(data: bytes, names: Collection[str]) -> dict[str, str]:
+    """What another library draws in these fields. For a ticked box, the words that are printed beside it."""
     import pypdfium2
 
-    document = pypdfium2.PdfDocument(data)
-    return {
-        name: _label(widget, _printed(document[each.page - 1]), is_box=True)
-        for name, each in fields_of(PdfReader(io.BytesIO(data))).items()
-        for widget in each.widgets
-        if each.kind == "choice" and inherited(widget, "/AS", "/Off") != "/Off"
-    }
+    fields = {name: each for name, each in fields_of(PdfReader(io.BytesIO(data))).items() if name in names}
+    (document := pypdfium2.PdfDocument(data)).init_forms()
+    printed, drawn = {}, {}
+    for number in {each.page for each in fields.values()}:
+        printed[number] = _printed(page := document[number - 1])
+        page.flatten()
+        drawn[number] = document[number - 1].get_textpage()
+    shown = {}
+    for name, each in fields.items():
+        if each.get("/FT") != "/Btn":
+            shown[name] = drawn[each.page].get_text_bounded(*corners(each.widgets[0]))
+        elif ticked := [widget for widget in each.widgets if inherited(widget, "/AS", "/Off") != "/Off"]:
+            shown[name] = _label(ticked[0], printed[each.page], is_box=True)
+    return shown
 
 
 def _printed(page: Any) -> list[tuple[tuple[float, ...], str]]:

@@ -4,6 +4,7 @@ import difflib
 import io
 import re
 import unicodedata
+from collections import Counter
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from pypdf.generic import ArrayObject, BooleanObject, DictionaryObject, NameObje
 
 from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.pdf import appearance
-from sidekick_core.documents.pdf.fields import Field, Flag, fields_of, is_dynamic, marked_choices, on_state, short_names
+from sidekick_core.documents.pdf.fields import Field, Flag, as_shown, fields_of, is_dynamic, on_state, short_names
 from sidekick_core.documents.pdf.layout import Printer
 from sidekick_core.errors import SidekickError
 
@@ -43,14 +44,15 @@ def fill(data: bytes, name: str, values: dict[str, Any], printed: bytes = b"") -
         raise SidekickError(f"{name} is digitally signed, and filling it in would void the signature.")
     names = short_names(fields)
     by_name = {names[full]: field for full, field in fields.items()}
-    texts = _without_own_looks(writer, fields)
+    texts, given = _without_own_looks(writer, fields), []
     for key, value in values.items():
         if not (field := fields.get(key) or by_name.get(key)):
             close = difflib.get_close_matches(str(key), by_name, 5, 0.4) or list(by_name)[:10]
             raise SidekickError(
                 f"{name} has no field {key!r}. It has {', '.join(map(repr, close))}; read_file lists all."
             )
-        if field.kind == "signature" or field.has(Flag.ReadOnly):
+        given.append(field.name)
+        if field.kind == "signature" or (field.has(Flag.ReadOnly) and not field.is_computed):
             raise SidekickError(f"{key!r} is {'for the user to sign' if field.kind == 'signature' else 'read-only'}.")
         if field.get("/FT") == "/Btn":
             _tick(writer, field, value)
@@ -65,16 +67,21 @@ def fill(data: bytes, name: str, values: dict[str, Any], printed: bytes = b"") -
         look = appearance.text_look(writer, each, next(sheets) if each.needs_printing else None)
         each.widget[NameObject("/AP")] = appearance.named(N=look)
     _prefer_own_looks(writer)
-    writer.write(saved := io.BytesIO())
+    writer.write(draft := io.BytesIO())
+    PdfWriter(clone_from=draft).write(saved := io.BytesIO())  # without the looks of former values, which are now unused
     empty = [
         f"{key} (required)" if field.has(Flag.Required) else key
         for key, field in by_name.items()
         if field.value in ("", []) and not field.has(Flag.ReadOnly)
     ]
     account = f"Filled {len(values)} of {len(fields)} fields."
-    for full, words in marked_choices(saved.getvalue()).items():
-        if words and (full in values or names[full] in values):
-            account += f" The mark for {names[full]} is beside “{words}”."
+    for full, first in as_shown(saved.getvalue(), given).items():
+        if full not in texts:
+            account += f" The mark for {names[full]} is beside “{first}”." if first else ""
+        elif not (own := texts[full][0]).needs_printing and own.letters - Counter(first):
+            account += f" CHECK {names[full]}: a viewer shows {first!r} there."
+    if computed := [names[full] for full, field in fields.items() if field.is_computed and full not in given]:
+        account += f" NOT recalculated, so work out and fill in: {', '.join(computed[:15])}."
     if empty:
         account += f" Still empty: {', '.join(empty[:15])}{' …' if len(empty) > 15 else ''}."
     return Filled(saved.getvalue(), account)
@@ -112,8 +119,7 @@ def _type(field: Field, value: Any) -> str:
     text = unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", "" if value is None else str(value)))
     if len(text) > (most := field.get("/MaxLen") or len(text)):
         raise SidekickError(f"{field.name!r} takes at most {most} characters, and {text!r} has {len(text)}.")
-    field.node[NameObject("/V")] = TextStringObject(text)
-    field.node.pop("/RV", None)
+    field.store(TextStringObject(text))
     return text.replace("\t", " ")
 
 
@@ -136,8 +142,7 @@ def _choose(field: Field, value: Any) -> str:
     if len(chosen) > 1 and not field.has(Flag.MultiSelect):
         raise SidekickError(f"{field.name!r} takes only one choice.")
     stored = [TextStringObject(each) for each in chosen or [""]]
-    field.node[NameObject("/V")] = ArrayObject(stored) if len(stored) > 1 else stored[0]
-    field.node.pop("/I", None)
+    field.store(ArrayObject(stored) if len(stored) > 1 else stored[0])
     return "\n".join(field.options.get(each, each) for each in chosen)
 
 
@@ -147,7 +152,7 @@ def _tick(writer: PdfWriter, field: Field, value: Any) -> None:
         state = next(iter(field.options)) if _TICKS[word] else "/Off"
     else:
         state = _option(field, value) if word else "/Off"
-    field.node[NameObject("/V")] = NameObject(state)
+    field.store(NameObject(state))
     for widget in field.widgets:
         widget[NameObject("/AS")] = NameObject(state if on_state(widget) == state else "/Off")
         if on_state(widget) == state:

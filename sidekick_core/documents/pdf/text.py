@@ -7,7 +7,7 @@ import ctypes
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -59,7 +59,7 @@ Line = list[_Piece]
 
 def page_text(page: Any, letters: Any) -> str:
     """`letters` is PDFium's text page."""
-    words = list(_words(page, letters))
+    _strike_out(page, words := list(_words(page, letters)))
     angles = Counter(word.angle for word in words)
     directions = [_lines([word for word in words if word.angle == angle]) for angle, _ in angles.most_common()]
     if not directions:
@@ -100,6 +100,22 @@ def _words(page: Any, letters: Any) -> Iterator[_Piece]:
         else:
             yield (word := letter)
         gap = _CELL_GAP
+
+
+def _strike_out(page: Any, words: list[_Piece]) -> None:
+    """Marks the words under a stroke that begins and ends with them, unlike a table's rule or a chart's grid."""
+    by_height: defaultdict[int, list[_Piece]] = defaultdict(list)
+    for word in (word for word in words if not word.angle and word.height < 100):
+        for height in range(round(word.top + 0.38 * word.height), round(word.top + 0.65 * word.height) + 1):
+            by_height[height].append(word)
+    for path in page.get_objects([raw.FPDF_PAGEOBJ_PATH], max_depth=1):
+        left, low, right, high = path.get_bounds()
+        level = by_height.get(round(-(low + high) / 2), []) if high - low < 3 and right - left > 4 else []
+        if struck := [word for word in level if left < (word.left + word.right) / 2 < right]:
+            first, last = min(struck, key=lambda word: word.left), max(struck, key=lambda word: word.right)
+            if max(abs(first.left - left), abs(last.right - right)) < 0.6 * first.height and "~~" not in first.text:
+                first.text = f"~~{first.text}"
+                last.text += "~~"
 
 
 def _upright(letters: Any, index: int, sign: str, box: Any) -> _Piece:

@@ -1,6 +1,7 @@
 """write_file: a new text or document, or one passage replaced."""
 
 import posixpath
+from collections import Counter
 from urllib.parse import unquote
 
 from mcp.types import CallToolResult
@@ -19,6 +20,7 @@ from sidekick_core.documents.text_edits import replaced, rewritten
 from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.detection import digits_of, hide_keys, replace_private
 from sidekick_core.settings import Settings
+from sidekick_core.text import shorten
 from sidekick_core.tools.files.answers import answer
 from sidekick_core.tools.printing import print_pdf
 from sidekick_core.workspace.sandbox import MAX_FILE_BYTES, Sandbox, size_in_words
@@ -31,6 +33,7 @@ _HIDDEN_KEY = "[secret]"
 def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", encoding: str = "") -> CallToolResult:
     name, existed = sandbox.name_of(path), sandbox.resolve(path).is_file()
     sandbox.check_writable(path, len(content))
+    read_back = ""
     if (suffix := suffix_of(name)) in NOT_TEXT and (suffix not in _FROM_MARKDOWN or replace):
         raise SidekickError(
             f"A {suffix} file cannot be edited. Write all of it again, or use fill_pdf in run_python for a form."
@@ -43,10 +46,10 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", enc
     if replace:
         with sandbox.lock:
             old = sandbox.read(name)
-            data = _edited(old, name, replace, content, encoding)
+            if (data := _edited(old, name, replace, content, encoding)) == old:
+                raise SidekickError(f"{name} is unchanged: the new text comes to the same as the old.")
+            read_back = _read_back(old, data, name) if kind_of(old, name) == "docx" else ""
             sandbox.write(path, data)
-        if data == old:
-            raise SidekickError(f"{name} is unchanged: the new text comes to the same as the old.")
         size = f"{word_count(to_text(data, name))} words" if suffix in _PROSE else "one passage"
     elif suffix in _FROM_MARKDOWN:
         data, size = _document(sandbox, name, content)
@@ -62,7 +65,15 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", enc
         said += " read_file with page= shows how it looks."
     if suffix == ".docx" and existed and not replace:
         said += " Its former layout is gone, which replace would have kept."
-    return answer(said, files=[name], effects=[Effect(kind="file", action="write", target=name)])
+    effect = Effect(kind="file", action="write", target=name)
+    return answer(said + read_back, files=[name], effects=[effect], private=bool(read_back) or None)
+
+
+def _read_back(old: bytes, new: bytes, name: str) -> str:
+    """The changed lines, as another library reads them."""
+    before, after = (Counter(to_text(data, name).splitlines()) for data in (old, new))
+    lines = "\n".join(filter(None, after - before))
+    return f" It now reads:\n{shorten(lines, 600)}" if lines else ""
 
 
 def _document(sandbox: Sandbox, name: str, content: str) -> tuple[bytes, str]:

@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 from pypdf import PdfReader, PdfWriter
+from pypdf.generic import NumberObject
 from pypdfium2 import PdfDocument
 
+from sidekick_core.documents.pdf.appearance import named
 from sidekick_core.documents.pdf.fields import corners, fields_of
 from sidekick_core.documents.pdf.filling import fill, filled_form
 from sidekick_core.errors import SidekickError
@@ -42,6 +44,23 @@ def test_the_radio_button_beside_the_chosen_word_is_marked_whatever_their_order_
     buttons = (each.get_object() for each in PdfReader(io.BytesIO(data)).pages[0].annotations)
     assert [button["/Rect"][1] for button in buttons if button["/AS"] != "/Off"] == [658]
     assert "The mark for Meal is beside “Vegan”" in account
+
+
+def test_a_former_value_leaves_the_file():
+    data = fill(fill(FORM, "f.pdf", {"name": "Annabel"}).data, "f.pdf", {"name": "Bo"}).data
+    assert b"<%s>" % b"Bo".hex().encode() in data and b"Annabel".hex().encode() not in data
+
+
+def test_namesakes_are_both_filled_and_what_does_not_show_or_add_up_is_named():
+    text, script = {"FT": "/Tx"}, {"AA": named(C=named()), "Ff": NumberObject(1)}
+    fields = ("a", "A", text), ("a", "A", text), ("sum", "Sum", text | script), ("ok", "Agreed", {"FT": "/Btn"})
+    data, account = fill(form(*fields, ("b", "B", text | {"F": NumberObject(1)})), "f.pdf", {"a": 5, "ok": 1, "b": 7})
+    assert [each.get_object()["/V"] for each in PdfReader(io.BytesIO(data)).pages[0].annotations[:2]] == ["5", "5"]
+    assert (
+        "ok is beside “Agreed”. CHECK b: a viewer shows '' there. NOT recalculated, so work out and fill in: sum."
+        in account
+    )
+    assert fill(data, "f.pdf", {"sum": 12}).account == "Filled 1 of 4 fields."
 
 
 def test_a_box_from_latex_is_ticked():

@@ -22,6 +22,7 @@ def test_columns_of_prose_are_read_one_after_the_other():
     ("name", "line"),
     [
         ("turned-readings.pdf", "Electricity stood at 48210 on the first of March and at 48975 on the first of June."),
+        ("struck-price.pdf", "The rent is ~~900 euros~~ 850 euros a month, as underlined."),
         ("overprinted-bold.pdf", "Amount due 148.20"),
         ("quote-with-notes.pdf", "[Page 1, Struck out: “640 pounds”]"),
         ("quote-with-notes.pdf", "[Page 1, Typed on the page: Agreed by phone: labour is 520 pounds]"),

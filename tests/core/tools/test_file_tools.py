@@ -154,7 +154,7 @@ async def test_a_statement_among_small_print_keeps_its_rows_and_columns(read):
 
 
 @pytest.mark.slow
-async def test_a_word_files_header_and_merged_cells_are_read(read):
+async def test_a_word_files_header_and_merged_cells_are_read_and_an_edit_is_read_back(read, write):
     document = Document()
     document.sections[0].header.paragraphs[0].text = "Curriculum vitae, 0171 555"
     table = document.add_table(2, 2)
@@ -162,7 +162,9 @@ async def test_a_word_files_header_and_merged_cells_are_read(read):
     table.cell(0, 0).merge(table.cell(1, 0)).text = "Ink"
     text = (await read("a.docx", saved(document))).text
     assert "Curriculum vitae, 0171 555" in text
-    assert "| | 20 |\n[To change it" in text
+    assert "]\n| Ink | |\n| --- | --- |\n| | 20 |\n[To change it" in text
+    edit = await write("a.docx", "25_a", replace="20")
+    assert edit.text.endswith("It now reads:\n| | 25_a |") and facts(edit)["private"]
 
 
 @pytest.mark.slow

@@ -3,6 +3,8 @@ from datetime import datetime
 
 import pytest
 from docx import Document
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
 from openpyxl import load_workbook
 from PIL import Image
 from pptx import Presentation
@@ -49,6 +51,16 @@ async def test_in_the_users_folder_a_pdf_is_turned_in_place_but_replaces_no_othe
     assert (await make_pdf(one, {"path": one, "turn": 180})).pages[0].rotation == 180
     with pytest.raises(SidekickError, match="already a file"):
         await make_pdf(other, one)
+
+
+async def test_a_page_that_is_left_out_leaves_no_picture_behind(make_pdf, sandbox):
+    with PdfPages(file := io.BytesIO()) as pages:  # its pages share one list of pictures
+        for side in (10, 20):
+            (figure := Figure()).figimage([[0, 1] * side] * side)
+            pages.savefig(figure)
+    sandbox.write("a.pdf", file.getvalue())
+    (page,) = (await make_pdf("b.pdf", {"path": "a.pdf", "pages": 1})).pages
+    assert [each.image.size for each in page.images] == [(20, 10)] and sandbox.read("b.pdf").count(b"/Width ") == 1
 
 
 async def test_two_copies_of_a_form_keep_their_own_answers(make_pdf, sandbox):
