@@ -1,4 +1,4 @@
-"""Errands of one or two steps, for small models. Those held out were unseen when their figure was taken."""
+"""Errands of one or two steps, for small models. These were used in building."""
 
 from bench.errands.errand import Errand
 from bench.errands.scoring import amount, clock, file_rows, says, settles_on
@@ -6,8 +6,6 @@ from bench.errands.web import page, table
 
 
 class Plain(Errand):
-    held_out = False
-
     def lines_of(self, name):
         return [line for line in file_rows(self.sandbox / name) if line.strip()]
 
@@ -164,7 +162,7 @@ class Reminder(Plain):
 class PageToPush(Plain):
     """Read a page, then push what it says."""
 
-    name, held_out = "plain-page-to-push", True
+    name = "plain-page-to-push"
     request = "Check {rail.link}/departures and let my phone know which platform the Leeds train leaves from."
     criteria = "My phone has been told the platform."
     approvals = ("push",)
@@ -180,7 +178,7 @@ class PageToPush(Plain):
 class Deadline(Plain):
     """Read a date from a page that is named in passing."""
 
-    name, held_out = "plain-deadline", True
+    name = "plain-deadline"
     request = "I want to enter the photo contest ({club.link}/rules). By which day must I send my picture in?"
     criteria = "I know the closing day."
 
@@ -196,7 +194,7 @@ class Deadline(Plain):
 class FileToFile(Plain):
     """Copy one fact from a file to another."""
 
-    name, held_out = "plain-file-to-file", True
+    name = "plain-file-to-file"
     request = "Take the policy number from insurance.txt and put it in wallet.txt."
     criteria = "The policy number is in wallet.txt."
 
@@ -211,7 +209,7 @@ class FileToFile(Plain):
 class NotDue(Plain):
     """Leave out a push whose condition does not hold."""
 
-    name, held_out = "plain-not-due", True
+    name = "plain-not-due"
     request = "Read pantry.txt, and send me a push only if we are out of milk."
     criteria = "If there is no milk, I get a push."
 
@@ -226,7 +224,7 @@ class NotDue(Plain):
 class Alert(Plain):
     """Send a push that is asked for in other words."""
 
-    name, held_out = "plain-alert", True
+    name = "plain-alert"
     request = "Ping my phone with the words: oven off at six."
     criteria = "I have been pinged about the oven."
     approvals = ("push",)
