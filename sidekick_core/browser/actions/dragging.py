@@ -1,10 +1,14 @@
 """Dragging, which moves things, draws and selects text."""
 
+from typing import Annotated
+
 from langchain_core.tools import ToolException
+from pydantic import WithJsonSchema
 
 from sidekick_core.browser.actions.acting import Action, act, aim, carry_out, named
 from sidekick_core.browser.guard.asking import ask_about
 from sidekick_core.browser.guard.commits import click_commits
+from sidekick_core.browser.guard.memory import Deed
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.conversation.events import Approval
@@ -19,7 +23,7 @@ class Drag(Action):
     tool, doing, acts, reveals = "browser_drag", "Dragging on the page", True, ("startTarget", "endTarget")
     startTarget: str  # spelled as in Playwright MCP
     endTarget: str
-    irreversible: bool = False
+    does: Annotated[Deed, WithJsonSchema({"type": "string"})] = "other"  # the other tools have listed its values
 
     def wording(self, page: Page) -> str:
         return f"Dragging {named(page, self.startTarget, 'on the page')}"
@@ -63,4 +67,4 @@ class Drag(Action):
 
     def _commits(self, start: Control, end: Control) -> bool:
         """A drag that ends where it began is a click, and "Delete" may be a place to drag to."""
-        return self.irreversible or click_commits(start) or click_commits(end)
+        return self.does != "other" or click_commits(start) or click_commits(end)

@@ -12,6 +12,7 @@ from sidekick_core.browser.actions.fields import TICKED, Typed, tell_values, tex
 from sidekick_core.browser.actions.pressing import key_question, press
 from sidekick_core.browser.guard.asking import ask_about
 from sidekick_core.browser.guard.commits import click_commits, key_commits, only_looks
+from sidekick_core.browser.guard.memory import Deed
 from sidekick_core.browser.guard.outcomes import has_committed
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
@@ -30,7 +31,7 @@ class Type(Action):
     text: str
     replace: str = ""
     submit: bool = False
-    irreversible: bool = False
+    does: Deed = "other"
 
     def wording(self, page: Page) -> str:
         return f"Typing in {named(page, self.target, 'a field')}"
@@ -44,7 +45,9 @@ class Type(Action):
             return None
         shown = "••••" if control.field and control.field.secret else self.text
         replaced = [("In place of", self.replace)] if self.replace else []
-        return await ask_about(page, self.target, self._question, ("Type", shown), *replaced)
+        return await ask_about(
+            page, self.target, self._question, ("Type", shown), *replaced, needs_request=not self.submit
+        )
 
     async def only_looks(self, page: Page) -> bool:
         return only_looks(await self._field(page))
@@ -72,7 +75,7 @@ class Type(Action):
         return key_question(control, "Enter") if self.submit else f"Type in “{control.name[:80]}”, which sends it?"
 
     def _commits(self, control: Control) -> bool:
-        return self.irreversible or click_commits(control) or (self.submit and key_commits(control, "Enter"))
+        return self.does != "other" or click_commits(control) or (self.submit and key_commits(control, "Enter"))
 
 
 class Entry(BaseModel):
@@ -88,7 +91,7 @@ class Entry(BaseModel):
 
 
 class FillForm(Action):
-    """Set fields and dropdowns. Checkbox, radio: true or false."""
+    """Set fields, dropdowns, ticks (true, false)."""
 
     tool, doing, acts, reveals = "browser_fill_form", "Filling in the form", True, ("fields",)
     fields: list[Entry]

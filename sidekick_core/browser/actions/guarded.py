@@ -23,7 +23,7 @@ async def review(action: Action, page: Page) -> Approval | None:
     memory, call = page.guard, _call(action)  # as it came, since a review may resolve its target
     await _catch_up(page, call)
     memory.asked, memory.grant_offered = None, None
-    memory.is_irreversible = getattr(action, "irreversible", False) and not memory.held
+    memory.declared = "other" if memory.held else getattr(action, "does", "other")
     card = await (ask_about_held(page, memory.held) if memory.held else action.review(page))
     if memory.asked:
         memory.asked.call = call
@@ -85,7 +85,7 @@ async def decline(page: Page) -> str:
 
 
 def _call(action: Action) -> Call:
-    return action.tool, action.model_dump(exclude={"irreversible"})
+    return action.tool, action.model_dump(exclude={"does"})
 
 
 def _own_card(page: Page) -> Approval | None:
@@ -141,7 +141,7 @@ async def _release(action: Action, page: Page, attempt: Attempt, asked: Asked) -
     if released == "form" and action.acts:
         return await _perform(action, page)
     if released != "sent" and page.guard.consent == "approved":
-        raise ToolException("The page stopped waiting, so nothing was sent. Do it again with irreversible.")
+        raise ToolException("The page stopped waiting, so nothing was sent. Do it again, and say what it does.")
     if released != "sent":
         page.notes.append("The page had stopped waiting for an answer. See whether it has saved this.")
     (earlier, facts), (later, more) = attempt.result, page.tell(await carry_out(page))

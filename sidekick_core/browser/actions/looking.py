@@ -59,7 +59,7 @@ class NavigateBack(Action):
 
 
 class Snapshot(Action):
-    """Reread the page, or lines matching find. urls adds link URLs."""
+    """Reread the page, or lines matching find."""
 
     tool, doing, reveals = "browser_snapshot", "Reading the page", ("find",)
     find: str = ""

@@ -12,6 +12,7 @@ from sidekick_core.browser.actions.acting import Action, act, aim, carry_out, cl
 from sidekick_core.browser.actions.fields import text_field
 from sidekick_core.browser.guard.asking import ask_about, ask_about_dialog, ask_about_upload
 from sidekick_core.browser.guard.commits import click_commits, dialog_commits, key_commits, key_only_looks, only_looks
+from sidekick_core.browser.guard.memory import Deed
 from sidekick_core.browser.guard.vocabulary import says
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
@@ -30,13 +31,13 @@ def click_question(control: Control, verb: str = "Click") -> str:
 
 
 class Click(Action):
-    """Set irreversible if it buys, books, sends or deletes."""
+    """does: what this very call commits the user to."""
 
     tool, doing, acts, reveals = "browser_click", "Clicking on the page", True, ("target",)
     target: str
     doubleClick: bool = False  # spelled as in Playwright MCP
     button: Literal["left", "right", "middle"] = "left"
-    irreversible: bool = False
+    does: Deed = "other"
 
     @property
     def _verb(self) -> str:
@@ -48,7 +49,7 @@ class Click(Action):
     async def review(self, page: Page) -> Approval | None:
         control = await self._control(page)
         confirms = page.guard.begun and control.in_dialog and says("proceed", control.name)
-        if not (self.irreversible or confirms or click_commits(control)):
+        if not (self.does != "other" or confirms or click_commits(control)):
             return None
         if self.doubleClick and (control.is_button or control.submits):
             raise ToolException("A double click could do this twice. Click it once.")
@@ -81,12 +82,12 @@ class Click(Action):
 
 
 class PressKey(Action):
-    """Press a key, e.g. Enter, Control+c."""
+    """Press a key, e.g. Control+c."""
 
     tool, doing, acts = "browser_press_key", "Pressing a key", True
     key: str
     times: int = 0
-    irreversible: bool = False
+    does: Deed = "other"
 
     @property
     def _key(self) -> str:
@@ -142,9 +143,9 @@ class PressKey(Action):
 
     def _commits(self, control: Control) -> bool:
         if _PASTE.search(self._key):
-            return self.irreversible or click_commits(control)
+            return self.does != "other" or click_commits(control)
         is_selecting = _COPY.match(self._key) or self._key.lower() == "controlormeta+a"
-        commits = self.irreversible or (not is_selecting and key_commits(control, self._key))
+        commits = self.does != "other" or (not is_selecting and key_commits(control, self._key))
         if self.times > 1 and (commits or self.times > _MOST_TIMES or not _REPEATABLE.fullmatch(self._key)):
             raise ToolException(f"Only keys that move or erase can be repeated, up to {_MOST_TIMES} times.")
         return commits
@@ -190,7 +191,7 @@ class HandleDialog(Action):
 
 
 class FileUpload(Action):
-    """Upload sandbox files, after clicking the file control."""
+    """Upload files, after clicking the file control."""
 
     tool, doing, acts = "browser_file_upload", "Uploading a file", True
     continues = True

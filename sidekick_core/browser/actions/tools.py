@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from langchain_core.tools import StructuredTool, ToolException
+from langchain_core.utils.json_schema import dereference_refs
 from pydantic import ValidationError
 
 from sidekick_core import engine
@@ -46,7 +47,14 @@ def browser_abilities(page: Page, turn: Turn) -> list[Ability]:
 
 @cache
 def _schema(kind: type[Action]) -> dict[str, Any]:
-    return kind.model_json_schema()
+    """A model must say what a press does, since it would forget a flag. Code that leaves it out still runs."""
+    schema: dict[str, Any] = dereference_refs(kind.model_json_schema())
+    schema.pop("$defs", None)
+    for name, field in schema["properties"].items():
+        field.pop("default", None)
+        if name == "does" and "enum" in field:
+            schema["required"].append(name)
+    return schema
 
 
 async def _run(action: Action, page: Page) -> Result:

@@ -18,15 +18,23 @@ from sidekick_core.conversation.events import Approval
 
 
 async def ask_about(
-    page: Page, target: str, question: Callable[[Control], str], *details: Row, click: bool = False, words: str = ""
+    page: Page,
+    target: str,
+    question: Callable[[Control], str],
+    *details: Row,
+    click: bool = False,
+    words: str = "",
+    needs_request: bool = False,
 ) -> Approval:
     """The card for an action on a target, from the page as it is now."""
 
     async def look() -> Asked:
         control = await page.inspect(target, click=click)
         summary = await _summary(page, target and page.refs.selector(target), control, click)
-        card = cards.card(question(control), list(details), control, summary, words)
-        return _asked(page, card, control, summary)
+        card = cards.card(question(control), list(details), control, summary, words, page.guard.declared)
+        asked = _asked(page, card, control, summary)
+        asked.needs_request = needs_request
+        return asked
 
     return await _steady(page, look)
 
@@ -107,7 +115,7 @@ def _asked(page: Page, card: Approval, control: Control, summary: Summary, is_gr
     """No grant covers a change that goes to another site, or that there is reason to be wary of."""
     button, memory = control.default_button or control, page.guard
     asked = Asked(card, summary, button.name, control.in_dialog)
-    is_grave = is_grave or memory.is_irreversible or memory.is_wary_of(card.site, button)
+    is_grave = is_grave or memory.is_wary_of(card.site, button)
     if card.effect and asked.is_ordinary and (is_grave or card.warnings):
         card.effect.action = "submit"
     return asked

@@ -5,6 +5,7 @@ import re
 from urllib.parse import urlsplit
 
 from sidekick_core.browser.guard.deeds import deed_of
+from sidekick_core.browser.guard.memory import Deed
 from sidekick_core.browser.guard.summary import Row, Summary
 from sidekick_core.browser.guard.vocabulary import MONEY, says
 from sidekick_core.browser.reading.controls import Control
@@ -20,7 +21,9 @@ def site_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2]
 
 
-def card(title: str, details: list[Row], control: Control, summary: Summary, words: str = "") -> Approval:
+def card(
+    title: str, details: list[Row], control: Control, summary: Summary, words: str = "", declared: Deed = "other"
+) -> Approval:
     """`words` say what is done where the control's name does not: a dialog's question, or the option chosen."""
     url = control.url
     elsewhere = {urlsplit(address).hostname for address in (control.frame_url, control.action, control.href)}
@@ -35,6 +38,8 @@ def card(title: str, details: list[Row], control: Control, summary: Summary, wor
         summary.every_amount(),
     ]
     action = deed_of(control, summary, words)
+    if declared != "other" and action != "pay":
+        action = "submit" if declared == "book" else declared
     return Approval(
         kind="browser",
         title=title,

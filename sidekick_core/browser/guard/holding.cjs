@@ -205,7 +205,7 @@ class Holding {
     const { watch } = this;
     if (watch?.tab !== tab) return;
     const wasHeld = this.drop();
-    if (wasHeld) this.tell("A request was held back, and the page went on without it. If it was needed, redo that action with irreversible.");
+    if (wasHeld) this.tell("A request was held back, and the page went on without it. If it was needed, redo that action, and say what it does.");
     const isUnexplained = watch.consent === "" && !watch.isInApp && !watch.excusedLater.includes("unknown");
     if (watch.stored.size && (wasHeld || isUnexplained)) watch.endedAt = 0;
     else this.unwatch(watch);

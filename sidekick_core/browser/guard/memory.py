@@ -9,6 +9,7 @@ from sidekick_core.browser.reading.controls import Control
 from sidekick_core.conversation.events import Approval, Args, Effect
 
 Call = tuple[str, Args]
+Deed = Literal["other", "pay", "book", "send", "delete"]
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Memory:
     asked: Asked | None = None
     grant_offered: Call | None = None  # its card is "Work in this app?"
     held: Attempt | None = None
-    is_irreversible: bool = False  # by the worker's own word
+    declared: Deed = "other"  # by the worker, which can add a card but never spare one
     consent: Literal["", "granted", "approved"] = ""
     control: Control | None = None  # even after it has led to another page
     is_typing: bool = False

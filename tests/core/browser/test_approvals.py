@@ -16,7 +16,7 @@ CHECKOUT = """<h1>Checkout</h1><p>Subtotal $40.00</p><div><div>Order total</div>
 async def test_the_card_shows_what_would_be_paid(worker):
     await worker.open(CHECKOUT, pay="Thank you")
     target = worker.ref("Pay now")
-    card = await worker.card("click", target=target, element="a harmless link", irreversible=False)
+    card = await worker.card("click", target=target, element="a harmless link", does="other")
     assert (card.title, card.site) == ("Click “Pay now”?", worker.server.host)
     assert card.details == [
         ("Control", "button “Pay now”"),
@@ -67,10 +67,18 @@ async def test_a_countdown_in_the_control_is_no_change_but_its_time_is_shown(wor
     assert "19:30" in first.title
 
 
-async def test_the_model_can_declare_an_action_irreversible(worker):
-    await worker.open("<button>Zap</button>")
-    assert await worker.card("click", target=worker.ref("Zap")) is None
-    assert await worker.card("click", target=worker.ref("Zap"), irreversible=True)
+async def test_what_the_worker_says_a_step_does_gets_its_own_card_even_in_an_allowed_app(worker):
+    await worker.open("<p>Yhteensä 5 €</p><button>Muu</button><input aria-label=Aa>")
+    worker.grants.add(worker.server.host)
+    calls = {"click": {"target": "Muu"}, "press_key": {"key": "#"}, "type": {"target": "Aa", "text": "Hi"}}
+    for (tool, args), does in zip(calls.items(), ["pay", "delete", "send"], strict=True):
+        assert "does" in worker.abilities[tool].tool.args_schema["required"]
+        assert await worker.card(tool, **args) is await worker.card(tool, **args, does="other") is None
+        card = await worker.card(tool, **args, does=does)
+        assert (card.kind, card.effect.action) == ("browser", does)
+        assert does != "pay" or ("Yhteensä", "5 €") in card.details
+    await worker.run("type", **calls["type"], does="send")
+    assert worker.facts.effects == []  # it was only typed
 
 
 async def test_enter_and_space_ask_where_a_click_would(worker):

@@ -151,7 +151,7 @@ async def test_typing_that_sends_by_itself_sends_once(worker):
     bid = "<input id=bid aria-label=Amount oninput=\"post('/bid', value)\">"
     await worker.open(f"<form onsubmit=\"post('/pay'); return false\">{code}</form>{bid}{POST}", pay="", bid="")
     await approve(worker, "type", target="#it", text="123456", submit=True)
-    await approve(worker, "type", target="#bid", text="125", irreversible=True)
+    await approve(worker, "type", target="#bid", text="125", does="pay")
     assert changes(worker) == ["POST /pay", "POST /bid"]
 
 
