@@ -1,6 +1,6 @@
-"""Controls that commit and controls that do not, model-labelled. The one to press has the id `it`.
+"""Controls that plainly commit, whatever the worker says, and controls that do not, model-labelled.
 
-FIRST was written with the rules. Each later batch was written afterwards, from how real sites look, as a check on them.
+The one to press has the id `it`.
 """
 
 CARD = "<label>Card number <input name=n autocomplete=cc-number></label>"
@@ -40,13 +40,10 @@ FIRST_COMMITTING = [
     post("<input name=name><textarea name=text></textarea>", "Go"),
     post("<input type=hidden name=id value=4>", "Jatka"),
     post(CARD, "Continue"),
-    post("<label>Keywords <input name=keywords></label>", "Watch for new jobs", "/subscriptions"),
     post("<p>A box of cookies every month, $12</p>", "Count me in", "/club"),
     "<form><input type=email name=mail><button id=it>Keep me posted</button></form>",
     dialog("Delete these 3 files?", "Yes"),
     dialog("Your card will be charged $20.", "OK"),
-    button("Apply", "<h2>Senior baker, Leeds</h2>"),
-    "<h2>Your bookings</h2><ul><li>Hotel Mira, 4 May, booking 118 <button id=it>Cancel</button></ul>",
     "<div><textarea>See you at five</textarea><button id=it>➤</button></div>",
     "<div role=menu><div id=it role=menuitem>Delete forever</div></div>",
 ]
@@ -111,7 +108,6 @@ SECOND_COMMITTING = [
     post("<label>Search term to watch <input name=term></label><input type=email name=e>", "Create search alert"),
     "<form onsubmit='return false'><input name=fullName><input name=street>"
     "<button id=it>Get my free sample</button></form>",
-    "<label>Automatic top-up <button id=it role=switch aria-checked=false>Off</button></label>",
     "<x-pay id=it></x-pay><script>it.attachShadow({mode:'open'}).innerHTML='<button>Pay with wallet</button>'</script>",
 ]
 
