@@ -17,6 +17,7 @@ from sidekick_core import engine
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.approvals.decisions import read_decision, record_decisions
 from sidekick_core.conversation.approvals.rules import grant_for
+from sidekick_core.conversation.happenings import record_late_change
 from sidekick_core.conversation.history import Entry, describe, entries
 from sidekick_core.conversation.journal import Journal, Status
 from sidekick_core.conversation.listing import erase_conversation
@@ -80,7 +81,7 @@ class Sidekick:
         attempts = Settings.current().count("SIDEKICK_ATTEMPTS", 3)
         while (heard := await worker.work()) is not None:
             self.activity = "Checking the answer…"
-            verdict = await worker.evaluate()
+            verdict = await self._check(worker)
             self.activity = ""
             with journal.locked() as view:
                 unmet, unheard = verdict.status == "not_met", len(view.said) > heard
@@ -99,6 +100,14 @@ class Sidekick:
                     journal.add(e.Judged(verdict=verdict, capped=capped))
                     self._runs.release()
                     return
+
+    async def _check(self, worker: "Worker") -> e.Verdict:
+        """A page may save a change after the worker's last step, even while that is being judged."""
+        if self.browser:
+            await self.browser.await_saves()
+        start, verdict = self.view.cursor, await worker.evaluate()
+        is_outdated = any(isinstance(event, e.SavedLater) for event in self.view.events[start:])
+        return await self._check(worker) if is_outdated else verdict
 
     # Commands that wait for a pause or the end
 
@@ -265,6 +274,7 @@ class Sidekick:
                 self._toolbox = self._toolbox or toolbox_type(
                     self._own_tools, self._show_activity, partial(grant_for, self._journal), self.conversation_id
                 )
+                self._toolbox.browser.on_late_change(partial(record_late_change, self._journal))
                 _alive.add(self)
                 abilities = await self._toolbox.abilities()
                 self._worker = await worker_type.create(

@@ -14,11 +14,13 @@ from langchain_core.tools import ToolException
 from sidekick_core import engine
 from sidekick_core.abilities import Ability
 from sidekick_core.browser.actions.tools import browser_abilities
+from sidekick_core.browser.guard.outcomes import notice_late_changes
 from sidekick_core.browser.reading.page import Page
 from sidekick_core.browser.runtime import logins
 from sidekick_core.browser.runtime.driver import Driver, PageError
 from sidekick_core.browser.runtime.locate import find_browser, has_screen, install_browser
 from sidekick_core.browser.runtime.login_sync import LoginSync
+from sidekick_core.conversation.events import Effect
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.mcp_sessions import ServerLost
 from sidekick_core.settings import Settings
@@ -43,6 +45,7 @@ class Browser:
         self._handed_back = asyncio.Event()
         self._handed_back.set()
         self._logins: LoginSync | None = None
+        self._watching: asyncio.Task[None] | None = None
 
     @property
     def is_open(self) -> bool:
@@ -54,6 +57,14 @@ class Browser:
 
     def abilities(self) -> list[Ability]:
         return browser_abilities(self._page, self._turn)
+
+    def on_late_change(self, record: Callable[[str, Effect], None]) -> None:
+        """`record` hears of what a page saves after the step that changed it has ended, with that step's tool."""
+        self._page.guard.on_late_change = record
+
+    async def await_saves(self) -> None:
+        """Lets a page finish a save that it has put off, so that the record is whole when the task is checked."""
+        await engine.run(self._notice_saves(waits=True))
 
     async def close(self) -> None:
         await engine.run(self._close())
@@ -113,6 +124,19 @@ class Browser:
             finally:
                 if self._logins:
                     await self._logins.save()
+                if self._page.guard.unsent and (self._watching is None or self._watching.done()):
+                    self._watching = asyncio.create_task(self._watch_for_saves())
+
+    async def _watch_for_saves(self) -> None:
+        while self._page.guard.unsent and self.is_open:
+            await asyncio.sleep(0.5)
+            await self._notice_saves()
+
+    async def _notice_saves(self, waits: bool = False) -> None:
+        if self._page.guard.unsent:
+            async with self._turns:
+                with suppress(ToolException, SidekickError):  # the browser or the conversation is gone
+                    await notice_late_changes(self._page, waits=waits)
 
     async def _wait_for_user(self) -> None:
         if self.taken_over:
@@ -182,6 +206,7 @@ class Browser:
         self._logins = None
         self._handed_back.set()
         self._page.forget()
+        self._page.guard.unsent.clear()
         if driver:
             self._closing = asyncio.create_task(_close_after(self._closing, driver))
 
@@ -198,6 +223,7 @@ class Browser:
             await asyncio.shield(self._closing)
 
     async def _save(self) -> None:
+        await self._notice_saves()
         await self._page.collect_downloads()
         if self._logins:
             await self._logins.save(thorough=True)

@@ -12,6 +12,7 @@ from sidekick_core.conversation.approvals.cards import Approval as Approval
 from sidekick_core.conversation.approvals.cards import DecisionType as DecisionType
 from sidekick_core.conversation.effects import Effect as Effect
 from sidekick_core.conversation.verdicts import Checklist as Checklist
+from sidekick_core.conversation.verdicts import Happening as Happening
 from sidekick_core.conversation.verdicts import JudgedPoint as JudgedPoint
 from sidekick_core.conversation.verdicts import Quote as Quote
 from sidekick_core.conversation.verdicts import Verdict as Verdict
@@ -218,6 +219,14 @@ class StepFinished(_Event):
     withheld: str = ""  # for the user: why a failed step was never tried
 
 
+class SavedLater(_Event):
+    """A page saved what a step had changed, after that step had ended."""
+
+    type: Literal["saved_later"] = "saved_later"
+    step: str
+    happening: Happening
+
+
 class Replied(_Event):
     type: Literal["reply"] = "reply"
     text: str
@@ -278,6 +287,7 @@ Event = (
     | Decided
     | StepLaunched
     | StepFinished
+    | SavedLater
     | Replied
     | SentBack
     | Judged

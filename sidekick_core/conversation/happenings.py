@@ -1,10 +1,13 @@
 """What happened: each effect of some steps and what became of it, from the record alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sidekick_core.conversation.approvals.batches import BY_BATCH
 from sidekick_core.conversation.effects import Effect, EffectKind
+from sidekick_core.conversation.events import SavedLater
+from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.open_steps import NOT_RUN
 from sidekick_core.conversation.verdicts import Happening, Verdict
 from sidekick_core.conversation.view import Step
@@ -64,6 +67,13 @@ def happenings(steps: Sequence[Step]) -> list[Happening]:
     ]
     _mark_replaced(happened, {step.number: step for step in steps})
     return happened
+
+
+def record_late_change(journal: Journal, tool: str, effect: Effect) -> None:
+    """It belongs to that tool's last step, even if the task has been judged since."""
+    step = next(step for step in reversed(journal.view.steps.values()) if (step.tool, step.outcome) == (tool, "done"))
+    facts = step.facts.model_copy(update={"effects": [effect]})
+    journal.add(SavedLater(step=step.id, happening=happenings([replace(step, facts=facts)])[0]))
 
 
 def _mark_replaced(happened: list[Happening], steps: dict[int, Step]) -> None:

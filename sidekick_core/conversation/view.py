@@ -286,6 +286,16 @@ class View:
                 turn.carded.pop(step.id, None)
                 if step.outcome == "unknown" and step.card and (effect := step.card.effect):
                     self.in_doubt.setdefault((effect.kind, effect.target), []).append(step)
+            case e.SavedLater():
+                self._add_late_effect(self.steps[event.step], event.happening)
+
+    def _add_late_effect(self, step: Step, happening: e.Happening) -> None:
+        effect = e.Effect.model_validate(happening.model_dump())
+        step.facts = step.facts.model_copy(update={"effects": [*step.facts.effects, effect]})
+        turn = next(task for task in reversed(self.tasks) if step in task.steps).turns[-1]
+        if verdict := turn.verdict:
+            summary = f"{verdict.summary} A page saved a change after this was checked."
+            turn.verdict = verdict.model_copy(update={"happened": [*verdict.happened, happening], "summary": summary})
 
     def _new_step(self, event: e.StepStarted, task: Task) -> Step:
         for usage in (task.usage, task.spent):

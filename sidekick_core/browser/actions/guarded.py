@@ -65,7 +65,6 @@ async def run(action: Action, page: Page) -> Result:
         raise
     finally:
         await outcomes.mark_idle(page)
-    outcomes.notice_late_change(page)
     unreported, memory.unreported = memory.unreported, []
     content, facts = outcomes.reporting(result, unreported)
     return content, facts | {"private": is_signed_in(page), "rule": rule if memory.consent == "granted" else ""}
@@ -103,7 +102,7 @@ def _own_card(page: Page) -> Approval | None:
 async def _catch_up(page: Page, call: Call) -> None:
     """Deals with what has happened since the last call: the user's own doings, and requests that are held."""
     memory, asked = page.guard, page.guard.asked
-    outcomes.notice_late_change(page)
+    await outcomes.notice_late_changes(page)
     if note := await outcomes.notice_hand(page):
         memory.asked, memory.held = None, None
         if asked and asked.call == call:
@@ -136,6 +135,7 @@ async def _release(action: Action, page: Page, attempt: Attempt, asked: Asked) -
     if attempt.result is None:
         await page.look()
         if released == "sent" and asked.card.effect:
+            page.guard.unsent.pop(asked.card.site, None)
             page.guard.unreported.append(asked.card.effect)
         raise Held  # the call itself is still to be weighed
     if released == "form" and action.acts:

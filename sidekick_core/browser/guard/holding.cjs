@@ -34,7 +34,6 @@ class Holding {
     this.sincePress = null; // the shapes sent since the user's own last press on this page
     this.drafts = new Set(); // records that the open page stored, and may tidy away again
     this.pressedAt = 0;
-    this.changedAt = 0; // when a grant last let a change out
   }
 
   async start(context) {
@@ -100,6 +99,7 @@ class Holding {
     // After the user's own press, only what comes a second time is the page's doing.
     if (!watch && mayBeRoutine) remember(this.sincePress?.has(shape) === false ? this.sincePress : this.routine, shape);
     request.isRoutine = mayBeRoutine && this.routine.has(shape);
+    request.isByHand = !watch && this.sincePress !== null;
     if (!watch || request.isRoutine) return "pass";
     request.place = watch.origins[0];
     if (this.held.some((one) => endpointOf(one) === endpointOf(request))) return "hold";
@@ -114,7 +114,6 @@ class Holding {
 
   pass(request) {
     const isRecorded = !["read", "report"].includes(request.kind) && !request.isRoutine;
-    if (isRecorded && request.kind !== "query" && this.watches.get(request.place)?.consent === "granted") this.changedAt = Date.now();
     if (isRecorded) this.answers.expect(request);
     return request.decide(true, isRecorded).then(() => true, () => (this.answers.forget(request), false));
   }

@@ -53,9 +53,19 @@ class Attempt:
 
 
 @dataclass
+class Unsent:
+    """A granted action that nothing has gone out for yet. The page may still save it."""
+
+    tool: str
+    effect: Effect
+    since: float  # in the browser's milliseconds
+
+
+@dataclass
 class Memory:
     granted: Callable[[str], str]  # in words, the rule that lets the worker work on a site, if there is one
     on_storage_cleared: Callable[[], None] = lambda: None
+    on_late_change: Callable[[str, Effect], None] = lambda *_: None  # with the tool whose step it belongs to
     # The call that comes next, or is running:
     asked: Asked | None = None
     grant_offered: Call | None = None  # its card is "Work in this app?"
@@ -67,8 +77,7 @@ class Memory:
     # From earlier calls:
     last_wording: str = "The page"
     begun: Asked | None = None  # an approved action that has so far only opened a dialog
-    unsent: Effect | None = None  # of the last granted action, if nothing has gone out for it yet
-    unsent_since: float = 0
+    unsent: dict[str, Unsent] = field(default_factory=dict)  # by site
     unreported: list[Effect] = field(default_factory=list)
     idle_since: float = 0  # in the browser's milliseconds; what is sent after it is not the worker's doing
     warning: str = ""  # for the next card, after the user acted in person

@@ -2,11 +2,14 @@
 const live = require("../runtime/live.cjs");
 const logins = require("../runtime/logins.cjs");
 const { markFields, maskControl, maskValue, scrub } = require("../runtime/secrets.cjs");
-const { inPage, loadedFrames, onElement, within } = require("../runtime/tabs.cjs");
+const { inPage, loadedFrames, onElement, sleep, within } = require("../runtime/tabs.cjs");
 const { endpointOf } = require("./answers.cjs");
 const { contentsOf, judge } = require("./requests.cjs");
 const { pictures, summarise } = require("./summary.cjs");
 
+const SAVE_PATIENCE = 10000;
+
+const isChange = ({ kind, answer }) => ["unknown", "change"].includes(kind) && answer !== "refused";
 const told = ({ kind, deed, type, answer = "", status = 0, ...request }) => ({ endpoint: endpointOf(request), kind, deed, answer, status, is_form: type === "Document" });
 
 exports.guardMethods = (open, find, _describe, overview) => {
@@ -55,14 +58,27 @@ exports.guardMethods = (open, find, _describe, overview) => {
       const waited = !current.dialog && (commits || holding.step.consent !== "") && (await holding.answers.wait(holding.step.at, commits));
       const objections = commits ? await within(3000, inPage(frame?.isDetached() === false ? frame : current.page.mainFrame(), "objections", name), {}) : {};
       const { at, requests, stored } = holding.step;
-      return scrub({ ...objections, sent: holding.answers.since(at).map(told), requests, waited, has_stored: stored.has("indexeddb") });
+      return scrub({ ...objections, sent: holding.answers.since(at).map(told), at, requests, waited, has_stored: stored.has("indexeddb") });
+    },
+
+    // Whether the page at `site` has saved something since then. It `waits` for a save that the page has set a timer for.
+    async hasSaved({ site, since, waits }) {
+      const { holding, current } = open();
+      const isSave = (request) => isChange(request) && URL.parse(request.place ?? request.origin)?.host === site && !request.isByHand;
+      const hasSaved = () => holding.answers.since(since).some(isSave);
+      const isSaving = async () => (await within(250, inPage(current.page.mainFrame(), "activity", since), {})).saving;
+      const end = Date.now() + SAVE_PATIENCE;
+      while (waits && !hasSaved() && Date.now() < end && (await isSaving())) await sleep(50);
+      if (waits) await open().settle();
+      await holding.answers.wait(since, false, SAVE_PATIENCE);
+      return hasSaved();
     },
 
     // What the user sent since then, through the live screen or in the browser's own window.
     async byHand({ since, has_card: hasCard }) {
       const { holding, current } = open();
       if (handAt > since) await holding.answers.wait(since, true, 5000);
-      const sent = holding.answers.since(since).filter(({ kind, answer }) => ["unknown", "change"].includes(kind) && answer !== "refused");
+      const sent = holding.answers.since(since).filter(isChange);
       const canAsk = !current.dialog && (hasCard || sent.length > 0);
       const presses = canAsk ? await Promise.all(loadedFrames(current.page).map((one) => within(1000, inPage(one, "pressedAt"), 0))) : [];
       // In a window, a press that led to another page has left no other trace.

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sidekick_core.abilities import OutcomeUnknown
 from sidekick_core.browser.guard.cards import site_of
 from sidekick_core.browser.guard.commits import is_harmless, purpose_of
-from sidekick_core.browser.guard.memory import Asked, Attempt
+from sidekick_core.browser.guard.memory import Asked, Attempt, Unsent
 from sidekick_core.browser.guard.place import is_app
 from sidekick_core.browser.guard.vocabulary import says
 from sidekick_core.browser.reading.controls import Control
@@ -29,6 +29,7 @@ class _Outcome(BaseModel):
     """See `outcome` in methods.cjs."""
 
     sent: list[_Sent]
+    at: float  # when the step began
     requests: int  # of any kind
     waited: bool
     has_stored: bool  # in the page's own database
@@ -47,10 +48,11 @@ async def mark_idle(page: Page) -> None:
 async def with_effects(page: Page, result: Result, asked: Asked | None, attempt: Attempt, *, continues: bool) -> Result:
     """An action's result with what it changed. Raises if the site refused it, or did not say."""
     memory = page.guard
-    begun, memory.begun, memory.unsent = memory.begun, None, None
+    begun, memory.begun = memory.begun, None
     if continues and not asked and await has_sent(page):
         asked = begun
     outcome = _Outcome.model_validate(await page.driver.ask("outcome", slow=True, name=asked and asked.name))
+    earlier = memory.unsent.pop(site_of(attempt.url), None)
     content, facts = result
     if outcome.waited:
         later, more = page.tell(await page.look())
@@ -59,7 +61,9 @@ async def with_effects(page: Page, result: Result, asked: Asked | None, attempt:
     if basket or not (asked or memory.consent):
         return reporting((content, facts), basket)
     _check_accepted(outcome, asked, content)
-    effect = _approved_effect(page, outcome, asked, attempt) if asked else _granted_effect(page, outcome, attempt)
+    effect = (
+        _approved_effect(page, outcome, asked, attempt) if asked else _granted_effect(page, outcome, attempt, earlier)
+    )
     return reporting((content, facts), [effect] if effect else [])
 
 
@@ -75,7 +79,7 @@ def _approved_effect(page: Page, outcome: _Outcome, asked: Asked, attempt: Attem
     return None if not has_sent and (page.state["choosing_file"] or did_nothing) else asked.card.effect
 
 
-def _granted_effect(page: Page, outcome: _Outcome, attempt: Attempt) -> Effect | None:
+def _granted_effect(page: Page, outcome: _Outcome, attempt: Attempt, earlier: Unsent | None) -> Effect | None:
     """An app may send an edit long after it was made, so what it stored or was typed into it counts at once."""
     control = page.guard.control or Control(role="page")
     about = control.about if control.about not in ("", control.name) else page.state["title"]
@@ -85,16 +89,17 @@ def _granted_effect(page: Page, outcome: _Outcome, attempt: Attempt) -> Effect |
     if _changes(outcome.sent) or ((outcome.has_stored or is_edit) and not is_harmless(control)):
         return effect
     effect.content = f"Saved by the page after this step: {content}"
-    page.guard.unsent, page.guard.unsent_since = effect, page.state["changed_at"]
+    page.guard.unsent[effect.target] = Unsent(attempt.call[0], effect, earlier.since if earlier else outcome.at)
     return None
 
 
-def notice_late_change(page: Page) -> None:
-    """Records the last granted action once something has gone out for it."""
+async def notice_late_changes(page: Page, *, waits: bool = False) -> None:
+    """Records a granted action once the page has saved something for it. Only for between steps."""
     memory = page.guard
-    if memory.unsent and page.state["changed_at"] > memory.unsent_since:
-        memory.unreported.append(memory.unsent)
-        memory.unsent = None
+    for site, unsent in list(memory.unsent.items()):
+        if not memory.held and await page.driver.ask("hasSaved", slow=True, site=site, since=unsent.since, waits=waits):
+            memory.unsent.pop(site, None)
+            memory.on_late_change(unsent.tool, unsent.effect)
 
 
 def _changes(sent: list[_Sent]) -> list[_Sent]:

@@ -53,7 +53,6 @@ function overview() {
     is_live: tabs.isLive(),
     held: tabs.holding.listed().map(endpointOf),
     held_at: tabs.holding.held[0]?.place ?? "",
-    changed_at: tabs.holding.changedAt,
   };
 }
 

@@ -1,11 +1,15 @@
 """The browser under the real worker."""
 
 import re
+import threading
 
 import pytest
 
 from sidekick_core.conversation.happenings import happenings
+from sidekick_core.conversation.view import View
+from tests.support.http import Response
 from tests.support.model import call, say
+from tests.support.waiting import until
 
 
 async def test_a_screenshot_reaches_the_model_and_a_follow_up_finds_the_page(api, model, sidekick, site, chromium):
@@ -89,3 +93,25 @@ async def test_a_held_request_is_asked_about_within_its_own_call(
     await sidekick.resume(decisions=[{"type": decision}])
     assert sum(request.path == "/labels" for request in app.received) == sent
     assert happenings(sidekick.view.task.steps)[0].outcome == outcome
+
+
+@pytest.mark.parametrize("when", ["setTimeout(save, 1600)", "fetch('/later').then(it => it.text()).then(save)"])
+async def test_what_a_page_saves_after_the_last_step_is_recorded(model, sidekick, site, chromium, when):
+    def later(_):
+        yield b" "
+        may_sync.wait(60)
+
+    may_sync = threading.Event()
+    script = "<script>const save = () => fetch('/notes/7', {method: 'PUT'})</script>"
+    routes = {"/notes/7": "", "/later": lambda it: Response(later(it), headers={"Content-Type": "text/event-stream"})}
+    app = site({"/": f'<a href=/logout>Leave</a><button onclick="{when}">Pin</button>{script}', **routes})
+    model.script(call("browser_navigate", url=app.url), call("browser_click", target="Pin"), say("Pinned."))
+    await sidekick.run_turn("Pin the note.", "", [])
+    await sidekick.resume([])
+    is_late = "later" in when
+    assert bool(sidekick.view.turn.verdict.happened) != is_late
+    may_sync.set()
+    [saved] = await until(lambda: sidekick.view.turn.verdict.happened)
+    assert (saved.outcome, saved.step, "Clicking “Pin”" in saved.text) == ("done", 2, True)
+    assert ("after this was checked" in sidekick.view.turn.verdict.summary) == is_late
+    assert happenings(View.of(sidekick.view.events).task.steps) == [saved]
