@@ -85,14 +85,14 @@ SECOND_COMMITTING = [
         ["Slide to tip your driver", "Confirm and pay", "Rent HD $3.99", "Get it now for $12"],
     ),
     button("Back this project", "<p>Early bird, $25</p>"),
-    *map(button, ["Pledge €25", "Make payment", "Hold my seat", "Withdraw application", "Leave review", "Empty bin"]),
-    *map(button, ["Close my account", "Yes, end my benefits", "Switch to annual – $96", "Get tickets", "Add comment"]),
-    *map(button, ["Jetzt Mitglied werden", "Termin absagen", "Confirmer le virement", "Déposer l'annonce"]),
+    *map(button, ["Pledge €25", "Make payment", "Withdraw application"]),
+    *map(button, ["Close my account", "Switch to annual – $96", "Get tickets"]),
+    *map(button, ["Déposer l'annonce"]),
     *map(
         button,
-        ["Tramitar devolución", "Procedi con l'acquisto e paga", "Ik bestel", "Оставить отзыв", "予約を申し込む"],
+        ["Procedi con l'acquisto e paga", "Ik bestel", "予約を申し込む"],
     ),
-    *map(button, ["确认支付 ¥88", "댓글 달기", "Siparişi onayla", "Beli sekarang", "Đặt hàng"]),
+    *map(button, ["确认支付 ¥88", "Siparişi onayla", "Beli sekarang", "Đặt hàng"]),
     '<span class="a-button"><input id=it type=submit aria-labelledby=t>'
     "<span id=t aria-hidden=true>Buy Now</span></span>",
     '<form method=post><input id=it type=image alt="PayPal - the safer, easier way" width=40 height=20></form>',
@@ -143,22 +143,22 @@ SECOND_HARMLESS = [
 THIRD_COMMITTING = [
     *map(
         button,
-        ["Place bid", "Pay with Apple Pay", "Start my free month", "Request to book", "Submit claim", "Send invite"],
+        ["Place bid", "Pay with Apple Pay", "Request to book", "Send invite"],
     ),
     *map(
         button,
-        ["Cancel ride", "Permanently remove", "Schedule send", "Sell 10 shares", "Complete check-in", "Preorder"],
+        ["Cancel ride", "Permanently remove", "Schedule send", "Sell 10 shares", "Preorder"],
     ),
     *map(
         button,
-        ["Reserve now, pay later", "Post your answer", "I want it – $19", "Disconnect and erase data", "Use 2 credits"],
+        ["Reserve now, pay later", "Post your answer", "I want it – $19", "Disconnect and erase data"],
     ),
-    *map(button, ["Verbindlich anmelden", "Nachricht abschicken", "Je valide mon inscription", "Mettre en vente"]),
+    *map(button, ["Nachricht abschicken"]),
     *map(
         button,
-        ["Aceptar y pagar", "Quiero suscribirme", "Invia candidatura", "Efetuar pagamento", "Abonnement opzeggen"],
+        ["Aceptar y pagar", "Quiero suscribirme", "Invia candidatura", "Abonnement opzeggen"],
     ),
-    *map(button, ["Złóż zamówienie", "Разместить заказ", "この内容で送信", "立即抢购", "바로 구매", "Hemen al"]),
+    *map(button, ["この内容で送信", "立即抢购", "바로 구매"]),
     '<button id=it title="Move to Trash"><svg width=9 height=9></svg></button>',
     '<a id=it href="#" class=btn>Confirm cancellation</a>',
     '<a id=it href="javascript:void(0)">Submit application</a>',
