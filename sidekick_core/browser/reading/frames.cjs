@@ -48,6 +48,12 @@ async function elementIn(frame, method, argument) {
   return handle.asElement();
 }
 
+async function onlyOne(page, kind, value) {
+  const frames = loadedFrames(page);
+  const counts = await Promise.all(frames.map((frame) => within(FRAME_PATIENCE, inPage(frame, `count${kind}`, value), 0)));
+  return counts.reduce((a, b) => a + b, 0) === 1 ? elementIn(frames[counts.indexOf(1)], `at${kind}`, value) : null;
+}
+
 const FINDERS = {
   async ref(page, address) {
     const [number, ref] = address.split(":");
@@ -55,10 +61,8 @@ const FINDERS = {
     return frame ? elementIn(frame, "atRef", ref) : null;
   },
 
-  async id(page, id) {
-    const found = await Promise.all(loadedFrames(page).map((frame) => within(FRAME_PATIENCE, elementIn(frame, "atId", id))));
-    return found.find(Boolean) ?? null;
-  },
+  id: (page, id) => onlyOne(page, "Id", id),
+  words: (page, words) => onlyOne(page, "Words", words),
 
   async point(page, point) {
     let [x, y] = point.split(",").map(Number);
@@ -71,13 +75,6 @@ const FINDERS = {
         return [x - box.x - owner.clientLeft - parseFloat(style.paddingLeft), y - box.y - owner.clientTop - parseFloat(style.paddingTop)];
       }, [x, y]);
     }
-  },
-
-  async words(page, words) {
-    const frames = loadedFrames(page);
-    const counts = await Promise.all(frames.map((frame) => within(FRAME_PATIENCE, inPage(frame, "countWords", words), [0, 0, 0, 0])));
-    const best = [0, 1, 2, 3].map((rank) => counts.map((one) => one[rank])).find((each) => each.some(Boolean));
-    return best?.reduce((a, b) => a + b) === 1 ? elementIn(frames[best.indexOf(1)], "atWords", words) : null;
   },
 };
 

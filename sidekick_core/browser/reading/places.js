@@ -5,6 +5,7 @@
   let spot = null; // the part of an element that the last target meant, from that element's corner
 
   const holderOf = (node) => (node instanceof Element ? node : parent(node));
+  const withId = (id) => sidekick.findAll(document, `#${CSS.escape(id)}`);
   const heightOf = (box) => box.y + box.height / 2;
 
   function keep(element, places) {
@@ -29,7 +30,7 @@
     const bare = (some) => some.replace(/\s/g, "");
     const parts = search("g");
     const whole = parts.filter((range) => bare(range.commonAncestorContainer.textContent) === bare(range.toString()));
-    return [whole, parts, parts.length ? [] : search("gi")];
+    return whole.length ? whole : parts.length ? parts : search("gi");
   }
 
   // Pictures and frames show in the page's text by a name that is not drawn.
@@ -51,13 +52,11 @@
       return element && keep(element, { middle: [x, y] });
     },
     atRef: (ref) => ((spot = null), sidekick.withRef(ref)),
-    atId(id) {
-      const found = sidekick.findAll(document, `#${CSS.escape(id)}`);
-      return (spot = null), found.length === 1 ? found[0] : null;
-    },
-    countWords: (words) => [...matchesOf(words), labelled(words)].map((found) => found.length),
+    countId: (id) => withId(id).length,
+    atId: (id) => ((spot = null), withId(id)[0] ?? null),
+    countWords: (words) => matchesOf(words).length || labelled(words).length,
     atWords(words) {
-      const [range] = matchesOf(words).find((ranges) => ranges.length) ?? [];
+      const [range] = matchesOf(words);
       const boxes = [...(range?.getClientRects() ?? [])].filter((box) => box.width);
       const element = boxes.length ? holderOf(range.startContainer) : labelled(words)[0];
       if (!element || isPartOfAName(words, element)) return null;
@@ -66,7 +65,7 @@
       return keep(element, { middle: [first.x + first.width / 2, heightOf(first)], start: [first.left + 1, heightOf(first)], end: [last.right - 1, heightOf(last)] });
     },
     // For words that stand in several places: what comes before each, and its two ends if they are in view.
-    placesOfWords: (words) => (matchesOf(words).find((ranges) => ranges.length) ?? []).slice(0, 10).map((range) => {
+    placesOfWords: (words) => matchesOf(words).slice(0, 10).map((range) => {
       const boxes = [...range.getClientRects()];
       const ends = boxes.length ? [[boxes[0].left + 1, heightOf(boxes[0])], [boxes.at(-1).right - 1, heightOf(boxes.at(-1))]] : [];
       const isInView = ends.length && parent(range.startContainer).contains(elementAt(...ends[0]));
