@@ -86,9 +86,8 @@ async function drag(page, start, stops) {
 // By some `screens`, or else to the end of what is drawn. It passes each screen on the way, so that those load too.
 async function scroll(page, place, { up, screens }) {
   const element = place?.element ?? (await page.locator(":root").elementHandle());
-  const isDrawn = await element.evaluate(async (target, { up, screens, mostSteps }) => {
-    const { findAll, parent, editorAt } = window[Symbol.for("sidekick")];
-    if (editorAt(target)?.kind === "code") return true; // it scrolls by script, on the wheel
+  await element.evaluate(async (target, { up, screens, mostSteps }) => {
+    const { findAll, parent } = window[Symbol.for("sidekick")];
     const scrolls = (box) => box.scrollHeight > box.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(box).overflowY);
     const isRoot = target === document.documentElement;
     while (!isRoot && target && !scrolls(target)) target = parent(target);
@@ -113,10 +112,6 @@ async function scroll(page, place, { up, screens }) {
       if (screens && box.scrollTop) break; // a screen of the page, or else of its main pane
     }
   }, { up, screens, mostSteps: MOST_SCROLL_STEPS });
-  if (isDrawn) {
-    await hover(place);
-    await page.mouse.wheel(0, (await element.boundingBox()).height * (up ? -0.9 : 0.9) * (screens ?? 1));
-  }
   await sleep(50); // scroll events and intersection observers run with the next frame
 }
 
