@@ -51,13 +51,10 @@ function changeOf(held, passage, text) {
   return { start, end, text: fresh.join(""), wanted: held.slice(0, at) + text + held.slice(at + passage.length) };
 }
 
-async function copy(page) {
-  return onElement(await findIn(page, ""), "copy");
-}
+const copy = async (page) => onElement(await findIn(page, ""), "copy");
 
 async function paste(page, text) {
-  const isHandled = await (await findIn(page, "")).evaluate((_, text) => window[Symbol.for("sidekick")].paste(text), text);
-  if (!isHandled) await page.keyboard.insertText(text);
+  if (!(await onElement(await findIn(page, ""), "paste", text))) await page.keyboard.insertText(text);
 }
 
 // Keys would be indented and have their brackets closed, so the whole text is pasted.

@@ -109,19 +109,17 @@
   }
 
   // The page gets the event that it expects, but the system's clipboard is never touched.
-  function sendClipboardEvent(type, text = "") {
+  function sendClipboardEvent(field, type, text = "") {
     const clipboardData = new DataTransfer();
     if (text) clipboardData.setData("text/plain", text);
-    const event = new ClipboardEvent(type, { clipboardData, bubbles: true, cancelable: true, composed: true });
-    const isHandled = !focused().dispatchEvent(event);
+    const isHandled = !field.dispatchEvent(new ClipboardEvent(type, { clipboardData, bubbles: true, cancelable: true, composed: true }));
     return { isHandled, text: clipboardData.getData("text/plain") };
   }
 
   // Nothing of a secret field, since a part of its value would escape the mask.
   const selected = () => (sidekick.mark(focused()) ? "" : getSelection().toString());
-  const copy = () => (sidekick.mark(focused()) ? "" : sendClipboardEvent("copy").text || selected()).replaceAll("\r\n", "\n");
-
-  const paste = (text) => sendClipboardEvent("paste", text).isHandled;
+  const copy = (field) => (sidekick.mark(field) ? "" : sendClipboardEvent(field, "copy").text || selected()).replaceAll("\r\n", "\n");
+  const paste = (field, text) => sendClipboardEvent(field, "paste", text).isHandled;
 
   Object.assign(sidekick, {
     layOut, editorOf, editorAt, kindOf, select, selected, copy, paste,
