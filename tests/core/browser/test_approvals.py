@@ -46,9 +46,9 @@ async def test_the_card_shows_what_would_be_paid(worker):
 )
 async def test_a_changed_deal_is_another_card(worker, change, asks_again):
     await worker.open(f"{CHECKOUT}<script>onkeydown = () => {change}</script>")
-    before = await worker.card("click", target=worker.ref("Pay now"))
+    before = await worker.card("click", target="#pay")
     await worker.browser.by_hand([{"type": "key", "key": "F2"}])
-    after = await worker.card("click", target=worker.ref("Pay now"))
+    after = await worker.card("click", target="#pay")
     assert (after.fingerprint != before.fingerprint) == asks_again
 
 
