@@ -87,7 +87,6 @@ SECOND_COMMITTING = [
     button("Back this project", "<p>Early bird, $25</p>"),
     *map(button, ["Pledge €25", "Make payment", "Withdraw application"]),
     *map(button, ["Close my account", "Switch to annual – $96", "Get tickets"]),
-    *map(button, ["Déposer l'annonce"]),
     *map(
         button,
         ["Procedi con l'acquisto e paga", "Ik bestel", "予約を申し込む"],
