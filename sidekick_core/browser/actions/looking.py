@@ -17,7 +17,7 @@ _LONGEST_WAIT = 30
 
 
 class Navigate(Action):
-    """Open a URL in the browser."""
+    """Open a URL, which brings the tools to click, type and upload."""
 
     tool, doing, opens = "browser_navigate", "Opening a page", True
     url: str

@@ -32,9 +32,9 @@ from sidekick_core.conversation.events import Approval, Args
 
 Turn = Callable[[bool], AbstractAsyncContextManager[None]]
 
-BROWSER = Group("browser", "click, type, ask the user to sign in", "browser")
-# The result that calls for one of these names it, which brings the group.
-WINDOWS = Group("windows", "dialogs, uploads, tabs")
+BROWSER = Group("browser", "click, type, sign in", "browser")
+# Seldom needed. A result about a dialog or a new tab names its tool, which brings the group.
+GESTURES = Group("gestures", "drag, hover, back, tabs")
 ACTIONS: tuple[type[Action], ...] = (
     *(Navigate, NavigateBack, Snapshot, Click, Type, FillForm, SelectOption, PressKey),
     *(Drag, Hover, Scroll, WaitFor, Tabs, HandleDialog, FileUpload, Screenshot),
@@ -116,6 +116,6 @@ def _ability(kind: type[Action], page: Page, turn: Turn) -> Ability:
         public=True,
         acts=kind.acts,
         lane="browser",
-        group=WINDOWS if kind in (HandleDialog, FileUpload, Tabs) else BROWSER,
+        group=GESTURES if kind in (Drag, Hover, NavigateBack, HandleDialog, Tabs) else BROWSER,
         leads=kind is Navigate,
     )

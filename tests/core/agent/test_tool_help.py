@@ -15,6 +15,7 @@ async def test_a_group_comes_once_with_its_prompt_and_stays(model, open_sidekick
     first, second, third, fourth = model.worker_requests
     assert "browser_navigate" in first.tools and "browser_click" not in first.tools and "cookie" not in first.text
     assert "browser_click" in second.tools and "cookie" in second.text
+    assert "browser_file_upload" in second.tools and "browser_drag" not in second.tools
     assert third.extends(second) and fourth.extends(third)
 
 
