@@ -131,14 +131,15 @@ class WaitFor(Action):
     async def run(self, page: Page) -> Result:
         seconds = min(self.time, _LONGEST_WAIT) if self.time > 0 else _LONGEST_WAIT if self.text else 1
         deadline = time.monotonic() + seconds
+        await asyncio.sleep(0 if self.text else seconds)
         while True:
-            await asyncio.sleep(0.3 if self.text else seconds)
             reading = await page.look()
             if reading.state["dialog"] or self.text.lower() in " ".join(reading.lines).lower():
                 return page.tell(reading)
             if time.monotonic() > deadline:
                 page.notes.append(f"“{self.text}” did not appear in {seconds:g} seconds.")
                 return page.tell(reading)
+            await asyncio.sleep(0.3)
 
 
 class Tabs(Action):

@@ -145,11 +145,6 @@ async def test_hovering_and_clicking_by_text(worker):
     assert "Pens shown" in await worker.do("click", target="Pens")
 
 
-async def test_typing_finds_a_field_by_its_label(worker):
-    await worker.open("<input aria-label=Search><button>Search</button>")
-    assert "now holds “ink”" in await worker.do("type", target="Search", text="ink")
-
-
 async def test_waiting_for_text(worker):
     await worker.open("<button onclick=\"setTimeout(() => this.after('Ready'), 1600)\">Start</button>")
     await worker.click("Start")
@@ -224,15 +219,13 @@ async def test_a_form_reads_once_and_says_what_is_ticked_and_chosen(worker):
     assert re.search(r'file input "Your CV" \S+ = "cv.txt"', await worker.run("file_upload", paths=["cv.txt"]))
 
 
-async def test_a_click_outlasts_a_stall_of_the_page(worker):
-    stall = "onmouseover = null; for (const end = Date.now() + 5200; Date.now() < end; );"
-    await worker.open(f'<p>Cookies</p><button onclick="this.remove()" onmouseover="{stall}">Reject all</button>')
-    assert 'Reject all" [' not in await worker.click("Reject all")
-
-
-async def test_an_editor_with_no_role_can_be_typed_in(worker):
-    await worker.open("<div contenteditable data-placeholder='Cover letter' style='height:80px'><p><br></p></div>")
-    assert "now holds “Dear all”" in await worker.do("type", target=worker.ref("Cover letter"), text="Dear all")
+async def test_typing_finds_a_field_or_an_editor_by_its_label_and_says_to_click_a_read_only_one(worker):
+    await worker.open("""<input aria-label=Search><button>Search</button><label>Check-in <input readonly></label>
+        <div contenteditable data-placeholder='Cover letter' style='height:80px'><p><br></p></div>""")
+    assert "now holds “ink”" in await worker.do("type", target="Search", text="ink")
+    assert "now holds “Dear all”" in await worker.do("type", target="Cover letter", text="Dear all")
+    with pytest.raises(ToolException, match="Click it"):
+        await worker.do("type", target="Check-in", text="12 Jan")
 
 
 @pytest.mark.parametrize(
@@ -249,9 +242,3 @@ async def test_a_box_that_is_drawn_by_its_label_shows_its_state(worker, hiding):
     page = await worker.do("snapshot")
     assert f'radio "Medium" [ref={worker.ref("Medium")}] [checked]' in page
     assert page.count("[checked]") == 1
-
-
-async def test_a_read_only_field_says_to_click_it(worker):
-    await worker.open("<label>Check-in <input readonly></label>")
-    with pytest.raises(ToolException, match="Click it"):
-        await worker.do("type", target=worker.ref("Check-in"), text="12 Jan")

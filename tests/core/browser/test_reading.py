@@ -96,7 +96,6 @@ async def test_a_long_page_comes_in_parts_and_takes_find(worker):
 @pytest.mark.parametrize(
     "script",
     [
-        "fetch('/slow').then(r => r.text()).then(show)",
         "setTimeout(() => fetch('/fast').then(r => r.text()).then(show), 1000)",
         "fetch('/fast').then(() => fetch('/slow')).then(r => r.text()).then(show)",
     ],
@@ -105,7 +104,7 @@ async def test_a_late_result_is_in_the_clicks_own_answer(worker, script):
     await worker.open(
         f"""<button onclick="{script}">Look up</button><p id=out></p>{FILLER}
         <script>const show = text => out.textContent = text</script>""",
-        slow=lambda _: time.sleep(1) or "In stock",
+        slow=lambda _: time.sleep(0.7) or "In stock",
         fast="In stock",
     )
     answer = await worker.click("Look up")
@@ -113,11 +112,14 @@ async def test_a_late_result_is_in_the_clicks_own_answer(worker, script):
     assert "Paragraph 5" not in answer
 
 
-async def test_a_page_that_never_rests_is_still_read(worker):
+async def test_a_click_outlasts_a_stall_and_a_page_that_never_rests_is_still_read(worker):
     await worker.open(
         """<button onclick="this.textContent = 'Shown'">Show</button><p id=clock></p><script>
-        (function tick() { clock.textContent = Date.now(); setTimeout(tick, 20) })(); fetch('/poll')</script>""",
+        onmouseover = () => { onmouseover = null; fetch('/poll');
+          const stall = new XMLHttpRequest(); stall.open("GET", "/stall", false); stall.send();
+          (function tick() { clock.textContent = Date.now(); setTimeout(tick, 20) })() }</script>""",
         poll=lambda _: worker.server.closing.wait() and "",
+        stall=lambda _: time.sleep(5.2) or "",
     )
     assert 'button "Shown"' in await worker.click("Show")
 

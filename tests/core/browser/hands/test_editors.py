@@ -11,10 +11,11 @@ from tests.core.browser.hands.libraries import MODULES, Libraries, import_map
 WIKI = '== Rota ==\n^ Week ^ Who   ^\n| 1    | Tom   |\n| 2    | Maria |\n\n  - Say "hello"\n    * Tom again\n'
 CODE = "def water(beds):\n" + "".join(f"    bed({n})\n" for n in range(150)) + "    return [1]"
 RICH = "<p>Dear <strong>Tom</strong>, see the <a href='/rota'>rota</a>.</p><p>We meet on Monday.</p>"
-MONACO = """<script src=/monaco-editor/min/vs/loader.js></script><script>
+MONACO = """<button id=hide>Bundle</button><script src=/monaco-editor/min/vs/loader.js></script><script>
     require.config({paths: {vs: "/monaco-editor/min/vs"}});
     require(["vs/editor/editor.main"], () => { const e = monaco.editor.create(box, {value: start, language: "python"});
-      %s; ready(() => e.getValue()) })</script>"""
+      hide.onclick = () => { e.setValue(start); window.monaco = undefined };
+      ready(() => e.getValue()) })</script>"""
 CODE_EDITORS = {
     "CodeMirror 5": """<link rel=stylesheet href=/codemirror5/lib/codemirror.css>
         <script src=/codemirror5/lib/codemirror.js></script>
@@ -25,8 +26,7 @@ CODE_EDITORS = {
         import {{EditorView, basicSetup}} from "codemirror";
         const e = new EditorView({{doc: start, extensions: [basicSetup], parent: box}});
         ready(() => e.state.doc.toString())</script>""",
-    "Monaco": MONACO % "",
-    "Monaco in a bundle": MONACO % "window.monaco = undefined",
+    "Monaco": MONACO,
     "Ace": """<script src=/ace-builds/src-min/ace.js></script>
         <script>const e = ace.edit(box, {value: start}); ready(() => e.getValue())</script>""",
 }
@@ -52,9 +52,9 @@ class Editor:
             <div id=box style="height:300px"></div><script>const start = {json.dumps(start)};
             const ready = read => {{ show.hidden = false;
               show.onclick = () => fetch("/held?text=" + encodeURIComponent(read())) }}</script>{script}"""
-        await self.worker.do("navigate", url=self.server.url)
-        await self.worker.do("wait_for", text="Show")
-        page = await self.worker.do("snapshot")
+        if "Show" not in (page := await self.worker.do("navigate", url=self.server.url)):
+            await self.worker.do("wait_for", text="Show")
+            page = await self.worker.do("snapshot")
         [self.ref] = re.findall(r'textbox "[^"]+" \[ref=(e\d+)\]', page)
         return page
 
@@ -69,12 +69,16 @@ class Editor:
 @pytest.mark.parametrize("name", CODE_EDITORS)
 async def test_a_code_editor_is_read_changed_in_place_and_retyped(worker, site, name):
     editor = Editor(worker, site)
-    page = await editor.open(CODE_EDITORS[name], CODE)
-    if name == "Monaco in a bundle":
-        assert "\n    bed(1)\n" in page
+    assert f'= """\n{CODE}\n"""' in await editor.open(CODE_EDITORS[name], CODE)
+    await change_and_retype(editor)
+    if name == "Monaco":  # which a bundler hides from other scripts
+        page = await worker.do("click", target="Bundle")
+        assert "    bed(1)\n" in page
         assert "only the lines in view" in page
-    else:
-        assert f'= """\n{CODE}\n"""' in page
+        await change_and_retype(editor)
+
+
+async def change_and_retype(editor):
     assert "exactly what was asked" in await editor.type(replace="return [1]", text="if (beds):\n  return {")
     assert await editor.held() == CODE.replace("return [1]", "if (beds):\n  return {")
     assert "now holds “x = (1”" in await editor.type(text="x = (1")

@@ -12,7 +12,7 @@ MOUSE_MOVES_IT = """<script>const s = document.querySelector("[role=slider]"); s
 
 async def test_suggestions_open_for_any_script(worker, page_of):
     await worker.open(page_of("suggestions_need_key"))
-    for place in ("10115", "Malmö", "Москва", "東京", "Leeds"):
+    for place in ("10", "Aö", "Мо", "東京", "Le"):
         assert f"Suggestion for {place}" in await worker.do("type", target="City", text=place)
 
 
@@ -88,7 +88,8 @@ async def test_a_slider_that_saves_at_once_is_held(worker):
     await until(lambda: any(request.method == "PUT" for request in worker.server.received))
 
 
-async def test_a_drag_across_a_card_field_shows_no_part_of_its_number(worker):
+async def test_a_drag_across_a_card_field_shows_no_part_of_its_number(worker, monkeypatch):
+    monkeypatch.setattr(worker.browser._page, "copied", "")
     field = "<input aria-label='%s' value=4929123456781234 style='position:fixed;left:0;top:%dpx;height:30px'>"
     await worker.open((field % ("Card number", 0)) + (field % ("Parcel", 50)).replace("4929", "7001"))
     assert "Selected: 7001" in await worker.do("drag", startTarget="3,65", endTarget="60,65")
@@ -97,11 +98,11 @@ async def test_a_drag_across_a_card_field_shows_no_part_of_its_number(worker):
     assert "4929" not in await worker.do("drag", startTarget="3,15", endTarget="60,15")
 
 
-async def test_text_is_selected_copied_and_pasted_but_no_secret_is(own_worker, monkeypatch):
-    worker = own_worker()  # a typed password marks the next site as signed in
+async def test_text_is_selected_copied_and_pasted_but_no_secret_is(worker, monkeypatch):
     monkeypatch.setattr(worker.browser._page, "copied", "")  # so that it is empty again for other tests
     await worker.open("""<p>Your voucher is SPRING 24 OFF until May.</p><input aria-label=Voucher>
-        <input type=password aria-label=Key value=abc><p>Write to ada@example.org</p><input type=search title=Find>""")
+        <input style=-webkit-text-security:disc aria-label=Key value=a1>
+        <p>Write to ada@example.org</p><input type=search title=Find>""")
     assert "Selected: SPRING 24 OFF\n" in await worker.do("drag", startTarget="SPRING", endTarget="OFF")
     await worker.do("press_key", key="Control+c")
     assert worker.abilities["press_key"].outbound({"key": "Control+v"}).typed == "SPRING 24 OFF"
