@@ -12,6 +12,7 @@ and run a coroutine with `sidekick_core.engine.submit(...).result()`.
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from sidekick_app.server.scheduler import start_scheduler
 from sidekick_core.browser.runtime.launch import FEATURES_OFF
 
 DEADLINE_MS = 60_000
@@ -24,13 +25,26 @@ def page_browser(chromium):
         yield playwright.chromium.launch(executable_path=chromium, args=[f"--disable-features={FEATURES_OFF}"])
 
 
-@pytest.fixture
-def page_url():
-    from app import LAUNCH_STYLE, ui
+@pytest.fixture(scope="module")
+def page_server(tmp_path_factory):
+    """One server does for a module, since each request reads the settings anew."""
+    from app import ui
 
-    _, url, _ = ui.launch(**LAUNCH_STYLE, prevent_thread_lock=True, quiet=True)
-    yield url
-    ui.close(verbose=False)
+    with pytest.MonkeyPatch.context() as between_tests:  # a late request must not reach the developer's own data
+        for name in ("SIDEKICK_HOME", "SIDEKICK_SANDBOX"):
+            between_tests.setenv(name, str(tmp_path_factory.mktemp("page")))
+        yield ui
+        ui.close(verbose=False)
+
+
+@pytest.fixture
+def page_url(page_server):
+    from app import LAUNCH_STYLE
+
+    if not page_server.is_running:
+        page_server.launch(**LAUNCH_STYLE, prevent_thread_lock=True, quiet=True)
+    start_scheduler()  # the last one ended with its test's home
+    return page_server.local_url
 
 
 @pytest.fixture
