@@ -12,16 +12,7 @@ from sidekick_app.page.component import part
 from sidekick_app.page.composer import composer
 from sidekick_app.page.files import files_panel
 from sidekick_app.page.rendering import render
-from sidekick_app.page.settings.connections import accounts
-from sidekick_app.page.settings.errands import errands_panel
-from sidekick_app.page.settings.folders import folders_panel
-from sidekick_app.page.settings.memory import memory_panel
-from sidekick_app.page.settings.model import model_setup
-from sidekick_app.page.settings.phone import phone_setup
-from sidekick_app.page.settings.rules import rules_panel
-from sidekick_app.page.settings.skills import skills_panel
-from sidekick_app.page.settings.storage import storage_panel
-from sidekick_app.page.settings.tools import tools_panel
+from sidekick_app.page.settings import cards
 from sidekick_app.page.sidebar import sidebar
 from sidekick_app.server import access
 
@@ -63,17 +54,7 @@ with access.GuardedBlocks(title="Sidekick", fill_width=True) as ui, gr.Row(elem_
         part("topbar", render("frame", "topbar"))
         chat.build()
         with gr.Column(elem_id="settings"):
-            model_setup.build()
-            folders_panel.build()
-            accounts.MAIL.build()
-            accounts.CALENDAR.build()
-            phone_setup.build()
-            errands_panel.build()
-            skills_panel.build()
-            rules_panel.build()
-            memory_panel.build()
-            tools_panel.build()
-            storage_panel.build()
+            cards.build()
         with gr.Column(elem_id="dock"):
             _dock()
 

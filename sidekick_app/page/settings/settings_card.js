@@ -1,17 +1,7 @@
 // In scope for the scripts of the cards in the settings view.
 
-/** Call the server for a button, and show the list that comes back. A refusal is shown, and gives no answer. */
-function act(button, name, data, message = $(".trouble")) {
-  async function work() {
-    const answer = await call(name, data);
-    if (answer.html !== undefined) fill($(".list"), answer.html);
-    return answer;
-  }
-  return attempt(message, work, button);
-}
-
-/** `handlers` has a function for each `data-do`. A button with `data-confirm` must be pressed again, and not by a double click. */
-function onButtons(handlers) {
+/** A button with `data-confirm` must be pressed again, and not by a double click. */
+function onButton(handle) {
   element.addEventListener("click", ({ target, detail: clicks }) => {
     const button = target.closest("[data-do]");
     if (!button) return;
@@ -22,14 +12,16 @@ function onButtons(handlers) {
       button.focus();
       button.addEventListener("blur", () => (button.textContent = words), { once: true });
     } else if (!confirm || clicks < 2) {
-      handlers[button.dataset.do](button, Number(button.closest("[data-id]")?.dataset.id));
+      handle(button, button.dataset.do, JSON.parse(button.dataset.with ?? "{}"));
     }
   });
 }
 
-async function refresh() {
-  const { html } = await call("show").catch((error) => ({ html: make("p", { textContent: error.message }).outerHTML }));
-  fill($(".list"), html);
+function onSubmit(handle) {
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    handle(event.submitter);
+  });
 }
 
 /** Work a form whose buttons call the functions of their names, and which `load` refills. Returns what presses a button. */
@@ -52,9 +44,6 @@ function onConnectionForm(load) {
   }
   const press = (button) => attempt(status, () => send(button), button);
   form.addEventListener("input", () => tell(status));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    press(event.submitter);
-  });
+  onSubmit(press);
   return press;
 }

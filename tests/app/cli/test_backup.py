@@ -9,10 +9,9 @@ import pytest
 from filelock import FileLock
 
 from sidekick_app.cli.backup import backup, restore
-from sidekick_app.page.settings.rules import rules_panel
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.approvals.cards import Allowance
-from sidekick_core.conversation.approvals.rules import list_rules, make_rule, rule_for
+from sidekick_core.conversation.approvals.rules import confirm_rule, list_rules, make_rule, rule_for
 from sidekick_core.conversation.journal import Journal, run_lock
 from sidekick_core.conversation.listing import erase_conversation, list_conversations
 from sidekick_core.errands.store import Errand, list_errands, save_errand
@@ -87,7 +86,7 @@ def test_restored_errands_and_rules_wait_for_the_user():
     assert [row["due"] for row in database().query("SELECT due FROM notices")] == [None]
     assert [bool(errand.paused) for errand in list_errands()] == [True, True, False]
     assert rule_for(journal, pushes) is None
-    rules_panel.confirm({"id": list_rules()[0].id})
+    confirm_rule(list_rules()[0].id)
     assert rule_for(journal, pushes)
 
 

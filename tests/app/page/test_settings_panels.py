@@ -25,9 +25,7 @@ def test_a_conversation_becomes_an_errand_that_is_run_changed_and_deleted(model,
     panel.scroll_into_view_if_needed()  # a card loads only once it is in view
     press(panel, "Start from this conversation")
     expect(panel.get_by_label("What to do")).to_have_value("Count the seats for ann@example.org")
-    panel.get_by_label("When").select_option("On certain days")
-    panel.get_by_label("Friday").uncheck()
-    press(panel, "Add a time")
+    panel.get_by_label("When").fill("mon, tue, wed, thu at 8 and 6pm")
     words = "Mondays, Tuesdays, Wednesdays and Thursdays at 08:00 and 18:00"
     expect(panel.get_by_role("status")).to_contain_text(f"{words}. Next: ")
     panel.get_by_label("Name", exact=True).fill(MARKUP)
@@ -54,16 +52,15 @@ def test_a_conversation_becomes_an_errand_that_is_run_changed_and_deleted(model,
     expect(panel.locator("form")).to_be_hidden()
     assert list_errands() == [saved]
     press(panel, "Edit")
-    panel.get_by_label("When").select_option("At an interval")
+    press(panel, "Every 6 hours")
     press(panel, "Save errand")
     expect(panel.locator("li")).to_contain_text("Every 6 hours")
     press(panel, "Edit")
-    panel.get_by_label("When").select_option("On another schedule")
-    panel.get_by_label("In words").fill("every other Tuesday at 7pm")
+    panel.get_by_label("When").fill("every other Tuesday at 7pm")
     press(panel, "Save errand")
     expect(panel.locator("li")).to_contain_text("Every 2 weeks on Tuesday at 19:00, from 20")
     press(panel, "Edit")
-    expect(panel.get_by_label("In words")).to_have_value(list_errands()[0].schedule)
+    expect(panel.get_by_label("When")).to_have_value(list_errands()[0].schedule)
 
     press(panel, "Pause")
     expect(panel.locator("li")).to_contain_text("Paused by you")

@@ -51,8 +51,9 @@ def test_only_the_code_pairs_and_only_once(phone, telegram, model, monkeypatch):
         monkeypatch.delenv(name)
     for token, why in [("1:wrong", "refused the bot's token"), ("my_side_bot", "not a bot's token")]:
         with pytest.raises(SidekickError, match=why):
-            phone_setup.connect({"token": token})
-    shown = phone_setup.connect({"token": f" {TOKEN}\n"})["html"]
+            phone_setup.connect(token)
+    phone_setup.connect(f" {TOKEN}\n")
+    shown = phone_setup.show()
     code = pairing.live_code()
     assert f"https://t.me/my_side_bot?start={code}" in shown
     assert TOKEN not in shown
@@ -69,7 +70,7 @@ def test_only_the_code_pairs_and_only_once(phone, telegram, model, monkeypatch):
     assert [message["chat"] for message in telegram.sent] == [OWNER]
     assert not (model.requests or telegram.unconfirmed or pairing.live_code())
 
-    phone_setup.disconnect({})
+    phone_setup.disconnect()
     telegram.write("Anyone there?")
     phone.settle()
     assert not model.requests

@@ -124,9 +124,9 @@ def test_a_clock_that_is_wrong_for_a_tick_moves_no_later_run(model, schedule, wr
 def test_an_edited_errand_shows_nothing_of_its_old_request(model, name, after):
     errand = save_errand(Errand("Watch Rome", schedule="hourly", name=name))
     errand_runs.note_run(run_when_due(errand).conversation_id, checks=1)
-    assert "No change" in errands_panel.show({})["html"]
+    assert "No change" in errands_panel.show()
     assert save_errand(replace(errand, request="Watch Paris")).name == after
-    assert "No change" not in errands_panel.show({})["html"]
+    assert "No change" not in errands_panel.show()
 
 
 def test_a_one_off_resumed_after_its_time_runs(once, model):

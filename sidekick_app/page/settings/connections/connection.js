@@ -45,6 +45,6 @@ fields.address?.addEventListener("input", () => {
 });
 fields.address?.addEventListener("change", () => ($("details").open ||= !fields.imap.value));
 form.addEventListener("input", show);
-onButtons({ disconnect: onConnectionForm(load) });
+onButton(onConnectionForm(load));
 form.inert = true;
 whileVisible(() => current || attempt($("[role=status]"), load));

@@ -1,62 +1,15 @@
 const form = $("form");
 const fields = form.elements;
 const openers = $(".openers");
-const times = form.querySelector(".times");
-const preview = form.querySelector("[role=status]");
-const refusal = form.querySelector(".trouble");
-const MINUTES = { weeks: 10080, days: 1440, hours: 60, minutes: 1 };
+const [preview, refusal] = [form.querySelector("[role=status]"), form.querySelector(".trouble")];
 const [capField, capMessage] = [$(".cap input"), $(".cap .sk-message")];
+const TYPED = ["request", "criteria", "name", "schedule", "max_dollars"];
 let editing;
 
-/** The controls, as the words that the server reads. */
-function schedule() {
-  const data = new FormData(form);
-  const at = `at ${data.getAll("time").filter(Boolean).join(", ")}`;
-  return {
-    never: "",
-    days: `${data.getAll("day").join(", ")} ${at}`,
-    interval: `every ${fields.count.value} ${fields.unit.value}`,
-    monthly: `monthly on day ${fields.monthday.value} ${at}`,
-    once: `${fields.date.value} ${at}`,
-    words: fields.words.value,
-  }[fields.repeat.value];
-}
-
-function unfilled() {
-  const repeat = fields.repeat.value;
-  if (repeat === "never") return "";
-  if (repeat === "words") return fields.words.value.trim() ? "" : "Say when, with a time of day.";
-  if (repeat === "interval") return /^\d+$/.test(fields.count.value) ? "" : "Give the interval as a whole number.";
-  if (repeat === "days" && !form.querySelector("[name=day]:checked")) return "Choose at least one day.";
-  if (repeat === "once" && !fields.date.value) return "Choose a date.";
-  return [...times.children].every((time) => time.value) ? "" : "Fill in the time.";
-}
-
 async function showSchedule() {
-  for (const node of form.querySelectorAll("[data-for]")) node.hidden = !node.dataset.for.includes(fields.repeat.value);
-  fields.fewer.hidden = times.children.length < 2;
-  const words = schedule();
-  const text = unfilled() || (await call("preview", { schedule: words }).then(({ text }) => text, (error) => error.message));
-  if (words === schedule()) tell(preview, text);
-}
-
-function addTime(value) {
-  times.append(Object.assign(times.firstElementChild.cloneNode(), { value }));
-}
-
-function fillSchedule({ minutes, weekdays, day_of_month: monthday, once, times: clock, words }) {
-  if (words) return void ([fields.repeat.value, fields.words.value] = ["words", words]);
-  fields.repeat.value = minutes ? "interval" : once ? "once" : monthday ? "monthly" : "days";
-  if (minutes) {
-    fields.unit.value = Object.keys(MINUTES).find((unit) => minutes % MINUTES[unit] === 0);
-    fields.count.value = minutes / MINUTES[fields.unit.value];
-    return;
-  }
-  if (weekdays.length) fields.day.forEach((box, day) => (box.checked = weekdays.includes(day)));
-  fields.monthday.value = monthday || 1;
-  fields.date.value = once ?? "";
-  clock.forEach(addTime);
-  times.firstElementChild.remove();
+  const schedule = fields.schedule.value;
+  const { text } = await call("preview", { schedule }).catch(() => ({ text: "Say which days and what time, or how often." }));
+  if (schedule === fields.schedule.value) tell(preview, text);
 }
 
 async function offerSkills({ skill = "", skill_values: given = "" }) {
@@ -71,15 +24,12 @@ async function offerSkills({ skill = "", skill_values: given = "" }) {
   fields.skill.onchange();
 }
 
-async function openForm(errand) {
-  if (!errand) return;
+async function openForm(_, errand) {
   editing = errand.id;
   form.reset();
   await offerSkills(errand);
-  times.replaceChildren(times.firstElementChild);
-  for (const name of ["request", "criteria", "title", "dollars"]) if (name in errand) fields[name].value = errand[name];
+  for (const name of TYPED) if (name in errand) fields[name].value = errand[name];
   fields.notify.checked = Boolean(errand.notify);
-  if (errand.schedule) fillSchedule(errand.schedule);
   tell(refusal);
   tell(preview);
   [form.hidden, openers.hidden] = [false, true];
@@ -93,51 +43,36 @@ function closeForm() {
   openers.firstElementChild.focus();
 }
 
-async function showCap(lead = "") {
-  const cap = await attempt(capMessage, () => call("cap"));
-  if (!cap) return;
+function showCap(saved, cap) {
   capField.value = cap.dollars;
-  tell(capMessage, lead + cap.spent);
+  tell(capMessage, (saved.dollars ? "Saved. " : "") + cap.spent);
 }
 
-onButtons({
-  create: () => openForm({}),
-  borrow: async (button) => openForm(await act(button, "borrow", { conversation: window.sidekickConversation })),
-  edit: async (button, id) => openForm(await act(button, "edit", { id })),
+Object.assign(buttons, {
+  create: (button) => openForm(button, {}),
+  borrow: (button) => act(button, "borrow", { conversation: window.sidekickConversation }),
   cancel: closeForm,
-  later: () => (addTime("18:00"), showSchedule()),
-  fewer: () => (times.lastElementChild.remove(), showSchedule()),
-  pause: (button, id) => act(button, "pause", { id }),
-  resume: (button, id) => act(button, "resume", { id }),
-  remove: async (button, id) => (await act(button, "remove", { id })) && id === editing && closeForm(),
-  cap: async (button) => (await act(button, "save_cap", { dollars: capField.value }, capMessage)) && showCap("Saved. "),
-  open: (button) => announce("open-conversation", { id: button.value }),
-  run: async (button, id) => {
-    const started = await act(button, "run", { id });
-    if (started) announce("open-conversation", { id: started.conversation });
+  cap: (button) => act(button, "cap", { dollars: capField.value }, capMessage),
+  open: (_button, _name, { id }) => announce("open-conversation", { id }),
+  example(button) {
+    fields.schedule.value = button.textContent;
+    fields.schedule.focus();
+    showSchedule();
   },
 });
-
-$(".cap").addEventListener("toggle", ({ target }) => target.open && showCap());
-form.querySelector(".when").addEventListener("input", showSchedule);
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  if (unfilled()) return tell(refusal, unfilled(), "bad");
-  const errand = {
-    id: editing,
-    request: fields.request.value,
-    criteria: fields.criteria.value,
-    name: fields.title.value,
-    skill: fields.skill.value,
-    skill_values: fields.skill_values.value,
-    schedule: schedule(),
-    notify: fields.notify.checked,
-    max_dollars: Number(fields.dollars.value),
-  };
-  if (await act(fields.save, "save", errand, refusal)) closeForm();
+Object.assign(afterwards, {
+  borrow: openForm,
+  edit: openForm,
+  save: closeForm,
+  cap: showCap,
+  delete_errand: ({ errand_id: id }) => id === editing && closeForm(),
+  run: (_, { conversation }) => announce("open-conversation", { id: conversation }),
 });
 
-whileVisible(() => {
-  openers.lastElementChild.hidden = !window.sidekickConversation;
-  return refresh();
-}, 3000);
+$(".cap").addEventListener("toggle", ({ target }) => target.open && act(undefined, "cap", {}, capMessage));
+fields.schedule.addEventListener("input", showSchedule);
+onSubmit((button) => {
+  const typed = { ...Object.fromEntries(new FormData(form)), max_dollars: Number(fields.max_dollars.value) };
+  act(button, "save", { ...typed, id: editing, notify: fields.notify.checked }, refusal);
+});
+whileVisible(() => (openers.lastElementChild.hidden = !window.sidekickConversation));

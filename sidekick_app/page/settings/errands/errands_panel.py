@@ -1,12 +1,14 @@
 """Standing errands in the settings view."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from typing import Any
 
-from sidekick_app.page.rendering import dollars, render
+from sidekick_app.page import rendering
 from sidekick_app.page.settings.errands.cost import cost_in_words
-from sidekick_app.page.settings.settings_card import save_to_env, settings_card
+from sidekick_app.page.settings.settings_card import list_card, save_to_env
 from sidekick_app.server.scheduler import run_now
 from sidekick_core.conversation.events import Args
 from sidekick_core.conversation.journal import Journal
@@ -14,7 +16,7 @@ from sidekick_core.conversation.lasting_text import reveal_addresses
 from sidekick_core.errands import costs
 from sidekick_core.errands import store as errands
 from sidekick_core.errands.runs import recent_runs
-from sidekick_core.errands.schedules import DAYS, Schedule, in_words
+from sidekick_core.errands.schedules import Schedule, in_words
 from sidekick_core.errors import SidekickError
 from sidekick_core.net.notifications import route
 from sidekick_core.settings import Settings
@@ -23,14 +25,16 @@ from sidekick_core.skills.store import list_skills
 
 
 def build() -> None:
-    functions = [show, preview, skills, borrow, edit, save, cap, save_cap, run, pause, resume, remove]
-    settings_card("errands_panel", functions, days=DAYS, default_dollars=errands.DEFAULT_DOLLARS)
+    actions: list[Callable[..., Any]] = [preview, skills, borrow, edit, save, cap, run]
+    actions += [errands.pause_errand, errands.resume_errand, errands.delete_errand]
+    examples = ["Weekdays at 8:00", "Every 6 hours", "Every other Tuesday at 19:00", "Monthly on day 1 at 9:00"]
+    list_card("errands_panel", show, actions, examples=examples, default_dollars=errands.DEFAULT_DOLLARS)
 
 
-def show(_: Args) -> Args:
+def show() -> str:
     now = time.time()
     listed = [_listed(errand, now) for errand in errands.list_errands()]
-    return {"html": render("errands_panel", "items", listed, in_words, bool(route()))}
+    return rendering.render("errands_panel", "items", listed, in_words, bool(route()))
 
 
 def _listed(errand: errands.Errand, now: float) -> Args:
@@ -39,32 +43,29 @@ def _listed(errand: errands.Errand, now: float) -> Args:
     return {"errand": errand, "runs": runs, "cost": cost_in_words(errand, runs[:1], now), "is_held": is_held}
 
 
-def cap(_: Args) -> Args:
+def cap(dollars: str | None = None) -> Args:
+    """Sets it, if `dollars` is given."""
+    if dollars is not None:
+        try:
+            amount = Settings({costs.CAP_SETTING: dollars}).number(costs.CAP_SETTING, 0)
+        except SidekickError:
+            raise SidekickError("The daily cap must be a number of dollars above zero, such as 2.") from None
+        save_to_env({costs.CAP_SETTING: f"{amount:g}"})
     spent = costs.spent_today(time.time())
     return {
         "dollars": Settings.current().get(costs.CAP_SETTING, f"{costs.DEFAULT_CAP:g}"),
-        "spent": f"{dollars(spent) if spent else 'Nothing'} spent today.",
+        "spent": f"{rendering.dollars(spent) if spent else 'Nothing'} spent today.",
     }
 
 
-def save_cap(data: Args) -> Args:
-    try:
-        amount = Settings({costs.CAP_SETTING: str(data["dollars"])}).number(costs.CAP_SETTING, 0)
-    except SidekickError:
-        raise SidekickError("The daily cap must be a number of dollars above zero, such as 2.") from None
-    save_to_env({costs.CAP_SETTING: f"{amount:g}"})
-    return show(data)
-
-
-def preview(data: Args) -> Args:
-    if not data["schedule"]:
+def preview(schedule: str) -> Args:
+    if not schedule.strip():
         return {"text": ""}
-    schedule = Schedule.parse(data["schedule"])
-    due = schedule.next_after(time.time())
-    return {"text": f"{schedule}. " + (f"Next: {in_words(due.timestamp())}." if due else "That has already passed.")}
+    due = (parsed := Schedule.parse(schedule)).next_after(time.time())
+    return {"text": f"{parsed}. " + (f"Next: {in_words(due.timestamp())}." if due else "That has already passed.")}
 
 
-def skills(_: Args) -> Args:
+def skills() -> Args:
     """By name, the values that each one's code takes."""
     values = {}
     for skill in list_skills()[0]:
@@ -73,8 +74,8 @@ def skills(_: Args) -> Args:
     return {"values": values}
 
 
-def borrow(data: Args) -> Args:
-    journal = Journal(data.get("conversation"))
+def borrow(conversation: str) -> Args:
+    journal = Journal(conversation)
     if not journal.view.tasks:
         raise SidekickError("This conversation has no request yet.")
     task = journal.view.task
@@ -84,36 +85,13 @@ def borrow(data: Args) -> Args:
     }
 
 
-def edit(data: Args) -> Args:
-    errand = errands.find_errand(data["id"])
-    form = asdict(errand) | {"title": errand.name, "dollars": errand.max_dollars}
-    if errand.schedule:
-        schedule = Schedule.parse(errand.schedule)
-        has_controls = not (schedule.start or schedule.nth or schedule.month)
-        controls = asdict(schedule) | {"times": [f"{moment:%H:%M}" for moment in schedule.times]}
-        form["schedule"] = controls if has_controls else {"words": errand.schedule}
-    return form
+def edit(errand_id: int) -> Args:
+    return asdict(errands.find_errand(errand_id))
 
 
-def save(data: Args) -> Args:
-    errands.save_errand(errands.Errand(**data))
-    return show(data)
+def save(**form: Any) -> None:
+    errands.save_errand(errands.Errand(**form))
 
 
-def run(data: Args) -> Args:
-    return {"conversation": run_now(data["id"])} | show(data)
-
-
-def pause(data: Args) -> Args:
-    errands.pause_errand(data["id"], "Paused by you.")
-    return show(data)
-
-
-def resume(data: Args) -> Args:
-    errands.resume_errand(data["id"])
-    return show(data)
-
-
-def remove(data: Args) -> Args:
-    errands.delete_errand(data["id"])
-    return show(data)
+def run(errand_id: int) -> Args:
+    return {"conversation": run_now(errand_id)}

@@ -6,36 +6,34 @@ from pathlib import Path
 import platformdirs
 
 from sidekick_app.page.rendering import render
-from sidekick_app.page.settings.settings_card import save_to_env, settings_card
-from sidekick_core.conversation.events import Args
+from sidekick_app.page.settings.settings_card import list_card, save_to_env
 from sidekick_core.errors import SidekickError
 from sidekick_core.workspace.folders import SETTINGS, granted_folders, real_path
 
 
 def build() -> None:
-    settings_card("folders_panel", [show, grant, remove])
+    list_card("folders_panel", show, [grant, remove])
 
 
-def show(_: Args) -> Args:
+def show() -> str:
     rights = dict(granted_folders())
     usual = (platformdirs.user_documents_path(), platformdirs.user_downloads_path(), platformdirs.user_desktop_path())
     offered = [path for path in usual if path.is_dir() and path.resolve() not in rights]
-    return {"html": render("folders_panel", "items", sorted(rights.items()), offered)}
+    return render("folders_panel", "items", sorted(rights.items()), offered)
 
 
-def grant(data: Args) -> Args:
-    if not data["path"].strip() or not (path := real_path(data["path"])).is_dir():
+def grant(path: str, may_change: bool = False) -> None:
+    if not path.strip() or not (folder := real_path(path)).is_dir():
         raise SidekickError("There is no such folder on the computer that Sidekick runs on. Give its whole path.")
-    if os.pathsep in str(path):
+    if os.pathsep in str(folder):
         raise SidekickError(f"A folder with “{os.pathsep}” in its path cannot be granted. Rename it first.")
-    return _save(dict(granted_folders()) | {path: bool(data.get("may_change"))})
+    _save(dict(granted_folders()) | {folder: bool(may_change)})
 
 
-def remove(data: Args) -> Args:
-    return _save({root: may_change for root, may_change in granted_folders() if str(root) != data["path"]})
+def remove(path: str) -> None:
+    _save({root: may_change for root, may_change in granted_folders() if str(root) != path})
 
 
-def _save(rights: dict[Path, bool]) -> Args:
+def _save(rights: dict[Path, bool]) -> None:
     roots = {name: [str(root) for root in rights if rights[root] == right] for right, name in SETTINGS.items()}
     save_to_env({name: os.pathsep.join(paths) for name, paths in roots.items()})
-    return show({})

@@ -1,5 +1,4 @@
-const form = $("form");
-const fields = form.elements;
+const fields = $("form").elements;
 let editing;
 
 function edit(id, text = "") {
@@ -10,13 +9,7 @@ function edit(id, text = "") {
   fields.text.focus();
 }
 
-onButtons({
-  edit: (button, id) => edit(id, button.closest("li").querySelector("p").textContent),
-  cancel: () => edit(null),
-  forget: async (button, id) => (await act(button, "forget", { id })) && id === editing && edit(null),
-});
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  if (await act(fields.save, "save", { id: editing, text: fields.text.value })) edit(null);
-});
-whileVisible(refresh, 5000);
+buttons.edit = (_button, _name, { id, text }) => edit(id, text);
+buttons.cancel = afterwards.save_fact = () => edit(null);
+afterwards.delete_fact = ({ fact_id: id }) => id === editing && edit(null);
+onSubmit((button) => act(button, "save_fact", { fact_id: editing, text: fields.text.value }));

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from sidekick_app.page.settings.settings_card import save_to_env, settings_card
+from sidekick_app.page.component import part
+from sidekick_app.page.rendering import render
+from sidekick_app.page.settings.settings_card import save_to_env
 from sidekick_core import engine
 from sidekick_core.errors import SidekickError
 from sidekick_core.models.profile import Profile
@@ -19,7 +21,7 @@ _WITH_AN_ADDRESS = ("ollama", "other")
 
 
 def build() -> None:
-    settings_card("model_setup", [current, models, check, save], vendors=VENDORS)
+    part("model_setup", render("model_setup", "card", VENDORS), [current, models, check, save], shared="settings_card")
 
 
 def _vendor(service: str) -> Vendor:

@@ -1,11 +1,2 @@
-onButtons({
-  code: (button) => act(button, "new_code"),
-  disconnect: (button) => act(button, "disconnect"),
-});
-
-element.addEventListener("submit", (event) => {
-  event.preventDefault();
-  act(event.submitter, "connect", { token: event.target.elements.token.value });
-});
-
-whileVisible(refresh, 1500);
+refreshMs = 1500;
+onSubmit((button) => act(button, "connect", { token: $("[name=token]").value }));

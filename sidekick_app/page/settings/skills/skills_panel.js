@@ -4,23 +4,17 @@ const [heading, refusal] = [form.querySelector("h3"), form.querySelector(".troub
 
 function closeForm() {
   form.hidden = true;
-  $(`[data-do=edit][value="${CSS.escape(heading.textContent)}"]`)?.focus();
+  $(`[data-key="open_skill ${CSS.escape(heading.textContent)}"]`)?.focus();
 }
 
-onButtons({
-  async edit(button) {
-    const files = await act(button, "edit", { name: button.value });
-    if (!files) return;
-    [heading.textContent, fields.text.value, fields.code.value, form.hidden] = [button.value, files.text, files.code, false];
+Object.assign(afterwards, {
+  open_skill({ name }, files) {
+    [heading.textContent, fields.text.value, fields.code.value, form.hidden] = [name, files.text, files.code, false];
     tell(refusal);
     fields.text.focus();
   },
-  cancel: closeForm,
-  remove: async (button) => (await act(button, "remove", { name: button.value })) && button.value === heading.textContent && closeForm(),
+  save_files: closeForm,
+  delete_skill: ({ name }) => name === heading.textContent && closeForm(),
 });
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const skill = { name: heading.textContent, text: fields.text.value, code: fields.code.value };
-  if (await act(fields.save, "save", skill, refusal)) closeForm();
-});
-whileVisible(refresh, 5000);
+buttons.cancel = closeForm;
+onSubmit((button) => act(button, "save_files", { name: heading.textContent, text: fields.text.value, code: fields.code.value }, refusal));

@@ -1,1 +1,1 @@
-whileVisible(refresh, 30000);
+refreshMs = 30000;

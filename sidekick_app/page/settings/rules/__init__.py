@@ -1,1 +1,0 @@
-"""The card for the rules that spare an approval."""

@@ -1,1 +1,0 @@
-"""The card for the space used."""
