@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import PurePosixPath
 
-from sidekick_app.phone.channel import Channel, Refused
+from sidekick_app.phone.telegram import Refused, Telegram
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.lasting_text import holds_card
 from sidekick_core.conversation.view import Task
@@ -34,12 +34,12 @@ def files_of(task: Task) -> dict[str, bool]:
     return saved
 
 
-def offer_file(journal: Journal, path: str, channel: Channel) -> str:
+def offer_file(journal: Journal, path: str, channel: Telegram) -> str:
     text = f"{journal.vault.reveal(path)} is on your computer, under Files in the page."
     return channel.send(text, [("Send it here", f"{SEND}:{_key(path)}")])
 
 
-def send_on_request(journal: Journal, key: str, channel: Channel) -> str:
+def send_on_request(journal: Journal, key: str, channel: Telegram) -> str:
     """Answer a tap on an offered file's button."""
     for path in (path for step in journal.view.steps.values() for path in step.facts.files):
         if _key(path) == key:
@@ -48,7 +48,7 @@ def send_on_request(journal: Journal, key: str, channel: Channel) -> str:
     return "That conversation has been deleted."
 
 
-def send_file(journal: Journal, path: str, channel: Channel) -> str:
+def send_file(journal: Journal, path: str, channel: Telegram) -> str:
     """Upload it, or say why not. Returns the message's id."""
     from sidekick_core.documents.formats import kind_of
 

@@ -7,13 +7,12 @@ from contextlib import suppress
 from filelock import FileLock, Timeout
 
 from sidekick_app.phone import pairing, store
-from sidekick_app.phone.channel import Arrival, Channel, Refused, Unavailable
 from sidekick_app.phone.listening import HELP, handle_message, handle_tap
 from sidekick_app.phone.reporting import Reporter
-from sidekick_app.phone.telegram import Telegram
+from sidekick_app.phone.telegram import Arrival, Refused, Telegram, Unavailable
 from sidekick_app.server.loops import keep_running
 from sidekick_core.errors import SidekickError
-from sidekick_core.settings import Settings
+from sidekick_core.settings import Settings, save_settings
 from sidekick_core.storage.database import database
 from sidekick_core.storage.faults import StorageError
 
@@ -23,7 +22,7 @@ LONGEST_WAIT = 60
 log = logging.getLogger(__name__)
 
 
-def current_channel() -> Channel:
+def current_channel() -> Telegram:
     return Telegram(Settings.current())
 
 
@@ -79,7 +78,7 @@ class Link:
         return 0
 
 
-def _listen(polled: Channel) -> None:
+def _listen(polled: Telegram) -> None:
     arrivals = polled.receive()
     for arrival in arrivals:
         # The phone may have been paired or disconnected during the wait.
@@ -96,15 +95,15 @@ def _listen(polled: Channel) -> None:
         polled.confirm(arrivals)
 
 
-def _pair_if_right(arrival: Arrival, channel: Channel) -> None:
+def _pair_if_right(arrival: Arrival, channel: Telegram) -> None:
     store.mark_handled(arrival.id)  # what was said before pairing must not be heard after it
     if pairing.is_the_code(arrival.text):
-        channel.pair(arrival.sender)
+        save_settings({"TELEGRAM_CHAT_ID": arrival.sender})
         pairing.withdraw_code()
         _reply(current_channel(), f"This chat is now paired with your Sidekick.\n\n{HELP}")
 
 
-def _hear(arrival: Arrival, channel: Channel) -> None:
+def _hear(arrival: Arrival, channel: Telegram) -> None:
     """An outage or a full disk leaves it unhandled, so that it comes again."""
     try:
         reply = handle_tap(arrival, channel) if arrival.tapped else handle_message(arrival, channel)
@@ -123,7 +122,7 @@ def _hear(arrival: Arrival, channel: Channel) -> None:
     store.mark_handled(arrival.id)
 
 
-def _reply(channel: Channel, text: str) -> None:
+def _reply(channel: Telegram, text: str) -> None:
     with suppress(Refused):
         for piece in channel.split(text):
             channel.send(piece)

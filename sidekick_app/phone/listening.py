@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from sidekick import Sidekick
 from sidekick_app.open_conversations import sidekick_for
 from sidekick_app.phone import store
-from sidekick_app.phone.channel import Arrival, Channel, File, Refused
 from sidekick_app.phone.files import SEND, send_on_request
+from sidekick_app.phone.telegram import Arrival, File, Refused, Telegram
 from sidekick_core import engine
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.journal import Journal
@@ -41,7 +41,7 @@ _COMMAND = re.compile(r"/([a-z]+)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTA
 _UNFIT_IN_A_NAME = re.compile(r'[\\/<>:"|?*\x00-\x1f]|^\.+')
 
 
-def handle_tap(tap: Arrival, channel: Channel) -> str:
+def handle_tap(tap: Arrival, channel: Telegram) -> str:
     """Decide a card or send a file, and return a few words on what came of it."""
     kind, _, action = tap.tapped.partition(":")
     # By the button's own data where the message is not known, as when a broken connection had it sent twice.
@@ -60,7 +60,7 @@ def handle_tap(tap: Arrival, channel: Channel) -> str:
     return "That was already settled, so this changed nothing."
 
 
-def handle_message(arrival: Arrival, channel: Channel) -> str:
+def handle_message(arrival: Arrival, channel: Telegram) -> str:
     """Act on a message, and return the reply, if it needs one."""
     command = _COMMAND.fullmatch(arrival.text)
     match command and command[1].lower():
@@ -100,7 +100,7 @@ def _addressed(arrival: Arrival) -> Sidekick | None:
     return sidekick_for(current) if current and conversation_title(current) is not None else None
 
 
-def _start_afresh(arrival: Arrival, text: str, channel: Channel) -> str:
+def _start_afresh(arrival: Arrival, text: str, channel: Telegram) -> str:
     arrival.reply_to = ""
     if not store.handover_of(arrival.id):
         if current := _addressed(arrival):
@@ -140,7 +140,7 @@ def _carry_on(arrival: Arrival) -> str:
     return "Carrying on." if sidekick.view.cursor > before else "There is nothing to carry on."
 
 
-def _take(arrival: Arrival, text: str, channel: Channel) -> str:
+def _take(arrival: Arrival, text: str, channel: Telegram) -> str:
     """A task, an answer or a steer."""
     request, criteria = (part.strip() for part in [*_CRITERIA.split(text, maxsplit=1), ""][:2])
     if request and arrival.quotes_own and arrival.quoted:
@@ -201,7 +201,7 @@ def _waiting_room() -> Path:
     return database().home / "from-phone"
 
 
-def _keep_files(arrival: Arrival, channel: Channel) -> list[Path]:
+def _keep_files(arrival: Arrival, channel: Telegram) -> list[Path]:
     """Add its files to those that wait for a request, and return them all. One that is refused costs no other."""
     refusals = []
     for number, file in enumerate(arrival.files):

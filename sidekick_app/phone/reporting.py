@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sidekick_app.open_conversations import sidekick_for
 from sidekick_app.phone import store
-from sidekick_app.phone.channel import Channel, Refused, Unavailable
+from sidekick_app.phone.telegram import Refused, Telegram, Unavailable
 from sidekick_app.phone.wording import TO_CARRY_ON, Outgoing, Teller
 from sidekick_core import engine
 from sidekick_core.conversation.journal import Journal
@@ -26,7 +26,7 @@ class Reporter:
         self._journals: dict[str, Journal] = {}  # kept, so that each look reads only the new events
         self._progress: dict[tuple[str, str], tuple[str, str, float]] = {}  # by job: its message, text and time
 
-    def report(self, channel: Channel) -> None:
+    def report(self, channel: Telegram) -> None:
         for conversation in store.waiting_unreported(time.time() - LEFT_ALONE_SECONDS):
             self._take_up(conversation)
         cards, reports = store.open_cards(), store.followed()
@@ -48,7 +48,7 @@ class Reporter:
         cards = (position for position, event in enumerate(view.events) if event in waiting)
         store.follow(conversation, next(cards, view.cursor if view.pending else view.cursor - 1))
 
-    def _catch_up(self, report: store.Report, channel: Channel) -> None:
+    def _catch_up(self, report: store.Report, channel: Telegram) -> None:
         conversation, journal = report.conversation, self._journals[report.conversation]
         if _has_joined(journal) and status_of(journal) == "interrupted" and report.revivals < MOST_REVIVALS:
             store.note_report(conversation, revivals=report.revivals + 1)

@@ -1,13 +1,14 @@
-"""Telegram as a channel. It asks for updates by long polling, so nothing has to reach this computer."""
+"""The chat. It asks for updates by long polling, so nothing has to reach this computer."""
 
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from sidekick_app.phone.channel import Arrival, Button, File, Refused, Unavailable
+from sidekick_core.errors import SidekickError
 from sidekick_core.net.telegram import Bot, BotError, as_plain_text, fit_for_a_chat
-from sidekick_core.settings import Settings, save_settings
+from sidekick_core.settings import Settings
 
 POLL_SECONDS = 25
 ALBUM_SECONDS = 1
@@ -17,9 +18,48 @@ MOST_UPLOADED = 50 * 2**20
 COMMANDS = {"new": "Start afresh", "stop": "Stop the task", "continue": "Carry on", "help": "How this works"}
 
 Json = dict[str, Any]
+Button = tuple[str, str]  # its label, and up to 64 bytes that a tap on it brings back
+
+
+class Unavailable(Exception):
+    """The service cannot be used just now, so the same thing is to be tried again. The message is for the user."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class Refused(SidekickError):
+    """The service will never take this one message or file."""
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    handle: str = ""  # for `Telegram.fetch`
+    size: int = 0
+    data: bytes | None = None  # where it came with the message
+
+
+@dataclass
+class Arrival:
+    """A message, a tap on a button, or something else that has only to be confirmed."""
+
+    id: str  # the same each time that it is delivered
+    sender: str = ""  # empty unless it is a person, in their private chat
+    text: str = ""
+    files: list[File] = field(default_factory=list)
+    reply_to: str = ""  # the id of the message that it replies to, or whose button was tapped
+    quoted: str = ""  # what it replies to, in words for the model
+    quotes_part: bool = False  # they marked a part of it
+    quotes_own: bool = False  # the sender wrote that themselves
+    tapped: str = ""
+    receipt: str = ""  # of the tap
 
 
 class Telegram:
+    """It holds no state, and raises only `Unavailable` and `Refused`. It sends no card number and no markup."""
+
     def __init__(self, settings: Settings) -> None:
         self._bot = Bot.of(settings)
         self.account, self.owner = self._bot.token.partition(":")[0][:20], self._bot.chat
@@ -31,10 +71,8 @@ class Telegram:
             self._bot.call("setMyCommands", commands=[{"command": c, "description": d} for c, d in COMMANDS.items()])
         return name
 
-    def pair(self, sender: str) -> None:
-        save_settings({"TELEGRAM_CHAT_ID": sender})
-
     def receive(self) -> list[Arrival]:
+        """Wait a while for arrivals. They come again until they are confirmed."""
         updates = self._updates(timeout=POLL_SECONDS)
         while updates and _album(updates[-1]):  # its pictures arrive one by one
             time.sleep(ALBUM_SECONDS)
@@ -65,6 +103,7 @@ class Telegram:
             self._bot.call("answerCallbackQuery", callback_query_id=tap.receipt, text=text[:200])
 
     def split(self, text: str) -> list[str]:
+        """Into pieces that each fit a message, with room left for a line more."""
         text, pieces, start = fit_for_a_chat(text), [], 0
         while start < len(text):
             piece = text[start : start + PIECE_LENGTH]
@@ -99,9 +138,9 @@ class Telegram:
                 **as_plain_text(text),
             )
 
-    def _upload(self, method: str, field: str, name: str, data: bytes) -> str:
+    def _upload(self, method: str, kind: str, name: str, data: bytes) -> str:
         with _translated():
-            return str(self._bot.call(method, {field: (fit_for_a_chat(name), data)}, chat_id=self.owner)["message_id"])
+            return str(self._bot.call(method, {kind: (fit_for_a_chat(name), data)}, chat_id=self.owner)["message_id"])
 
     def _updates(self, **fields: int) -> list[Json]:
         try:

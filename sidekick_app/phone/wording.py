@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from sidekick_app.phone import store
-from sidekick_app.phone.channel import Button, Channel
 from sidekick_app.phone.files import files_of, has_seen_a_card, offer_file, send_file
+from sidekick_app.phone.telegram import Button, Telegram
 from sidekick_app.terminal import harmless
 from sidekick_core.conversation import events as e
 from sidekick_core.conversation.approvals.cards import Batch
@@ -36,7 +36,7 @@ class Outgoing:
 @dataclass
 class Teller:
     journal: Journal
-    channel: Channel
+    channel: Telegram
     view: View = field(init=False)
 
     def __post_init__(self) -> None:
