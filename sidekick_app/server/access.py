@@ -15,11 +15,11 @@ from starlette.middleware import Middleware
 
 from sidekick import warm_up
 from sidekick_app.server import gradio_internals, invitation
-from sidekick_app.server.gatekeeper import Gatekeeper, is_loopback
+from sidekick_app.server.gatekeeper import Gatekeeper
 from sidekick_app.server.scheduler import start_scheduler
 from sidekick_app.terminal import prepare_terminal
 from sidekick_core.errors import SidekickError
-from sidekick_core.net.addresses import forbid_own_host, forbid_own_port
+from sidekick_core.net.addresses import forbid_own_host, forbid_own_port, is_loopback
 from sidekick_core.settings import Settings
 from sidekick_core.storage.database import database
 

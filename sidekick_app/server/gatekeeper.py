@@ -1,6 +1,5 @@
 """The check that every request to the page passes first, and the headers that every response gets."""
 
-import ipaddress
 import re
 
 from starlette.datastructures import MutableHeaders
@@ -9,6 +8,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sidekick_app.server.gradio_internals import has_login, is_let_in, login_refusal
+from sidekick_core.net.addresses import is_loopback
 
 # The login form and what it is drawn with. Gradio itself calls startup-events, with no login, as it starts.
 _STATIC = re.compile(r"/(theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte)/.*)")
@@ -32,14 +32,6 @@ _PAGE_HEADERS = {
     "X-DNS-Prefetch-Control": "off",
 }
 _FILE_HEADERS = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
-
-
-def is_loopback(host: str) -> bool:
-    """By its spelling alone: a name that merely resolves to this machine may be somebody else's."""
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _is_local(request: HTTPConnection) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 import psutil
 import segno
 
-from sidekick_app.server.gatekeeper import is_loopback
+from sidekick_core.net.addresses import is_loopback
 
 USERNAME = "sidekick"
 SECONDS_AFTER_WRONG_PASSWORD = 1.0

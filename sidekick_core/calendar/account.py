@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from sidekick_core.errors import SidekickError
+from sidekick_core.net.addresses import is_loopback
 from sidekick_core.settings import Settings
 
 URL, USER, PASSWORD = "SIDEKICK_CALENDAR_URL", "SIDEKICK_CALENDAR_USER", "SIDEKICK_CALENDAR_PASSWORD"
@@ -95,10 +95,7 @@ def links_of(settings: Settings) -> list[str]:
 
 def is_encrypted_or_local(url: str) -> bool:
     parts = urlsplit(url)
-    with suppress(ValueError):
-        if parts.hostname == "localhost" or ip_address(parts.hostname or "").is_loopback:
-            return True
-    return parts.scheme == "https"
+    return parts.scheme == "https" or is_loopback(parts.hostname or "")
 
 
 def _web_address(written: str) -> str:

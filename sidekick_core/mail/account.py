@@ -1,7 +1,6 @@
 """The user's mail account: its settings, and signed-in connections whose failures are put in plain words."""
 
 import imaplib
-import ipaddress
 import re
 import smtplib
 import socket
@@ -18,6 +17,7 @@ from imapclient.exceptions import LoginError
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.mail.providers import OUTLOOK, Provider, provider_at, provider_of
+from sidekick_core.net.addresses import is_loopback
 from sidekick_core.settings import Settings
 
 TIMEOUT_SECONDS = 60
@@ -50,17 +50,10 @@ class Endpoint:
         example = {"imap": "imaps://imap.example.com:993", "smtp": "smtp://smtp.example.com:587"}[protocol]
         raise SidekickError(f"The {protocol.upper()} server (SIDEKICK_{protocol.upper()}_URL) must look like {example}")
 
-    @property
-    def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
-
     def needs_starttls(self, offered: bool) -> bool:
         if self.starts_encrypted:
             return False
-        if not (offered or self.is_loopback):
+        if not (offered or is_loopback(self.host)):
             raise SidekickError(
                 f"{self} offers no encryption, so the password was not sent. Try {self.protocol}s://{self.host}"
             )

@@ -39,6 +39,14 @@ def forbid_own_host(host: str) -> None:
     _own_hosts.add(_plain(host))
 
 
+def is_loopback(host: str) -> bool:
+    """By its spelling alone: a name that merely resolves to this machine may be somebody else's."""
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
 def is_public(address: str) -> bool:
     ip = _unwrapped(address)
     return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
