@@ -311,10 +311,8 @@ class Mailbox:
                 uids[start : start + _BATCH], [_HEADERS, "FLAGS", "INTERNALDATE", "RFC822.SIZE"]
             )
             for uid, data in fetched.items():
-                if (
-                    b"INTERNALDATE" not in data or b"\\Deleted" in data[b"FLAGS"]
-                ):  # news of another, or one on its way out
-                    continue
+                if b"INTERNALDATE" not in data or b"\\Deleted" in data[b"FLAGS"]:
+                    continue  # news of another, or one on its way out
                 headers = reading.parse(_body(data))
                 date = reading.sent_at(headers) or data[b"INTERNALDATE"]
                 id, unread = f"{uid}-{self._folder_tag}", b"\\Seen" not in data[b"FLAGS"]

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from email.message import EmailMessage
 from typing import Any
 
@@ -100,9 +101,20 @@ def send(account: Account, sandbox: Sandbox, args: Args, stopped: threading.Even
     letter = _letter(account, sandbox, args, _forwarded(account, args))
     raw, message_id = letter.build(original := _original(account, args))
     deliver(account, letter, raw, stopped)
-    notes = _file_copy(account, letter.own_copy(raw), message_id) + _clear_drafts(account, letter, original)
-    _mark_original(account, args)
-    said = f"Sent.{notes}\n{_summary(letter)}"
+    unfiled, cleared = "", ""
+    if not (account.provider and account.provider.files_sent_mail):
+        unfiled = " No copy could be kept in the Sent folder, but the message went out: do not send it again."
+        with _at_best("filing it"), open_mailbox(account) as mailbox:
+            mailbox.file_as_sent(letter.own_copy(raw), message_id)
+            unfiled = ""
+    with _at_best("removing its draft"), open_mailbox(account) as mailbox:
+        if drafts := _drafts_of(mailbox, letter, original):
+            mailbox.move(drafts, mailbox.special_or_new("trash"))
+            cleared = " Its draft was moved to the trash."
+    if earlier := args.get("reply_id") or args.get("forward_id"):
+        with _at_best("marking its original"), open_mailbox(account) as mailbox:
+            mailbox.mark([mailbox.get(earlier)], "\\Answered" if original else "$Forwarded", True)
+    said = f"Sent.{unfiled}{cleared}\n{_summary(letter)}"
     return result(said, effects=[effect("send", letter.everyone, letter.subject)], private=bool(letter.forwarded.text))
 
 
@@ -149,38 +161,13 @@ def _diversions(account: Account, letter: Letter, original: EmailMessage) -> lis
     ]
 
 
-def _file_copy(account: Account, raw: bytes, message_id: str) -> str:
-    if account.provider and account.provider.files_sent_mail:
-        return ""
+@contextmanager
+def _at_best(what: str) -> Iterator[None]:
+    """The message is out, and anything that read as a failure could have it sent again."""
     try:
-        with open_mailbox(account) as mailbox:
-            mailbox.file_as_sent(raw, message_id)
-    except Exception as error:  # the message is out, and anything that read as a failure could have it sent again
-        log.warning("A sent message was not filed: %s", type(error).__name__)
-        return " No copy could be kept in the Sent folder, but the message went out: do not send it again."
-    return ""
-
-
-def _mark_original(account: Account, args: Args) -> None:
-    for name, flag in (("reply_id", "\\Answered"), ("forward_id", "$Forwarded")):
-        try:
-            if args.get(name):
-                with open_mailbox(account) as mailbox:
-                    mailbox.mark([mailbox.get(args[name])], flag, True)
-        except Exception as error:  # as in _file_copy
-            log.warning("A message was not marked as %s: %s", flag, type(error).__name__)
-
-
-def _clear_drafts(account: Account, letter: Letter, original: EmailMessage | None) -> str:
-    try:
-        with open_mailbox(account) as mailbox:
-            if not (drafts := _drafts_of(mailbox, letter, original)):
-                return ""
-            mailbox.move(drafts, mailbox.special_or_new("trash"))
-    except Exception as error:  # as in _file_copy
-        log.warning("A sent draft was not removed: %s", type(error).__name__)
-        return ""
-    return " Its draft was moved to the trash."
+        yield
+    except Exception as error:
+        log.warning("A message was sent, but %s failed: %s", what, type(error).__name__)
 
 
 def _drafts_of(mailbox: Mailbox, letter: Letter, original: EmailMessage | None) -> list[Listed]:
