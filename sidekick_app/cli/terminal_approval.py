@@ -1,7 +1,6 @@
 """An approval card, decided at the terminal."""
 
 import asyncio
-import json
 import re
 import sys
 from collections.abc import Set
@@ -14,7 +13,7 @@ from prompt_toolkit.output import create_output
 
 from sidekick import Sidekick
 from sidekick_app.cli.run_report import show_card
-from sidekick_app.page.approval.approval_card import alike
+from sidekick_app.page.approval.approval_card import alike, decision, fields_of
 from sidekick_app.terminal import harmless, labelled, tell
 from sidekick_core import engine
 from sidekick_core.conversation.events import Approval
@@ -70,35 +69,26 @@ class _Dialogue:
         clear_typeahead(self._keys)
 
     def decision(self) -> dict[str, Any]:
-        args = dict(self._action["args"])
-        while (choice := self._choose(args == self._action["args"])) != "reject":
+        edits: dict[str, str] = {}
+        while (choice := self._choose(is_unedited=not edits)) != "reject":
             if choice == "batch":
                 if together := self._together():
                     return together
                 continue
             if choice == "edit":
-                args |= {name: self._edit(name, args.get(name, "")) for name in self._card.editable}
-                tell("It now reads:")
-                for name in self._card.editable:
-                    tell(labelled(name, _as_text(args[name])))
-            decision = self._approving(args)
+                edits = self._edit(edits)
             try:
-                edited = engine.submit(self._sidekick.check_edit(self._action["id"], decision)).result()
+                chosen = decision(self._action, True, edits, "")
+                edited = engine.submit(self._sidekick.check_edit(self._action["id"], chosen)).result()
             except SidekickError as refusal:
                 tell(str(refusal))
                 continue
             if choice != "edit":
-                return decision if choice == "approve" else decision | {"remember": choice}
+                return chosen if choice == "approve" else chosen | {"remember": choice}
             self._card = edited or self._action["approval"]
             for warning in self._card.warnings:
                 tell(labelled("Warning", warning))
         return {"type": "reject", "message": self._read("Reason (optional): ")}
-
-    def _approving(self, args: dict[str, Any]) -> dict[str, Any]:
-        changes = {name: value for name, value in args.items() if value != self._action["args"].get(name, "")}
-        if changes:
-            return {"type": "edit", "edited_action": {"name": self._action["name"], "args": changes}}
-        return {"type": "approve"}
 
     def _together(self) -> dict[str, Any] | None:
         """Show the rest of the batch, or the like cards, and approve those that stay. None goes back to the menu."""
@@ -119,8 +109,8 @@ class _Dialogue:
 
     def _choose(self, is_unedited: bool) -> str:
         names = _HELP_MENU if self._card.kind == "help" else _MENU
-        allowed: list[str] = [decision for decision in names if decision in self._card.decisions]
-        menu = ", ".join(names[decision] for decision in allowed)
+        allowed: list[str] = [kind for kind in names if kind in self._card.decisions]
+        menu = ", ".join(names[kind] for kind in allowed)
         batch = self._card.batch
         if is_unedited and batch:
             tell(f"{len(batch.rows):,} more follow in the same way:\n{_row('#', batch.columns)}")
@@ -139,20 +129,20 @@ class _Dialogue:
             typed = self._read(f"{menu} or [l]ater? ").strip().lower()
             if typed in ("l", "later"):
                 raise EOFError
-            for decision in allowed:
-                if typed in _ANSWERS[decision]:
-                    return decision
+            for kind in allowed:
+                if typed in _ANSWERS[kind]:
+                    return kind
 
-    def _edit(self, name: str, value: Any) -> Any:
-        text = _as_text(value)
-        while True:
-            has_lines = "\n" in text
+    def _edit(self, earlier: dict[str, str]) -> dict[str, str]:
+        """The text of each field that now differs from the card's."""
+        fields, typed = fields_of(self._card, self._action["args"]), {}
+        for field in fields:
+            text = earlier.get(field.name, field.text)
+            has_lines = field.is_list or "\n" in text
             hint = " (Esc, then Enter, ends it):\n" if has_lines else ": "
-            text = self._read(harmless(name) + hint, default=text, multiline=has_lines)
-            try:
-                return text if isinstance(value, str) else json.loads(text)
-            except ValueError:
-                tell(f"Keep the form that it had: {_as_text(value)}")
+            typed[field.name] = self._read(harmless(field.name) + hint, default=text, multiline=has_lines)
+        tell("\n".join(["It now reads:", *(labelled(name, text) for name, text in typed.items())]))
+        return {field.name: typed[field.name] for field in fields if typed[field.name] != field.text}
 
     def _read(self, question: str, **options: Any) -> str:
         session: PromptSession[str] = PromptSession(input=self._keys, output=create_output(sys.stderr))
@@ -182,7 +172,3 @@ def _numbers_in(typed: str, known: Set[int]) -> set[int] | None:
             return None
         chosen |= {number for number in known if first <= number <= last}
     return chosen
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -40,10 +40,14 @@ def card(sidekick: Sidekick, live: str) -> str:
         return ""  # more cards may be on their way
     action = pending[0]
     approval, args = action["approval"], action["args"]
-    fields = [_field(name, args.get(name, "")) for name in approval.editable if "edit" in approval.decisions]
+    fields = fields_of(approval, args) if "edit" in approval.decisions else []
     count, others = decided + len(pending), alike(sidekick, pending)
     is_for_all = view.declines_all(view.by_action[action["id"]])
     return render("approval", "card", action["id"], approval, args, fields, decided + 1, count, others, is_for_all)
+
+
+def fields_of(approval: Approval, args: Args) -> list[Field]:
+    return [_field(name, args.get(name, "")) for name in approval.editable]
 
 
 def alike(sidekick: Sidekick, pending: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -87,7 +91,7 @@ def decision(action: dict[str, Any], approved: bool, edits: dict[str, str], reas
 
 def as_edited(approval: Approval, args: Args) -> Approval:
     """For an edit that was recorded without its card. A mail is drawn from its arguments anyway."""
-    fields = [_field(name, args.get(name, "")) for name in approval.editable]
+    fields = fields_of(approval, args)
     details = approval.details if approval.kind == "mail" else [(field.label, field.text) for field in fields]
     return approval.model_copy(update={"details": details})
 
