@@ -25,8 +25,8 @@ from sidekick_core.net.notifications import as_sent, notify
 from sidekick_core.settings import Settings
 from sidekick_core.tools.encyclopedia import look_up
 from sidekick_core.tools.errands import schedule_ability
+from sidekick_core.tools.files.abilities import file_abilities
 from sidekick_core.tools.files.paperwork import paperwork_abilities
-from sidekick_core.tools.files.server import file_abilities, files_server
 from sidekick_core.tools.memory import memory_ability
 from sidekick_core.tools.page_reader import page_reader_ability
 from sidekick_core.tools.python import python_ability
@@ -215,7 +215,6 @@ class Toolbox:
     ) -> None:
         self._own_tools, self._conversation = own_tools, conversation
         self._sandbox = Sandbox.current()
-        self._files = files_server(self._sandbox)
         self._user_servers = UserServers(report)
         self._reported: set[str] = set()
         self.browser = Browser(self._sandbox, report, granted)
@@ -224,7 +223,7 @@ class Toolbox:
         abilities = [
             *_ABILITIES,
             page_reader_ability(),
-            *await file_abilities(self._files),
+            *file_abilities(self._sandbox),
             *paperwork_abilities(self._sandbox),
             python_ability(self._sandbox),
             *self.browser.abilities(),
@@ -252,7 +251,7 @@ class Toolbox:
         return problems
 
     async def close(self) -> None:
-        await asyncio.gather(self.browser.close(), self._files.close(), self._user_servers.close())
+        await asyncio.gather(self.browser.close(), self._user_servers.close())
 
 
 async def try_models(settings: Settings) -> str:

@@ -37,7 +37,7 @@ def measure(top):
     sandbox = Sandbox.current()
     for what, find in (("List", ""), ("By name", "*49999*"), ("By content", "gebühr 41234"), ("Again", "minutes")):
         with measured(what):
-            print(" ", list_files(sandbox, str(top), find).content[0].text.splitlines()[-1][:150])
+            print(" ", list_files(sandbox, str(top), find)[0].splitlines()[-1][:150])
     for years in (1, 4):
         files = f"[p for year in range({years}) for p in Path({top.as_posix()!r}, f'year {{year}}').iterdir()]"
         code = f"from pathlib import Path\nfor p in {files}: p.rename(p.parent / f'é{{p.name}}')"

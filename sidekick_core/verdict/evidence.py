@@ -12,8 +12,7 @@ from functools import cached_property
 from math import inf
 from typing import Literal
 
-from mcp.types import ImageContent
-
+from sidekick_core.conversation.events import Args
 from sidekick_core.conversation.happenings import effects_of
 from sidekick_core.conversation.view import Step, Task, View
 from sidekick_core.documents.passages import Passage, passages_of, ranking, word_count
@@ -46,7 +45,7 @@ class Exhibit:
     items: Sequence[str] = ()  # those of a job whose lines are the sample
     least: int = 0  # characters that are shown even if nothing matches them
     most: int = 12_000  # characters that are shown where there is room to spare
-    pictures: Sequence[ImageContent] = ()
+    pictures: Sequence[Args] = ()
     shown: str = ""
 
     @cached_property
@@ -155,7 +154,7 @@ def _steps(task: Task, whole: set[str], by_code: bool, unasked: Collection[int],
 
         where = f" ({places[0]})" if places and places[0] not in step.wording else ""
         notes = _notes(step, calls[step.id], step.number in unasked)
-        pictures: list[ImageContent] = []
+        pictures: list[Args] = []
         path, page = moved.get(places[0], places[0]) if places else "", step.args.get("page", 0)
         if step.facts.saw_image and (path, page) not in pictured:
             pictured.add((path, page))
@@ -236,8 +235,8 @@ def _files(files: list[File], task: Task, sandbox: Sandbox) -> list[Exhibit]:
     return exhibits
 
 
-def _pictures(sandbox: Sandbox, path: str, page: int = 0) -> list[ImageContent]:
+def _pictures(sandbox: Sandbox, path: str, page: int = 0) -> list[Args]:
     """The journal keeps no pictures, so those of a file are read again."""
     with suppress(SidekickError):
-        return [block for block in read_file(sandbox, path, page=page).content if isinstance(block, ImageContent)]
+        return read_file(sandbox, path, page=page)[0][1:]
     return []

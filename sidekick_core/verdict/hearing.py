@@ -85,7 +85,7 @@ class Hearing:
         for each in exhibits:
             for picture in each.pictures:
                 blocks.append({"type": "text", "text": f"The picture of {each.source}:"})
-                blocks.append({"type": "image", "base64": picture.data, "mime_type": picture.mimeType})
+                blocks.append(picture)
         instructions = SystemMessage("\n".join([prompt("judge"), *(prompt(f"judge_{key}") for key in keys)]))
         return [instructions, HumanMessage([{"type": "text", "text": text}, *blocks] if blocks else text)]
 

@@ -11,13 +11,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from cachetools import LRUCache, cached
-from mcp.types import CallToolResult
 
+from sidekick_core.abilities import result
+from sidekick_core.conversation.events import Args
 from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
 from sidekick_core.storage.database import folded
 from sidekick_core.text import shorten
-from sidekick_core.tools.files.answers import answer
 from sidekick_core.workspace.folders import note_on_folders
 from sidekick_core.workspace.reach import CROWD, Entry
 from sidekick_core.workspace.sandbox import MAX_FILE_BYTES, Sandbox, size_in_words
@@ -28,7 +28,8 @@ SEARCH_SECONDS = 30
 _DOCUMENT = re.compile(rb"%PDF|PK\x03\x04|\xd0\xcf|\xff\xfe|\xfe\xff")  # the last two are UTF-16
 
 
-def list_files(sandbox: Sandbox, folder: str = "", find: str = "") -> CallToolResult:
+def list_files(sandbox: Sandbox, folder: str = "", find: str = "") -> tuple[str, Args]:
+    """List or find files."""
     is_whole = (name := sandbox.name_of(folder)) == "."
     if not is_whole and not sandbox.resolve(folder).is_dir():
         raise SidekickError(f"There is no folder {folder}. Leave it out to list every file.")
@@ -38,7 +39,7 @@ def list_files(sandbox: Sandbox, folder: str = "", find: str = "") -> CallToolRe
         lines = _listing(list(sandbox.entries(folder)), "" if is_whole else f"{name}/") or ["No files."]
         if is_whole:
             lines.append(note_on_folders())
-    return answer("\n".join(lines).strip(), private=True)
+    return result("\n".join(lines).strip(), private=True)
 
 
 def _line(entry: Entry) -> str:

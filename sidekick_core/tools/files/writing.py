@@ -4,16 +4,9 @@ import posixpath
 from collections import Counter
 from urllib.parse import unquote
 
-from mcp.types import CallToolResult
-
-from sidekick_core.conversation.events import Effect
-from sidekick_core.documents.formats import (
-    NOT_TEXT,
-    TABLE_SUFFIXES,
-    explained,
-    kind_of,
-    suffix_of,
-)
+from sidekick_core.abilities import result
+from sidekick_core.conversation.events import Args, Effect
+from sidekick_core.documents.formats import NOT_TEXT, TABLE_SUFFIXES, explained, kind_of, suffix_of
 from sidekick_core.documents.passages import word_count
 from sidekick_core.documents.reading import to_text
 from sidekick_core.documents.text_edits import replaced, rewritten
@@ -21,7 +14,6 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.detection import digits_of, hide_keys, replace_private
 from sidekick_core.settings import Settings
 from sidekick_core.text import shorten
-from sidekick_core.tools.files.answers import answer
 from sidekick_core.tools.printing import print_pdf
 from sidekick_core.workspace.sandbox import MAX_FILE_BYTES, Sandbox, size_in_words
 
@@ -30,7 +22,8 @@ _FROM_MARKDOWN = (".pdf", ".docx", ".pptx")
 _HIDDEN_KEY = "[secret]"
 
 
-def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", encoding: str = "") -> CallToolResult:
+def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", *, encoding: str = "") -> tuple[str, Args]:
+    """Write text, or .pdf, .docx, .pptx from Markdown. To edit, replace: the exact old text."""
     name, existed = sandbox.name_of(path), sandbox.resolve(path).is_file()
     sandbox.check_writable(path, len(content))
     read_back = ""
@@ -66,7 +59,7 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", enc
     if suffix == ".docx" and existed and not replace:
         said += " Its former layout is gone, which replace would have kept."
     effect = Effect(kind="file", action="write", target=name)
-    return answer(said + read_back, files=[name], effects=[effect], private=bool(read_back) or None)
+    return result(said + read_back, files=[name], effects=[effect], private=bool(read_back) or None)
 
 
 def _read_back(old: bytes, new: bytes, name: str) -> str:

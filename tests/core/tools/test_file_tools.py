@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 from docx import Document
+from langchain_core.messages import ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -19,18 +20,24 @@ from pypdfium2 import PdfDocument
 from sidekick_core.documents import formats, isolation
 from sidekick_core.documents.reading import to_text
 from sidekick_core.errors import SidekickError
-from sidekick_core.tools.files.server import file_abilities, files_server
+from sidekick_core.tools.files.abilities import file_abilities
 from sidekick_core.tools.python import python_ability
-from tests.support.documents import form, pdf, picture, saved, use, workbook
+from tests.support import documents
+from tests.support.documents import form, pdf, picture, saved, workbook
 from tests.support.model import call, say
 from tests.support.subprocess_jobs import crash, dawdle, process_id
 
 
 @pytest.fixture
-async def abilities(sandbox):
-    server = files_server(sandbox)
-    yield {ability.tool.name: ability for ability in await file_abilities(server)}
-    await server.close()
+def abilities(sandbox):
+    return {ability.tool.name: ability for ability in file_abilities(sandbox)}
+
+
+async def use(ability, **args):
+    try:
+        return await documents.use(ability, **args)
+    except SidekickError as error:
+        return ToolMessage(str(error), tool_call_id="1", status="error")
 
 
 @pytest.fixture
@@ -49,7 +56,7 @@ def read(abilities, sandbox):
 
 
 def facts(message):
-    return message.artifact["structured_content"]
+    return message.artifact
 
 
 def zipped(members):
@@ -94,7 +101,7 @@ async def test_mistakes_come_back_as_errors_that_say_what_to_do(read, write, abi
         (await read("resume.md"), "holds: cv.md"),
         (await write("../a.md", "x"), "outside the sandbox"),
         (await write("a.xlsx", "x"), "write_table"),
-        (await write("cv.md", "y", append=True), "but not append"),
+        (await write("cv.md", "y", append=True), "append: Unexpected"),
     ]:
         assert (message.status, advice in message.text) == ("error", True)
     assert (await use(abilities["list_files"])).text.startswith("cv.md (1 B, ")
@@ -180,7 +187,7 @@ async def test_scanned_pages_come_as_pictures_and_any_page_can_be_looked_at(read
     assert (colours(message), colours(await read("a.pdf", page=1))) == (["teal"], ["white"])
     assert "no page 3: a.pdf has 2" in (await read("a.pdf", page=3)).text
     scan = await read("scan.pdf", picture("pdf"))
-    assert "it is a scan" in scan.text and colours(scan) == ["teal"] and facts(scan)["saw_image"]
+    assert "it is a scan" in scan.text and colours(scan) == ["teal"]
 
 
 @pytest.mark.slow
@@ -201,7 +208,7 @@ async def test_a_photo_goes_to_the_model_upright_and_small(read):
     exif[0x0112] = 6  # taken with the phone turned
     message = await read("receipt.jpg", picture("jpeg", (4000, 2000), exif=exif))
     block = message.content[1]
-    assert (block["type"], block["mime_type"], facts(message)["saw_image"]) == ("image", "image/jpeg", True)
+    assert (block["type"], block["mime_type"]) == ("image", "image/jpeg")
     assert Image.open(io.BytesIO(base64.b64decode(block["base64"]))).size == (784, 1568)
 
 

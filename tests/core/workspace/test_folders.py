@@ -23,9 +23,9 @@ def fill(folder, files):
 
 
 def listed(sandbox, **asked):
-    found = listing.list_files(sandbox, **asked)
-    assert found.structuredContent["private"]
-    return found.content[0].text
+    text, facts = listing.list_files(sandbox, **asked)
+    assert facts["private"]
+    return text
 
 
 def test_no_link_hidden_file_or_part_of_sidekick_is_reached_through_a_grant(sandbox, tmp_path, tmp_path_factory):
@@ -78,7 +78,7 @@ def test_a_file_is_not_written_over_unread_or_after_the_user_changed_it(sandbox,
     write_file(sandbox, str(path), "coffee", replace="tea")
     with pytest.raises(SidekickError, match="changed since you last saw it"):
         write_file(sandbox, str(path), "milk")
-    assert read_file(sandbox, str(path)).content[0].text == "coffee and jam"
+    assert read_file(sandbox, str(path))[0][0]["text"] == "coffee and jam"
     for content in ("milk", "eggs"):
         write_file(sandbox, str(path), content)
     assert path.read_text() == "eggs"
@@ -86,7 +86,7 @@ def test_a_file_is_not_written_over_unread_or_after_the_user_changed_it(sandbox,
 
 def test_only_an_unchanged_download_from_the_public_web_is_not_private(sandbox):
     def is_private(name):
-        return read_file(sandbox, name).structuredContent.get("private", False)
+        return read_file(sandbox, name)[1]["private"]
 
     name = sandbox.move(sandbox.add("a.txt", b"public", "downloads", "web"), "b.txt")
     write_file(sandbox, "own.txt", "notes")
