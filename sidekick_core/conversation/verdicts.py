@@ -1,5 +1,7 @@
 """A checklist and a verdict, as they are stored and shown."""
 
+import posixpath
+from collections import Counter
 from typing import Literal
 
 from pydantic import BaseModel
@@ -89,5 +91,16 @@ class Verdict(BaseModel):
         """In plain lines, for a terminal, a file or a phone."""
         if self.read_sources is None:
             return []
-        lines = [each.line for each in self.happened] or ["Nothing was sent, saved or changed."]
+        moves = [each for each in self.happened if (each.kind, each.action) == ("file", "move")]
+        plain = {each.line: each.target for each in moves if each.took_effect and not each.unasked and len(moves) > 10}
+        folders = Counter(posixpath.dirname(target) or "the sandbox" for target in plain.values())
+        lines = [each.line for each in self.happened if each.line not in plain]
+        return [*lines, *(f"Done. Moving files to {to}: {count}" for to, count in folders.items()), *self.remarks]
+
+    @property
+    def remarks(self) -> list[str]:
+        """On what did not happen."""
+        if self.read_sources is None:
+            return []
+        lines = [] if self.happened else ["Nothing was sent, saved or changed."]
         return lines if self.read_sources else [*lines, "No source was read for this answer."]

@@ -212,9 +212,11 @@ def _files(files: list[File], task: Task, sandbox: Sandbox) -> list[Exhibit]:
     whole -= {file.path for file in files if file.is_cut}
     sample = spread([file.path for file in files if file.written and file.path not in whole], _SAMPLED_FILES)
     items = [text_of([it.label, [s.result for s in it.steps if s.facts.extracted]]) for it in sampled_items(task)]
+    changes = {(each.action, each.target) for step in task.steps for each in effects_of(step) if each.kind == "file"}
     exhibits = []
     for file in (file for file in files if not file.written or file.path in whole or file.path in sample):
-        note = f"{file.note}, {'written' if file.written else 'not changed'} in this task"
+        done = "written" if ("write", file.path) in changes else "moved, with its content unchanged,"
+        note = f"{file.note}, {done if file.written else 'not changed'} in this task"
         if file.size is None:
             note = "not among the user's files"
         elif file.is_withheld:

@@ -157,3 +157,12 @@ async def test_the_worker_is_told_of_the_folders_and_the_judge_reads_what_it_sav
     await sidekick.run_turn("Save a note in my Documents", "note.md is in Documents")
     assert sidekick.status == "met" and granted.as_posix() in model.worker_requests[0].user_text
     assert "Quinces ripen late" in model.requests[-1].text
+
+
+async def test_many_moves_are_reported_by_folder_and_none_as_written(sidekick, model, sandbox):
+    fill(sandbox.root, {f"{number}.txt": b"Tax" for number in range(11)})
+    code = "import os\nfor n in range(11):\n    os.rename(f'{n}.txt', f'tax/{n}.txt')"
+    model.script(call("run_python", code=code), say("They are in tax."))
+    await sidekick.run_turn("Sort my files", "The files are in a folder")
+    assert sidekick.view.turn.verdict.what_happened[0] == "Done. Moving files to tax: 11"
+    assert "moved, with its content" in model.requests[-1].text and "written in this" not in model.requests[-1].text
