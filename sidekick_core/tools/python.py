@@ -1,5 +1,6 @@
 """`run_python`: the model's code in Monty, an interpreter that has nothing but what is handed to it here."""
 
+import ast
 import asyncio
 import posixpath
 import re
@@ -33,7 +34,7 @@ MODULES = (
     "json, math, os, pathlib, random, re, statistics, time, tomllib, typing, unicodedata"
 )
 DESCRIPTION = (
-    "Run Python (stdlib only, no state; Path.rename and unlink work). Built in: "
+    "Run Python (basic stdlib, no state; Path.rename and unlink work). Built in: "
     "read_table(path, sheet=None) -> typed dicts; write_table(csv_or_xlsx, dicts), where a cell may be "
     "formula('=SUM(B2:B9)'); chart(png_path, 'bar'|'line'|'pie'|'scatter', x, y, title). "
     "read_file tells how to change a workbook or fill a PDF form. Every tool is a function here, which returns its "
@@ -197,6 +198,17 @@ class _Run:
         if self._worker:
             with suppress(psutil.NoSuchProcess):
                 self._worker.kill()
+
+
+def check_runnable(code: str) -> None:
+    """Refuses code with syntax or a module that the interpreter lacks, and runs none of it."""
+    program = ast.parse(code)
+    imports = [node for node in ast.walk(program) if isinstance(node, ast.Import | ast.ImportFrom)]
+    never = ast.If(ast.Constant(False), [*program.body, ast.Pass()], [])
+    run = _Run(Sandbox.current())
+    run.execute("\n".join(map(ast.unparse, [*imports, never])))
+    if run.error:
+        raise SidekickError(f"This code could not run. {run.error}")
 
 
 def _explained(error: MontyRuntimeError | MontySyntaxError, prelude: str) -> str:

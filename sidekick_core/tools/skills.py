@@ -1,5 +1,6 @@
 """`use_skill` reads a skill. With `save_skill` the worker can only propose one."""
 
+import asyncio
 import difflib
 import re
 from contextlib import suppress
@@ -13,6 +14,7 @@ from sidekick_core.errors import SidekickError
 from sidekick_core.skills import store
 from sidekick_core.text import shorten
 from sidekick_core.tools.memory import LATER
+from sidekick_core.tools.python import check_runnable
 
 # Controls, marks that reorder text, and the selectors and tags in which whole sentences can hide.
 _UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e01ef]")
@@ -60,6 +62,8 @@ async def _gate(args: Args) -> Approval:
     if len(description) > 1_024:
         raise SidekickError("A skill's description can have at most 1,024 characters.")
     store.check_files(name, _text(name, description, instructions), code)
+    if code:
+        await asyncio.to_thread(check_runnable, code)
     details = {"Name": name, "Use it for": description, "Instructions": instructions, "Code": code}
     if old := _existing(name):
         before, after = f"{old.instructions}\n{old.code}", f"{instructions}\n{code}"

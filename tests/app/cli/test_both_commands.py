@@ -1,5 +1,6 @@
 """`sidekick` and `sidekick-app` as processes on the same data, installed outside the checkout."""
 
+import asyncio
 import json
 import os
 import signal
@@ -17,6 +18,7 @@ from tests.support.flight_errand import CRITERIA, REQUEST, flight_judge, flight_
 from tests.support.flights import FlightSite
 from tests.support.model import call, pass_everything, say
 from tests.support.page import ask, expect_verdict
+from tests.support.waiting import until
 
 installs = [pytest.mark.installs, pytest.mark.timeout(900)]
 
@@ -69,6 +71,7 @@ def test_both_run_errands_at_once(commands, model, pushover, site, page_browser,
 
         model.worker, model.judge = worker, pass_everything
         with Command(*sidekick, "run", "Answer in the terminal") as command:
+            asyncio.run(until(lambda: both_working.n_waiting, 2 * DEADLINE))  # its start is slow, with no bytecode
             page.goto(f"http://127.0.0.1:{port}/")
             page.wait_for_selector("#shell[data-tab]")
             ask(page, "Browse in the page")

@@ -104,6 +104,16 @@ async def test_a_skill_is_kept_only_from_its_card_and_then_runs_without_retyping
 
 
 @pytest.mark.slow
+async def test_code_that_cannot_run_is_not_offered_as_a_skill(model, pushover, sidekick):
+    codes = ["def f():\n    from urllib.parse import quote", "from re import nothing", "class A(B, metaclass=C): pass"]
+    model.script(*(call("save_skill", **SAVE | {"code": f"{TELL}\n{code}"}) for code in [*codes, "import re"]))
+    await sidekick.run_turn("Keep it")
+    results = model.worker_requests[-1].results
+    assert ["could not run" in each for each in results] == [True] * 3 and "Only these modules" in results[0]
+    assert sidekick.pending[0]["args"]["code"].endswith("import re") and not pushover.messages
+
+
+@pytest.mark.slow
 async def test_a_skills_text_is_private_but_its_addresses_are_given(model, site, serper, sidekick):
     shop = site({"/rota/list": "<p>Hello</p>"})
     bring("tell", {"SKILL.md": f"{TEXT} Account QX77120. See {shop.url}/rota/list"})
