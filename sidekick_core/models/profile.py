@@ -143,13 +143,17 @@ def _address(settings: Settings, vendor: Vendor) -> str:
     if vendor is VENDORS["ollama"]:  # its variable is also the server's, where it is a bare host
         url = url if "://" in url else f"http://{url}" + ("" if re.search(r":\d+(/|$)", url) else ":11434")
         url = url.replace("//0.0.0.0", "//127.0.0.1").removesuffix("/v1")
+    if not is_full_address(url):
+        raise SidekickError(f"{vendor.url_setting} must be a full address, such as {vendor.url}.")
+    return url
+
+
+def is_full_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
-        pass
-    raise SidekickError(f"{vendor.url_setting} must be a full address, such as {vendor.url}.")
+        return False
 
 
 def _key(settings: Settings, vendor: Vendor) -> str:

@@ -5,14 +5,13 @@ import importlib
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from sidekick_app.page.component import part
 from sidekick_app.page.rendering import render
 from sidekick_app.page.settings.settings_card import save_to_env
 from sidekick_core import engine
 from sidekick_core.errors import SidekickError
-from sidekick_core.models.profile import Profile
+from sidekick_core.models.profile import Profile, is_full_address
 from sidekick_core.models.vendors import VENDORS, Vendor
 from sidekick_core.settings import Settings, split_provider
 
@@ -94,12 +93,8 @@ def _values(form: dict[str, str]) -> dict[str, str]:
 
 def _base_url(typed: str, service: str) -> str:
     url = typed.strip().rstrip("/").removesuffix("/chat/completions")
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url
-    except ValueError:
-        pass
+    if is_full_address(url):
+        return url
     example = OLLAMA_URL if service == "other" else _vendor(service).url
     raise SidekickError(f"The server's address starts with http:// or https://, like {example}.")
 
