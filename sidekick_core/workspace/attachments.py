@@ -117,8 +117,9 @@ def _names(members: list[zipfile.ZipInfo]) -> dict[zipfile.ZipInfo, str]:
 def _unpacked(sandbox: Sandbox, path: Path) -> str:
     try:
         with zipfile.ZipFile(path) as archive:
-            # The upper half of the attributes is a Unix mode, in which 0o12 marks a link.
-            files = [each for each in archive.infolist() if not each.is_dir() and each.external_attr >> 28 != 0o12]
+            # PowerShell ends a folder with a backslash. The attributes' upper half is a Unix mode, 0o12 for a link.
+            listed = (each for each in archive.infolist() if each.external_attr >> 28 != 0o12)
+            files = [each for each in listed if each.file_size or not each.filename.endswith(("/", "\\"))]
             if any(each.flag_bits & _ENCRYPTED for each in files):
                 raise SidekickError(f"{path.name} has a password. Unpack it yourself, and attach the folder.")
             names = _names(files)

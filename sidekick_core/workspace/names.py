@@ -46,7 +46,7 @@ def _walked(path: Path, written: str) -> Path:
 
 def safe_name(name: str) -> str:
     # A browser sends a quotation mark in a name as %22.
-    plain = re.sub('"|%22', "'", spelled(PureWindowsPath(name).name.strip()))
+    plain = re.sub('"|%22', "'", spelled(re.split(r"[/\\]", name.rstrip("/\\"))[-1].strip()))
     return UNPORTABLE.sub("_", plain).lstrip(".") or "file"
 
 

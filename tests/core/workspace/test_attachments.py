@@ -22,12 +22,13 @@ def held(sandbox):
 
 
 def test_a_zip_lands_as_one_folder_with_nothing_outside_it_and_is_never_mixed_with_another(sandbox):
-    members = {"tax/a.txt": "a", "tax/.DS_Store": "", "__MACOSX/tax/._a.txt": "", "tax\\may\\b?.txt": "b"}
+    members = {"tax/a.txt": "a", "tax/.DS_Store": "", "__MACOSX/tax/._a.txt": "", "tax\\may\\": ""}
+    members["tax\\may\\Q:b?.txt"] = "b"
     assert take_in(sandbox, [packed("tax.zip", members)] * 2) == ["tax/", "tax/"]
     assert take_in(sandbox, [packed("tax.zip", {"../../c.txt": "c", "/c.txt": "d"})]) == ["tax (2)/"]
     assert held(sandbox) == {
         "tax/a.txt": b"a",
-        "tax/may/b_.txt": b"b",
+        "tax/may/Q_b_.txt": b"b",
         "tax (2)/c.txt": b"c",
         "tax (2)/c (2).txt": b"d",
     }
