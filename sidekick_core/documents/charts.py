@@ -8,10 +8,11 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from matplotlib import font_manager, rc_context
+from matplotlib import color_sequences, font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from sidekick_core.errors import SidekickError
 from sidekick_core.text import shorten
@@ -19,23 +20,11 @@ from sidekick_core.text import shorten
 MAX_POINTS = {"bar": 100, "pie": 30, "line": 200_000, "scatter": 200_000}
 MAX_SERIES = 10
 
-_COLOURS = [
-    "#3b6fd4",
-    "#e8883a",
-    "#3fa37a",
-    "#d1556a",
-    "#8a6bc9",
-    "#d9b43c",
-    "#4fb3c9",
-    "#9a7355",
-    "#d984bd",
-    "#7d8794",
-]
 # matplotlib's own font has no Chinese, Japanese or Korean, so those come from the system.
 _FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"]
 _STYLE = {
     "text.parse_math": False,  # "$5 to $9" is not a formula
-    "axes.prop_cycle": f"cycler(color={_COLOURS})",
+    "axes.prop_cycle": cycler(color=color_sequences["petroff10"]),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#c4c9d1",
