@@ -12,11 +12,17 @@ LONGEST_SIDE = 1568
 MAX_PIXELS = 80_000_000
 
 
-def encoded_picture(data: bytes, name: str) -> tuple[str, str]:
-    """Its base64 and its media type."""
+def plain_picture(data: bytes, name: str) -> bytes:
+    """A PNG or a JPEG."""
     kind = "png" if data.startswith((b"\x89PNG", b"GIF", b"II", b"MM", b"BM")) else "jpeg"
     next(upright_frames(data, name, LONGEST_SIDE)).save(saved := io.BytesIO(), kind, quality=85)
-    return base64.b64encode(saved.getvalue()).decode(), f"image/{kind}"
+    return saved.getvalue()
+
+
+def encoded_picture(data: bytes, name: str) -> tuple[str, str]:
+    """Its base64 and its media type."""
+    picture = plain_picture(data, name)
+    return base64.b64encode(picture).decode(), "image/png" if picture.startswith(b"\x89PNG") else "image/jpeg"
 
 
 def upright_frames(data: bytes, name: str, longest_side: int) -> Iterator[Any]:

@@ -1,26 +1,22 @@
 """Markdown as PowerPoint slides. Each heading of the first two levels, and each rule, begins a slide."""
 
-import base64
 import io
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from pptx import Presentation
 from pptx.enum.text import PP_ALIGN
 from pptx.util import Pt
 
-from sidekick_core.documents.pictures import encoded_picture
+from sidekick_core.documents.markdown import ReadPicture, blocks_of, pieces_of
 from sidekick_core.errors import SidekickError
 
 _COVER, _CONTENT = 0, 1  # the template's layouts
 _LEFT, _TOP, _WIDTH, _HEIGHT = 48, 126, 864, 380  # in points: the room under a title
 
 
-def slides_file(markdown: str, read_picture: Callable[[str], bytes]) -> tuple[bytes, int]:
+def slides_file(markdown: str, read_picture: ReadPicture) -> tuple[bytes, int]:
     """The file, and its number of slides."""
     deck: Any = Presentation()
     deck.core_properties.author = deck.core_properties.last_modified_by = deck.core_properties.comments = ""
@@ -28,9 +24,8 @@ def slides_file(markdown: str, read_picture: Callable[[str], bytes]) -> tuple[by
     for shape in (each for holder in (deck.slide_master, *deck.slide_layouts) for each in holder.shapes):
         if (frame := shape.element.spPr.xfrm) is not None:
             frame.x, frame.cx = frame.x * 4 // 3, frame.cx * 4 // 3
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     slides: list[list[SyntaxTreeNode]] = [[]]
-    for node in SyntaxTreeNode(parser.parse(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", markdown))).children:
+    for node in blocks_of(markdown):
         if node.tag in ("h1", "h2", "hr"):
             slides.append([])
         if node.tag != "hr":
@@ -41,7 +36,7 @@ def slides_file(markdown: str, read_picture: Callable[[str], bytes]) -> tuple[by
     return saved.getvalue(), len(deck.slides)
 
 
-def _add_slide(deck: Any, nodes: list[SyntaxTreeNode], read_picture: Callable[[str], bytes]) -> None:
+def _add_slide(deck: Any, nodes: list[SyntaxTreeNode], read_picture: ReadPicture) -> None:
     heading = nodes.pop(0) if nodes[0].type == "heading" else None
     figures = [each for node in nodes for each in node.walk() if each.type in ("table", "image")]
     lines = [line for node in nodes for line in _lines(node) if _plain(line[0]).strip()]
@@ -75,8 +70,7 @@ def _add_slide(deck: Any, nodes: list[SyntaxTreeNode], read_picture: Callable[[s
                 _write(paragraph := cell.text_frame.paragraphs[0], source, size)
                 paragraph.alignment = PP_ALIGN.RIGHT if "right" in str(source.attrs.get("style")) else None
         else:
-            encoded, _ = encoded_picture(read_picture(path := unquote(str(figure.attrs["src"]))), path)
-            picture = slide.shapes.add_picture(io.BytesIO(base64.b64decode(encoded)), left, Pt(_TOP))
+            picture = slide.shapes.add_picture(io.BytesIO(read_picture(str(figure.attrs["src"]))), left, Pt(_TOP))
             scale = min(Pt(width) / picture.width, Pt(_HEIGHT) / picture.height)
             picture.width, picture.height = int(picture.width * scale), int(picture.height * scale)
             picture.left += (Pt(width) - picture.width) // 2
@@ -95,28 +89,20 @@ def _lines(node: SyntaxTreeNode, depth: int = 0) -> Iterator[tuple[SyntaxTreeNod
             yield from _lines(child, depth + (child.type == "list_item"))
 
 
-def _pieces(node: SyntaxTreeNode, marks: tuple[SyntaxTreeNode, ...] = ()) -> Iterator[tuple[str, Any]]:
-    """Each piece of its text, with the nodes around it, such as links and emphases."""
-    if not node.children:
-        yield "\n" if node.type.endswith("break") else node.content.rstrip("\n"), marks
-    for child in node.children:
-        yield from _pieces(child, (*marks, node)) if child.type != "image" else ()
-
-
 def _plain(node: SyntaxTreeNode) -> str:
-    return "".join(text for text, _ in _pieces(node))
+    return "".join(text for text, _ in pieces_of(node))
 
 
 def _write(paragraph: Any, node: SyntaxTreeNode, size: int) -> None:
-    for text, marks in _pieces(node):
-        kinds = {mark.tag: mark for mark in marks}
+    for text, marks in pieces_of(node):
         for number, line in enumerate(text.split("\n")):
             if number:
                 paragraph.add_line_break()
             (run := paragraph.add_run()).text = line
-            run.font.size, run.font.bold, run.font.italic = Pt(size), "strong" in kinds or None, "em" in kinds or None
-            if "a" in kinds and re.match("https?://|mailto:", address := str(kinds["a"].attrs["href"])):
-                run.hyperlink.address = address
+            run.font.size, run.font.bold, run.font.italic = Pt(size), "strong" in marks or None, "em" in marks or None
+            run.hyperlink.address = marks.get("a")
+            if "s" in marks:
+                run.font._element.set("strike", "sngStrike")
 
 
 def _size(rows: list[list[str]], width: float, title: str, largest: int = 24) -> int:

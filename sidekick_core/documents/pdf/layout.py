@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
@@ -14,8 +13,8 @@ from pypdf import PdfReader
 from tzlocal import get_localzone_name
 
 from sidekick_core.documents.formats import suffix_of
+from sidekick_core.documents.markdown import LINK
 from sidekick_core.documents.passages import word_count
-from sidekick_core.documents.pictures import encoded_picture
 from sidekick_core.errors import SidekickError
 
 Printer = Callable[[str], bytes]
@@ -53,9 +52,10 @@ def printable(content: str, name: str, read_picture: Callable[[str], bytes]) -> 
     for active in soup.select("script, link, meta, base, iframe, frame, object, embed"):
         active.decompose()
     for picture in soup.select("img[src]:not([src^='data:'])"):
-        picture["src"] = _inline(unquote(str(picture["src"])), read_picture)
+        kind = "svg+xml" if suffix_of(source := str(picture["src"])) == ".svg" else "png"  # a JPEG passes as one
+        picture["src"] = f"data:image/{kind};base64,{base64.b64encode(read_picture(source)).decode()}"
     for link in soup.select("a[href]"):
-        if not str(link["href"]).lower().startswith(("https://", "http://", "mailto:", "tel:", "#")):
+        if not (LINK.match(address := str(link["href"])) or address.startswith("#")):
             del link["href"]
     if not is_html(content):
         for block in soup.select("body > *, td, th"):
@@ -77,12 +77,3 @@ def _from_markdown(markdown: str) -> str:
     parser.linkify.set({"fuzzy_link": False})  # notes.md is no web site
     body = re.sub(r"&lt;br ?/?&gt;", "<br>", parser.render(markdown))
     return f"<style>{Path(__file__).with_name('document.css').read_text(encoding='utf-8')}</style><body>{body}"
-
-
-def _inline(source: str, read_picture: Callable[[str], bytes]) -> str:
-    if "//" in source:
-        raise SidekickError(f"Only pictures in the sandbox can go into a document, not {source}. Link to it instead.")
-    if suffix_of(source) == ".svg":
-        return f"data:image/svg+xml;base64,{base64.b64encode(read_picture(source)).decode()}"
-    encoded, media_type = encoded_picture(read_picture(source), source)
-    return f"data:{media_type};base64,{encoded}"

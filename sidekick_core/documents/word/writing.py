@@ -1,40 +1,34 @@
 """Markdown as a Word document with real headings, lists, tables and links."""
 
 import io
-import re
-from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import unquote
 
 from docx import Document
 from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.image.exceptions import UnrecognizedImageError
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from sidekick_core.errors import SidekickError
+from sidekick_core.documents.markdown import ReadPicture, blocks_of, pieces_of
 
 _INK, _LINK = RGBColor(0x1F, 0x2A, 0x3C), RGBColor(0x1A, 0x56, 0xB8)
 _TEXT_WIDTH = Inches(6.25)  # fits both A4 and Letter
 _ALIGNMENTS = {"text-align:right": WD_ALIGN_PARAGRAPH.RIGHT, "text-align:center": WD_ALIGN_PARAGRAPH.CENTER}
 
 
-def word_file(markdown: str, read_picture: Callable[[str], bytes]) -> bytes:
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+def word_file(markdown: str, read_picture: ReadPicture) -> bytes:
     writer = _Writer(read_picture)
-    for node in SyntaxTreeNode(parser.parse(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", markdown))).children:
+    for node in blocks_of(markdown):
         writer.block(node)
     writer.document.save(saved := io.BytesIO())
     return saved.getvalue()
 
 
 class _Writer:
-    def __init__(self, read_picture: Callable[[str], bytes]) -> None:
+    def __init__(self, read_picture: ReadPicture) -> None:
         self._read_picture = read_picture
         self.document: Any = Document()
         properties = self.document.core_properties
@@ -51,20 +45,16 @@ class _Writer:
             heading.paragraph_format.space_before, heading.paragraph_format.space_after = Pt(size), Pt(4)
 
     def block(self, node: SyntaxTreeNode, style: str | None = None, depth: int = 0) -> None:
-        if node.type in ("heading", "paragraph"):
-            name = f"Heading {node.tag[1]}" if node.type == "heading" else style
-            self._inline(self.document.add_paragraph(style=name), node)
-        elif node.type in ("bullet_list", "ordered_list"):
+        if node.type in ("bullet_list", "ordered_list"):
             self._list(node, depth)
         elif node.type == "blockquote":
             for child in node.children:
                 self.block(child, "Quote", depth)
         elif node.type == "table":
             self._table(node)
-        elif node.type == "hr":
-            self.document.add_paragraph()
         else:
-            self.document.add_paragraph().add_run(node.content.rstrip("\n")).font.name = "Consolas"
+            name = f"Heading {node.tag[1]}" if node.type == "heading" else style
+            self._inline(self.document.add_paragraph(style=name), node)
 
     def _list(self, node: SyntaxTreeNode, depth: int) -> None:
         level = ("", " 2", " 3")[min(depth, 2)]
@@ -96,48 +86,23 @@ class _Writer:
                 paragraph = cell.paragraphs[0]
                 paragraph.alignment = _ALIGNMENTS.get(str(source.attrs.get("style")))
                 paragraph.paragraph_format.space_before = paragraph.paragraph_format.space_after = Pt(2)
-                self._inline(paragraph, source, frozenset({"strong"} if source.type == "th" else ()))
+                self._inline(paragraph, source)
         table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # repeated on each page
         self.document.add_paragraph().paragraph_format.space_after = Pt(0)
 
-    def _inline(self, paragraph: Any, node: SyntaxTreeNode, marks: frozenset[str] = frozenset()) -> None:
-        for child in node.children:
-            if child.type == "image":
-                self._picture(paragraph, child)
-            elif child.type == "link":
-                self._link(paragraph, child, marks)
-            elif child.children:
-                self._inline(paragraph, child, marks | {child.type})
-            # A letter's address and signature are typed with single line breaks, and must keep them.
-            elif text := "\n" if child.type.endswith("break") else re.sub(r"<br ?/?>", "\n", child.content):
-                font = paragraph.add_run(text).font
-                font.bold, font.italic, font.strike = (mark in marks or None for mark in ("strong", "em", "s"))
-                if child.type == "code_inline":
-                    font.name = "Consolas"
-                if "link" in marks:
-                    font.underline, font.color.rgb = True, _LINK
-
-    def _link(self, paragraph: Any, node: SyntaxTreeNode, marks: frozenset[str]) -> None:
-        address = str(node.attrs["href"])
-        if not address.lower().startswith(("https://", "http://", "mailto:", "tel:")):
-            self._inline(paragraph, node, marks)
-            return
-        before = len(paragraph.runs)
-        self._inline(paragraph, node, marks | {"link"})
-        link = OxmlElement("w:hyperlink")
-        link.set(qn("r:id"), paragraph.part.relate_to(address, RELATIONSHIP_TYPE.HYPERLINK, is_external=True))
-        link.extend([run._r for run in paragraph.runs[before:]])
-        paragraph._p.append(link)
-
-    def _picture(self, paragraph: Any, node: SyntaxTreeNode) -> None:
-        source = unquote(str(node.attrs["src"]))
-        if "://" in source:
-            raise SidekickError(
-                f"Only pictures in the sandbox can go into a document, not {source}. Link to it instead."
-            )
-        try:
-            picture = paragraph.add_run().add_picture(io.BytesIO(self._read_picture(source)))
-        except UnrecognizedImageError:
-            raise SidekickError(f"{source} is not a PNG, JPEG or GIF picture.") from None
-        if picture.width > _TEXT_WIDTH:
-            picture.width, picture.height = _TEXT_WIDTH, picture.height * _TEXT_WIDTH // picture.width
+    def _inline(self, paragraph: Any, node: SyntaxTreeNode) -> None:
+        for text, marks in (piece for piece in pieces_of(node) if piece[0] or "img" in piece[1]):
+            font = (run := paragraph.add_run(text)).font
+            font.bold = "strong" in marks or "th" in marks or None
+            font.italic, font.strike = "em" in marks or None, "s" in marks or None
+            if "code" in marks:
+                font.name = "Consolas"
+            if "img" in marks:
+                picture = run.add_picture(io.BytesIO(self._read_picture(marks["img"])))
+                if picture.width > _TEXT_WIDTH:
+                    picture.width, picture.height = _TEXT_WIDTH, picture.height * _TEXT_WIDTH // picture.width
+            if "a" in marks:
+                font.underline, font.color.rgb = True, _LINK
+                relation = paragraph.part.relate_to(marks["a"], RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
+                paragraph._p.append(link := OxmlElement("w:hyperlink", {qn("r:id"): relation}))
+                link.append(run._r)

@@ -8,6 +8,7 @@ from sidekick_core.abilities import result
 from sidekick_core.conversation.events import Args, Effect
 from sidekick_core.documents.formats import NOT_TEXT, TABLE_SUFFIXES, explained, kind_of, suffix_of
 from sidekick_core.documents.passages import word_count
+from sidekick_core.documents.pictures import plain_picture
 from sidekick_core.documents.reading import to_text
 from sidekick_core.documents.text_edits import replaced, rewritten
 from sidekick_core.errors import SidekickError
@@ -72,11 +73,14 @@ def _read_back(old: bytes, new: bytes, name: str) -> str:
 def _document(sandbox: Sandbox, name: str, content: str) -> tuple[bytes, str]:
     def read_picture(source: str) -> bytes:
         """Beside the document, as in Markdown, or else by its path in the sandbox."""
+        if "//" in (source := unquote(source)):
+            raise SidekickError(f"Only the user's pictures can go into a document, not {source}. Link to it instead.")
         beside = posixpath.join(posixpath.dirname(name), source)
-        return sandbox.read(beside if sandbox.resolve(beside).is_file() else source)
+        data = sandbox.read(beside if sandbox.resolve(beside).is_file() else source)
+        return data if (suffix_of(source), suffix_of(name)) == (".svg", ".pdf") else plain_picture(data, source)
 
     if suffix_of(name) == ".docx":
-        from sidekick_core.documents.word import word_file
+        from sidekick_core.documents.word.writing import word_file
 
         return word_file(content, read_picture), f"{word_count(content)} words"
     if suffix_of(name) == ".pptx":

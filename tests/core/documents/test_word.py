@@ -9,8 +9,8 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
 from sidekick_core.documents.reading import to_text
-from sidekick_core.documents.word import word_file
 from sidekick_core.documents.word.editing import edited_word_file
+from sidekick_core.documents.word.writing import word_file
 from sidekick_core.errors import SidekickError
 from tests.support.documents import saved
 

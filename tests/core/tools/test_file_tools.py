@@ -252,7 +252,8 @@ async def test_unpacked_size_and_conversion_are_limited(read, monkeypatch):
 
 @pytest.mark.slow
 async def test_markdown_becomes_a_word_document(read, write, sandbox):
-    sandbox.write("my chart.png", picture(size=(2000, 1000)))
+    (exif := Image.Exif()).update({0x0112: 6, 0x010F: "Ann's phone"})
+    sandbox.write("my chart.png", picture("jpeg", (1000, 2000), exif=exif))
     await write(
         "report.docx",
         "# Report\n\n1 High Street\nLeeds\n\nA **bold** <word> and a [link](https://example.com/).\n\n"
@@ -271,7 +272,8 @@ async def test_markdown_becomes_a_word_document(read, write, sandbox):
         ("List Number", "again"),
     ]
     assert paragraphs[3]._p.pPr.numPr.numId.val != paragraphs[6]._p.pPr.numPr.numId.val
-    assert document.inline_shapes[0].width.inches == 6.25
+    assert (document.inline_shapes[0].width.inches, document.inline_shapes[0].height.inches) == (6.25, 3.125)
+    assert not any(b"Ann's phone" in part.blob for part in document.part.package.image_parts)
     assert document.core_properties.author == ""
     text = (await read("report.docx")).text
     assert "A **bold** <word> and a [link](https://example.com/)." in text
@@ -315,7 +317,7 @@ async def test_markdown_becomes_a_pdf_whose_text_is_text_and_which_fetches_nothi
     markup = f"<html><style>@import '{outside.url}/a'; p {{ background: url({outside.url}/b) }}</style><p onload=x>Hi"
     await write("b.pdf", f"{markup}<iframe src='{outside.url}/c'></iframe><script>document.write('ran')</script>")
     assert (PdfReader(io.BytesIO(sandbox.read("b.pdf"))).pages[0].extract_text(), outside.received) == ("Hi", [])
-    assert "Only pictures in the sandbox" in (await write("c.pdf", f"![]({outside.url}/d.png)")).text
+    assert "Only the user's pictures" in (await write("c.pdf", f"![]({outside.url}/d.png)")).text
 
 
 @pytest.mark.slow
