@@ -39,12 +39,6 @@ def take_over(home: Path, root: Path, files: Iterable[Path], place_of: Callable[
                     history.undo.append(Change(kind="write", place=history.place, at=versions[step], version=step))
             if is_deleted:
                 history.undo = [change for change in history.undo if change.version != history.lasting]
-                history.undo.append(
-                    Change(
-                        kind="delete",
-                        place=history.place,
-                        at=max(versions.values(), default=0),
-                        version=history.lasting,
-                    )
-                )
+                at = versions.get(history.lasting, 0)
+                history.undo.append(Change(kind="delete", place=history.place, at=at, version=history.lasting))
             histories.save(history)

@@ -3,18 +3,12 @@
 import base64
 import io
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sidekick_core.documents.pictures import LONGEST_SIDE
 
 
-class Pages(NamedTuple):
-    total: int
-    pictures: dict[int, str]  # JPEG in base64, by page number
-
-
-def page_pictures(data: bytes, _name: str, numbers: Sequence[int]) -> Pages:
-    """Those of the pages that exist, counted from 1."""
+def page_pictures(data: bytes, _name: str, numbers: Sequence[int]) -> tuple[int, dict[int, str]]:
+    """How many pages there are, and those asked for as JPEG in base64, by their numbers from 1."""
     import pypdfium2
 
     document = pypdfium2.PdfDocument(data)
@@ -28,4 +22,4 @@ def page_pictures(data: bytes, _name: str, numbers: Sequence[int]) -> Pages:
             drawn = page.render(scale=(LONGEST_SIDE - 1) / max(page.get_size())).to_pil()
             drawn.convert("RGB").save(saved := io.BytesIO(), "jpeg", quality=80)
             pictures[number] = base64.b64encode(saved.getvalue()).decode()
-    return Pages(len(document), pictures)
+    return len(document), pictures

@@ -42,17 +42,13 @@ def prepared(data: bytes) -> tuple[bytes, str]:
     return package.saved(), note
 
 
-def _attribute(node: Any, name: str) -> str:
-    return str(node.get(node.tag.removesuffix(tag_of(node)) + name, ""))
-
-
 def _text(node: Any) -> str:
     pieces = (each.text or "" if tag_of(each) == "t" else " " for each in node.iter("{*}t", "{*}tab", "{*}br", "{*}p"))
     return " ".join("".join(pieces).split())
 
 
 def _by(node: Any) -> str:
-    return f" by {author}" if (author := _attribute(node, "author")) else ""
+    return f" by {author}" if (author := node.get(W + "author")) else ""
 
 
 def _run(parent: Any, text: str) -> Any:
@@ -61,9 +57,9 @@ def _run(parent: Any, text: str) -> Any:
 
 
 def _spell_out_comments(body: Any, comments: Any) -> None:
-    by_id = {_attribute(comment, "id"): comment for comment in comments.iter("{*}comment")}
+    by_id = {comment.get(W + "id"): comment for comment in comments.iter("{*}comment")}
     for reference in list(body.iter("{*}commentReference")):
-        if (comment := by_id.get(_attribute(reference, "id"))) is not None:
+        if (comment := by_id.get(reference.get(W + "id"))) is not None:
             run = reference.getparent()
             run.addnext(_run(run.getparent(), f" [Comment{_by(comment)}: {_text(comment)}]"))
 

@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterator
 from datetime import timedelta
 from decimal import ROUND_HALF_UP, Decimal
+from functools import partial
 from itertools import islice
 from typing import Any
+
+import ironcalc
 
 from sidekick_core.documents.office import Package
 from sidekick_core.documents.tables.rows import Row, filled_rows
@@ -73,7 +76,7 @@ def displayed_rows(sheet: Sheet, most: int) -> list[Row]:
         if not rows or place[0] > rows[-1].line:
             break
         codes[place] = code
-    formatter = _Formatter()
+    formatter = partial(_formatted, ironcalc.create("formats", "en", "UTC"))
     return [
         row._replace(cells=[formatter(cell, codes.get((row.line, n), "")) for n, cell in enumerate(row.cells, 1)])
         for row in rows
@@ -101,25 +104,19 @@ def _rounded(value: float, code: str) -> tuple[float, str]:
     return float(rounded), re.sub(f"({literal})|%", lambda found: found[1] or '"%"', code)
 
 
-class _Formatter:
-    def __init__(self) -> None:
-        import ironcalc
-
-        self._model = ironcalc.create("formats", "en", "UTC")
-
-    def __call__(self, value: Any, code: str) -> str:
-        if type(value) is bool:
-            return str(value).upper()
-        if isinstance(value, timedelta):
-            return _duration(value, with_seconds="s" in code or not code)
-        # IronCalc draws no fractions.
-        if type(value) not in (int, float) or not re.search("[0#]", code) or re.search(r"[?#0]/[?\d]", code):
-            return str(value)
-        rounded, code = _rounded(value, re.sub(r"\[\$([^\]-]*)[^\]]*\]", r'"\1"', code))
-        sign = "-" if rounded < 0 and ";" not in code else ""  # IronCalc would drop that of -1
-        self._model.update_cell_with_number(0, 1, 1, -rounded if sign else rounded)
-        style = self._model.get_cell_style(0, 1, 1)
-        style["num_fmt"] = code
-        self._model.set_cell_style(0, 1, 1, style)
-        shown = self._model.get_formatted_cell_value(0, 1, 1).strip()
-        return str(value) if shown.startswith("#") else sign + shown
+def _formatted(model: Any, value: Any, code: str) -> str:
+    if type(value) is bool:
+        return str(value).upper()
+    if isinstance(value, timedelta):
+        return _duration(value, with_seconds="s" in code or not code)
+    # IronCalc draws no fractions.
+    if type(value) not in (int, float) or not re.search("[0#]", code) or re.search(r"[?#0]/[?\d]", code):
+        return str(value)
+    rounded, code = _rounded(value, re.sub(r"\[\$([^\]-]*)[^\]]*\]", r'"\1"', code))
+    sign = "-" if rounded < 0 and ";" not in code else ""  # IronCalc would drop that of -1
+    model.update_cell_with_number(0, 1, 1, -rounded if sign else rounded)
+    style = model.get_cell_style(0, 1, 1)
+    style["num_fmt"] = code
+    model.set_cell_style(0, 1, 1, style)
+    shown = model.get_formatted_cell_value(0, 1, 1).strip()
+    return str(value) if shown.startswith("#") else sign + shown
