@@ -2,7 +2,7 @@
 const live = require("../runtime/live.cjs");
 const logins = require("../runtime/logins.cjs");
 const { markFields, maskControl, maskValue, scrub } = require("../runtime/secrets.cjs");
-const { inPage, loadedFrames, onElement, sleep, within } = require("../runtime/tabs.cjs");
+const { controlAt, inPage, loadedFrames, onElement, sleep, within } = require("../runtime/tabs.cjs");
 const { endpointOf } = require("./answers.cjs");
 const { contentsOf, judge } = require("./requests.cjs");
 const { pictures, summarise } = require("./summary.cjs");
@@ -12,7 +12,7 @@ const SAVE_PATIENCE = 10000;
 const isChange = ({ kind, answer }) => ["unknown", "change"].includes(kind) && answer !== "refused";
 const told = ({ kind, deed, type, answer = "", status = 0, ...request }) => ({ endpoint: endpointOf(request), kind, deed, answer, status, is_form: type === "Document" });
 
-exports.guardMethods = (open, find, _describe, overview) => {
+exports.guardMethods = (open, find, overview) => {
   let subject = null; // the control of the last card
   let frame = null; // and where it stood
   let handAt = 0;
@@ -34,8 +34,7 @@ exports.guardMethods = (open, find, _describe, overview) => {
       const target = selector === null ? holding.watch?.element : await find(selector);
       const isGone = !(await target?.evaluate((same) => same.isConnected).catch(() => false));
       const body = await page.evaluateHandle(() => document.body);
-      const resolve = (same, click) => window[Symbol.for("sidekick")][click ? "clicked" : "fieldOf"](same);
-      subject = isGone ? body : selector ? await target.evaluateHandle(resolve, click) : target;
+      subject = isGone ? body : selector ? await controlAt(target, click) : target;
       const summary = await summarise(page, subject, money);
       frame = await subject.ownerFrame();
       const requests = selector === null ? holding.listed() : [];

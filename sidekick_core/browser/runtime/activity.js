@@ -6,11 +6,17 @@
   const armed = new Map();
   const fired = new Set();
   const recurring = new Set();
-  let changedAt = 0;
+  const workers = [];
+  const [wait, onFrame] = [setTimeout, requestAnimationFrame];
+  let changes = 0;
+  let rewrittenAt = 0;
 
   for (const type of INPUTS) addEventListener(type, () => fired.clear(), { capture: true, passive: true });
   const everything = { subtree: true, childList: true, attributes: true, characterData: true };
-  new MutationObserver(() => (changedAt = Date.now())).observe(document, everything);
+  new MutationObserver((records) => {
+    changes++;
+    if (records.some(({ type }) => type !== "attributes")) rewrittenAt = Date.now();
+  }).observe(document, everything);
 
   window.setTimeout = new Proxy(setTimeout, {
     apply(arm, _, [callback, delay, ...rest]) {
@@ -33,14 +39,44 @@
     window[name] = new Proxy(window[name], { apply: (clear, _, [id]) => (armed.delete(id), clear(id)) });
   }
 
+  // An app may keep its data in a worker. One that has never answered is not waited for.
+  function awaitAnswers(port) {
+    const state = { owed: 0, at: 0, answers: false };
+    port.addEventListener("message", () => Object.assign(state, { owed: Math.max(0, state.owed - 1), answers: true }));
+    port.postMessage = new Proxy(port.postMessage, {
+      apply(post, self, values) {
+        Object.assign(state, { owed: isOwing(state) ? state.owed + 1 : 1, at: Date.now() });
+        return post.apply(self, values);
+      },
+    });
+    workers.push(state);
+  }
+  const isOwing = ({ owed, at, answers }) => answers && owed > 0 && Date.now() < at + LONGEST_TIMER;
+  for (const name of ["Worker", "SharedWorker"].filter((name) => window[name])) {
+    window[name] = new Proxy(window[name], {
+      construct(...how) {
+        const worker = Reflect.construct(...how);
+        awaitAnswers(worker.port ?? worker);
+        return worker;
+      },
+    });
+  }
+
   const isEnding = (animation) =>
     animation.playState === "running" && animation.effect?.getComputedTiming().endTime <= 1000;
 
   window[Symbol.for("sidekick")] = {
-    activity: (since) => ({
-      waiting: document.readyState === "loading" || [...armed.values()].some(({ at, delay }) => at >= since && !(delay > LONGEST_TIMER)),
-      saving: [...armed.values()].some(({ at }) => at >= since),
-      moving: Date.now() - changedAt < 30 || document.getAnimations().some(isEnding),
-    }),
+    // Answers after the next frame, so that a slow machine does not pass for a quiet page. A hidden tab draws none.
+    async activity(since) {
+      const before = changes;
+      await new Promise((resolve) => (onFrame(resolve), wait(resolve, 50)));
+      const timers = [...armed.values()].filter(({ at }) => at >= since);
+      return {
+        waiting: document.readyState === "loading" || timers.some(({ delay }) => !(delay > LONGEST_TIMER)) || workers.some((one) => one.at >= since && isOwing(one)),
+        saving: timers.length > 0,
+        moving: changes > before || document.getAnimations().some(isEnding),
+        hasResponded: rewrittenAt >= since,
+      };
+    },
   };
 })();

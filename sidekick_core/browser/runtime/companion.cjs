@@ -12,16 +12,18 @@ const { findIn, placesOfRefs, readPage } = require("../reading/frames.cjs");
 const { originAsking, watchForSignIn } = require("./http_sign_in.cjs");
 const live = require("./live.cjs");
 const { maskControl, maskedScreenshot, scrub } = require("./secrets.cjs");
-const { Tabs, inPage, within } = require("./tabs.cjs");
+const { Tabs, controlAt, inPage } = require("./tabs.cjs");
 
 let tabs;
 let actedIn; // the frame of the last action's control
 let aimed; // that control, and the place that its target named
+let inspected; // the last control that was judged in this step, with its selector
+let lastGesture; // of this step
 
 const find = (selector) => findIn(tabs.current.page, selector);
 
-async function placeOf(selector, otherwise) {
-  const target = (await find(selector)) ?? (await otherwise?.());
+async function placeOf(selector, target) {
+  target ??= await find(selector);
   if (!target) throw new Error("The selector does not match any elements.");
   return pointer.placeOf(target, selector);
 }
@@ -99,7 +101,7 @@ const GESTURES = {
 // Behind a dialog, the action is not over yet.
 function endAction() {
   if (tabs.current.dialog) return;
-  actedIn = null;
+  actedIn = inspected = lastGesture = null;
   tabs.holding.end();
 }
 
@@ -119,22 +121,24 @@ const METHODS = {
 
   async inspect({ selector, click }) {
     const element = await find(selector);
+    inspected = { selector, element };
     return element && describe(element, click);
   },
 
   // `watch` says what to hold back.
   async aim({ selector, click, watch, focus }) {
+    const judged = click && inspected?.selector === selector ? inspected.element : await find(selector);
+    inspected = null;
     // Typing may have replaced the field, and a key goes to whatever has the keyboard.
-    const place = await placeOf(selector, () => focus && !click && find(""));
-    actedIn = await place.element.ownerFrame();
-    const element = await place.element.evaluateHandle((same, click) => window[Symbol.for("sidekick")][click ? "clicked" : "fieldOf"](same), click);
-    aimed = { place, element };
+    const place = await placeOf(selector, judged ?? (focus && !click ? await find("") : null));
+    const [frame, element] = await Promise.all([place.element.ownerFrame(), controlAt(place.element, click), click && !focus && pointer.refuseIfBlocked(place)]);
+    [actedIn, aimed] = [frame, { place, element }];
     if (focus) await element.focus();
-    else if (click) await pointer.refuseIfBlocked(place);
     tabs.holding.aim(element, tabs.current, watch);
   },
 
   async act({ gesture, ...details }) {
+    lastGesture = gesture;
     return scrub((await tabs.unlessDialog((tab) => GESTURES[gesture](tab, details))) ?? null);
   },
 
@@ -161,7 +165,7 @@ const METHODS = {
   },
 
   async look() {
-    const finished = await tabs.settle(actedIn);
+    const finished = await tabs.settle(actedIn, lastGesture);
     const unanswered = await tabs.abandonNavigation();
     endAction();
     let tree;
@@ -189,7 +193,7 @@ const METHODS = {
 
   async upload({ paths }) {
     await tabs.current.chooser.setFiles(paths);
-    tabs.current.chooser = null;
+    [tabs.current.chooser, lastGesture] = [null, "upload"];
   },
 
   async inspectChooser() {
@@ -199,7 +203,7 @@ const METHODS = {
 
   screenshot: () => maskedScreenshot(tabs.current.page),
 
-  ...guardMethods(() => tabs, find, describe, overview),
+  ...guardMethods(() => tabs, find, overview),
 };
 
 async function callSidekick(page) {

@@ -10,6 +10,7 @@ const NAVIGATION_PATIENCE = 40000;
 const DOWNLOAD_PATIENCE = 20000;
 const FOLLOW_UP = 3000; // work that begins later than this is not the action's doing
 const MOVEMENT = 500;
+const RESPONSE = 400; // an app may first read a file or its own database, which nothing here can see
 const DOWNLOADS = "downloads"; // in the scratch folder
 const LARGEST_FILE = Number(process.env.SIDEKICK_LARGEST_FILE);
 
@@ -20,6 +21,7 @@ const inPage = (frame, method, argument) =>
   frame.evaluate(([name, value]) => window[Symbol.for("sidekick")][name](value), [method, argument]);
 const onElement = (element, method, argument) =>
   element.evaluate((same, [name, value]) => window[Symbol.for("sidekick")][name](same, value), [method, argument]);
+const controlAt = (target, click) => target.evaluateHandle((same, click) => window[Symbol.for("sidekick")][click ? "clicked" : "fieldOf"](same), click);
 const loadedFrames = (page) => page.frames().filter((frame) => frame.url());
 const unfinishedSizes = () =>
   fs.globSync(`${DOWNLOADS}/*.crdownload`).map((path) => fs.statSync(path, { throwIfNoEntry: false })?.size);
@@ -197,20 +199,26 @@ class Tabs {
   }
 
   // Waits while the page works on what was done since `since`. Returns whether it finished.
-  async settle(actedIn) {
+  // A click has itself waited for any page that it leads to, so outside an app one calm frame will do after it.
+  async settle(actedIn, gesture) {
     const began = Date.now();
+    const isInApp = this.holding.step.consent !== "";
+    const respondsBy = began + (isInApp && ["click", "press", "upload"].includes(gesture) ? RESPONSE : 0);
     let busyAt = began;
-    for (let calm = 0; calm < 2; ) {
-      await sleep(calm ? 10 : 15);
-      const { page, dialog, loadedAt } = this.current;
+    for (let calm = 0, enough = 3; calm < enough; ) {
+      const { page, dialog, loadedAt, chooser } = this.current;
       if (dialog) return true;
       const cutoff = Math.min(Math.max(began, loadedAt), began + NAVIGATION_PATIENCE) + FOLLOW_UP;
       const frames = [...new Set([page.mainFrame(), actedIn ?? page.mainFrame()])].filter((frame) => !frame.isDetached());
       const states = await Promise.all(frames.map((frame) => within(250, inPage(frame, "activity", this.since), { waiting: true })));
       const now = Date.now();
+      const hasResponded = Boolean(chooser) || states.some((state) => state.hasResponded);
       const working = this.underWay().some(({ at, patience }) => at < cutoff && now < at + patience);
       if (working || (now < cutoff && states.some((state) => state.waiting))) busyAt = now;
-      calm = busyAt === now || (now < busyAt + MOVEMENT && states.some((state) => state.moving)) ? 0 : calm + 1;
+      const isBusy = busyAt === now || (!hasResponded && now < respondsBy);
+      calm = isBusy || (now < busyAt + MOVEMENT && states.some((state) => state.moving)) ? 0 : calm + 1;
+      enough = gesture === "click" && hasResponded && !isInApp && busyAt === began ? 1 : 3;
+      if (isBusy) await sleep(10);
     }
     return !this.underWay().some(({ at, patience }) => Date.now() >= at + patience && patience >= REQUEST_PATIENCE);
   }
@@ -265,4 +273,4 @@ class Tabs {
   }
 }
 
-module.exports = { Tabs, inPage, loadedFrames, onElement, sleep, within };
+module.exports = { Tabs, controlAt, inPage, loadedFrames, onElement, sleep, within };

@@ -39,3 +39,12 @@ async def test_a_poll_is_the_pages_own_even_just_after_a_press_by_hand_but_that_
     await worker.click("Muu")
     assert await worker.until_asked("click", target="Tilaa")
     assert paths(worker) == ["/vote", "/bz", "/bz", "/bz"]
+
+
+async def test_a_result_waits_for_the_worker_that_keeps_an_apps_data(worker):
+    code = "postMessage('Ready'); onmessage = () => setTimeout(postMessage, 200, 'Imported')"
+    await worker.open(f"""<button onclick="this.append('…'); data.postMessage(1)">Import</button><script>
+        const data = new Worker(URL.createObjectURL(new Blob(["{code}"])));
+        data.onmessage = event => document.body.append(event.data)</script>""")
+    await worker.do("wait_for", text="Ready")
+    assert "Imported" in await worker.do("click", target=worker.ref("Import"))
