@@ -33,6 +33,7 @@ class Holding {
     this.routine = new Set(); // the shapes of what pages send by themselves
     this.sincePress = null; // the shapes sent since the user's own last press on this page
     this.drafts = new Set(); // records that the open page stored, and may tidy away again
+    this.idleAt = 0; // when the last step ended
     this.pressedAt = 0;
   }
 
@@ -71,7 +72,7 @@ class Holding {
   async signalled(message) {
     const [, at, isPress] = /^sidekick: input (\d+) (\w+)$/.exec(message.text()) ?? [];
     // Between actions, input can only be the user's, in the browser's own window.
-    if (at > this.watch?.endedAt) this.giveWay(isPress === "true");
+    if (!this.step.isRunning && at > this.idleAt) this.giveWay(isPress === "true");
     if (!message.text().startsWith("sidekick: socket")) return;
     const signal = message.args()[1];
     const decide = (goes) => signal.evaluate((same, goes) => same.decide(goes), goes).finally(() => signal.dispose());
@@ -135,6 +136,11 @@ class Holding {
   beginStep(consent, continues) {
     this.step = { at: Date.now(), consent, requests: 0, stored: new Set(), isRunning: true };
     if (continues && this.watch) Object.assign(this.watch, { consent: consent || this.watch.consent, endedAt: undefined });
+  }
+
+  endStep() {
+    this.step.isRunning = false;
+    this.idleAt = Date.now();
   }
 
   aim(element, tab, rules) {

@@ -2,7 +2,7 @@
 const live = require("../runtime/live.cjs");
 const logins = require("../runtime/logins.cjs");
 const { markFields, maskControl, maskValue, scrub } = require("../runtime/secrets.cjs");
-const { controlAt, inPage, loadedFrames, onElement, sleep, within } = require("../runtime/tabs.cjs");
+const { controlAt, inPage, onElement, sleep, within } = require("../runtime/tabs.cjs");
 const { endpointOf } = require("./answers.cjs");
 const { contentsOf, judge } = require("./requests.cjs");
 const { pictures, summarise } = require("./summary.cjs");
@@ -15,12 +15,11 @@ const told = ({ kind, deed, type, answer = "", status = 0, ...request }) => ({ e
 exports.guardMethods = (open, find, overview) => {
   let subject = null; // the control of the last card
   let frame = null; // and where it stood
-  let handAt = 0;
 
   return {
     beginStep: ({ consent, continues }) => open().holding.beginStep(consent, continues),
 
-    endStep: () => void (open().holding.step.isRunning = false),
+    endStep: () => open().holding.endStep(),
 
     release: ({ consent }) => open().release(consent),
 
@@ -76,14 +75,10 @@ exports.guardMethods = (open, find, overview) => {
     // What the user sent since then, through the live screen or in the browser's own window.
     async byHand({ since, has_card: hasCard }) {
       const { holding, current } = open();
-      if (handAt > since) await holding.answers.wait(since, true, 5000);
-      const sent = holding.answers.since(since).filter(isChange);
-      const canAsk = !current.dialog && (hasCard || sent.length > 0);
-      const presses = canAsk ? await Promise.all(loadedFrames(current.page).map((one) => within(1000, inPage(one, "pressedAt"), 0))) : [];
-      // In a window, a press that led to another page has left no other trace.
-      const isUsers = Math.max(handAt, current.page.viewportSize() ? 0 : current.loadedAt, ...presses) > since;
-      const pressed = canAsk && hasCard && subject !== null && (await within(1000, onElement(subject, "pressedAt"), 0)) > since;
-      return scrub({ sent: isUsers ? sent.map(told) : [], pressed });
+      if (holding.pressedAt < since) return { sent: [], pressed: false };
+      await holding.answers.wait(since, true, 5000);
+      const pressed = hasCard && !current.dialog && subject !== null && (await within(1000, onElement(subject, "pressedAt"), 0)) > since;
+      return scrub({ sent: holding.answers.since(since).filter(isChange).map(told), pressed });
     },
 
     async screen({ after }) {
@@ -94,7 +89,6 @@ exports.guardMethods = (open, find, overview) => {
     hand({ events }) {
       const isPress = events.some(({ type, key }) => type === "down" || type === "dialog" || key === "Enter");
       if (isPress || events.some(({ type }) => type === "key")) open().holding.giveWay(isPress);
-      if (isPress) handAt = Date.now();
       return live.handle(open(), events);
     },
 

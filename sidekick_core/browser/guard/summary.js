@@ -9,7 +9,6 @@
 
   const touched = new WeakSet();
   const pressedAt = new WeakMap();
-  let lastPressAt = 0;
   let invalid; // why the browser would not send a form
   let shown = []; // the nodes of what the last card lists
   let lines = []; // of the page, when that card was made
@@ -19,13 +18,7 @@
 
   addEventListener("input", (event) => touched.add(event.composedPath()[0]), true);
   addEventListener("invalid", ({ target }) => (invalid ??= `${fieldLabel(target)}: ${target.validationMessage}`), true);
-  for (const type of ["pointerdown", "click", "keydown"]) {
-    addEventListener(type, (event) => {
-      if (!event.isTrusted || (event.key && event.key !== "Enter")) return;
-      lastPressAt = Date.now();
-      if (type === "click") for (const node of event.composedPath()) pressedAt.set(node, lastPressAt);
-    }, true);
-  }
+  addEventListener("click", (event) => event.isTrusted && event.composedPath().forEach((node) => pressedAt.set(node, Date.now())), true);
 
   const searches = (field) => isSearch(field) || closest(field, "search, [role=search]");
   const isTick = (field) => /checkbox|radio/.test(field.type) || field.hasAttribute("aria-checked");
@@ -213,7 +206,7 @@
       cropped = null;
       for (const [box, place] of scrolls.splice(0)) box.scrollTo(place);
     },
-    pressedAt: (control) => (control ? (pressedAt.get(control) ?? 0) : lastPressAt),
+    pressedAt: (control) => pressedAt.get(control) ?? 0,
     // What the page says against a form, if the control that sent it is still on offer.
     objections(name) {
       const isOffered = findAll(document, "button, input, a, [role=button]").some((one) => isSeen(one) && [labelOf(one), textOf(one), one.value].includes(name));
