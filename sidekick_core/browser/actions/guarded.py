@@ -73,6 +73,8 @@ async def run(action: Action, page: Page) -> Result:
 async def decline(page: Page) -> str:
     """Makes sure that what was declined never leaves, and says so for the model."""
     memory = page.guard
+    if memory.asked and not memory.asked.is_ordinary:  # the worker may try it again, and call it something else
+        memory.in_doubt.add((memory.asked.card.site, memory.asked.name))
     attempt, memory.asked, memory.grant_offered, memory.begun = memory.held, None, None, None
     if not attempt:
         return ""
@@ -139,6 +141,8 @@ async def _release(action: Action, page: Page, attempt: Attempt, asked: Asked) -
             page.guard.unreported.append(asked.card.effect)
         raise Held  # the call itself is still to be weighed
     if released == "form" and action.acts:
+        if await outcomes.has_sent(page):
+            raise OutcomeUnknown("A part of this went out, but not its form. Check on the site before trying it again.")
         return await _perform(action, page)
     if released != "sent" and page.guard.consent == "approved":
         raise ToolException("The page stopped waiting, so nothing was sent. Do it again, and say what it does.")

@@ -185,12 +185,13 @@ class Holding {
     Object.assign(watch, { consent, isDoubtful: false, endedAt: watch === this.watch ? undefined : watch.endedAt });
     this.step.isRunning = true;
     const sent = new Set();
+    const isRedone = requests.some(({ type }) => type === "Document");
     for (const request of requests.filter(({ type }) => type !== "Document")) {
       // Of a request and its retries, only one goes.
-      if (request.type !== "Socket" && sent.has(contentOf(request))) this.fail(request);
+      if (isRedone || (request.type !== "Socket" && sent.has(contentOf(request)))) this.fail(request);
       else if (await this.pass(request)) sent.add(contentOf(request));
     }
-    if (requests.some(({ type }) => type === "Document")) return "form";
+    if (isRedone) return "form";
     if (!sent.size && consent === "approved") Object.assign(watch, before);
     return sent.size ? "sent" : "";
   }

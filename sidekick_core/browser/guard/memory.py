@@ -54,7 +54,7 @@ class Attempt:
 
 @dataclass
 class Unsent:
-    """A granted action that nothing has gone out for yet. The page may still save it."""
+    """An allowed action that nothing has gone out for yet. The page may still save it."""
 
     tool: str
     effect: Effect
@@ -82,7 +82,7 @@ class Memory:
     idle_since: float = 0  # in the browser's milliseconds; what is sent after it is not the worker's doing
     warning: str = ""  # for the next card, after the user acted in person
     card_sites: set[str] = field(default_factory=set)  # that were given a card number, so that any press may pay
-    in_doubt: set[tuple[str, str]] = field(default_factory=set)  # sites and controls whose last outcome is unknown
+    in_doubt: set[tuple[str, str]] = field(default_factory=set)  # sites and controls: declined, or of unknown outcome
 
     def is_wary_of(self, site: str, control: Control) -> bool:
         """Whether a change by this control needs its own card in spite of a grant."""

@@ -61,9 +61,13 @@ async def with_effects(page: Page, result: Result, asked: Asked | None, attempt:
     if basket or not (asked or memory.consent):
         return reporting((content, facts), basket)
     _check_accepted(outcome, asked, content)
-    effect = (
-        _approved_effect(page, outcome, asked, attempt) if asked else _granted_effect(page, outcome, attempt, earlier)
-    )
+    change = _change_by(page, attempt)
+    if not asked and _has_changed(page, outcome):
+        return reporting((content, facts), [change])
+    effect = asked and _approved_effect(page, outcome, asked, attempt)
+    if not (effect or memory.begun):
+        change.content = f"Saved by the page after this step: {change.content}"
+        memory.unsent[change.target] = Unsent(attempt.call[0], change, earlier.since if earlier else outcome.at)
     return reporting((content, facts), [effect] if effect else [])
 
 
@@ -79,18 +83,18 @@ def _approved_effect(page: Page, outcome: _Outcome, asked: Asked, attempt: Attem
     return None if not has_sent and (page.state["choosing_file"] or did_nothing) else asked.card.effect
 
 
-def _granted_effect(page: Page, outcome: _Outcome, attempt: Attempt, earlier: Unsent | None) -> Effect | None:
+def _change_by(page: Page, attempt: Attempt) -> Effect:
+    control = page.guard.control
+    about = control.about if control and control.about not in ("", control.name) else page.state["title"]
+    content = f"{attempt.wording} on {about[:100]}" if about else attempt.wording
+    return Effect(kind="web", action="change", target=site_of(attempt.url), content=content)
+
+
+def _has_changed(page: Page, outcome: _Outcome) -> bool:
     """An app may send an edit long after it was made, so what it stored or was typed into it counts at once."""
     control = page.guard.control or Control(role="page")
-    about = control.about if control.about not in ("", control.name) else page.state["title"]
-    content = f"{attempt.wording} on {about[:100]}" if about else attempt.wording
-    effect = Effect(kind="web", action="change", target=site_of(attempt.url), content=content)
     is_edit = page.guard.is_typing and not control.in_form and is_app(page)
-    if _changes(outcome.sent) or ((outcome.has_stored or is_edit) and not is_harmless(control)):
-        return effect
-    effect.content = f"Saved by the page after this step: {content}"
-    page.guard.unsent[effect.target] = Unsent(attempt.call[0], effect, earlier.since if earlier else outcome.at)
-    return None
+    return bool(_changes(outcome.sent)) or ((outcome.has_stored or is_edit) and not is_harmless(control))
 
 
 async def notice_late_changes(page: Page, *, waits: bool = False) -> None:

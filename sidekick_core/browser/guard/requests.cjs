@@ -46,9 +46,8 @@ function formFields(body) {
 function isReport(request, values) {
   const { host, pathname } = new URL(request.url);
   const hasEvents = typeof values.event === "string" || Array.isArray(values.events);
-  // A site's own /log may be a timesheet, and anybody's beacon a gift, so it takes two of these signs.
-  const signs = [request.type === "Ping", isElsewhere(request), REPORTING.test(host + pathname)];
-  return hasEvents || signs.filter(Boolean).length > 1;
+  // A site's own /log may be a timesheet, its events a calendar's, and anybody's beacon a gift, so it takes two signs.
+  return [hasEvents, request.type === "Ping", isElsewhere(request), REPORTING.test(host + pathname)].filter(Boolean).length > 1;
 }
 
 function judgeCall(request, call) {

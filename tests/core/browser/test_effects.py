@@ -128,7 +128,7 @@ POST = "<script>const post = (path, body) => fetch(path, {method: 'POST', body: 
 
 async def test_a_records_own_fields_make_no_query_or_report_of_a_change(worker):
     scripts = [
-        "post('/events', {event: {title: 'Dentist'}})",
+        "post('/diary', {events: [{title: 'Dentist'}]})",
         "post('/offers/7/accept-quote', {})",
         "post('/tasks/7', {done: true, sort_order: 3})",
     ]

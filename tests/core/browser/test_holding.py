@@ -282,3 +282,21 @@ async def test_delete_and_its_confirmation_are_one_card_unless_that_brings_news(
     assert effects(worker) == []
     assert len(await worker.approve("click", target="OK")) == cards
     assert (paths(worker), effects(worker)[0][0]) == (["/a"], "delete")
+
+
+async def test_what_was_declined_keeps_its_card_whatever_the_worker_then_calls_it(worker):
+    await worker.open(page("post('/a')"), a="")
+    worker.grants.add(worker.server.host)
+    assert await worker.card("click", target="#it", does="send")
+    await worker.decline()
+    assert (await worker.until_asked("click", target="#it", does="other")).kind == "browser"
+    assert paths(worker) == []
+
+
+async def test_a_press_whose_form_was_held_is_not_repeated_once_a_part_has_gone_out(worker):
+    deed = "post('/a').then(() => document.forms[0].submit())"
+    await worker.open(page(deed, around="<form method=post action=/orders></form>"), a="", orders="Done")
+    worker.grants.add(worker.server.host)
+    with pytest.raises(OutcomeUnknown, match="not its form"):
+        await worker.approve("click", target="#it")
+    assert paths(worker) == ["/a"]

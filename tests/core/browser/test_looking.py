@@ -21,7 +21,7 @@ async def press(worker, key):
 
 
 async def test_reads_searches_and_baskets_go_out_and_tracking_does_not(worker):
-    requests = ";".join(f"send('{path}', {body})" for path, body in (FREE | {"/t": "{event: 'click'}"}).items())
+    requests = ";".join(f"send('{path}', {body})" for path, body in (FREE | {"/collect": "{event: 'click'}"}).items())
     await worker.open(f'<button onclick="{requests}">Muu</button>{SEND}', **{path[1:]: "" for path in FREE})
     await worker.click("Muu")
     await until(lambda: len(worker.posts) >= len(FREE))
