@@ -31,10 +31,15 @@ class SelectOption(Action):
         return f"Choosing “{', '.join(self.values)}” in {named(page, self.target, 'a list')}"
 
     async def review(self, page: Page) -> Approval | None:
-        if await self._commits(page):
-            chosen = ", ".join(self.values)
-            return await ask_about(page, self.target, lambda _: f"Choose “{chosen}”?", words=chosen)
-        return None
+        self.target = page.refs.field_named(self.target)
+        control = await page.inspect(self.target, click=True)
+        opens_a_list = control.field or control.role in ("select", "combobox") or control.pops_up or control.disclosure
+        if click_commits(control) and not opens_a_list:
+            raise ToolException(f"{self.target} is no dropdown, and pressing it may take effect. Use browser_click.")
+        if not choosing_commits(control, self.values):
+            return None
+        chosen = ", ".join(_labels(control, self.values))
+        return await ask_about(page, self.target, lambda _: f"Choose “{chosen}”?", words=chosen)
 
     async def only_looks(self, page: Page) -> bool:
         return only_looks(await page.inspect(self.target, click=True))
@@ -45,18 +50,14 @@ class SelectOption(Action):
             await choose(page, self.target, self.values)
             return await tell_values(page, {self.target: Typed()})
 
-    async def _commits(self, page: Page) -> bool:
-        self.target = page.refs.field_named(self.target)
-        control = await page.inspect(self.target, click=True)
-        opens_a_list = control.field or control.role in ("select", "combobox") or control.pops_up or control.disclosure
-        if click_commits(control) and not opens_a_list:
-            raise ToolException(f"{self.target} is no dropdown, and pressing it may take effect. Use browser_click.")
-        return choosing_commits(control, self.values)
-
 
 def choosing_commits(control: Control, values: list[str]) -> bool:
-    labels = [label for label, value in control.options if value in values or fold(label) in map(fold, values)]
-    return click_commits(control) or any(map(choice_commits, labels or values))
+    return click_commits(control) or any(map(choice_commits, _labels(control, values)))
+
+
+def _labels(control: Control, values: list[str]) -> list[str]:
+    """An option may be given by its key, which says nothing of what it does."""
+    return [label for label, value in control.options if value in values or fold(label) in map(fold, values)] or values
 
 
 def _plain(label: str) -> str:

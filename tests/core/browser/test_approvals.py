@@ -152,5 +152,7 @@ async def test_harmless_words_nearby_do_not_excuse_a_commitment(worker, html):
 
 async def test_a_dropdown_of_actions_asks_only_for_a_drastic_one(worker):
     await worker.open("<select aria-label=Actions><option>Mark read<option value=d>Delete selected</select>")
-    assert await worker.card("select_option", target=worker.ref("Actions"), values=["d"])
+    worker.grants.add(worker.server.host)
+    card = await worker.card("select_option", target=worker.ref("Actions"), values=["d"])
+    assert (card.title, card.effect.action) == ("Choose “Delete selected”?", "delete")
     assert await worker.card("select_option", target=worker.ref("Actions"), values=["Mark read"]) is None
