@@ -163,9 +163,7 @@ async def _push_card(args: Args) -> Approval:
 
 @tool
 def request_human_help(instructions: str) -> str:
-    """Pause while the user does something in the browser that only they can: a login, a captcha, a code.
-
-    Call browser_snapshot after it in the same batch."""
+    """Have the user do a login, captcha or code in the browser. Batch browser_snapshot after it."""
     return "The user says that it is done. Look at the page again before you go on."
 
 

@@ -8,12 +8,11 @@ import sys
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
-from typing import Any, cast
+from typing import Any
 
 import anyio
 import psutil
-from langchain_core.tools import BaseTool, ToolException
-from langchain_mcp_adapters.tools import load_mcp_tools
+from langchain_core.tools import ToolException
 from mcp import ClientSession, McpError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.types import CONNECTION_CLOSED, CallToolResult, ListToolsResult
@@ -58,7 +57,7 @@ async def _end_group(leader: int) -> None:
 
 
 class McpServer:
-    """Opens on first use. It has the two methods of a session that the adapters call, so tools outlive a restart."""
+    """Opens on first use, and afresh after a loss."""
 
     def __init__(self, name: str, connect: Connect, deadline: float = 120) -> None:
         self.name, self._connect, self._deadline = name, connect, deadline
@@ -69,9 +68,6 @@ class McpServer:
     @property
     def is_open(self) -> bool:
         return self._holder is not None and not self._holder.done()
-
-    async def tools(self) -> list[BaseTool]:
-        return await load_mcp_tools(cast(ClientSession, self), server_name=self.name)
 
     async def list_tools(self, cursor: str | None = None) -> ListToolsResult:
         return await self._ask(lambda session: session.list_tools(cursor=cursor))

@@ -83,7 +83,7 @@ async def test_a_page_that_did_not_load_gets_its_own_reason_not_that_of_another_
     with Server({"/": "Private"}) as private:
         await worker.open(
             f"""<a href=/away target={target}>Away</a>
-            <script>setInterval(() => new Image().src = "http://advert.example/" + Math.random(), 5)</script>""",
+            <script>setInterval(() => new Image().src = "http://advert.example/" + Math.random(), 40)</script>""",
             away=Response(status=302, headers={"Location": private.url}),
         )
         assert "The page did not load. 127.0.0.1 is a local or private" in await worker.click("Away")

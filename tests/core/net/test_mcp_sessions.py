@@ -54,13 +54,13 @@ async def test_one_process_serves_every_call_until_closed(server):
 
 
 @pytest.mark.parametrize(("fault", "words"), [("die", "closed"), ("freeze", "stopped answering")])
-async def test_a_fault_in_a_call_is_reported_and_the_tools_outlive_it(server, monkeypatch, fault, words):
-    [tool], pid = await server.tools(), await pid_of(server)
+async def test_a_fault_in_a_call_is_reported_and_the_next_starts_afresh(server, monkeypatch, fault, words):
+    pid = await pid_of(server)
     with monkeypatch.context() as impatient, pytest.raises(ServerLost, match=words):
         impatient.setattr(server, "_deadline", 0.2 if fault == "freeze" else 60)
         await server.call_tool(fault, {})
     await until(lambda: not psutil.pid_exists(pid))
-    assert int((await tool.ainvoke({}))[0]["text"]) != pid
+    assert await pid_of(server) != pid
 
 
 async def test_a_death_between_calls_is_reported_once(server):
@@ -99,4 +99,4 @@ async def test_closing_before_the_start_ends_the_call(server):
 @pytest.mark.parametrize("broken", [{"program": "raise SystemExit(1)"}, {"command": "no-such-program"}])
 async def test_a_server_that_cannot_start_says_so(broken):
     with pytest.raises(ServerLost, match="did not start"):
-        await server_of(**broken).tools()
+        await server_of(**broken).list_tools()
