@@ -38,24 +38,31 @@ def page_server(tmp_path_factory):
 
 
 @pytest.fixture
-def page_url(page_server):
+def page_url(page_server, tmp_path_factory, monkeypatch):
     from app import LAUNCH_STYLE
 
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path_factory.getbasetemp() / "uploads"))
     if not page_server.is_running:
         page_server.launch(**LAUNCH_STYLE, prevent_thread_lock=True, quiet=True)
     start_scheduler()  # the last one ended with its test's home
     return page_server.local_url
 
 
-@pytest.fixture
-def open_page(page_browser, page_url):
-    """`open_page(conversation="", width=1360, height=860, dark=False)` gives a loaded tab. A script error fails."""
+@pytest.fixture(scope="module")
+def page_context(page_browser):
+    """Shared, so that Gradio's scripts are fetched and compiled once. The page keeps nothing beyond its tab."""
     context = page_browser.new_context(permissions=["clipboard-read", "clipboard-write"])
     context.set_default_timeout(DEADLINE_MS)
+    return context
+
+
+@pytest.fixture
+def open_page(page_context, page_url):
+    """`open_page(conversation="", width=1360, height=860, dark=False)` gives a loaded tab. A script error fails."""
     errors = []
 
     def open_(conversation="", width=1360, height=860, dark=False):
-        page = context.new_page()
+        page = page_context.new_page()
         page.on("pageerror", lambda error: errors.append(error.stack or error.message))
         page.set_viewport_size({"width": width, "height": height})
         page.emulate_media(color_scheme="dark" if dark else "light")
@@ -64,7 +71,8 @@ def open_page(page_browser, page_url):
         return page
 
     yield open_
-    context.close()
+    for page in page_context.pages:
+        page.close()
     assert not errors
 
 

@@ -8,20 +8,14 @@ import zipfile
 from collections import Counter
 from decimal import Decimal
 
-import pytest
 from docx import Document
 from openpyxl import load_workbook
 from playwright.sync_api import expect
 
+from sidekick_app.server.gradio_internals import upload_folder
 from tests.support.documents import pdf, picture
 from tests.support.model import call, say
 from tests.support.page import ask, attach, expect_verdict, open_settings, open_tab
-
-
-@pytest.fixture
-def uploads(tmp_path, monkeypatch):
-    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "uploads"))
-    return tmp_path / "uploads"
 
 
 def attached(request):
@@ -185,7 +179,8 @@ def test_a_folder_is_granted_sorted_and_put_back(model, open_page, tmp_path):
     assert set(folder.iterdir()) == before
 
 
-def test_an_attachment_follows_its_file_and_no_upload_is_left_behind(uploads, model, open_page, sandbox, tmp_path):
+def test_an_attachment_follows_its_file_and_no_upload_is_left_behind(model, open_page, sandbox, tmp_path):
+    earlier = set(upload_folder().glob("*"))
     (folder := tmp_path / "receipts").mkdir()
     for path in (a := tmp_path / "a.txt", b := tmp_path / "b.txt", c := tmp_path / "c.txt", folder / "r.txt"):
         path.write_text(path.name)
@@ -209,7 +204,7 @@ def test_an_attachment_follows_its_file_and_no_upload_is_left_behind(uploads, mo
     expect_verdict(page)
     assert set(attached(model.worker_requests[0]).split(", ")) == {"c.txt", "new.txt", "receipts/"}
     assert [entry.path for entry in sandbox.entries()] == ["c.txt", "new.txt", "receipts/r.txt"]
-    assert list(uploads.iterdir()) == []
+    assert set(upload_folder().iterdir()) <= earlier
 
 
 def test_files_are_previewed_and_downloaded_but_never_run(open_page, sandbox, site):

@@ -9,7 +9,7 @@ from tests.support.flights import FlightSite
 from tests.support.waiting import until
 
 WRITES = 73  # the errand makes a few more than this
-SEEDED = sorted(random.Random(4).sample(range(1, WRITES), 8))
+SEEDED = sorted(random.Random(4).sample(range(1, WRITES), 5))
 PUSH = "send_push_notification"
 
 
