@@ -66,6 +66,11 @@ class Job:
         return any(item.actions for item in self.items)
 
     @property
+    def kinds(self) -> set[str]:
+        """Of the effects that its items had, or were to have."""
+        return {effect.kind for item in self.items for step in item.steps for effect in step.effects}
+
+    @property
     def is_false_start(self) -> bool:
         """Its code broke before anything came of it, so the next job takes its place."""
         came_to_nothing = self.counts["not_reached"] + self.counts["failed"] == len(self.items)

@@ -102,7 +102,8 @@ class Audit:
 
     def _examine(self, need: Requirement, point: PointRuling) -> AuditedPoint:
         misquotes, cited, judged_met = self._verify_quotes(point), self._cited(point), point.met
-        match, left_out = Match(), sum(job.counts["left_out"] for job in self._case.view.task.jobs)
+        jobs = [job for job in self._case.view.task.jobs if need.effect in job.kinds or point.elsewhere]
+        match, left_out = Match(), sum(job.counts["left_out"] for job in jobs)
         if need.count > 1 and left_out:  # the user took those rows out of the batch
             need = need.model_copy(update={"count": max(1, need.count - left_out)})
         if need.effect not in ("none", None) or (need.effect is None and point.kind == "action"):

@@ -128,7 +128,7 @@ class EffectMatcher:
             return set()  # with no checklist, a point may ask for anything
         steps, by_kind = set(), dict[tuple[str, str], list[Happening]]()
         # The worker is meant to offer skills, and the user has approved each one's every word.
-        for each in (each for each in self._done if each.outcome != "edited" and each.action != "skill"):
+        for each in (each for each in self.happened if each.outcome in ("done", "unknown") and each.action != "skill"):
             by_kind.setdefault((each.kind, each.target if each.kind == "tool" else ""), []).append(each)
         for (kind, tool), done in by_kind.items():
             fitting = [need for need in needs if need.effect == kind and (not tool or is_named(tool, need.tool))]

@@ -103,6 +103,17 @@ async def test_a_number_that_happens_to_be_in_a_result_is_no_count(model, kind, 
     assert (await Run("Done.", step, needs=[need("Three are added", kind, count=3)]).verdict()).status == "not_met"
 
 
+async def test_rows_that_were_left_out_lower_no_count_of_another_kind(model):
+    loop = Loop(["Ann", "Cy"], lambda name: [mail(name, "Hi")], {"Cy": "left_out"})
+    needs = [need("Mail both", "mail", count=2), need("Push twice", "push", count=2)]
+    assert [each.met for each in (await Run("Done.", loop, push("Hi"), needs=needs).verdict()).points] == [True, False]
+
+
+async def test_an_unasked_action_that_may_have_gone_through_is_put_to_the_judge(model):
+    await Run("$389", page(), mail("Ann", "Hi", "unknown"), needs=[need("Gives the fare")]).verdict()
+    assert ", UNASKED" in shown(model)
+
+
 async def test_a_claim_that_the_judge_reworded_is_asked_for_again(model):
     words = iter(["an email went out", "I mailed Ann"])
     model.judge = lambda request: pass_everything(request) | {"claims": [claim(next(words), "mail")]}
