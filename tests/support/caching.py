@@ -8,7 +8,7 @@ from os.path import commonprefix
 def prompt_of(request):
     """What a cache compares, in its order: the tools, a reply's schema, then the messages. Pictures are left out."""
     parts = [request.body.get("tools"), request.schema, *request.items]
-    return re.sub(r"data:image/[^\"]*", "", "".join(map(json.dumps, parts)))
+    return re.sub(r"data:image/[^\"]*", "", "".join(json.dumps(part, ensure_ascii=False) for part in parts))
 
 
 class OpenAICache:

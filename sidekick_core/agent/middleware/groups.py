@@ -64,6 +64,9 @@ class Groups(AgentMiddleware):
         for step in self._journal.view.steps.values():
             if not step.parent and self._is_new(step.id):
                 self._bring(step.tool)
+        if (task := self._journal.view.task).skill_step:  # the worker takes over from a skill's code, and mends it
+            for name in {"save_skill", *(step.tool for step in task.steps)}:
+                self._bring(name)
         for message in request.messages:
             if isinstance(message, AIMessage):
                 asked = (call["args"].get("group") for call in message.tool_calls if call["name"] == MORE_TOOLS)

@@ -100,7 +100,7 @@ class Refs:
             reasons.append(f"stands in several places: {listed}")
         if reasons:
             return f"{', and '.join(reasons)}. Nothing was done. If you mean one of these, give its ref or point."
-        return "does not name exactly one element. Call browser_snapshot and use a ref such as e12."
+        return "was not found on the page. Call browser_snapshot and use a ref such as e12."
 
     async def places(self, driver: Driver) -> str:
         """Where the controls that text says least about are on the screen, since pixels are hard to judge by eye."""

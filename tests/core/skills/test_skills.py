@@ -159,6 +159,7 @@ class TestAnErrand:
         model.script(call("save_skill", **SAVE))
         card = run_when_due(errand_of(TELL.replace("{WEEK}')\n", "1')\n"))).pending[0]
         assert "It names the wrong week." in model.worker_requests[0].user_text
+        assert "save_skill" in model.worker_requests[0].tools
         assert (card["name"], pushover.messages) == ("save_skill", ["Week 1"])
 
     def test_is_done_by_the_worker_once_its_skill_is_gone(self, model):
