@@ -61,7 +61,7 @@ async def test_the_clipboard_and_selectors_that_probe_values_are_refused(own_wor
     await worker.open("<input type=password value=abc autofocus>")
     with pytest.raises(ToolException, match="clipboard"):
         await worker.do("press_key", key="Control+v")
-    with pytest.raises(ToolException, match="does not name"):
+    with pytest.raises(ToolException, match="was not found"):
         await worker.do("click", target="input[value^=a]")
 
 

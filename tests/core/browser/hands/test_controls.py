@@ -54,7 +54,7 @@ async def test_links_and_options_that_only_look_alike_are_told_apart(worker):
     await worker.open("""<p>Ann <a href=# id=drop>Drop</a><p>Bob <a href=# id=drop>Drop</a><select aria-label=Zone>
         <option>+1<option>-1<option value=il>Springfield<option value=mo>Springfield</select>""")
     for target in ("Drop", "#drop"):
-        with pytest.raises(ToolException, match=r"several controls|exactly one"):
+        with pytest.raises(ToolException, match=r"several controls|not found"):
             await worker.do("click", target=target)
     assert "now holds “-1”" in await worker.do("select_option", target="Zone", values=["-1"])
     with pytest.raises(ToolException, match="instead: il; mo"):
