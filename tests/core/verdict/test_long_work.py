@@ -11,6 +11,8 @@ from sidekick_core.verdict.parts import BUDGET
 from tests.core.verdict.runs import Run, browser, mail, page, push, python, read, wrote
 from tests.support.judge import need, pass_everything, point, verdict
 
+pytestmark = pytest.mark.slow
+
 LINE = "flats.csv has each flat's rent"
 WORDS = ["Alder", "Birch", "Cedar", "Hazel", "Maple", "Rowan", "Willow", "Yew"]
 NAMES = [f"{first} {second}" for first in WORDS for second in [*WORDS, "Court"]][:60]

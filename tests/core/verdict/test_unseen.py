@@ -12,6 +12,8 @@ from tests.core.verdict.test_jobs import Loop
 from tests.core.verdict.test_long_work import flats
 from tests.support.judge import claim, need, pass_everything, point, verdict
 
+pytestmark = pytest.mark.slow
+
 ROWS = [f"Row{n},{'fine ' * 20}\n" for n in range(4000)]
 
 
