@@ -15,7 +15,8 @@ MAX_PIXELS = 80_000_000
 def plain_picture(data: bytes, name: str) -> bytes:
     """A PNG or a JPEG."""
     kind = "png" if data.startswith((b"\x89PNG", b"GIF", b"II", b"MM", b"BM")) else "jpeg"
-    next(upright_frames(data, name, LONGEST_SIDE)).save(saved := io.BytesIO(), kind, quality=85)
+    picture = next(upright_frames(data, name, LONGEST_SIDE))
+    picture.save(saved := io.BytesIO(), kind, quality=85, dpi=picture.info["dpi"])
     return saved.getvalue()
 
 
@@ -35,11 +36,13 @@ def upright_frames(data: bytes, name: str, longest_side: int) -> Iterator[Any]:
         for frame in ImageSequence.Iterator(original) if original.format == "TIFF" else [original]:
             if frame.width * frame.height > MAX_PIXELS:
                 raise too_large
+            inches = max(frame.size) / min(max(72.0, float(frame.info.get("dpi", [0])[0])), 2400)
             frame.draft(None, (longest_side, longest_side))
             upright = ImageOps.exif_transpose(frame).convert("RGBA")
             upright.thumbnail((longest_side, longest_side))
             picture = Image.new("RGB", upright.size, "white")
             picture.paste(upright, mask=upright)
+            picture.info["dpi"] = (max(1, round(max(picture.size) / inches)),) * 2  # a signature keeps its size
             yield picture
     except Image.DecompressionBombError:
         raise too_large from None

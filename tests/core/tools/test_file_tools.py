@@ -254,14 +254,15 @@ async def test_unpacked_size_and_conversion_are_limited(read, monkeypatch):
 async def test_markdown_becomes_a_word_document(read, write, sandbox):
     (exif := Image.Exif()).update({0x0112: 6, 0x010F: "Ann's phone"})
     sandbox.write("my chart.png", picture("jpeg", (1000, 2000), exif=exif))
+    sandbox.write("sign.png", picture(size=(600, 100), dpi=(300, 300)))
     await write(
         "report.docx",
         "# Report\n\n1 High Street\nLeeds\n\nA **bold** <word> and a [link](https://example.com/).\n\n"
         "1. one\n   - inner\n\nBetween\n\n1. again\n\n"
-        "| Item | Cost |\n|---|--:|\n| Tea | 2 |\n\n![chart](my%20chart.png)",
+        "| Item | Cost |\n|---|--:|\n| Tea | 2 |\n\n![chart](my%20chart.png) ![](sign.png)",
     )
     document = Document(io.BytesIO(sandbox.read("report.docx")))
-    paragraphs = [paragraph for paragraph in document.paragraphs if paragraph.text]
+    paragraphs = [paragraph for paragraph in document.paragraphs if paragraph.text.strip()]
     assert [(paragraph.style.name, paragraph.text) for paragraph in paragraphs] == [
         ("Heading 1", "Report"),
         ("Normal", "1 High Street\nLeeds"),
@@ -273,6 +274,7 @@ async def test_markdown_becomes_a_word_document(read, write, sandbox):
     ]
     assert paragraphs[3]._p.pPr.numPr.numId.val != paragraphs[6]._p.pPr.numPr.numId.val
     assert (document.inline_shapes[0].width.inches, document.inline_shapes[0].height.inches) == (6.25, 3.125)
+    assert document.inline_shapes[1].width.inches == 2
     assert not any(b"Ann's phone" in part.blob for part in document.part.package.image_parts)
     assert document.core_properties.author == ""
     text = (await read("report.docx")).text
@@ -310,13 +312,13 @@ async def test_markdown_becomes_a_pdf_whose_text_is_text_and_which_fetches_nothi
     assert all(words in page.extract_text() for words in ("Zoë Office", "Москва", "<b>as typed</b>", "Point 34"))
     assert (len(page.images), page.annotations[0]["/A"]["/URI"]) == (1, "https://example.com/")
 
-    await write("out/cv.pdf", (scripts := "Да 1\n\nשלום עולם 12 ABC\n\nمرحبا بالعالم"))
-    assert to_text(sandbox.read("out/cv.pdf"), "cv.pdf").split() == scripts.split()
-
-    outside = site()
+    outside, scripts = site(), ["Да 1", "שלום עולם 12 ABC", "مرحبا بالعالم"]
     markup = f"<html><style>@import '{outside.url}/a'; p {{ background: url({outside.url}/b) }}</style><p onload=x>Hi"
+    markup += "".join(f"<p dir=auto>{line}" for line in scripts)
     await write("b.pdf", f"{markup}<iframe src='{outside.url}/c'></iframe><script>document.write('ran')</script>")
-    assert (PdfReader(io.BytesIO(sandbox.read("b.pdf"))).pages[0].extract_text(), outside.received) == ("Hi", [])
+    assert (
+        to_text(sandbox.read("b.pdf"), "b.pdf").split() == " ".join(["Hi", *scripts]).split() and not outside.received
+    )
     assert "Only the user's pictures" in (await write("c.pdf", f"![]({outside.url}/d.png)")).text
 
 
