@@ -49,7 +49,7 @@ class _Worker:
     def _family(self) -> list[psutil.Process]:
         """On Windows a virtual environment's python.exe starts the real one as its child."""
         parent = psutil.Process(self.process.pid)
-        return [parent, *parent.children()]
+        return [parent, *parent.children(recursive=True)]
 
     def memory(self) -> int:
         with suppress(psutil.NoSuchProcess):

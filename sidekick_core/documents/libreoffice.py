@@ -4,12 +4,9 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
-from sidekick_core.documents.isolation import CONVERSION_SECONDS
+from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.errors import SidekickError
 
 _USUAL_PLACES = ("/Applications/LibreOffice.app/Contents/MacOS", r"C:\Program Files\LibreOffice\program")
@@ -24,6 +21,10 @@ def office_program() -> str | None:
     return shutil.which("soffice") or shutil.which("soffice", path=os.pathsep.join(_USUAL_PLACES))
 
 
+def _run(_data: bytes, _name: str, command: list[str]) -> None:
+    subprocess.run(command, stdin=subprocess.DEVNULL, check=False)
+
+
 def office_pdf(data: bytes, name: str, kind: str) -> bytes:
     if not (program := office_program()):
         raise SidekickError(
@@ -35,14 +36,7 @@ def office_pdf(data: bytes, name: str, kind: str) -> bytes:
         (profile / "registrymodifications.xcu").write_text(_SETTINGS, encoding="utf-8")
         (source := Path(folder, f"document.{kind}")).write_bytes(data)
         command = [program, f"-env:UserInstallation={profile.parent.as_uri()}", "--headless", "--convert-to", "pdf"]
-        with psutil.Popen([*command, source], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-            try:
-                run.wait(CONVERSION_SECONDS)
-            except psutil.TimeoutExpired:
-                for each in [*run.children(recursive=True), run]:
-                    with suppress(psutil.NoSuchProcess):
-                        each.kill()
-                raise SidekickError(f"LibreOffice took more than {CONVERSION_SECONDS} seconds over {name}.") from None
+        in_subprocess(_run, b"", name, [*command, "--outdir", folder, str(source)])
         if not source.with_suffix(".pdf").is_file():
             raise SidekickError(f"LibreOffice could not open {name}. Its part for this kind of file may be missing.")
         return source.with_suffix(".pdf").read_bytes()
