@@ -8,11 +8,10 @@ from langchain_core.tools import StructuredTool
 from pydantic import ValidationError, validate_call
 
 from sidekick_core.abilities import Ability, wrong_arguments
-from sidekick_core.conversation.events import Effect
 from sidekick_core.errors import SidekickError
 from sidekick_core.tools.files.listing import list_files
 from sidekick_core.tools.files.reading import read_file
-from sidekick_core.tools.files.writing import write_file
+from sidekick_core.tools.files.writing import write_file, writes
 from sidekick_core.workspace.sandbox import Sandbox
 
 
@@ -50,7 +49,7 @@ def file_abilities(sandbox: Sandbox) -> list[Ability]:
             reveals=("path", "content", "replace"),
             acts=True,
             offline=True,
-            effect=lambda args: Effect(kind="file", action="write", target=args["path"]),
+            effect=writes,
         ),
         Ability(
             _tool(list_files, sandbox),

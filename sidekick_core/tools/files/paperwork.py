@@ -6,12 +6,13 @@ from typing import Any, Literal
 from langchain_core.tools import StructuredTool
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from sidekick_core.abilities import Ability, Group, result
-from sidekick_core.conversation.events import Args, Effect
+from sidekick_core.abilities import Ability, Group
+from sidekick_core.conversation.events import Args
 from sidekick_core.documents.formats import kind_of, suffix_of
 from sidekick_core.documents.isolation import in_subprocess
 from sidekick_core.documents.libreoffice import office_pdf
 from sidekick_core.errors import SidekickError
+from sidekick_core.tools.files.writing import saved, writes
 from sidekick_core.workspace.sandbox import MEGABYTE, Sandbox
 
 FILES = Group("files", "merge, split or convert to PDF; insert a sheet's rows")
@@ -32,11 +33,6 @@ class Pages(BaseModel):
 
 
 def paperwork_abilities(sandbox: Sandbox) -> list[Ability]:
-    def saved(path: str, data: bytes, account: str) -> tuple[str, Args]:
-        existed, name = sandbox.resolve(path).is_file(), sandbox.write(path, data)
-        said = f"Updated {name}. The user can undo this." if existed else f"Created {name}."
-        return result(f"{said} {account}".strip(), files=[name], effects=[_writes({"path": name})])
-
     def make_pdf(path: str, sources: list[Pages]) -> tuple[str, Args]:
         """Make one PDF from PDFs, photos and Office files, which keep their layout. Also splits and rotates.
         pages: as in "1-3, 7, 9-". turn: degrees clockwise."""
@@ -58,7 +54,7 @@ def paperwork_abilities(sandbox: Sandbox) -> list[Ability]:
         data, count = in_subprocess(assembled, b"", path, parts)
         with sandbox.lock:
             sandbox.check_seen(path)
-            return saved(path, data, f"Pages: {count}. read_file with page= shows how it looks.")
+            return saved(sandbox, path, data, f"pages: {count}")
 
     def change_rows(
         path: str,
@@ -83,7 +79,7 @@ def paperwork_abilities(sandbox: Sandbox) -> list[Ability]:
             editing.check_editable(data := sandbox.read(path), name := sandbox.name_of(path))
             after = int(span[1]) - 1 if span else after
             data, notes = in_subprocess(editing.change_rows, data, name, sheet or None, after, add or [], count)
-            return saved(path, data, " ".join(notes))
+            return saved(sandbox, path, data, f"rows: {len(add) if add else -count:+}", *notes)
 
     return [
         Ability(
@@ -92,12 +88,8 @@ def paperwork_abilities(sandbox: Sandbox) -> list[Ability]:
             reveals=("path", listed),
             acts=True,
             offline=True,
-            effect=_writes,
+            effect=writes,
             group=FILES,
         )
         for tool, doing, listed in ((make_pdf, "Making", "sources"), (change_rows, "Changing the rows of", "add"))
     ]
-
-
-def _writes(args: Args) -> Effect:
-    return Effect(kind="file", action="write", target=args["path"])

@@ -14,7 +14,7 @@ from sidekick_core.documents.text_edits import replaced, rewritten
 from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.detection import digits_of, hide_keys, replace_private
 from sidekick_core.settings import Settings
-from sidekick_core.text import shorten
+from sidekick_core.text import decode, shorten
 from sidekick_core.tools.printing import print_pdf
 from sidekick_core.workspace.sandbox import MAX_FILE_BYTES, Sandbox, size_in_words
 
@@ -27,7 +27,6 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", *, 
     """Write text, or .pdf, .docx, .pptx from Markdown. To edit, replace: the exact old text."""
     name, existed = sandbox.name_of(path), sandbox.resolve(path).is_file()
     sandbox.check_writable(path, len(content))
-    read_back = ""
     if (suffix := suffix_of(name)) in NOT_TEXT and (suffix not in _FROM_MARKDOWN or replace):
         raise SidekickError(
             f"A {suffix} file cannot be edited. Write all of it again, or use fill_pdf in run_python for a form."
@@ -37,37 +36,41 @@ def write_file(sandbox: Sandbox, path: str, content: str, replace: str = "", *, 
         )
     if replace and not existed:  # and no word of the other files, since this tool's results do not count as private
         raise SidekickError(f"There is no file {name}, so there is nothing to replace.")
-    if replace:
-        with sandbox.lock:
-            old = sandbox.read(name)
-            if (data := _edited(old, name, replace, content, encoding)) == old:
-                raise SidekickError(f"{name} is unchanged: the new text comes to the same as the old.")
-            read_back = _read_back(old, data, name) if kind_of(old, name) == "docx" else ""
-            sandbox.write(path, data)
-        size = f"{word_count(to_text(data, name))} words" if suffix in _PROSE else "one passage"
-    elif suffix in _FROM_MARKDOWN:
-        data, size = _document(sandbox, name, content)
+    if not replace and suffix in _FROM_MARKDOWN:
+        data, size = _document(sandbox, name, content)  # which may take a minute, so not under the lock
+        lost = "Its former layout is gone, which replace would have kept." if suffix == ".docx" and existed else ""
         sandbox.check_seen(name)
-        sandbox.write(path, data)
-    else:
-        with sandbox.lock:
+        return saved(sandbox, path, data, size, lost)
+    with sandbox.lock:
+        if not replace:
             sandbox.check_seen(name)
-            sandbox.write(path, data := _text_file(sandbox, name, content, encoding))
-        size = f"{word_count(content)} words" if suffix in _PROSE else size_in_words(len(data))
+            data = _text_file(sandbox, name, content, encoding)
+        elif (data := _edited(old := sandbox.read(name), name, replace, content, encoding)) == old:
+            raise SidekickError(f"{name} is unchanged: the new text comes to the same as the old.")
+        elif kind_of(old, name) == "docx":
+            return saved(sandbox, path, data, "one passage", _read_back(old, data, name), private=True)
+        if suffix in _PROSE:
+            return saved(sandbox, path, data, f"{word_count(decode(data))} words")
+        return saved(sandbox, path, data, "one passage" if replace else size_in_words(len(data)))
+
+
+def writes(args: Args) -> Effect:
+    return Effect(kind="file", action="write", target=args["path"])
+
+
+def saved(sandbox: Sandbox, path: str, data: bytes, size: str, *notes: str, **facts: bool) -> tuple[str, Args]:
+    existed, name = sandbox.resolve(path).is_file(), sandbox.write(path, data)
     said = f"Updated {name} ({size}). The user can undo this." if existed else f"Created {name} ({size})."
-    if suffix == ".pdf":
+    if suffix_of(name) == ".pdf":
         said += " read_file with page= shows how it looks."
-    if suffix == ".docx" and existed and not replace:
-        said += " Its former layout is gone, which replace would have kept."
-    effect = Effect(kind="file", action="write", target=name)
-    return result(said + read_back, files=[name], effects=[effect], private=bool(read_back) or None)
+    return result(" ".join([said, *filter(None, notes)]), files=[name], effects=[writes({"path": name})], **facts)
 
 
 def _read_back(old: bytes, new: bytes, name: str) -> str:
     """The changed lines, as another library reads them."""
     before, after = (Counter(to_text(data, name).splitlines()) for data in (old, new))
     lines = "\n".join(filter(None, after - before))
-    return f" It now reads:\n{shorten(lines, 600)}" if lines else ""
+    return f"It now reads:\n{shorten(lines, 600)}" if lines else ""
 
 
 def _document(sandbox: Sandbox, name: str, content: str) -> tuple[bytes, str]:
