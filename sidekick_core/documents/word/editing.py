@@ -37,7 +37,10 @@ def edited_word_file(data: bytes, name: str, old: str, new: str) -> bytes:
     for reading in readings:
         old, new, is_markdown = reading
         words = ("\n".join(line.text for line in _parsed(old, old)) if is_markdown else old).split()
-        pattern = re.compile(r"\s+".join(map(re.escape, words)) or "(?!)")
+        # A bar is the edge of a cell, so that | 20 | is not found in one that holds 200.
+        start = r"(?<![^\u2029])[^\S\u2029]*" if is_markdown and old.strip().startswith("|") else ""
+        end = r"(?=[^\S\u2029]*(?:\u2029|$))" if is_markdown and old.strip().endswith("|") else ""
+        pattern = re.compile(start + (r"\s+".join(map(re.escape, words)) or "(?!)") + end)
         found = [
             (part, is_spare, paragraphs, match)
             for part, is_spare, paragraphs in stories

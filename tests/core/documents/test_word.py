@@ -77,6 +77,8 @@ def test_cells_headers_and_links_are_changed_too():
     [
         ("e", "x", r"occurs \d+ times"),
         ("absent", "x", "occurs 0"),
+        ("| Water | 2 |", "", "occurs 0"),
+        ("| ater | 20 |", "", "occurs 0"),
         ("| Water | 20 |", "| a | 1 | 2 |", "cells"),
     ],
 )
