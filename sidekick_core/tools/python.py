@@ -63,8 +63,12 @@ def _orderable(key):
 
 def sorted(iterable, key=None, reverse=False):
     items = list(iterable)
-    keys = [_orderable(key(item) if key else item) for item in items]
-    return [items[place] for place in _sorted(range(len(items)), key=lambda place: keys[place], reverse=reverse)]
+    keys, places = [key(item) for item in items] if key else items, range(len(items))
+    try:
+        order = _sorted(places, key=lambda place: keys[place], reverse=reverse)
+    except TypeError:
+        order = _sorted(places, key=lambda place: _orderable(keys[place]), reverse=reverse)
+    return [items[place] for place in order]
 
 def read_table(path, sheet=None, **options):
     return _read_table(path, sheet, **options)
