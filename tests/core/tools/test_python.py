@@ -161,7 +161,7 @@ async def test_a_chart_is_drawn_and_offered_to_the_chat(run, sandbox, kind):
     assert message.artifact["images"] == ["c.png"]
     assert message.artifact["effects"] == [{"kind": "file", "action": "write", "target": "c.png"}]
     colours = Image.open(io.BytesIO(sandbox.read("c.png"))).convert("RGB").getcolors(2**20)
-    assert (0x3B, 0x6F, 0xD4) in [colour for _, colour in colours]
+    assert (0x3F, 0x90, 0xDA) in [colour for _, colour in colours]
 
 
 @pytest.mark.parametrize(
@@ -250,7 +250,7 @@ async def test_rows_written_back_do_not_wipe_out_a_workbooks_other_sheets(run, s
 async def test_a_form_is_filled_into_a_copy(run, sandbox):
     sandbox.write("form.pdf", blank := form())
     message = await run("fill_pdf('form.pdf', {'agree': True, 'size': 'M'}, 'done.pdf')")
-    assert "Filled 2 of 5 fields. Still empty: name (required), f1_02." in message.text
+    assert "5 fields. The mark for agree is beside “I agree”. Still empty: name (required), f1_02." in message.text
     assert (message.artifact["files"], sandbox.read("form.pdf")) == (["done.pdf"], blank)
 
 
