@@ -13,7 +13,7 @@ from sidekick_core.browser.actions.pressing import key_question, press
 from sidekick_core.browser.guard.asking import ask_about
 from sidekick_core.browser.guard.commits import click_commits, key_commits, only_looks
 from sidekick_core.browser.guard.memory import Deed
-from sidekick_core.browser.guard.outcomes import has_committed
+from sidekick_core.browser.guard.outcomes import has_sent
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.conversation.events import Approval
@@ -149,7 +149,7 @@ async def _fill(page: Page, entry: Entry, control: Control) -> Typed:
 async def _sent_itself(page: Page, is_secret: bool) -> bool:
     """A field for a code often sends its form at the last digit, and Enter would send it again."""
     await page.settle()
-    if has_gone := await has_committed(page, unnamed_too=is_secret):
+    if has_gone := await has_sent(page, unnamed_too=is_secret):
         page.notes.append("The page sent this as it was typed, so Enter was not pressed.")
     return has_gone
 

@@ -33,6 +33,7 @@ class Holding {
     this.routine = new Set(); // the shapes of what pages send by themselves
     this.sincePress = null; // the shapes sent since the user's own last press on this page
     this.drafts = new Set(); // records that the open page stored, and may tidy away again
+    this.sharedWorkers = new Set(); // a page is told that such a script was asked for, but never that it came
     this.idleAt = 0; // when the last step ended
     this.pressedAt = 0;
   }
@@ -44,6 +45,8 @@ class Holding {
     this.session.on("Fetch.requestPaused", (event) => (isAnswer(event) ? this.answers.receive(event) : this.check(this.requestOf(event))));
     context.on("console", (message) => this.signalled(message).catch(() => {}));
     context.on("serviceworker", (worker) => this.watchWorker(worker));
+    for (const event of ["Target.targetCreated", "Target.targetInfoChanged"]) this.session.on(event, ({ targetInfo }) => this.sharedWorkers.add(targetInfo.url));
+    await this.session.send("Target.setDiscoverTargets", { discover: true, filter: [{ type: "shared_worker" }] });
     await this.session.send("Fetch.enable", { patterns: ["Document", "XHR", "Fetch", "Ping"].map((resourceType) => ({ resourceType })) });
   }
 

@@ -110,17 +110,10 @@ def _changes(sent: list[_Sent]) -> list[_Sent]:
     return [one for one in sent if one.kind in ("unknown", "change")]
 
 
-async def _sent_so_far(page: Page) -> list[_Sent]:
-    return _changes(_Outcome.model_validate(await page.driver.ask("outcome", slow=True, name=None)).sent)
-
-
-async def has_sent(page: Page) -> bool:
-    return bool(await _sent_so_far(page))
-
-
-async def has_committed(page: Page, *, unnamed_too: bool) -> bool:
-    """Whether the step has so far sent a form or a request that names a deed."""
-    return any(one.is_form or one.deed or unnamed_too for one in await _sent_so_far(page))
+async def has_sent(page: Page, *, unnamed_too: bool = True) -> bool:
+    """Whether the step has so far sent a change, or else only a form or a request that names a deed."""
+    outcome = _Outcome.model_validate(await page.driver.ask("outcome", slow=True, name=None))
+    return any(one.is_form or one.deed or unnamed_too for one in _changes(outcome.sent))
 
 
 def reporting(result: Result, effects: list[Effect]) -> Result:

@@ -43,12 +43,8 @@ class Line(BaseModel):
         return " ".join(self.cells)
 
 
-class Entry(Field):
-    type: str = ""
-
-
 class Summary(BaseModel):
-    fields: list[Entry] = []
+    fields: list[Field] = []
     selected: list[str] = []
     lines: list[Line] = []  # of the whole page, if it names any amount
     carried: list[Row] = []  # by the held requests

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 class Field(BaseModel):
     label: str
-    type: str
+    type: str = ""
     value: str  # masked if secret
     secret: str = ""  # "password", "code" or "card"
     digest: str = ""  # stands for a secret value

@@ -208,7 +208,7 @@ const METHODS = {
 
 async function callSidekick(page) {
   tabs = new Tabs(page, () => socket.destroy());
-  await Promise.all([tabs.holding.start(page.context()), tabs.watchWorkers()]);
+  await tabs.holding.start(page.context());
   const { SIDEKICK_PORT, SIDEKICK_TOKEN } = process.env;
   const socket = net.connect({ host: "127.0.0.1", port: Number(SIDEKICK_PORT), noDelay: true }).on("error", () => {});
   const send = (message) => socket.write(`${JSON.stringify(message)}\n`);

@@ -1,6 +1,6 @@
 // The origins at which this browser has signed in. A cookie does not tell, since nearly every site sets one.
 // Once in, an origin stays in: being wrong that way costs one card.
-const originOf = (address) => URL.parse(address)?.origin;
+const { originOf } = require("../guard/holding.cjs");
 
 class SignIns {
   constructor(context) {

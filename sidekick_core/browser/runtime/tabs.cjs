@@ -35,7 +35,6 @@ class Tabs {
     this.work = new Map(); // anything under way, to when it began and how long it is worth waiting for
     this.downloads = [];
     this.oversized = new Set(); // addresses that announced more than can be kept
-    this.workers = new Set(); // the addresses of their scripts
     this.notes = [];
     this.since = 0;
     this.destination = ""; // the origin that a tab last set out for, after any redirect
@@ -47,13 +46,6 @@ class Tabs {
     this.context.on("requestfailed", (request) => this.failed(request));
     this.context.on("page", (page) => this.add(page));
     this.add(first);
-  }
-
-  // A page is told that a shared worker's script was asked for, but never that it came.
-  async watchWorkers() {
-    const session = await this.context.browser().newBrowserCDPSession();
-    for (const event of ["Target.targetCreated", "Target.targetInfoChanged"]) session.on(event, ({ targetInfo }) => this.workers.add(targetInfo.url));
-    await session.send("Target.setDiscoverTargets", { discover: true, filter: [{ type: "shared_worker" }] });
   }
 
   add(page) {
@@ -99,7 +91,7 @@ class Tabs {
   // A shared worker may keep a socket, out of sight of the page.
   isLive() {
     const { keepsSocket, page } = this.current;
-    return keepsSocket || [...this.workers].some((address) => originOf(address) === originOf(page.url()));
+    return keepsSocket || [...this.holding.sharedWorkers].some((address) => originOf(address) === originOf(page.url()));
   }
 
   // A page may hold a change in its memory or its storage, and send it at any time. Returns whether storage was cleared.
@@ -224,7 +216,7 @@ class Tabs {
   }
 
   underWay() {
-    const isAwaited = (what) => !this.holding.has(what) && !this.workers.has(what.url?.());
+    const isAwaited = (what) => !this.holding.has(what) && !this.holding.sharedWorkers.has(what.url?.());
     return [...this.work].filter(([what, { at }]) => at >= this.since && isAwaited(what)).map(([, work]) => work);
   }
 

@@ -77,16 +77,16 @@ async def test_the_browser_reaches_no_private_server_by_any_route(worker):
         assert private.received == []
 
 
-@pytest.mark.parametrize("target", ["_self", "_blank"])
-async def test_a_page_that_did_not_load_gets_its_own_reason_not_that_of_another_request(own_worker, target):
+async def test_a_page_that_did_not_load_gets_its_own_reason_not_that_of_another_request(own_worker):
     worker = own_worker()
     with Server({"/": "Private"}) as private:
-        await worker.open(
-            f"""<a href=/away target={target}>Away</a>
-            <script>setInterval(() => new Image().src = "http://advert.example/" + Math.random(), 40)</script>""",
-            away=Response(status=302, headers={"Location": private.url}),
-        )
-        assert "The page did not load. 127.0.0.1 is a local or private" in await worker.click("Away")
+        for target in ("_self", "_blank"):
+            await worker.open(
+                f"""<a href=/away target={target}>Away</a>
+                <script>setInterval(() => new Image().src = "http://advert.example/" + Math.random(), 50)</script>""",
+                away=Response(status=302, headers={"Location": private.url}),
+            )
+            assert "The page did not load. 127.0.0.1 is a local or private" in await worker.click("Away")
 
 
 async def test_sidekicks_own_page_is_refused_even_when_allowed(worker, site):

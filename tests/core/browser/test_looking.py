@@ -1,6 +1,7 @@
 """What a public page may send with no card. `python -m bench.guard` scores whole batches of controls."""
 
 from tests.core.browser.worker import until
+from tests.support.http import Response
 
 SEND = """<script>const send = (url, body, method = 'POST') => fetch(url, {method, body: JSON.stringify(body)});
 const poll = () => send('/bz', {seq: Date.now()})</script>"""
@@ -48,3 +49,14 @@ async def test_a_result_waits_for_the_worker_that_keeps_an_apps_data(worker):
         data.onmessage = event => document.body.append(event.data)</script>""")
     await worker.do("wait_for", text="Ready")
     assert "Imported" in await worker.do("click", target=worker.ref("Import"))
+
+
+async def test_a_page_with_a_shared_worker_counts_as_an_app(own_worker):
+    worker = own_worker()
+    start = "<script>new SharedWorker('/w.js').port.onmessage = event => document.body.append(event.data)</script>"
+    code = Response(
+        "onconnect = ({ports}) => ports[0].postMessage('Ready')", headers={"Content-Type": "text/javascript"}
+    )
+    await worker.open(f"<button>Next</button>{start}", **{"w.js": code})
+    await worker.do("wait_for", text="Ready")
+    assert (await worker.card("click", target="Next")).kind == "app"
