@@ -135,8 +135,10 @@ async def test_a_connection_dropped_during_a_search(tools, monkeypatch):
 
 @pytest.mark.parametrize("protocol", ["imap", "smtp"])
 def test_only_loopback_may_go_without_tls(mail, monkeypatch, protocol):
-    assert not Endpoint.parse(protocol, "localhost.mail.example").is_loopback
-    monkeypatch.setattr(Endpoint, "is_loopback", property(lambda server: server.protocol != protocol))
+    with pytest.raises(SidekickError, match="offers no encryption"):
+        Endpoint(protocol, "localhost.mail.example", 25, starts_encrypted=False).needs_starttls(offered=False)
+    is_local = iter([protocol != "imap", False])  # the incoming server is tried first
+    monkeypatch.setattr("sidekick_core.mail.account.is_loopback", lambda _: next(is_local))
     with pytest.raises(SidekickError, match=f"{protocol.upper()} server .* offers no encryption"):
         check(mail)
 
