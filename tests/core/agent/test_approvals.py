@@ -13,6 +13,8 @@ from tests.support.http import Response
 from tests.support.model import call, say
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 APPROVE = {"type": "approve"}
 
 
