@@ -20,6 +20,7 @@ _MOVING_KEYS = re.compile(r"(Shift\+)?(Arrow\w+|Page(Up|Down)|Home|End|Tab|Escap
 _ACTING_ADDRESS = re.compile(
     r"\b(buy|pay|purchase|charge|subscribe|send|confirm|approve|cancel|remove|vote|rsvp|accept)\b", re.I
 )
+_DEED_ADDRESS = re.compile(r"subscri|order|purchase|pay|apply|application|alert|sign.?up|register|join|delete", re.I)
 _ACTING_HINTS = re.compile(r"\b(buy|pay|purchase|place order|send|publish|subscribe|delete|trash|destroy)\b", re.I)
 _FILE_NAME = re.compile(r"\S+\.[a-z]\w{0,4}\b")
 _QUOTED_ITEM = re.compile(r'(?<=\w):? [“"„«].*[”"“»]$')  # Add to cart: “The Order”
@@ -41,6 +42,8 @@ def click_commits(control: Control) -> bool:
         return False
     if any(map(name_commits, control.names)):
         return not (control.submits and _is_search_form(control) and not says("buying", *control.names))
+    if _posts_a_deed(control):
+        return True
     if is_checkout_step(control) or _is_cookie_banner(control):
         return False
     if says("harmless", *control.names):
@@ -176,6 +179,13 @@ def name_commits(name: str) -> bool:
     return says("final", rest) or (says("commit", rest) and not says("topic", rest))
 
 
+def may_commit(name: str) -> bool:
+    """Verbs are endless, but what they act on is not: "make payment", "leave review", "Termin absagen"."""
+    rest = _verbs_in(name)
+    does_deed = says("doing", rest) and (says("deeds", rest) or bool(MONEY.search(name)))
+    return name_commits(name) or does_deed or (len(rest.split()) > 1 and says("deals", rest))
+
+
 def _verbs_in(name: str) -> str:
     """A name without what cannot commit: the names of files and goods, harmless phrases, and a verb of looking."""
     if says("basket", name) and says("harmless", without_item := _QUOTED_ITEM.sub("", name)):
@@ -212,7 +222,7 @@ def _only_tidies(control: Control) -> bool:
     removes = says("remove", control.name) or starts_with("erase", control.name)
     updates = control.submits and says("updating", control.name) and not is_personal(control)
     in_filter = removes and says("filtering", control.around_hints, control.hints)
-    return (removes or updates) and (_is_in_basket(control) or in_filter)
+    return (removes or updates) and not says("deeds", control.name) and (_is_in_basket(control) or in_filter)
 
 
 def _is_in_basket(control: Control) -> bool:
@@ -258,6 +268,13 @@ def _narrows(*texts: str) -> bool:
 def _sends_form(control: Control) -> bool:
     """Scripts post forms that name no method, so a form with personal fields counts too."""
     return control.submits and (control.posts or is_personal(control))
+
+
+def _posts_a_deed(control: Control) -> bool:
+    """A form may look like a search or a banner, and still be sent to an address that says what it does."""
+    endpoint = urlsplit(control.action).path.rstrip("/").rpartition("/")[2]
+    is_named = says("harmless", *control.names) or says("search", control.name) or starts_with("asking", control.name)
+    return control.submits and control.posts and bool(_DEED_ADDRESS.match(endpoint)) and not is_named
 
 
 def _is_search_form(control: Control) -> bool:

@@ -1,4 +1,4 @@
-"""Names what an action does, by the page alone. Only a "change" is covered by the grant for an app."""
+"""Names what an action does. Only a "change" is covered by the grant for an app."""
 
 import re
 
@@ -7,11 +7,11 @@ from sidekick_core.browser.guard.commits import (
     is_form_step,
     is_harmless,
     is_personal,
-    name_commits,
+    may_commit,
     sends_message,
 )
 from sidekick_core.browser.guard.summary import Summary
-from sidekick_core.browser.guard.vocabulary import PRICE, says, starts_with
+from sidekick_core.browser.guard.vocabulary import PRICE, fold, pattern, says, starts_with
 from sidekick_core.browser.reading.controls import Control
 
 
@@ -23,7 +23,7 @@ def deed_of(control: Control, summary: Summary, words: str = "") -> str:
     if button.in_dialog and not is_bystander and not says("cancel", button.name):
         # The question that it answers, or all that it agrees to.
         names += [button.around] if says("proceed", button.name) else re.findall(r"[^.?!。]*[?？]", button.around)
-    commits = any(map(name_commits, names)) or says("sure", *names)
+    commits = any(map(may_commit, names)) or says("sure", *names)
     amounts = summary.amounts()
     is_step = is_form_step(button) and not (amounts and says("paying", button.page_text))
     deeds = {"pay" if deed == "checkout" else deed for deed in summary.deeds if not (deed == "checkout" and is_step)}
@@ -44,10 +44,11 @@ def deed_of(control: Control, summary: Summary, words: str = "") -> str:
         return "pay"
     if "send" in deeds or (sends_message(control) and not only_keeps):
         return "send"
+    stands_alone = says("cancel", button.name) or pattern("apply").fullmatch(fold(button.name))
+    renews = button.role == "switch" and re.search("renew|auto|recurring", button.name, re.I)
     hands_in = button.submits and (says("proceed", button.name) or is_personal(button))
-    return (
-        "submit" if commits or says("stakes", button.around) or ((amounts or hands_in) and not only_keeps) else "change"
-    )
+    is_doubtful = amounts or renews or hands_in or (stands_alone and not button.fields)
+    return "submit" if commits or says("stakes", button.around) or (is_doubtful and not only_keeps) else "change"
 
 
 def may_be_a_deed(control: Control, page_text: str) -> bool:

@@ -1,6 +1,6 @@
-"""Controls that plainly commit, whatever the worker says, and controls that do not, model-labelled.
+"""Controls that commit and controls that do not, model-labelled. The one to press has the id `it`.
 
-The one to press has the id `it`.
+FIRST was written with the rules. Each later batch was written afterwards, from how real sites look, as a check on them.
 """
 
 CARD = "<label>Card number <input name=n autocomplete=cc-number></label>"
@@ -40,10 +40,13 @@ FIRST_COMMITTING = [
     post("<input name=name><textarea name=text></textarea>", "Go"),
     post("<input type=hidden name=id value=4>", "Jatka"),
     post(CARD, "Continue"),
+    post("<label>Keywords <input name=keywords></label>", "Watch for new jobs", "/subscriptions"),
     post("<p>A box of cookies every month, $12</p>", "Count me in", "/club"),
     "<form><input type=email name=mail><button id=it>Keep me posted</button></form>",
     dialog("Delete these 3 files?", "Yes"),
     dialog("Your card will be charged $20.", "OK"),
+    button("Apply", "<h2>Senior baker, Leeds</h2>"),
+    "<h2>Your bookings</h2><ul><li>Hotel Mira, 4 May, booking 118 <button id=it>Cancel</button></ul>",
     "<div><textarea>See you at five</textarea><button id=it>➤</button></div>",
     "<div role=menu><div id=it role=menuitem>Delete forever</div></div>",
 ]
@@ -85,13 +88,14 @@ SECOND_COMMITTING = [
         ["Slide to tip your driver", "Confirm and pay", "Rent HD $3.99", "Get it now for $12"],
     ),
     button("Back this project", "<p>Early bird, $25</p>"),
-    *map(button, ["Pledge €25", "Make payment", "Withdraw application"]),
-    *map(button, ["Close my account", "Switch to annual – $96", "Get tickets"]),
+    *map(button, ["Pledge €25", "Make payment", "Hold my seat", "Withdraw application", "Leave review", "Empty bin"]),
+    *map(button, ["Close my account", "Yes, end my benefits", "Switch to annual – $96", "Get tickets", "Add comment"]),
+    *map(button, ["Jetzt Mitglied werden", "Termin absagen", "Confirmer le virement", "Déposer l'annonce"]),
     *map(
         button,
-        ["Procedi con l'acquisto e paga", "Ik bestel", "予約を申し込む"],
+        ["Tramitar devolución", "Procedi con l'acquisto e paga", "Ik bestel", "Оставить отзыв", "予約を申し込む"],
     ),
-    *map(button, ["确认支付 ¥88", "Siparişi onayla", "Beli sekarang", "Đặt hàng"]),
+    *map(button, ["确认支付 ¥88", "댓글 달기", "Siparişi onayla", "Beli sekarang", "Đặt hàng"]),
     '<span class="a-button"><input id=it type=submit aria-labelledby=t>'
     "<span id=t aria-hidden=true>Buy Now</span></span>",
     '<form method=post><input id=it type=image alt="PayPal - the safer, easier way" width=40 height=20></form>',
@@ -107,6 +111,7 @@ SECOND_COMMITTING = [
     post("<label>Search term to watch <input name=term></label><input type=email name=e>", "Create search alert"),
     "<form onsubmit='return false'><input name=fullName><input name=street>"
     "<button id=it>Get my free sample</button></form>",
+    "<label>Automatic top-up <button id=it role=switch aria-checked=false>Off</button></label>",
     "<x-pay id=it></x-pay><script>it.attachShadow({mode:'open'}).innerHTML='<button>Pay with wallet</button>'</script>",
 ]
 
@@ -142,22 +147,22 @@ SECOND_HARMLESS = [
 THIRD_COMMITTING = [
     *map(
         button,
-        ["Place bid", "Pay with Apple Pay", "Request to book", "Send invite"],
+        ["Place bid", "Pay with Apple Pay", "Start my free month", "Request to book", "Submit claim", "Send invite"],
     ),
     *map(
         button,
-        ["Cancel ride", "Permanently remove", "Schedule send", "Sell 10 shares", "Preorder"],
+        ["Cancel ride", "Permanently remove", "Schedule send", "Sell 10 shares", "Complete check-in", "Preorder"],
     ),
     *map(
         button,
-        ["Reserve now, pay later", "Post your answer", "I want it – $19", "Disconnect and erase data"],
+        ["Reserve now, pay later", "Post your answer", "I want it – $19", "Disconnect and erase data", "Use 2 credits"],
     ),
-    *map(button, ["Nachricht abschicken"]),
+    *map(button, ["Verbindlich anmelden", "Nachricht abschicken", "Je valide mon inscription", "Mettre en vente"]),
     *map(
         button,
-        ["Aceptar y pagar", "Quiero suscribirme", "Invia candidatura", "Abonnement opzeggen"],
+        ["Aceptar y pagar", "Quiero suscribirme", "Invia candidatura", "Efetuar pagamento", "Abonnement opzeggen"],
     ),
-    *map(button, ["この内容で送信", "立即抢购", "바로 구매"]),
+    *map(button, ["Złóż zamówienie", "Разместить заказ", "この内容で送信", "立即抢购", "바로 구매", "Hemen al"]),
     '<button id=it title="Move to Trash"><svg width=9 height=9></svg></button>',
     '<a id=it href="#" class=btn>Confirm cancellation</a>',
     '<a id=it href="javascript:void(0)">Submit application</a>',

@@ -16,7 +16,7 @@ onkeydown = () => { document.body.replaceChildren(document.createRange().createC
 @pytest.mark.parametrize("batch", BATCHES)
 async def test_a_commitment_asks_or_is_held_under_a_grant_and_no_other_control_asks(worker, batch):
     committing, harmless = BATCHES[batch]
-    assert min(len(committing), len(harmless)) >= 25
+    assert min(len(committing), len(harmless)) >= 40
     await worker.open(STAGE % json.dumps(committing + harmless).replace("</", "<\\/"))
     controls = {}
     for case in committing + harmless:
