@@ -220,6 +220,6 @@ def _with_notes(text: str, ability: Ability, step: Step) -> str:
 
 def _facts(artifact: Any) -> e.Facts:
     try:
-        return e.Facts.model_validate(artifact.get("structured_content", artifact))
-    except (AttributeError, ValidationError):
+        return e.Facts.model_validate(artifact)
+    except ValidationError:
         return e.Facts()  # somebody else's tool, with an artifact of its own kind or none

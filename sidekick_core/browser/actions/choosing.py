@@ -7,6 +7,7 @@ from sidekick_core.browser.actions.acting import Action, act, aim, click, named,
 from sidekick_core.browser.actions.fields import Typed, tell_values
 from sidekick_core.browser.guard.asking import ask_about
 from sidekick_core.browser.guard.commits import choice_commits, click_commits, only_looks
+from sidekick_core.browser.guard.memory import Deed
 from sidekick_core.browser.guard.vocabulary import fold
 from sidekick_core.browser.reading.controls import Control
 from sidekick_core.browser.reading.page import Page, Result
@@ -21,6 +22,7 @@ class SelectOption(Action):
     tool, doing, acts, reveals = "browser_select_option", "Choosing from a list", True, ("values",)
     target: str
     values: list[str]
+    does: Deed = "other"
 
     @field_validator("values", mode="before")
     @classmethod
@@ -36,7 +38,7 @@ class SelectOption(Action):
         opens_a_list = control.field or control.role in ("select", "combobox") or control.pops_up or control.disclosure
         if click_commits(control) and not opens_a_list:
             raise ToolException(f"{self.target} is no dropdown, and pressing it may take effect. Use browser_click.")
-        if not choosing_commits(control, self.values):
+        if self.does == "other" and not choosing_commits(control, self.values):
             return None
         chosen = ", ".join(_labels(control, self.values))
         return await ask_about(page, self.target, lambda _: f"Choose “{chosen}”?", words=chosen)

@@ -68,10 +68,11 @@ async def test_a_countdown_in_the_control_is_no_change_but_its_time_is_shown(wor
 
 
 async def test_what_the_worker_says_a_step_does_gets_its_own_card_even_in_an_allowed_app(worker):
-    await worker.open("<p>Yhteensä 5 €</p><button>Muu</button><input aria-label=Aa>")
+    await worker.open("<p>Yhteensä 5 €</p><button>Muu</button><input aria-label=Aa><select id=s><option>A<option>B")
     worker.grants.add(worker.server.host)
     calls = {"click": {"target": "Muu"}, "press_key": {"key": "#"}, "type": {"target": "Aa", "text": "Hi"}}
-    for (tool, args), does in zip(calls.items(), ["pay", "delete", "send"], strict=True):
+    calls["select_option"] = {"target": "#s", "values": ["B"]}
+    for (tool, args), does in zip(calls.items(), ["pay", "delete", "send", "delete"], strict=True):
         assert "does" in worker.abilities[tool].tool.args_schema["required"]
         assert await worker.card(tool, **args) is await worker.card(tool, **args, does="other") is None
         card = await worker.card(tool, **args, does=does)
