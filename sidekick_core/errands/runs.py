@@ -8,7 +8,7 @@ from sidekick_core.conversation.lasting_text import reveal_addresses
 from sidekick_core.conversation.listing import erase_conversation
 from sidekick_core.conversation.view import Step, Task
 from sidekick_core.errands.costs import add_cost
-from sidekick_core.errands.notices import in_doubt, is_on_its_way, raise_notice
+from sidekick_core.errands.notices import is_on_its_way, raise_notice
 from sidekick_core.errands.schedules import in_words
 from sidekick_core.errands.shutdown import status_of
 from sidekick_core.errands.store import Errand, find_errand
@@ -168,8 +168,8 @@ def _catch_up(errand: Errand, conversation: str, updated: float) -> None:
         uneventful = bool(run.origin) and digest["status"] == "met" and _had_no_news(errand, run, journal, digest)
         note_run(conversation, digested=updated, uneventful=uneventful, **digest)
         for step in _undelivered(journal.view.tasks[0]) if journal.view.tasks else []:
-            text = f"From {in_words(step.at)}:\n{portable(journal, _text_of(step))}"
-            text = in_doubt(errand.name, step.at) if step.outcome == "unknown" else text
+            doubt = ", which may have reached you already" if step.outcome == "unknown" else ""
+            text = f"From {in_words(step.at)}{doubt}:\n{portable(journal, _text_of(step))}"
             raise_notice(f"push {run.id} {step.number}", text, updated, run.id)
 
 

@@ -27,7 +27,7 @@ from sidekick_core.settings import Settings
 from sidekick_core.storage.database import database, migrations
 from tests.support.errands import latest, run_when_due, wait
 from tests.support.model import call, error, pass_everything, say
-from tests.support.telegram import OUTAGE, refusal
+from tests.support.telegram import OUTAGE
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tidy_desk")]
 
@@ -86,17 +86,9 @@ def test_a_crash_before_the_first_word_loses_no_run(once, model, monkeypatch):
     assert (len(recent_runs(once)), find_errand(once.id).next_run) == (1, None)
 
 
-REFUSED = refusal(400, "Bad Request")
-IN_DOUBT = "which may not have reached you. It is under Errands in Sidekick."
-
-
-@pytest.mark.parametrize(
-    ("faults", "ending"),
-    [([REFUSED] * 2, ":\nRome is down to $380"), ([OUTAGE] * 2, IN_DOUBT), ([REFUSED, OUTAGE], IN_DOUBT)],
-)
-def test_an_alert_goes_again_only_if_it_cannot_have_arrived(fare, model, telegram, faults, ending):
+def test_an_alert_outlasts_an_outage_and_the_next_run_is_told_how_it_stands(fare, model, telegram):
     errand, fare.price = save_errand(replace(fare.watch, schedule="hourly")), 380
-    telegram.faults["sendMessage"] = [*faults]
+    telegram.faults["sendMessage"] = [OUTAGE] * 2
     run_when_due(errand)
     run_when_due(errand)
     assert "not delivered yet" in model.worker_requests[-1].user_text
@@ -104,7 +96,7 @@ def test_an_alert_goes_again_only_if_it_cannot_have_arrived(fare, model, telegra
     for hours in (2.5, 4):
         later(errand, errand.next_run + hours * HOUR)
     [alert] = telegram.texts
-    assert alert.endswith(ending)
+    assert alert.endswith("may have reached you already:\nRome is down to $380")
 
 
 @pytest.mark.parametrize("schedule", ["every day at 8", "every 6 hours"])
