@@ -29,6 +29,7 @@ from sidekick_core.conversation.verdicts import Requirement
 from sidekick_core.conversation.view import View
 from sidekick_core.models.chat import chat_model
 from sidekick_core.models.profile import Profile
+from sidekick_core.models.shapes import Call, with_the_schema_in_words
 from sidekick_core.settings import Settings
 from sidekick_core.verdict.checklist import draw_checklist
 from sidekick_core.verdict.evaluator import evaluate
@@ -83,7 +84,8 @@ class Batches:
         self.waiting = defaultdict(dict)  # by instructions, then by id
         self.sent = []  # the length of each request
 
-    async def ainvoke(self, messages, **_):
+    async def ainvoke(self, messages, **options):
+        messages = with_the_schema_in_words(Call(messages, options)).messages
         blocks = [(each.type, block) for each in messages[1:] for block in each.content_blocks]
         text = "\n\n".join(f"[{role}]\n{block.get('text') or self._saved(block)}" for role, block in blocks)
         key = hashlib.sha256(f"{messages[0].text}{text}".encode()).hexdigest()[:6]

@@ -155,7 +155,7 @@ async def test_a_steer_that_comes_too_late_for_the_budget_waits_for_keep_going(m
     await sidekick.send("Make it blue")
     steered.set()
     await sidekick.wait()
-    assert "budget ran out" in sidekick.view.turn.notices[0]
+    assert "budget ran out" in sidekick.view.turn.notices[0] and sidekick.status == "not_met"
     await sidekick.carry_on()
     await sidekick.wait()
     assert "Make it blue" in model.worker_requests[-1].user_text
