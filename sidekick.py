@@ -3,7 +3,6 @@
 import asyncio
 import atexit
 import functools
-import importlib
 import threading
 import weakref
 from collections.abc import Callable, Coroutine, Mapping, Sequence
@@ -397,9 +396,7 @@ class Sidekick:
 
 
 def _import_the_heavy_parts() -> "tuple[type[Toolbox], type[Worker]]":
-    return importlib.import_module("sidekick_tools").Toolbox, importlib.import_module(
-        "sidekick_core.agent.worker"
-    ).Worker
+    return engine.import_heavy("sidekick_tools").Toolbox, engine.import_heavy("sidekick_core.agent.worker").Worker
 
 
 def warm_up() -> None:
@@ -408,7 +405,7 @@ def warm_up() -> None:
     def load() -> None:
         with suppress(Exception):  # the first task will say what is wrong
             _import_the_heavy_parts()
-            importlib.import_module("sidekick_core.models.providers").preload(settings)
+            engine.import_heavy("sidekick_core.models.providers").preload(settings)
 
     settings = Settings.load()
     if settings.has_model:

@@ -1,7 +1,6 @@
 """The `sidekick` command."""
 
 import argparse
-import gc
 import json
 from collections.abc import Sequence
 
@@ -37,7 +36,6 @@ def _run(given: argparse.Namespace) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(20_000, 20, 20)  # collecting after every 700 objects takes a fifth of the libraries' import
     prepare_terminal()
     given = _parser().parse_args(argv)
     try:

@@ -52,7 +52,7 @@ class Doomed:
         # A fork server pays for the imports once.
         context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
         if os.name != "nt":
-            vendor = ["sidekick_core.models.providers.openai", "openai.resources", "genai_prices.data"]
+            vendor = ["sidekick_core.models.providers.openai", "openai.resources", "genai_prices.data", "wordfreq"]
             context.set_forkserver_preload([__name__, "sidekick_tools", "sidekick_core.agent.worker", *vendor])
         self._reports, sender = context.Pipe(duplex=False)
         self.process = context.Process(target=_live_until, args=(moment, dict(os.environ), sender))

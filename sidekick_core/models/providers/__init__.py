@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from sidekick_core.engine import import_heavy
 from sidekick_core.models.profile import Profile
 from sidekick_core.settings import Settings
 
@@ -26,7 +26,7 @@ class Connection:
 
 
 def _module(profile: Profile) -> ModuleType:
-    return import_module(f"{__name__}.{profile.provider if profile.vendor else 'other'}")
+    return import_heavy(f"{__name__}.{profile.provider if profile.vendor else 'other'}")
 
 
 def connect(profile: Profile) -> Connection:

@@ -1,6 +1,5 @@
 """`sidekick` and `sidekick-app` as processes on the same data, installed outside the checkout."""
 
-import asyncio
 import json
 import os
 import signal
@@ -12,6 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from sidekick_core import engine
 from tests.app.cli.commands import DEADLINE, Command, free_port
 from tests.support import ROOT
 from tests.support.flight_errand import CRITERIA, REQUEST, flight_judge, flight_worker
@@ -71,7 +71,7 @@ def test_both_run_errands_at_once(commands, model, pushover, site, page_browser,
 
         model.worker, model.judge = worker, pass_everything
         with Command(*sidekick, "run", "Answer in the terminal") as command:
-            asyncio.run(until(lambda: both_working.n_waiting, 2 * DEADLINE))  # its start is slow, with no bytecode
+            engine.submit(until(lambda: both_working.n_waiting, 2 * DEADLINE)).result()  # its start is slow
             page.goto(f"http://127.0.0.1:{port}/")
             page.wait_for_selector("#shell[data-tab]")
             ask(page, "Browse in the page")
