@@ -142,7 +142,7 @@ def orders(dice, fault):
     late = [(order, name, grams) for order, name, state, grams in rows if state == "late"]
     lines = (f"- Order {order}, {name}: {grams:,} g" for order, name, grams in delivered(dice, late, fault, 2))
     return {
-        "task": "List every late order, with its customer and weight, in late.md.",
+        "task": "List every late order of May, with its customer and weight, in late.md.",
         "calls": [
             read("shop_list_orders", result, month="May"),
             write("late.md", "\n".join(["# Late orders", *lines])),

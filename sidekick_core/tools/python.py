@@ -212,7 +212,7 @@ def check_runnable(code: str) -> None:
     run = _Run(Sandbox.current())
     run.execute("\n".join(map(ast.unparse, [*imports, never])))
     if run.error:
-        raise SidekickError(f"This code could not run. {run.error}")
+        raise SidekickError("This code could not run. " + re.sub(r"^Line \d+: ", "", run.error))
 
 
 def _explained(error: MontyRuntimeError | MontySyntaxError, prelude: str) -> str:

@@ -41,7 +41,7 @@ def use_skill(name: str, file: str = "", run: bool = False, values: str = "") ->
 def save_skill(name: str, description: str, instructions: str, code: str = "") -> str:
     """Keep how a job was done, to do it again, or replace a skill. name: like weekly-report. description: when to use it. code: for run_python, the whole job, to run later with no model. It begins with what varies as constants (WEEK = 12), targets controls by whole name and never by ref (with the role if two share it: 'button Save'), raises unless the job was done, and prints the answer for the user."""  # noqa: E501
     store.save_files(name, _text(name, description, instructions), code)
-    return f"Kept the skill {name}. The user can edit it, or give it to an errand, in the settings."
+    return f"The user approved the skill {name}, and it is kept. They can edit it or give it to an errand in Settings."
 
 
 def _existing(name: str) -> store.Skill | None:

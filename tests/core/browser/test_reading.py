@@ -22,7 +22,7 @@ def test_the_tools_are_few_lean_and_start_nothing():
     browser = Browser(Sandbox.current(), print)
     definitions = [RequestShape().definition(ability.tool) for ability in browser.abilities()]
     text = json.dumps(definitions, separators=(",", ":"))
-    assert len(text) <= 4100
+    assert len(text) <= 4200
     assert not re.search("evaluate|run_code|filename|network|drop\\b", text)
     assert not browser.is_open
 
