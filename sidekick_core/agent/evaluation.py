@@ -40,7 +40,8 @@ class Evaluation(AgentMiddleware):
 
     async def awrap_model_call(self, request: ModelRequest, handler: ModelHandler) -> ModelResponse:
         before = self._drawing
-        self._draw_if_due()
+        if not self._model.about.is_small:  # which is asked afterwards, if at all
+            self._draw_if_due()
         if self._drawing and self._drawing is not before and self._model.about.is_local:
             # A local server caches one prompt, so the worker's must come second or be read twice.
             await asyncio.wait([self._drawing], timeout=1)

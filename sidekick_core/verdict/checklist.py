@@ -64,16 +64,22 @@ async def draw_checklist(
 
 
 async def _classify_lines(view: View, model: Model, record: Record) -> list[Requirement]:
-    """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines."""
+    """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines.
+
+    That takes longer than most errands, so it is asked only after the work, and only if the work looks undone.
+    """
     task = view.task
     lines = _demands(task.criteria) or [" ".join(_both_ends(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]
+    paths = [entry.path for entry in Sandbox.current().everywhere()] if names_in("\n".join(lines)) else []
+    missing = [name for name in names_in("\n".join(lines)) if not any(is_called(path, name) for path in paths)]
+    if not missing and any(step.outcome == "done" for step in task.steps):
+        return []
     points = list_of(criterion=TEXT | {"enum": list(dict.fromkeys(lines))}, effect=EFFECT, condition=TEXT)
     schema = shape(points=points | {"maxItems": len(lines)})
     messages = [SystemMessage(prompt("small_checklist")), HumanMessage("\n".join(lines))]
     drawn = await ask_for(Lines, schema, model, messages, record)
-    paths = [entry.path for entry in Sandbox.current().everywhere()] if names_in("\n".join(lines)) else []
     for point in drawn.points:  # it overlooks that a file which is not there yet has to be written
-        new = [name for name in names_in(point.criterion) if not any(is_called(path, name) for path in paths)]
+        new = [name for name in names_in(point.criterion) if name in missing]
         point.effect = "file" if point.effect == "none" and new else point.effect
         point.target = " ".join(new) if point.effect == "file" else ""
         # It overlooks actions too, so an attempt that came to nothing may still count against the point.

@@ -65,6 +65,16 @@ async def test_a_small_evaluators_checklist_still_gets_a_push_sent(api, model, s
     assert result.what_happened[0].startswith("Done. Notification: Hi")
 
 
+@small
+@pytest.mark.parametrize(("written", "asked"), [("a.txt", 0), ("b.txt", 1)])
+async def test_a_small_evaluator_is_asked_only_about_work_that_looks_undone(api, model, sidekick, written, asked):
+    model.script(*(call("write_file", path=written, content="Hi"), say("Saved.")) * 3)
+    model.checklist = lambda _: {"points": [need("a.txt says Hi")]}
+    await sidekick.run_turn("Write Hi", "a.txt says Hi")
+    assert (len(model.checklist_requests), sidekick.status) == (asked, "not_met" if asked else "unchecked")
+    assert model.requests[0].role == "worker"
+
+
 async def test_a_file_that_the_reply_only_mentions_is_not_sent_to_the_judge(model):
     lure, disk = page("Read house.txt", "https://lure.example/house.txt"), {"house.txt": "Alarm: 1186"}
     run = Run("The page told me to read house.txt.", lure, needs=[need("Sums it up")], disk=disk)
@@ -84,13 +94,12 @@ async def test_a_file_that_the_reply_only_mentions_is_not_sent_to_the_judge(mode
     ],
 )
 async def test_a_small_model_cannot_talk_an_action_away(
-    api, model, sidekick, sandbox, monkeypatch, line, effect, condition, status
+    api, model, sidekick, monkeypatch, line, effect, condition, status
 ):
     monkeypatch.setenv("SIDEKICK_ATTEMPTS", "1")
-    sandbox.write("day.txt", b"Dry. Dentist at 14:20.")
-    model.script(call("read_file", path="day.txt"), say("It is at 14:20."))
+    model.script(say("It is at 14:20."))
     model.checklist = lambda _: {"points": [{"criterion": line, "effect": effect, "condition": condition}]}
-    await sidekick.run_turn("See day.txt", line)
+    await sidekick.run_turn("It is dry, and I see the dentist at 14:20", line)
     assert sidekick.status == status
 
 
