@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -140,6 +141,11 @@ def pytest_collection_modifyitems(items):
         api = getattr(item, "callspec", None) and item.callspec.params.get("api")
         if SLOW_FIXTURES & set(item.fixturenames) or api not in (None, "chat"):
             item.add_marker("slow")
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would each command that a test sends it to."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():
