@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage
 
 from sidekick_core.agent.middleware.types import ModelHandler
 from sidekick_core.conversation.checklists import basis_of, current_checklist
-from sidekick_core.conversation.events import Listed, Verdict
+from sidekick_core.conversation.events import Args, Listed, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.conversation.view import Step
 from sidekick_core.door.door import Door
@@ -58,14 +58,14 @@ class Evaluation(AgentMiddleware):
                 self._drawing.cancel()
             raise
 
-    async def evaluate(self) -> Verdict:
+    async def evaluate(self, pictures: dict[str, list[Args]]) -> Verdict:
         journal, settings = self._journal, self._settings
         self._draw_if_due()
         with self.ending_with_the_run():
             if self._drawing:
                 await asyncio.wait([self._drawing])
         vault = journal.vault
-        records = Records(Sandbox.current(), vault.mask, vault.legend, journal.whole_result, self._reread)
+        records = Records(Sandbox.current(), vault.mask, vault.legend, journal.whole_result, self._reread, pictures)
         with tracing(settings):
             verdict = await evaluate(journal.view, records, self._model, self._record, current_checklist(journal.view))
         if verdict.status == "unchecked":

@@ -22,7 +22,7 @@ from sidekick_core.agent.middleware.privacy import Privacy
 from sidekick_core.agent.middleware.request_shape import RequestShape
 from sidekick_core.agent.middleware.skills import Skills
 from sidekick_core.agent.middleware.stack import Stack
-from sidekick_core.agent.middleware.steps import Steps
+from sidekick_core.agent.middleware.steps import Steps, pictures_by_step
 from sidekick_core.conversation.events import Replied, Steered, Verdict
 from sidekick_core.conversation.journal import Journal
 from sidekick_core.door.door import Door
@@ -141,7 +141,8 @@ class Worker:
                 return None
 
     async def evaluate(self) -> Verdict:
-        return await self._evaluation.evaluate()
+        state = await self.graph.aget_state(self._config)
+        return await self._evaluation.evaluate(pictures_by_step(state.values.get("messages", [])))
 
     async def suggest_criteria(self, request: str) -> str:
         self.require_model()

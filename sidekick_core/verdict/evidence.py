@@ -4,9 +4,9 @@ import hashlib
 import re
 import sys
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from math import inf
@@ -74,6 +74,7 @@ class Records:
     legend: Callable[[str, str], str] = lambda text, request: ""  # whose the addresses in a text are
     whole_result: Callable[[Step], str] = lambda step: step.result
     reread: Callable[[Step], Awaitable[str]] | None = None  # what a step's source shows now, or nothing
+    pictures: Mapping[str, list[Args]] = field(default_factory=dict)  # by step: those that the worker still holds
 
 
 def exhibits_of(
@@ -157,8 +158,9 @@ def _steps(task: Task, whole: set[str], by_code: bool, unasked: Collection[int],
         pictures: list[Args] = []
         path, page = moved.get(places[0], places[0]) if places else "", step.args.get("page", 0)
         if step.facts.saw_image and (path, page) not in pictured:
-            pictured.add((path, page))
-            pictures = _pictures(records.sandbox, path, page)
+            if pictures := _pictures(records.sandbox, path, page):
+                pictured.add((path, page))
+            pictures = pictures or records.pictures.get(step.id, [])  # a screenshot, or a tool's own picture
             notes.append("gave a picture" if pictures else "gave a picture that was not kept")
         yield Exhibit(
             f"step:{step.number}",

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
-from langchain_core.messages import AIMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langgraph.types import interrupt
 
 from sidekick_core.agent.middleware.types import ToolHandler, ToolResult
@@ -33,6 +33,18 @@ def recorded_result(call: ToolCall, step: Step | None, images: list[Any] | None 
         name=call["name"],
         status="success" if step and step.outcome == "done" else "error",
     )
+
+
+def pictures_by_step(messages: list[BaseMessage]) -> dict[str, list[e.Args]]:
+    """The journal keeps no pictures, so the worker's own memory is the only place that has a screenshot."""
+    pictures, steps = dict[str, list[e.Args]](), dict[str | None, str]()
+    for message in messages:
+        if isinstance(message, AIMessage):
+            steps = {call["id"]: step_id(message, call) for call in message.tool_calls}
+        elif isinstance(message, ToolMessage) and message.tool_call_id in steps:
+            blocks = [dict(block) for block in message.content_blocks if block["type"] == "image"]
+            pictures[steps[message.tool_call_id]] = blocks
+    return pictures
 
 
 def _with_advice_on_repeats(result: ToolResult, request: ToolCallRequest) -> ToolResult:

@@ -12,7 +12,7 @@ from tests.support.model import call, say
 from tests.support.waiting import until
 
 
-async def test_a_screenshot_reaches_the_model_and_a_follow_up_finds_the_page(api, model, sidekick, site, chromium):
+async def test_a_screenshot_reaches_both_models_and_the_page_stays_open(api, model, sidekick, site, chromium):
     chart = site({"/": "<h1>Sales</h1><canvas></canvas>"})
     model.script(
         call("browser_navigate", url=chart.url) + call("browser_take_screenshot"),
@@ -22,7 +22,9 @@ async def test_a_screenshot_reaches_the_model_and_a_follow_up_finds_the_page(api
     )
     await sidekick.run_turn("Look at the chart.", "", [])
     assert model.worker_requests[1].images[0].startswith("data:image/jpeg;base64,")
+    assert model.judge_requests[0].images == model.worker_requests[1].images
     await sidekick.run_turn("And its title?", "", [])
+    assert not model.judge_requests[-1].images
     assert "# Sales" in model.worker_requests[-1].last_result
 
 
