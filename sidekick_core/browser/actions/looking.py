@@ -117,7 +117,8 @@ class Scroll(Action):
         selector = self.target and page.refs.selector(self.target)
         # The text holds all that is drawn, so a reader goes to the end of that. A screenshot holds one screen.
         screens = max(self.screens, 0) or (1 if page.is_seen else None)
-        await page.driver.ask("scroll", selector=selector, up=self.up, screens=screens)
+        if await page.driver.ask("scroll", selector=selector, up=self.up, screens=screens):
+            page.notes.append("It can be scrolled further.")
         return page.tell(await page.look())
 
 

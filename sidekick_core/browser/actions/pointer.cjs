@@ -86,13 +86,14 @@ async function drag(page, start, stops) {
 // By some `screens`, or else to the end of what is drawn. It passes each screen on the way, so that those load too.
 async function scroll(page, place, { up, screens }) {
   const element = place?.element ?? (await page.locator(":root").elementHandle());
-  await element.evaluate(async (target, { up, screens, mostSteps }) => {
+  const hasMore = await element.evaluate(async (target, { up, screens, mostSteps }) => {
     const { findAll, parent } = window[Symbol.for("sidekick")];
     const scrolls = (box) => box.scrollHeight > box.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(box).overflowY);
     const isRoot = target === document.documentElement;
     while (!isRoot && target && !scrolls(target)) target = parent(target);
     const area = (box) => box.clientWidth * box.clientHeight;
     const largest = isRoot && findAll(document, "*").filter(scrolls).sort((a, b) => area(b) - area(a))[0];
+    let hasMore = false;
     for (const box of isRoot || !target ? [document.scrollingElement, largest] : [target]) {
       if (!box) continue;
       // A list that draws only the rows in view leaves its end empty, and must be read a screen at a time.
@@ -109,10 +110,13 @@ async function scroll(page, place, { up, screens }) {
         // A tab in the background draws no frames.
         await new Promise((resolve) => (requestAnimationFrame(() => requestAnimationFrame(resolve)), setTimeout(resolve, 100)));
       }
+      hasMore ||= (up ? box.scrollTop : box.scrollHeight - box.clientHeight - box.scrollTop) > 1;
       if (screens && box.scrollTop) break; // a screen of the page, or else of its main pane
     }
+    return hasMore;
   }, { up, screens, mostSteps: MOST_SCROLL_STEPS });
   await sleep(50); // scroll events and intersection observers run with the next frame
+  return hasMore;
 }
 
 module.exports = { click, drag, hover, placeOf, refuseIfBlocked, scroll };

@@ -188,7 +188,7 @@ const METHODS = {
   },
 
   async scroll({ selector, ...how }) {
-    await pointer.scroll(tabs.current.page, selector ? await placeOf(selector) : null, how);
+    return pointer.scroll(tabs.current.page, selector ? await placeOf(selector) : null, how);
   },
 
   async upload({ paths }) {

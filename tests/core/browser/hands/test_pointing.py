@@ -40,7 +40,8 @@ async def test_a_scroll_skips_nothing_and_goes_one_screen_after_a_screenshot(wor
     assert "Page: 0 down" in await worker.do("scroll", up=True)
     await worker.do("take_screenshot")
     assert "Page: 1 down" in await worker.do("scroll")
-    assert "Page: 3 down" in await worker.do("scroll", screens=2)
+    assert "Page: 3 down" in (partway := await worker.do("scroll", screens=2)) and "further" in partway
+    assert "further" not in await worker.do("scroll", screens=9)
 
 
 async def test_double_and_right_clicks(worker):
