@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from sidekick_core.documents.passages import best_passages
+from sidekick_core.documents.passages import best_passages, ranking
 from sidekick_core.errors import SidekickError
 from sidekick_core.models.chat import Model
 from sidekick_core.prompts import prompt
@@ -106,13 +106,15 @@ class Hearing:
         if not (exhibit := find_exhibit(look.source, exhibits)):
             # A part does not show which steps there are, so it may ask for words without naming one.
             text = "\n".join(f"# {each.source}\n{each.text}" for each in exhibits if not each.is_work)
-            return Exhibit("all", "", "all sources", text, shown=best_passages(text, look.find, room))
+            exhibit = Exhibit("all", "", "all sources", text)
         step = next((step for step in self.case.view.task.steps if exhibit.source == f"step:{step.number}"), None)
         if look.again and step and self.records.reread and (text := await self.records.reread(step)):
             exhibit = Exhibit(f"again:{step.number}", f"{exhibit.origin}, read again", "as it is now", text, number=inf)
             exhibits.append(exhibit)
         elif look.again:
             exhibit = replace(exhibit, note="it cannot be read again, so this is the earlier result")
+        if look.find and not ranking(exhibit.passages, look.find):
+            exhibit = replace(exhibit, note=f"{exhibit.note}; nothing matches those words")
         return replace(exhibit, shown=best_passages(exhibit.text, look.find, room))
 
 

@@ -19,7 +19,7 @@ _MOST_PICTURES, _ROOM_FOR_A_PICTURE, _MOST_NAMED = 12, 12_000, 3
 # Of a source that the work rests on, this much is shown beside the passages that match.
 _AROUND_IN_ONE, _AROUND_IN_A_PART, _GLIMPSE, _FENCE_COST = 400, 1_200, 300, 55
 _A_LIST, _LONGEST_ITEM = 8, 200  # a source that so many short lines of the work come from is a list of items
-_LEFT_OVER = "without the lines that were found in the work"
+_LEFT_OVER, _NONE_LEFT = "without the lines that were found in the work", "each of its items was found in the work"
 
 Chosen = dict[Exhibit, set[int]]  # the passages that must be shown
 
@@ -93,8 +93,8 @@ def lay_out(exhibits: list[Exhibit], query: str, most: int) -> Layout:
         batches = (pictured[start : start + at_once] for start in range(0, len(pictured), at_once))
         parts += [show(always | {each: own[each] for each in work + batch}, work, 0) for batch in batches]
         shown = _without_pictures(shown)
-    lists = {each.source for each in left_over if each in settled}
-    return Layout([replace(each, note=_LEFT_OVER) if each.source in lists else each for each in shown], parts, True)
+    notes = {each.source: _LEFT_OVER if rest else _NONE_LEFT for each, rest in left_over.items() if each in settled}
+    return Layout([replace(each, note=notes.get(each.source, each.note)) for each in shown], parts, True)
 
 
 def fair_shares(needs: list[int], room: int) -> list[int]:

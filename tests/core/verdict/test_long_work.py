@@ -64,6 +64,18 @@ async def test_a_missing_row_stands_out_in_its_list(model):
     assert "- Cedar Court" in left_over and left_over.count("\n- ") < 5
 
 
+async def test_a_list_with_no_row_missing_is_not_shown_as_what_is_left_over(model):
+    await flats().verdict()
+    assert "without the lines that were found" not in model.judge_requests[-1].user_text
+
+
+@pytest.mark.parametrize(("words", "is_there"), [("Cedar Court", True), ("glazier", False)])
+async def test_a_look_that_finds_nothing_says_so(model, words, is_there):
+    model.judge = lambda request: pass_everything(request) | {"look": [{"source": "all", "find": words}]}
+    await flats().verdict()
+    assert ("nothing matches" not in model.judge_requests[-1].user_text) == is_there
+
+
 async def test_the_request_and_the_answer_are_never_cut(model):
     request, reply = (f"{PROSE * 9}{words}\n{PROSE * 9}" for words in ("Leave out basements.", "I paid the glazier."))
     await flats(reply=reply, request=request).verdict()
