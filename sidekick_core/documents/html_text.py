@@ -35,7 +35,7 @@ _PUBLISHED = (
 _DATED = "//*[@itemprop='datePublished' or @pubdate]/@*[name()='content' or name()='datetime']"
 _TARGET = re.compile(r"\]\([^)\s]*\)")
 _TWO_PRICES = re.compile(rf"(?:{PRICE.pattern})[\d.,\s]{{0,20}}(?:{PRICE.pattern})")
-_EMPTY_SLOTS = "//body//*[self::div or self::ul or self::tbody or self::main][@id][not(*)][not(normalize-space())]"
+_EMPTY_SLOTS = "//*[self::div or self::ul or self::tbody or self::main][@id][not(*)][not(normalize-space())]"
 _NUMBERED_PAGE = re.compile(r"\b(?:page|p|start|offset)[=/-]\d", re.IGNORECASE)
 
 
@@ -134,7 +134,8 @@ def read_page(markup: str, url: str, css: str = "") -> WebPage:
 
 def _awaits_scripts(tree: html.HtmlElement, scripts: list[html.HtmlElement], length: int) -> bool:
     """Whether a short page has a place that a script may fill: one that is linked, or that names the place."""
-    places = [] if length >= 1000 else tree.xpath("//body//*" if length < 80 else _EMPTY_SLOTS)
+    # Not under //body: where that tag is left out, the parser leaves <main> and its like in the head.
+    places = [] if length >= 1000 else tree.xpath("//*" if length < 80 else _EMPTY_SLOTS)
     names = {name for place in places for name in f"{place.get('id', '')} {place.get('class', '')}".split()}
     return bool(places) and any(
         script.get("src") or not names.isdisjoint(re.findall(r"[\w-]+", script.text or "")) for script in scripts

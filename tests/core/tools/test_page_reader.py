@@ -187,7 +187,7 @@ async def test_a_short_page_awaits_only_a_script_that_can_fill_it(fetch, site):
     banner = "<div id=cookies role=dialog><div id=why></div></div><script>cookies.remove(); why.remove()</script>"
     pages = {
         "/whole": f"<h1>Hours</h1><p id=open>9 to 5</p>{banner}",
-        "/named": "<p class=count>Loading…</p><script>document.querySelector('.count').append(1)</script>",
+        "/named": "<title>Jobs</title><main><p class=count>Loading…</p></main><script>$('.count').append(1)</script>",
         "/linked": f"<p>{'Our rooms. ' * 20}</p><ul id=rooms></ul><script src=a.js></script>",
     }
     url = site(pages).url
