@@ -55,6 +55,7 @@ _BESIDE_A_CARD = [
     re.compile(rf"(?<![\w.,]){_CODE}{_APART}{_EXPIRY}"),
 ]
 _NEAR = 80
+COVERED = "Any grey bar hides an email address or card detail, from you alone."
 
 
 def digits_of(written: str) -> str:
@@ -99,6 +100,11 @@ def replace_private(text: str, replacement: Callable[[str, str], str], known_car
             pieces += [text[position:start], replacement(kind, text[start:end])]
             position = end
     return "".join([*pieces, text[position:]])
+
+
+def blanked(text: str) -> str:
+    """With █ for each character of a private value, which tells a picture of the text what to cover."""
+    return replace_private(text, lambda _, written: "█" * len(written))
 
 
 def _cards_in(text: str, known: Collection[str]) -> Iterator[tuple[int, int]]:

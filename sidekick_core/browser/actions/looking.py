@@ -12,6 +12,7 @@ from sidekick_core.abilities import Outbound, result
 from sidekick_core.browser.actions.acting import Action, named, use, worded
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.net.addresses import check_url
+from sidekick_core.privacy.detection import COVERED, blanked
 
 _LONGEST_WAIT = 30
 
@@ -80,10 +81,13 @@ class Screenshot(Action):
 
     async def run(self, page: Page) -> Result:
         page.refuse_if_dialog()
-        picture = await page.driver.ask("screenshot")
+        texts = await page.driver.ask("textsToCover")
+        covered = await asyncio.to_thread(lambda: [blanked(text) for text in texts])
+        picture = await page.driver.ask("screenshot", blanked=covered)
         page.is_seen = True
+        said = f"Screenshot of {page.state['url'][:1500]}{await page.refs.places(page.driver)}"
         content = [
-            {"type": "text", "text": f"Screenshot of {page.state['url'][:1500]}{await page.refs.places(page.driver)}"},
+            {"type": "text", "text": said if covered == texts else f"{said}\n{COVERED}"},
             {"type": "image", "base64": picture, "mime_type": "image/jpeg"},
         ]
         return result(content, sources=page.sources(), saw_image=True)

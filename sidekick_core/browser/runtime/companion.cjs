@@ -11,7 +11,7 @@ const { guardMethods } = require("../guard/methods.cjs");
 const { findIn, placesOfRefs, readPage } = require("../reading/frames.cjs");
 const { originAsking, watchForSignIn } = require("./http_sign_in.cjs");
 const live = require("./live.cjs");
-const { maskControl, maskedScreenshot, scrub } = require("./secrets.cjs");
+const { coveredScreenshot, maskControl, scrub, textsToCover } = require("./secrets.cjs");
 const { Tabs, controlAt, inPage } = require("./tabs.cjs");
 
 let tabs;
@@ -201,7 +201,8 @@ const METHODS = {
     return describe(await (await input.ownerFrame()).evaluateHandle((same) => same, input), false);
   },
 
-  screenshot: () => maskedScreenshot(tabs.current.page),
+  textsToCover: () => textsToCover(tabs.current.page),
+  screenshot: ({ blanked }) => coveredScreenshot(tabs.current.page, blanked),
 
   ...guardMethods(() => tabs, find, overview),
 };

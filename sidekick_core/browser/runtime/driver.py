@@ -32,7 +32,7 @@ _SCRIPTS = Path(__file__).parents[1]
 _IN_EVERY_FRAME = (
     *("runtime/activity", "reading/dom", "reading/fields", "reading/roles", "reading/editors", "reading/places"),
     *("reading/grids", "reading/tree", "reading/lines", "reading/describe", "actions/file_picker"),
-    *("guard/summary", "guard/signals", "runtime/sign_ins"),
+    *("guard/summary", "guard/signals", "runtime/sign_ins", "reading/covering"),
 )
 _LONGEST_ANSWER = 1 << 27
 # The MCP client passes on only a few variables. Without these there is no window, and sites get the wrong language.

@@ -58,8 +58,8 @@ function scrub(value) {
   return JSON.parse(JSON.stringify(value, (name, item) => (typeof item === "string" && !structural.includes(name) ? clean(item) : item)));
 }
 
-async function maskedScreenshot(page, options = {}) {
-  const frames = await markFields(page);
+async function maskedScreenshot(page, options = {}, frames = null) {
+  frames ??= await markFields(page);
   const mask = frames.map((frame) => frame.locator("[data-sidekick-secret]"));
   if (!frames.includes(page.mainFrame())) throw new Error("The page is too busy for a screenshot.");
   // A frame that could not be searched for secrets is covered whole.
@@ -68,4 +68,24 @@ async function maskedScreenshot(page, options = {}) {
   return (await page.screenshot({ ...usual, ...options, mask, maskColor: "#444" })).toString("base64");
 }
 
-module.exports = { markFields, maskControl, maskValue, maskedScreenshot, remember, scrub };
+// A screenshot for a model takes two steps, since Sidekick's own process says what is private in each frame's text.
+let toCover = [];
+
+async function textsToCover(page) {
+  const frames = await markFields(page);
+  const texts = await Promise.all(frames.map((frame) => within(3000, inPage(frame, "textToCover"), null)));
+  toCover = frames.filter((_, index) => texts[index] !== null);
+  const blank = (text) => [...known].reduce((rest, secret) => rest.replaceAll(secret, "█".repeat(secret.length)), text);
+  return texts.filter((text) => text !== null).map(blank);
+}
+
+async function coveredScreenshot(page, blanked) {
+  const done = await Promise.all(toCover.map((frame, index) => within(3000, inPage(frame, "cover", blanked[index]).then(() => true), false)));
+  try {
+    return await maskedScreenshot(page, {}, toCover.filter((_, index) => done[index]));
+  } finally {
+    await Promise.all(toCover.splice(0).map((frame) => within(3000, inPage(frame, "uncover"))));
+  }
+}
+
+module.exports = { coveredScreenshot, textsToCover, markFields, maskControl, maskValue, maskedScreenshot, remember, scrub };

@@ -3,11 +3,15 @@
 import base64
 import io
 from collections.abc import Sequence
+from typing import Any
 
 from sidekick_core.documents.pictures import LONGEST_SIDE
+from sidekick_core.privacy.detection import blanked
 
 
-def page_pictures(data: bytes, _name: str, numbers: Sequence[int]) -> tuple[int, dict[int, str]]:
+def page_pictures(
+    data: bytes, _name: str, numbers: Sequence[int], for_a_model: bool = False
+) -> tuple[int, dict[int, str]]:
     """How many pages there are, and those asked for as JPEG in base64, by their numbers from 1."""
     import pypdfium2
 
@@ -19,7 +23,24 @@ def page_pictures(data: bytes, _name: str, numbers: Sequence[int]) -> tuple[int,
     for number in numbers:
         if 1 <= number <= len(document):
             page = document[number - 1]
-            drawn = page.render(scale=(LONGEST_SIDE - 1) / max(page.get_size())).to_pil()
-            drawn.convert("RGB").save(saved := io.BytesIO(), "jpeg", quality=80)
+            drawn = page.render(scale=(LONGEST_SIDE - 1) / max(page.get_size())).to_pil().convert("RGB")
+            if for_a_model:
+                pypdfium2.raw.FPDFPage_Flatten(page, 0)  # so that a form's values are in the text of the page
+                page.close()
+                _cover_private(document[number - 1], drawn)
+            drawn.save(saved := io.BytesIO(), "jpeg", quality=80)
             pictures[number] = base64.b64encode(saved.getvalue()).decode()
     return len(document), pictures
+
+
+def _cover_private(page: Any, drawn: Any) -> None:
+    import pypdfium2
+
+    letters, to_pixels = page.get_textpage(), pypdfium2.PdfPosConv(page, (0, 0, *drawn.size, 0)).to_bitmap
+    codes = (pypdfium2.raw.FPDFText_GetUnicode(letters, at) for at in range(letters.count_chars()))
+    text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+    for at, (letter, shown) in enumerate(zip(text, blanked(text), strict=True)):
+        if letter != shown:
+            left, bottom, right, top = letters.get_charbox(at, loose=True)
+            xs, ys = zip(to_pixels(left, bottom), to_pixels(right, top), strict=True)
+            drawn.paste("#888", (min(xs) - 1, min(ys) - 1, max(xs) + 1, max(ys) + 1))

@@ -11,6 +11,7 @@ from sidekick_core.documents.pdf.pages import page_pictures
 from sidekick_core.documents.pictures import encoded_picture
 from sidekick_core.documents.reading import read_document, to_text
 from sidekick_core.errors import SidekickError
+from sidekick_core.privacy.detection import COVERED
 from sidekick_core.workspace.sandbox import Sandbox
 
 TABLE_PART_LENGTH = PART_LENGTH // 2
@@ -74,9 +75,9 @@ def _shown(data: bytes, name: str, find: str, part: int, page: int, encoding: st
 
 
 def _pages(data: bytes, name: str, numbers: Sequence[int]) -> tuple[str, list[Picture]]:
-    total, pictures = in_subprocess(page_pictures, data, name, numbers)
+    total, pictures = in_subprocess(page_pictures, data, name, numbers, True)
     if not pictures:
         raise SidekickError(f"There is no page {numbers[0]}: {name} has {total}.")
     more = " Pass page= for another." if total > len(pictures) else ""
-    said = f"Pictured: page {', '.join(map(str, pictures))} of {total}.{more}"
+    said = f"Pictured: page {', '.join(map(str, pictures))} of {total}.{more} {COVERED}"
     return said, [(each, "image/jpeg") for each in pictures.values()]

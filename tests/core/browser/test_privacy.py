@@ -43,6 +43,31 @@ async def test_screenshots_cover_password_and_card_fields(worker):
     assert not await is_covered("<input name=town value=Leeds>")
 
 
+async def test_a_screenshot_shows_no_address_card_or_repeated_password(worker):
+    shadow = "<p id=h></p><script>h.attachShadow({mode: 'closed'}).innerHTML = '<u>VALUE</u>'</script>"
+    places = "<p>😀 To VALUE</p><input size=30 value='VALUE'><iframe srcdoc='<tt>VALUE</tt>'></iframe>" + shadow
+    places += "<svg><text y=20>VALUE</text></svg><textarea style='background: none'>VALUE</textarea>"
+
+    async def picture(value, more=""):
+        await worker.open(
+            f"<meta charset=utf-8><body style='font: 16px monospace'>{places.replace('VALUE', value)}{more}"
+        )
+        return (await worker.do("take_screenshot"))[1]["base64"]
+
+    assert await picture("ada@example.org", "ada<b>@a.org</b>") == await picture("bob@example.com", "bob<b>@b.org</b>")
+    assert await picture("4242 4242 4242 4242") == await picture("5555 5555 5555 4444")
+    first, second = [await picture(word, f"<input type=password value={word}>") for word in ("hunter2", "letmein")]
+    assert first == second
+    assert await picture("Leeds") != await picture("Derby")
+
+
+async def test_a_screenshot_leaves_nothing_covered_for_the_user(worker):
+    covered = "CSS.highlights.size + document.getAnimations().length + document.adoptedStyleSheets.length"
+    await worker.open(f"""ada@example.org <input value=a@b.org><p onclick="this.append({covered})">Covered: """)
+    assert "grey bar" in (await worker.do("take_screenshot"))[0]["text"]
+    assert "Covered: 0" in await worker.do("click", target="Covered:")
+
+
 async def test_addresses_and_cards_never_enter_a_search_box(worker):
     await worker.open("<input type=search aria-label=Find><input aria-label=Email>")
     for text in ("ada@example.org", "4242 4242 4242 4242"):
