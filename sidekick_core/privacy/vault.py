@@ -147,10 +147,10 @@ class Vault:
             if match["kind"].lower() == "email" and (address := self._value(match)):
                 name, _, domain = _identity(address).rpartition("@")
                 held = sorted(word for word in asked if _is_in_name(word, name))
-                whose = f" (named like “{' '.join(held)}”)" if held else ""
+                whose = f" (has “{' '.join(held)}” before the @)" if held else ""
                 by_domain.setdefault(_in_ascii(domain), {})[_name(match) + whose] = None
         places = [f"at {domain}: {', '.join(names)}" for domain, names in by_domain.items()]
-        return f"[Addresses {'; '.join(places)}]" if places else ""
+        return f"[Masked addresses {'; '.join(places)}]" if places else ""
 
     def reveal(self, value: T) -> T:
         """For the user's eyes. A forgotten card stays a placeholder, and so does one inside a link."""

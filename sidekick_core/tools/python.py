@@ -38,7 +38,7 @@ DESCRIPTION = (
     "read_table(path, sheet=None) -> typed dicts; write_table(csv_or_xlsx, dicts), where a cell may be "
     "formula('=SUM(B2:B9)'); chart(png_path, 'bar'|'line'|'pie'|'scatter', x, y, title). "
     "read_file tells how to change a workbook or fill a PDF form. Every tool is a function here, which returns its "
-    "whole text or raises. Loop as `for x in each(items, title)`: one approval covers all; a rerun repeats nothing. "
+    "whole text or raises. Loop as `for x in each(items, title)`: one approval covers all; a rerun reuses results. "
     "extract(text_or_file, {'rent': 'monthly, a number'}) -> dict has a model read one text or picture."
 )
 

@@ -82,7 +82,7 @@ def _read(path: str, sandbox: Sandbox, mask: Mask, written: bool, typed: str) ->
     try:
         text, exact = (to_text(data, path, exact=exact) if data.strip() else "" for exact in (False, True))
     except SidekickError as error:
-        return File(mask(path), len(data), None, written, note=mask(f"cannot be read: {error}"))
+        return File(mask(path), len(data), None, written, note=mask(f"has no text to read: {error}"))
     lines = sum(bool(line.strip()) for line in exact.splitlines())
     note = f"{word_count(text)} words, {lines} lines"
     if is_cut := len(exact) > max(_MOST_CHARACTERS, 2 * len(typed)):

@@ -201,8 +201,11 @@ def _cut(exhibit: Exhibit, chosen: set[int], query: str, share: int) -> str:
     if len(text) <= room or room - needed < _AROUND_IN_ONE:
         return arguments + best_passages(text, query, room, chosen)
     # A confirmation or a total comes last, often in words that the query does not share.
-    end = f"\n{GAP}{text[-((room - needed) // 6) :]}"
-    return arguments + best_passages(text, query, room - len(end), chosen) + end
+    end = text[-((room - needed) // 6) :]
+    shown = best_passages(text, query, room - len(end) - len(f"\n{GAP}"), chosen)
+    # A row that showed twice would pass for a duplicate.
+    further = (line for line in end.splitlines(True) if line.strip() not in shown or text.count(line.strip()) > 1)
+    return f"{arguments}{shown}\n{GAP}{''.join(further)}"
 
 
 def _without_pictures(exhibits: list[Exhibit]) -> list[Exhibit]:

@@ -276,6 +276,6 @@ async def test_a_model_can_tell_a_look_alike_and_whose_an_address_is(model, side
     (sandbox_dir / "senders.txt").write_text("nadia.moreau@atlas.example\nit@atlas.example\nhr@аtlas.example", "utf-8")
     model.script(call("read_file", path="senders.txt"), say("It is [email_1]."))
     await sidekick.run_turn("Which is Nadia's?")
-    legend = "at atlas.example: [email_1] (named like “nadia”), [email_2]; at xn--tlas-43d.example: [email_3]"
+    legend = "at atlas.example: [email_1] (has “nadia” before the @), [email_2]; at xn--tlas-43d.example: [email_3]"
     assert legend in model.worker_requests[-1].last_result
     assert "moreau" not in "".join(request.text for request in model.requests)

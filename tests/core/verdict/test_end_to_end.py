@@ -172,4 +172,4 @@ async def test_the_judge_can_tell_whose_a_masked_address_is(model, sidekick, san
     model.script(call("read_file", path="team.txt"), say("It is [email_1]."))
     await sidekick.run_turn("What is Kofi's address in team.txt?")
     shown = model.judge_requests[0].user_text
-    assert "at example.org: [email_1] (named like “kofi”)" in shown and "mensah" not in shown
+    assert "at example.org: [email_1] (has “kofi” before the @)" in shown and "mensah" not in shown

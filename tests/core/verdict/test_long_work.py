@@ -76,6 +76,12 @@ async def test_a_look_that_finds_nothing_says_so(model, words, is_there):
     assert ("nothing matches" not in model.judge_requests[-1].user_text) == is_there
 
 
+async def test_an_excerpt_shows_no_row_twice(model):
+    rows = "\n".join(f"Locker {number} is let" for number in range(3000))
+    await Run("Locker 2999 is let.", page(rows, "https://let.example/")).verdict()
+    assert model.judge_requests[-1].user_text.count("Locker 2999 is let\n") == 1
+
+
 async def test_the_request_and_the_answer_are_never_cut(model):
     request, reply = (f"{PROSE * 9}{words}\n{PROSE * 9}" for words in ("Leave out basements.", "I paid the glazier."))
     await flats(reply=reply, request=request).verdict()

@@ -47,7 +47,7 @@ async def test_files_beyond_the_sample_are_not_said_to_be_checked(model):
 
 async def test_the_judge_hears_why_a_file_cannot_be_read(model):
     result = await Run("Done.", python("pack()", "", files=["a.docx"]), disk={"a.docx": b"PK\3\4\0\0broken"}).verdict()
-    assert "file:a.docx (cannot be read: " in shown(model) and "1 of the files" in result.coverage
+    assert "file:a.docx (has no text to read: " in shown(model) and "1 of the files" in result.coverage
 
 
 async def test_every_member_of_a_long_json_file_is_in_a_part(model):
