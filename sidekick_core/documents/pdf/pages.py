@@ -25,6 +25,7 @@ def page_pictures(
             page = document[number - 1]
             drawn = page.render(scale=(LONGEST_SIDE - 1) / max(page.get_size())).to_pil().convert("RGB")
             if for_a_model:
+                page.set_mediabox(*page.get_bbox())  # flattening forgets a size that the page inherits
                 pypdfium2.raw.FPDFPage_Flatten(page, 0)  # so that a form's values are in the text of the page
                 page.close()
                 _cover_private(document[number - 1], drawn)

@@ -14,8 +14,8 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from PIL import Image
 from pptx import Presentation
-from pypdf import PdfReader
-from pypdf.generic import TextStringObject
+from pypdf import PdfReader, PdfWriter
+from pypdf.generic import NameObject, TextStringObject
 from pypdfium2 import PdfDocument
 
 from sidekick_core.documents import formats, isolation
@@ -179,9 +179,11 @@ async def test_a_word_files_header_and_merged_cells_are_read_and_an_edit_is_read
 @pytest.mark.parametrize("turned", [0, 90])
 async def test_the_picture_of_a_page_shows_no_address_or_card(read, turned):
     async def picture_with(value):
-        document = PdfDocument(form(("to", value, {"FT": "/Tx", "V": TextStringObject(value)})))
-        document[0].set_rotation(turned)
-        return (await read("a.pdf", saved(document), page=1)).content[1]["base64"]
+        document = PdfWriter(io.BytesIO(form(("to", value, {"FT": "/Tx", "V": TextStringObject(value)}))))
+        page = document.pages[0].rotate(turned)
+        page["/Parent"][NameObject("/MediaBox")] = page.pop("/MediaBox")
+        document.write(file := io.BytesIO())
+        return (await read("a.pdf", file.getvalue(), page=1)).content[1]["base64"]
 
     assert await picture_with("a111@example.org") == await picture_with("a222@example.org")
     assert await picture_with("4242 4242 4242 4242") == await picture_with("5555 5555 5555 4444")
