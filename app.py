@@ -3,18 +3,21 @@
 from importlib.resources import files
 from typing import Any
 
-import gradio as gr
+from sidekick_core.engine import collector_paused
 
-import styles
-from sidekick_app.page.browser import live_browser
-from sidekick_app.page.chat import chat
-from sidekick_app.page.component import part
-from sidekick_app.page.composer import composer
-from sidekick_app.page.files import files_panel
-from sidekick_app.page.rendering import render
-from sidekick_app.page.settings import cards
-from sidekick_app.page.sidebar import sidebar
-from sidekick_app.server import access
+with collector_paused():
+    import gradio as gr
+
+    import styles
+    from sidekick_app.page.browser import live_browser
+    from sidekick_app.page.chat import chat
+    from sidekick_app.page.component import part
+    from sidekick_app.page.composer import composer
+    from sidekick_app.page.files import files_panel
+    from sidekick_app.page.rendering import render
+    from sidekick_app.page.settings import cards
+    from sidekick_app.page.sidebar import sidebar
+    from sidekick_app.server import access
 
 LAUNCH_STYLE: dict[str, Any] = {
     "theme": styles.THEME,

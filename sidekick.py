@@ -396,7 +396,10 @@ class Sidekick:
 
 
 def _import_the_heavy_parts() -> "tuple[type[Toolbox], type[Worker]]":
-    return engine.import_heavy("sidekick_tools").Toolbox, engine.import_heavy("sidekick_core.agent.worker").Worker
+    with engine.collector_paused():
+        from sidekick_core.agent.worker import Worker
+        from sidekick_tools import Toolbox
+    return Toolbox, Worker
 
 
 def warm_up() -> None:
@@ -405,7 +408,9 @@ def warm_up() -> None:
     def load() -> None:
         with suppress(Exception):  # the first task will say what is wrong
             _import_the_heavy_parts()
-            engine.import_heavy("sidekick_core.models.providers").preload(settings)
+            from sidekick_core.models.providers import preload
+
+            preload(settings)
 
     settings = Settings.load()
     if settings.has_model:

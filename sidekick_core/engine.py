@@ -5,13 +5,11 @@ import contextvars
 import gc
 import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
-from importlib import import_module
 from queue import SimpleQueue
-from types import ModuleType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -83,12 +81,13 @@ async def run(work: Coroutine[Any, Any, T]) -> T:
     return await asyncio.wrap_future(submit(work))
 
 
-def import_heavy(name: str) -> ModuleType:
-    """With the collector paused, which would otherwise take a fifth of the time and find nothing."""
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For heavy imports, of which the collector would otherwise take a sixth of the time and find nothing."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return import_module(name)
+        yield
     finally:
         if was_collecting:
             gc.enable()

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from sidekick_core.engine import import_heavy
+from sidekick_core.engine import collector_paused
 from sidekick_core.models.profile import Profile
 from sidekick_core.settings import Settings
 
@@ -26,7 +27,8 @@ class Connection:
 
 
 def _module(profile: Profile) -> ModuleType:
-    return import_heavy(f"{__name__}.{profile.provider if profile.vendor else 'other'}")
+    with collector_paused():
+        return import_module(f"{__name__}.{profile.provider if profile.vendor else 'other'}")
 
 
 def connect(profile: Profile) -> Connection:
