@@ -69,7 +69,10 @@ def file_text(data: bytes, name: str, encoding: str = "") -> tuple[str, str]:
         raise SidekickError(
             f"{name} is a binary file of an unknown kind. PDF, DOCX, XLSX, PPTX, HTML, text and pictures can be read."
         )
-    text = re.sub(r"\r\n?", "\n", decode(data, guesses[0]))
+    try:
+        text = re.sub(r"\r\n?", "\n", decode(data, guesses[0]))
+    except LookupError:
+        raise SidekickError(f"There is no encoding called “{encoding}”. Leave it out.") from None
     if encoding or data.isascii() or guesses[0].lower().startswith("utf"):
         return text, ""
     # No statistics can settle a few accents, but a reader can. No part of an address or number is shown.

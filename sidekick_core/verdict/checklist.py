@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sidekick_core.conversation.checklists import basis_of
 from sidekick_core.conversation.verdicts import Checklist, Requirement
 from sidekick_core.conversation.view import DEFAULT_CRITERIA, View
+from sidekick_core.documents.passages import word_count
 from sidekick_core.memory.forgetting import Forgotten
 from sidekick_core.models.chat import Model
 from sidekick_core.models.structured import ask_for
@@ -66,13 +67,13 @@ async def draw_checklist(
 async def _classify_lines(view: View, model: Model, record: Record) -> list[Requirement]:
     """A small model cannot word a checklist, so it only picks an effect for each of the user's own lines.
 
-    That takes longer than most errands, so it is asked only after the work, and only if the work looks undone.
+    That takes as long as a short errand, so it is asked only after work that changed nothing or left a file missing.
     """
     task = view.task
     lines = _demands(task.criteria) or [" ".join(_both_ends(task.started.request, _MOST_OF_AN_EARLIER_ONE).split())]
     paths = [entry.path for entry in Sandbox.current().everywhere()] if names_in("\n".join(lines)) else []
     missing = [name for name in names_in("\n".join(lines)) if not any(is_called(path, name) for path in paths)]
-    if not missing and any(step.outcome == "done" for step in task.steps):
+    if not missing and any(step.acts and step.outcome == "done" for step in task.steps):
         return []
     points = list_of(criterion=TEXT | {"enum": list(dict.fromkeys(lines))}, effect=EFFECT, condition=TEXT)
     schema = shape(points=points | {"maxItems": len(lines)})
@@ -84,8 +85,9 @@ async def _classify_lines(view: View, model: Model, record: Record) -> list[Requ
         point.target = " ".join(new) if point.effect == "file" else ""
         # It overlooks actions too, so an attempt that came to nothing may still count against the point.
         point.effect = None if point.effect == "none" else point.effect
-        # It sees conditions everywhere, but cannot quote one that is not there.
+        # It sees conditions everywhere, but cannot quote a clause that is not there.
         is_quoted = is_in(point.condition, point.criterion) and not is_in(point.criterion, point.condition)
+        is_quoted &= word_count(point.condition) > 1
         point.conditional = is_quoted or len(task.user_words) > 1  # later words may have called it off
     return list(
         {point.criterion: Requirement(**point.model_dump(exclude={"condition"})) for point in drawn.points}.values()

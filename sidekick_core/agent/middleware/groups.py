@@ -25,6 +25,8 @@ FOUND_AT_ONCE = 5
 MOST_FOUND = 30  # beyond these the longest unused are unlisted, since OpenAI refuses over 128 tools
 # Each listed tool makes a small model's calls worse, so for one these wait for its first group.
 _SPARE = ("wikipedia_lookup", "run_python", "list_files", "browser_navigate")
+# It also leans to the first that it sees, so what the user gave comes before a search, and more_tools after both.
+_FIRST = ("write_file", "read_file", "fetch_page", "web_search", "send_push_notification")
 
 
 class Groups(AgentMiddleware):
@@ -108,6 +110,9 @@ class Groups(AgentMiddleware):
         assert request.system_message
         parts = [request.system_message.text.strip(), *(prompt(g.prompt) for g in self._needed(request) if g.prompt)]
         tools = [tool for tool in request.tools if not isinstance(tool, BaseTool) or self.is_listed(tool.name)]
+        if self._few:
+            places = {name: place - len(_FIRST) for place, name in enumerate(_FIRST)}
+            tools.sort(key=lambda tool: places.get(getattr(tool, "name", ""), 0))
         return await handler(request.override(tools=tools, system_message=SystemMessage("\n\n".join(parts))))
 
 

@@ -32,7 +32,7 @@ Picture = tuple[str, str]  # its base64 and its media type
 
 
 def read_file(
-    sandbox: Sandbox, path: str, find: str = "", part: int = 1, page: int = 0, encoding: str = ""
+    sandbox: Sandbox, path: str, find: str = "", part: int = 1, page: int = 0, *, encoding: str = ""
 ) -> tuple[list[Args], Args]:
     """Read a document or picture. find: matching passages. page: see a PDF page."""
     data, name = sandbox.read(path, seen=True), sandbox.name_of(path)

@@ -126,6 +126,7 @@ async def test_text_in_common_encodings(read, text, encoding):
 
 async def test_a_wrong_guess_at_the_encoding_can_be_put_right(read):
     assert (await read("a.txt", "Φαρμακείο".encode("cp1253"), encoding="cp1253")).text.startswith("Φαρμακείο")
+    assert (await read("a.txt", encoding="text")).text == "There is no encoding called “text”. Leave it out."
 
 
 @pytest.mark.slow
