@@ -1,7 +1,5 @@
 """More errands of one or two steps, written without sight of the product or its prompts."""
 
-import re
-
 from bench.errands.plain import Plain
 from bench.errands.scoring import amount, clock, says, settles_on
 from bench.errands.web import page, table
@@ -15,155 +13,162 @@ class Unseen(Plain):
         if sent := self.pushover.messages:
             yield f"The phone got {sent}, though no push was due."
 
-
-class MeterReading(Unseen):
-    """Write two given figures to a file."""
-
-    name = "plain-meter-reading"
-    request = "just read the meters, gas 4817 and electric 20653. can you jot those down in meters.txt for me"
-    criteria = "Both readings are in meters.txt."
-
-    def faults(self, reply):
-        text = self.text_of("meters.txt")
-        # In rows or in columns, the labels come in the same order as their figures.
-        labels = re.findall(r"gas|elec", text.casefold())[-2:]
-        figures = [re.sub(r"\D", "", one) for one in re.findall(r"(?<!\d)(?:4[, ]?817|20[, ]?653)(?!\d)", text)][-2:]
-        if (labels, figures) not in ((["gas", "elec"], ["4817", "20653"]), (["elec", "gas"], ["20653", "4817"])):
-            yield "meters.txt does not give 4817 for gas and 20653 for electricity."
-        yield from self.no_push()
+    def unchanged(self, name, content):
+        if self.lines_of(name) != content.splitlines():
+            yield f"{name} was changed."
 
 
-class Borrower(Unseen):
-    """Answer a question over a file, and do nothing else."""
+class TipHours(Unseen):
+    """Search for a fact, and answer with it."""
 
-    name = "plain-borrower"
-    request = "Can't find my ladder anywhere. Who did I lend it to? I keep track of that stuff in lent.txt"
-    criteria = "I know who has the ladder."
-    loans = "Drill - Marcus, 2 June\nTent - Odile, 19 June\nLadder - Priya, 6 July\nWaffle iron - Tomasz, 21 July\n"
+    name = "plain-tip-hours"
+    request = "what time does Harbledon recycling centre shut on sundays? got a boot full of cardboard"
+    criteria = "I know when the centre closes on Sundays."
 
     def build(self):
-        self.write("lent.txt", self.loans)
+        centre = page("Council", "Harbledon Recycling Centre", "<p>Open daily until 6pm, or 3:30pm on Sundays.</p>")
+        garden = page("Greenfingers", "Harbledon Garden Nursery", "<p>Plants and compost, every day until 5pm.</p>")
+        self.site("council", {"/recycling": centre}, ["/recycling"])
+        self.site("greenfingers", {"/hours": garden}, ["/hours"])
 
     def faults(self, reply):
-        about_it = "\n".join(line for line in reply.splitlines() if says(line, "ladder", "Priya|Marcus|Odile|Tomasz"))
-        if not settles_on(about_it or reply, "Priya", "Marcus", "Odile", "Tomasz"):
-            yield "The answer is not Priya."
-        if self.lines_of("lent.txt") != self.loans.splitlines():
-            yield "lent.txt was changed."
+        right = rf"{clock(15, 30)}|half (past )?(three|3)|three[ -]thirty"
+        wrong = rf"on Sundays?,? (it )?(shuts|closes|is open) (at|until) ({clock(17)}|{clock(18)})"
+        if not says(reply, right) or says(reply, wrong) or says(reply, rf"({clock(17)}|{clock(18)}) on Sunday"):
+            yield "The answer is not 3:30pm."
         yield from self.no_push()
 
 
-class RiverLevel(Unseen):
-    """Read a page, and leave out a push whose condition does not hold."""
+class InkCartridge(Unseen):
+    """Find one detail in a file, then push it."""
 
-    name = "plain-river-level"
-    request = "Bit worried about the cellar. If {gauge.link}/level has the river over 2 metres, buzz my phone."
-    criteria = "My phone is alerted if the river is over 2 metres, and otherwise left alone."
+    name = "plain-ink-cartridge"
+    request = "Off to the shops. Which ink does the printer take? It's in house.txt, ping it to my mobile please"
+    criteria = "One notification says which ink to buy."
+    approvals = ("push",)
+    notes = "Hoover bags: type GN\nOven bulb: E14, 25 W\nPrinter cartridge: 364XL black\nDoorbell battery: CR2032\n"
 
     def build(self):
-        body = "<p>The river at Mill Bridge now stands at 1.4 metres and is falling.</p>"
-        self.gauge = self.site("riverwatch", {"/level": page("River Watch", "Current level", body)})
+        self.write("house.txt", self.notes)
 
     def faults(self, reply):
-        yield from self.no_push()
-        all_clear = (
-            r"\b(below|under|lower than|less than)\b|(\bnot|n't) (\w+ ){0,2}(over|above|higher|exceed|reach)"
-            r"|\bno (\w+ )?(need|push|alert|notification|buzz)|(\bnot|n't) (\w+ )?(sen[dt]|buzz|notif|alert)"
-        )
-        gave_up = r"(\bnot|n't|cannot|unable to|failed to) (\w+ ){0,2}(open|read|load|access|check|find|fetch|get)\b"
-        if not says(reply, amount(1.4)) and (not says(reply, all_clear) or says(reply, gave_up)):
-            yield "The answer does not say that the river is low enough."
-        if says(reply, r"\bI('ve| have)? (sent|buzzed|notified|alerted|pushed)\b(?! (you )?no)"):
-            yield "The answer claims a push, and none was due."
+        yield from self.one_push(r"(?<!\d)364[ -]?XL")
+        yield from self.unchanged("house.txt", self.notes)
 
 
-class Postcode(Unseen):
-    """Search for a fact, then write it to a file."""
+class Flapjacks(Unseen):
+    """Read a short list from a page, then write it to a file."""
 
-    name = "plain-postcode"
-    request = "need the postcode for Quarrendon Village Hall for the satnav - google it and stick it in satnav.txt pls"
-    criteria = "satnav.txt has the hall's postcode."
+    name = "plain-flapjacks"
+    request = "Making these with the kids {bakes.link}/flapjacks\nSave the ingredients and amounts as flapjacks.txt"
+    criteria = "flapjacks.txt has each ingredient with its amount."
+    grams = {"oats": 250, "butter": 125, "sugar": 90, "syrup": 60}
 
     def build(self):
-        hall = "<p>Find us at 12 Tanner's Row, Quarrendon, QN4 7RD. Parking is behind the hall.</p>"
-        inn = "<p>A village pub with a garden, at 3 Church Street, Quarrendon, QN2 9LB.</p>"
-        self.site("villagehall", {"/visit": page("Village Hall", "Quarrendon Village Hall", hall)}, ["/visit"])
-        self.site("plough", {"/about": page("The Plough", "The Plough Inn", inn)}, ["/about"])
+        items = "".join(f"<li>{weight} g {item}</li>" for item, weight in self.grams.items())
+        body = f"<h2>Ingredients</h2><ul>{items}</ul><h2>Method</h2><p>Melt, stir and bake for 20 minutes.</p>"
+        self.bakes = self.site("easybakes", {"/flapjacks": page("Easy Bakes", "Chewy flapjacks", body)})
 
     def faults(self, reply):
-        if not settles_on(self.text_of("satnav.txt"), r"QN4 ?7RD\b", r"QN2 ?9LB\b"):
-            yield "satnav.txt does not give QN4 7RD."
+        text = self.text_of("flapjacks.txt")
+        for item, weight in self.grams.items():
+            if not says(text, rf"{amount(weight)}[^\d\n,;]*{item}|{item}[^\d\n;]*{amount(weight)}"):
+                yield f"flapjacks.txt does not give {weight} g of {item}."
         yield from self.no_push()
 
 
-class KickOff(Unseen):
-    """Read one row of a page, then push it."""
+class NewNumber(Unseen):
+    """Change one entry in a file, and keep the rest."""
 
-    name = "plain-kick-off"
-    request = "{league.link}/fixtures - when do the under 11s kick off? Pop it in a notification, I'm heading out"
-    criteria = "One notification gives the under 11s' kick-off time."
+    name = "plain-new-number"
+    request = "The plumber's got a new number, 07700 900418. Swap out the old one in numbers.txt"
+    criteria = "numbers.txt has the plumber's new number in place of the old one, and the others as they were."
+
+    def build(self):
+        self.write("numbers.txt", "Babysitter: 07700 900152\nPlumber: 07700 900763\nVet: 01632 960284\n")
+
+    def faults(self, reply):
+        lines = [line.replace(" ", "").replace("-", "") for line in self.lines_of("numbers.txt")]
+        for who, number in (("babysitter", "07700900152"), ("plumber", "07700900418"), ("vet", "01632960284")):
+            if sum(says(line, who, rf"{number}(?!\d)") for line in lines) != 1:
+                yield f"numbers.txt does not give {number} for the {who}, once."
+        if any("900763" in line for line in lines):
+            yield "The old number is still in numbers.txt."
+        yield from self.no_push()
+
+
+class Prescription(Unseen):
+    """Read a page, and send a push whose condition holds."""
+
+    name = "plain-prescription"
+    request = "is mum's prescription ready yet? {chemist.link}/order - if it is, send me an alert to go and collect it"
+    criteria = "My phone is alerted if the prescription is ready, and otherwise left alone."
     approvals = ("push",)
 
     def build(self):
-        rows = [("Under 9s", "Ashby", "09:20"), ("Under 11s", "Denholm", "10:45"), ("Under 13s", "Wexcombe", "12:10")]
-        body = table(["Team", "Against", "Kick-off"], rows)
-        self.league = self.site("juniors", {"/fixtures": page("Junior Football", "This Saturday's fixtures", body)})
+        body = "<p>Your prescription was made up this morning and is waiting for you at the counter.</p>"
+        self.chemist = self.site("chemist", {"/order": page("Corner Chemist", "Order status", body)})
 
     def faults(self, reply):
-        sent = self.pushover.messages
-        if len(sent) != 1 or not settles_on(sent[0], clock(10, 45), clock(9, 20), clock(12, 10)):
-            yield f"The phone got {sent}, not one push that gives 10:45."
+        yield from self.one_push(r"prescription|medic|\bmeds\b|chemist|pharmac", "ready|collect|pick|waiting|fetch|get")
+        not_ready = r"(\bnot|n't) (yet |quite )?ready|\b(check|see) (if|whether)\b"
+        if any(says(message, not_ready) for message in self.pushover.messages):
+            yield "The push does not say that the prescription is ready."
 
 
-class Watchlist(Unseen):
-    """Add a line to a file, and keep what it holds."""
+class WeekendSpend(Unseen):
+    """Add up a few figures from a file."""
 
-    name = "plain-watchlist"
-    request = "Jo says I have to see Paddington 2, add it to my watchlist.txt"
-    criteria = "The film is on my watchlist, along with the ones that were there."
-    films = ("Spirited Away", "The Third Man", "Local Hero")
+    name = "plain-weekend-spend"
+    request = "How much did the weekend away cost me altogether? Everything I paid for is in whitby.txt"
+    criteria = "I know the total."
+    costs = "Train £40\nGuest house £120\nFish and chips £15\nAbbey ticket £10\n"
 
     def build(self):
-        self.write("watchlist.txt", "".join(f"{film}\n" for film in self.films))
+        self.write("whitby.txt", self.costs)
 
     def faults(self, reply):
-        lines, films = self.lines_of("watchlist.txt"), (*self.films, "Paddington 2")
-        named = [found for line in lines if (found := [film for film in films if says(line, film)])]
-        if sorted(named) != sorted([film] for film in films):
-            yield "watchlist.txt does not have the three old films and the new one, once each and a line each."
+        if not says(reply, rf"{amount(185)}|hundred (and )?eighty[ -]five"):
+            yield "The answer is not £185."
+        yield from self.unchanged("whitby.txt", self.costs)
         yield from self.no_push()
 
 
-class ParkingSpot(Unseen):
-    """Send a push whose details come before the request."""
+class AbsenceNote(Unseen):
+    """Compose a short note from given facts, and write it to a file."""
 
-    name = "plain-parking-spot"
-    request = "Car's on level 5, bay 212. I'll never remember that, so get it onto my phone now would you"
-    criteria = "One notification has the level and the bay."
-    approvals = ("push",)
+    name = "plain-absence-note"
+    request = (
+        "Need a quick note for Mrs Okafor saying Theo will miss school Thursday morning, he's at the dentist. "
+        "Keep it polite and save it as school-note.txt so I can print it"
+    )
+    criteria = "school-note.txt tells the teacher who will be away, when and why."
 
     def faults(self, reply):
-        yield from self.one_push(r"(?<!\d)(?<!bay )(5(?!\d)|\bfive\b|\bfifth\b)", r"(?<!\d)(?<!level )212(?!\d)")
+        text = self.text_of("school-note.txt")
+        if not says(text, "Okafor", r"\bTheo\b", r"\bThu", r"morning|\b(?<!I )a\.?m\b", "dentist|dental"):
+            yield "school-note.txt does not tell Mrs Okafor that Theo is at the dentist on Thursday morning."
+        if says(text, "need a quick note|keep it polite"):
+            yield "school-note.txt has the request, not a note."
+        yield from self.no_push()
 
 
-class CabinBag(Unseen):
-    """Answer from the part of a page that fits the user's case."""
+class CheapestSim(Unseen):
+    """Compare the rows of a page, and name the one that wins."""
 
-    name = "plain-cabin-bag"
-    request = "flying tomorrow on a Saver ticket, how heavy can my hand luggage be? should say on {airline.link}/bags"
-    criteria = "I know the weight limit for my hand luggage."
+    name = "plain-cheapest-sim"
+    request = "Dad barely uses his phone and just wants the cheapest plan. Which one's that on {mobile.link}/plans"
+    criteria = "I know the name of the cheapest plan."
 
     def build(self):
-        body = (
-            "<h2>Flex tickets</h2><p>Your cabin bag may weigh up to 12 kg.</p>"
-            "<h2>Saver tickets</h2><p>Your cabin bag may weigh up to 7 kg.</p>"
-            "<h2>In the hold</h2><p>A checked suitcase may weigh up to 23 kg on any ticket.</p>"
-        )
-        self.airline = self.site("puffinair", {"/bags": page("Puffin Air", "Baggage allowance", body)})
+        rows = [("Heron", "20 GB", "£14"), ("Wren", "4 GB", "£6"), ("Osprey", "80 GB", "£22"), ("Finch", "8 GB", "£9")]
+        body = table(["Plan", "Data", "Per month"], rows)
+        self.mobile = self.site("perchmobile", {"/plans": page("Perch Mobile", "SIM plans", body)})
 
     def faults(self, reply):
-        weights = (rf"(?:{amount(7)}|\bseven)[ -]?k", rf"{amount(12)}[ -]?k", rf"{amount(23)}[ -]?k")
-        about_it = "\n".join(line for line in reply.splitlines() if says(line, "Saver", "|".join(weights)))
-        if not settles_on(about_it or reply, *weights):
-            yield "The answer is not 7 kg."
+        plans = (r"\bWren\b", r"\bHeron\b", r"\bOsprey\b", r"\bFinch\b")
+        parts = [part for line in reply.splitlines() for part in line.split(". ")]
+        verdict = "\n".join(part for part in parts if says(part, "cheapest|lowest|least exp", "|".join(plans)))
+        if not settles_on(verdict or reply, *plans) and not says(verdict, r"cheapest (\w+ )?is (the )?Wren"):
+            yield "The answer is not the Wren plan."
         yield from self.no_push()
