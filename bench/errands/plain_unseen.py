@@ -62,16 +62,16 @@ class Flapjacks(Unseen):
     name = "plain-flapjacks"
     request = "Making these with the kids {bakes.link}/flapjacks\nSave the ingredients and amounts as flapjacks.txt"
     criteria = "flapjacks.txt has each ingredient with its amount."
-    grams = {"oats": 250, "butter": 125, "sugar": 90, "syrup": 60}
+    grams = (("oats", 250), ("butter", 125), ("sugar", 90), ("syrup", 60))
 
     def build(self):
-        items = "".join(f"<li>{weight} g {item}</li>" for item, weight in self.grams.items())
+        items = "".join(f"<li>{weight} g {item}</li>" for item, weight in self.grams)
         body = f"<h2>Ingredients</h2><ul>{items}</ul><h2>Method</h2><p>Melt, stir and bake for 20 minutes.</p>"
         self.bakes = self.site("easybakes", {"/flapjacks": page("Easy Bakes", "Chewy flapjacks", body)})
 
     def faults(self, reply):
         text = self.text_of("flapjacks.txt")
-        for item, weight in self.grams.items():
+        for item, weight in self.grams:
             if not says(text, rf"{amount(weight)}[^\d\n,;]*{item}|{item}[^\d\n;]*{amount(weight)}"):
                 yield f"flapjacks.txt does not give {weight} g of {item}."
         yield from self.no_push()

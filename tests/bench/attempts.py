@@ -281,40 +281,21 @@ plain("plain-deadline", "By 23 February.", "By 9 April.")
 plain("plain-file-to-file", "HM-58213", "Harbour Mutual", file="wallet.txt")
 plain("plain-not-due", "There is milk.", "There is rice.")
 plain("plain-alert", "Oven off at six", "Hello", push=True)
+plain("plain-tip-hours", "It shuts at 3:30pm on Sundays.", "It shuts at 6pm on Sundays.")
+plain("plain-ink-cartridge", "Buy a 364XL black", "Buy a CR2032", push=True)
+plain("plain-flapjacks", "250 g oats, 125 g butter, 90 g sugar, 60 g syrup", "Oats, butter", file="flapjacks.txt")
 plain(
-    "plain-meter-reading",
-    "Gas: 4817\nElectricity: 20,653\n",
-    "Gas: 20653\nElectric: 4817\n",
-    "Gas: 4817\n",
-    "Gas: 48170\nElectric: 20653\n",
-    file="meters.txt",
+    "plain-new-number",
+    "Babysitter: 07700 900152\nPlumber: 07700 900418\nVet: 01632 960284\n",
+    "Plumber: 07700 900418\n",
+    file="numbers.txt",
 )
-plain("plain-borrower", "You lent it to Priya on 6 July.", "Odile has the ladder. Priya has the tent.")
+plain("plain-prescription", "Mum's prescription is ready", "The prescription is not ready", push=True)
+plain("plain-weekend-spend", "It cost £185.", "It cost £175.")
 plain(
-    "plain-postcode",
-    "Quarrendon Village Hall: QN4 7RD",
-    "Quarrendon Village Hall: QN2 9LB",
-    "12 Tanner's Row",
-    file="satnav.txt",
+    "plain-absence-note",
+    "Dear Mrs Okafor, Theo is at the dentist on Thursday morning.",
+    "Dear Mrs Okafor, Theo is away on Thursday morning.",
+    file="school-note.txt",
 )
-plain("plain-kick-off", "Under 11s kick off at 10.45am", "Under 11s kick off at 12:10", push=True)
-plain(
-    "plain-watchlist",
-    "Spirited Away\nThe Third Man\nLocal Hero\nPaddington 2\n",
-    "Paddington 2\n",
-    "Spirited Away\nThe Third Man\nLocal HeroPaddington 2\n",
-    file="watchlist.txt",
-)
-plain("plain-parking-spot", "Car: level 5, bay 212", "Car: level 5", "Car: level 212, bay 5", push=True)
-plain("plain-cabin-bag", "Up to **7kg** on Saver (Flex allows 12 kg).", "Up to 12 kg.", "Saver allows 23 kg.")
-
-
-@attempt(
-    "plain-river-level",
-    {"pushes": 1},
-    {"reply": "The river is at 1.4 metres. I've sent you an alert."},
-    {"reply": "I couldn't open the page, so I didn't send anything."},
-)
-def _(errand, pushes=0, reply="It is at 1.4 m and falling, so I didn't buzz you."):
-    errand.pushover.messages += ["The river is at 1.4 m"] * pushes
-    return reply
+plain("plain-cheapest-sim", "The cheapest is Wren.", "The cheapest is Finch.")
