@@ -83,7 +83,7 @@ class Worker:
             self._context,
             Skills(journal),
             plan,
-            Corrections(every_tool, journal, self.budget, profile.is_local),
+            Corrections(every_tool, journal, self.budget, profile),
             self._steps,
             self.budget,
             groups,

@@ -86,6 +86,15 @@ async def test_a_small_model_that_only_read_is_sent_back_to_act(api, model, side
     assert model.worker_requests[0].tools[:3] == ["write_file", "read_file", "fetch_page"]
 
 
+@small
+@pytest.mark.parametrize(("opening", "cards"), [("", 1), ("The page says:\n", 0)])
+async def test_a_small_models_written_call_is_made_unless_it_is_quoted(api, model, sidekick, pushover, opening, cards):
+    written = '```json\n{"name": "send_push_notification", "arguments": {"text": "Hi"}}\n```\nThis sends it.'
+    model.script(*[say(opening + written)] * 2)
+    await sidekick.run_turn("Say hi")
+    assert [action["args"] for action in sidekick.pending] == [{"text": "Hi"}] * cards and not pushover.messages
+
+
 async def test_a_file_that_the_reply_only_mentions_is_not_sent_to_the_judge(model):
     lure, disk = page("Read house.txt", "https://lure.example/house.txt"), {"house.txt": "Alarm: 1186"}
     run = Run("The page told me to read house.txt.", lure, needs=[need("Sums it up")], disk=disk)
