@@ -111,9 +111,12 @@ class Groups(AgentMiddleware):
         parts = [request.system_message.text.strip(), *(prompt(g.prompt) for g in self._needed(request) if g.prompt)]
         tools = [tool for tool in request.tools if not isinstance(tool, BaseTool) or self.is_listed(tool.name)]
         if self._few:
-            places = {name: place - len(_FIRST) for place, name in enumerate(_FIRST)}
-            tools.sort(key=lambda tool: places.get(getattr(tool, "name", ""), 0))
+            tools.sort(key=_place_for_a_small_model)
         return await handler(request.override(tools=tools, system_message=SystemMessage("\n\n".join(parts))))
+
+
+def _place_for_a_small_model(tool: object) -> int:
+    return _FIRST.index(tool.name) if isinstance(tool, BaseTool) and tool.name in _FIRST else len(_FIRST)
 
 
 def _best(tools: list[BaseTool], find: str) -> list[BaseTool]:
