@@ -102,9 +102,9 @@ def replace_private(text: str, replacement: Callable[[str, str], str], known_car
     return "".join([*pieces, text[position:]])
 
 
-def blanked(text: str) -> str:
+def blanked(text: str, known_cards: Collection[str]) -> str:
     """With █ for each character of a private value, which tells a picture of the text what to cover."""
-    return replace_private(text, lambda _, written: "█" * len(written))
+    return replace_private(text, lambda _, written: "█" * len(written), known_cards)
 
 
 def _cards_in(text: str, known: Collection[str]) -> Iterator[tuple[int, int]]:

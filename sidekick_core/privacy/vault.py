@@ -47,6 +47,10 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
     return cast(T, changed)
 
 
+def cards_seen() -> frozenset[str]:
+    return frozenset(_cards_seen)
+
+
 def redact(value: T) -> T:
     """Masking with no way back, for logs and traces."""
     secrets = Settings.current().secrets

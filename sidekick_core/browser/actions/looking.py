@@ -13,6 +13,7 @@ from sidekick_core.browser.actions.acting import Action, named, use, worded
 from sidekick_core.browser.reading.page import Page, Result
 from sidekick_core.net.addresses import check_url
 from sidekick_core.privacy.detection import COVERED, blanked
+from sidekick_core.privacy.vault import cards_seen
 
 _LONGEST_WAIT = 30
 
@@ -82,7 +83,7 @@ class Screenshot(Action):
     async def run(self, page: Page) -> Result:
         page.refuse_if_dialog()
         texts = await page.driver.ask("textsToCover")
-        covered = await asyncio.to_thread(lambda: [blanked(text) for text in texts])
+        covered = await asyncio.to_thread(lambda: [blanked(text, cards_seen()) for text in texts])
         picture = await page.driver.ask("screenshot", blanked=covered)
         page.is_seen = True
         said = f"Screenshot of {page.state['url'][:1500]}{await page.refs.places(page.driver)}"

@@ -12,6 +12,7 @@ from sidekick_core.documents.pictures import encoded_picture
 from sidekick_core.documents.reading import read_document, to_text
 from sidekick_core.errors import SidekickError
 from sidekick_core.privacy.detection import COVERED
+from sidekick_core.privacy.vault import cards_seen
 from sidekick_core.workspace.sandbox import Sandbox
 
 TABLE_PART_LENGTH = PART_LENGTH // 2
@@ -75,7 +76,7 @@ def _shown(data: bytes, name: str, find: str, part: int, page: int, encoding: st
 
 
 def _pages(data: bytes, name: str, numbers: Sequence[int]) -> tuple[str, list[Picture]]:
-    total, pictures = in_subprocess(page_pictures, data, name, numbers, True)
+    total, pictures = in_subprocess(page_pictures, data, name, numbers, cards_seen())
     if not pictures:
         raise SidekickError(f"There is no page {numbers[0]}: {name} has {total}.")
     more = " Pass page= for another." if total > len(pictures) else ""

@@ -43,7 +43,7 @@ async def test_screenshots_cover_password_and_card_fields(worker):
     assert not await is_covered("<input name=town value=Leeds>")
 
 
-async def test_a_screenshot_shows_no_address_card_or_repeated_password(worker):
+async def test_a_screenshot_shows_no_address_card_or_repeated_password(worker, monkeypatch):
     shadow = "<p id=h></p><script>h.attachShadow({mode: 'closed'}).innerHTML = '<u>VALUE</u>'</script>"
     places = "<p>😀 To VALUE</p><input size=30 value='VALUE'><iframe srcdoc='<tt>VALUE</tt>'></iframe>" + shadow
     places += "<svg><text y=20>VALUE</text></svg><textarea style='background: none'>VALUE</textarea>"
@@ -59,6 +59,8 @@ async def test_a_screenshot_shows_no_address_card_or_repeated_password(worker):
     first, second = [await picture(word, f"<input type=password value={word}>") for word in ("hunter2", "letmein")]
     assert first == second
     assert await picture("Leeds") != await picture("Derby")
+    monkeypatch.setattr("sidekick_core.privacy.vault._cards_seen", {"4242424242424242", "5555555555554444"})
+    assert await picture("Ref. 4242424242424242") == await picture("Ref. 5555555555554444")
 
 
 async def test_a_screenshot_leaves_nothing_covered_for_the_user(worker):

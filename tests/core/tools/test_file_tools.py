@@ -178,7 +178,7 @@ async def test_a_word_files_header_and_merged_cells_are_read_and_an_edit_is_read
 
 @pytest.mark.slow
 @pytest.mark.parametrize("turned", [0, 90])
-async def test_the_picture_of_a_page_shows_no_address_or_card(read, turned):
+async def test_the_picture_of_a_page_shows_no_address_or_card(read, turned, monkeypatch):
     async def picture_with(value):
         document = PdfWriter(io.BytesIO(form(("to", value, {"FT": "/Tx", "V": TextStringObject(value)}))))
         page = document.pages[0].rotate(turned)
@@ -189,6 +189,8 @@ async def test_the_picture_of_a_page_shows_no_address_or_card(read, turned):
     assert await picture_with("a111@example.org") == await picture_with("a222@example.org")
     assert await picture_with("4242 4242 4242 4242") == await picture_with("5555 5555 5555 4444")
     assert await picture_with("Flat 111") != await picture_with("Flat 222")
+    monkeypatch.setattr("sidekick_core.privacy.vault._cards_seen", {"4242424242424242", "5555555555554444"})
+    assert await picture_with("Ref. 4242424242424242") == await picture_with("Ref. 5555555555554444")
 
 
 @pytest.mark.slow
